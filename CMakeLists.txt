@@ -1,0 +1,29 @@
+cmake_minimum_required(VERSION 3.25)
+project(belfry VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+set(BELFRY_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion)
+add_compile_options(${BELFRY_WARNINGS})
+
+add_library(belfry STATIC)
+add_library(belfry::belfry ALIAS belfry)
+target_include_directories(belfry PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(belfry PRIVATE fmt::fmt PUBLIC Threads::Threads)
+
+add_subdirectory(hal)
+add_subdirectory(sim)
+add_subdirectory(src)
+
+if(PROJECT_IS_TOP_LEVEL)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

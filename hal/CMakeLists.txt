@@ -1,0 +1,4 @@
+target_include_directories(belfry PUBLIC include)
+target_sources(belfry PRIVATE
+  scheduler.cpp
+)

@@ -1,0 +1,101 @@
+// What a lane can ask of the CPU executor. Both <hip/hip_runtime.h> for the CPU platform and
+// Belfry's own device code are written on these calls. Every function but in_kernel() and
+// Machine's must be called from a lane.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+#include <belfry/hal/task.hpp>
+
+namespace belfry::hal::executor {
+
+struct Options {
+  /// Lanes in a wave: 32 or 64.
+  int wave_size = 64;
+  /// Blocks of one kernel that run at once. 0: all of them.
+  int resident_blocks = 0;
+  /// Bytes of stack for each lane.
+  std::size_t stack_size = std::size_t{64} << 10;
+  /// Lanes that spin hold up the rest of their wave, as on a GPU with one program counter a wave.
+  bool lockstep = false;
+  /// Not 0: seeds the order in which waves run and splits active masks into arbitrary subsets, as a
+  /// GPU with independent thread scheduling may.
+  std::uint64_t scatter_seed = 0;
+};
+
+/// The options of the process's own Machine. Defined beside the table of settings.
+Options process_options();
+
+/// The emulated GPUs of one PE, with their streams. Destruction waits for all their work.
+class Machine {
+ public:
+  explicit Machine(const Options& options);
+  ~Machine();
+  Machine(const Machine&) = delete;
+  Machine& operator=(const Machine&) = delete;
+
+  /// Ends every running kernel and drops queued work, for when the job has failed. Any task may
+  /// call it.
+  void cancel();
+
+  struct State;
+  [[nodiscard]] State& state() const { return *state_; }
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+/// Names a wave operation. Compilers duplicate calls, so a return address would not do.
+struct Site {
+  const char* file;
+  int line;
+
+  static constexpr Site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+    return {file, line};
+  }
+};
+
+inline bool in_kernel() { return hal::detail::lane_task != nullptr; }
+
+unsigned wave_size();
+unsigned lane_id();
+unsigned thread_in_block();
+unsigned threads_in_block();
+std::uint64_t block_in_grid();
+
+/// The lanes of this wave that reach `site` together.
+std::uint64_t active_mask(Site site = Site::here());
+
+// Each of the next four waits for every lane in `mask` that has not exited to make a call with the
+// same mask.
+void sync_wave(std::uint64_t mask);
+std::uint64_t ballot(std::uint64_t mask, bool predicate);
+std::uint64_t shuffle(std::uint64_t mask, std::uint64_t value, unsigned source_lane);
+/// The lanes in `mask` that pass the same value as this one.
+std::uint64_t match_any(std::uint64_t mask, std::uint64_t value);
+
+/// Waits for every thread of the block that has not exited.
+void sync_block();
+/// A block barrier that also gives every thread the value passed by thread 0.
+std::uint64_t broadcast_block(std::uint64_t value);
+
+/// Other lanes may run here. Cheap, and called at every atomic access.
+void switch_point();
+/// This lane polled and found nothing, so other lanes and tasks do run here.
+void pause();
+/// Ends the whole kernel without unwinding. Its stream reports hipErrorLaunchFailure.
+[[noreturn]] void abort_kernel();
+
+/// While one lives, this thread's lane is not pre-empted, so it may hold a lock. Harmless on a host
+/// thread.
+class NoPreemption {
+ public:
+  NoPreemption();
+  ~NoPreemption();
+  NoPreemption(const NoPreemption&) = delete;
+  NoPreemption& operator=(const NoPreemption&) = delete;
+};
+
+}  // namespace belfry::hal::executor

@@ -1,0 +1,44 @@
+// A task is anything the scheduler runs: a host thread, a lane of the CPU executor or a simulated
+// NIC. State that would be thread_local elsewhere hangs off the task, because many lanes share one
+// thread and many PEs share one process.
+#pragma once
+
+#include <cstdint>
+
+namespace belfry::hal {
+
+class Observer;
+class Scheduler;
+
+namespace executor {
+class Machine;
+struct Lane;
+}  // namespace executor
+
+/// What a task hands down to the tasks and kernels that it starts.
+struct TaskLocals {
+  Scheduler* scheduler = nullptr;        ///< Null: free-running.
+  Observer* observer = nullptr;          ///< Null: nobody watches.
+  executor::Machine* machine = nullptr;  ///< Null: the process's own emulated GPUs.
+  void* pe = nullptr;                    ///< For the API spellings. Null: the process's PE.
+};
+
+struct Task : TaskLocals {
+  executor::Lane* lane = nullptr;  ///< Set for the lanes of a kernel on the CPU executor.
+  std::uint64_t id = 0;            ///< Filled in by the observer when it first sees the task.
+};
+
+namespace detail {
+// A fiber never changes thread, so the compiler may keep these addresses across a switch.
+inline thread_local Task thread_task;
+inline thread_local Task* lane_task = nullptr;
+}  // namespace detail
+
+inline Task& current_task() {
+  return detail::lane_task != nullptr ? *detail::lane_task : detail::thread_task;
+}
+
+/// Lets other tasks run while this one polls. `attempt` counts the failed polls of this wait.
+void pause_host(std::uint32_t attempt);
+
+}  // namespace belfry::hal

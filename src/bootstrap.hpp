@@ -1,0 +1,41 @@
+// How the PEs of a job find each other, and how they end it.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace belfry {
+
+struct Placement {
+  int rank = 0;
+  int size = 1;
+};
+
+class Bootstrap {
+ public:
+  virtual ~Bootstrap() = default;
+
+  [[nodiscard]] virtual Placement placement() const = 0;
+
+  /// Collective, and so also a barrier. Every PE gives the same number of bytes, possibly none, and
+  /// gets everybody's in rank order. Does not return if the job fails meanwhile.
+  virtual std::vector<std::byte> allgather(std::span<const std::byte> mine) = 0;
+
+  /// Ends the job with `status`. Only the job's first cause is shown, and an empty one is not.
+  /// Any task may call it at any time. It returns only where the PEs share a process.
+  virtual void end_job(int status, std::string_view cause) = 0;
+
+  /// This PE has finished with the others, so its exit is no longer a failure.
+  virtual void leave() = 0;
+};
+
+/// This process's place in its job, known before it joins. Without a launcher it is PE 0 of 1.
+Placement launcher_placement();
+
+/// Joins the job that the launcher started. Throws Error if the launcher cannot be reached.
+std::unique_ptr<Bootstrap> join_launcher();
+
+}  // namespace belfry

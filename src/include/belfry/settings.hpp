@@ -1,0 +1,45 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+#include <belfry/hal/executor.hpp>
+
+namespace belfry {
+
+enum class NicKind : std::uint8_t { automatic, sim, verbs, mlx5 };
+enum class Transport : std::uint8_t { rc, dc };
+enum class LinkLayer : std::uint8_t { infiniband, roce };
+
+/// How a job runs. Every PE must use the same values. Each has a BELFRY_* variable.
+struct Settings {
+  NicKind nic = NicKind::automatic;
+  Transport transport = Transport::rc;
+  /// Consecutive PEs that reach each other by loads and stores. 0: the NIC's default.
+  int pes_per_node = 0;
+  /// The most that the symmetric heap may grow to, in bytes.
+  std::size_t heap_size = std::size_t{1} << 30;
+  /// 64-byte slots in a send queue: a power of two from 2 to 32768.
+  std::uint32_t queue_depth = 1024;
+  /// Count operations, WQEs, doorbells and bytes, and print them at the end.
+  bool stats = false;
+  /// The job is ended after this long. Zero: never.
+  std::chrono::milliseconds timeout{0};
+
+  /// The link of the simulated NIC. DC uses the compact address vector on InfiniBand and the full
+  /// one on RoCE.
+  LinkLayer sim_link = LinkLayer::infiniband;
+  /// Print each doorbell, WQE and completion of the simulated NIC.
+  bool wire = false;
+
+  hal::executor::Options executor;
+
+  /// The defaults, changed by the BELFRY_* variables. Throws Error for a bad value.
+  static Settings from_environment();
+
+  /// Throws Error, naming the setting and its limits, if a value is out of range.
+  void validate() const;
+};
+
+}  // namespace belfry

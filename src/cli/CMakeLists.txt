@@ -1,0 +1,7 @@
+add_executable(belfry_cli
+  main.cpp
+)
+set_target_properties(belfry_cli PROPERTIES OUTPUT_NAME belfry)
+target_include_directories(belfry_cli PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(belfry_cli PRIVATE BELFRY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(belfry_cli PRIVATE belfry fmt::fmt)

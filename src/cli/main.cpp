@@ -1,0 +1,85 @@
+// The `belfry` tool: finds the command and reports what it throws.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <exception>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "src/settings_text.hpp"
+
+namespace belfry::cli {
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+constexpr int usage_status = 2;
+
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  /// Takes what follows the command's name and gives the exit status.
+  int (*run)(const Arguments&);
+};
+
+int help(const Arguments& arguments);
+
+int version(const Arguments& /*arguments*/) {
+  fmt::print("belfry {}\n", BELFRY_VERSION);
+  return 0;
+}
+
+constexpr std::array commands{
+    Command{"version", "print the version", version},
+    Command{"help", "print this list", help},
+};
+
+void print_usage(std::FILE* stream) {
+  fmt::print(stream, "usage: belfry COMMAND [ARGS...]\n");
+  for (const Command& command : commands) {
+    fmt::print(stream, "  {:<9}{}\n", command.name, command.summary);
+  }
+  fmt::print(stream, "`belfry COMMAND --help` lists a command's options.\n");
+}
+
+int dispatch(std::string_view name, const Arguments& arguments) {
+  if (name == "--help" || name == "-h") name = "help";
+  if (name == "--version" || name == "-V") name = "version";
+  std::vector<std::string> names;
+  for (const Command& command : commands) {
+    if (command.name == name) return command.run(arguments);
+    names.emplace_back(command.name);
+  }
+  const auto meant = text::closest(name, names);
+  fmt::print(stderr, "belfry: '{}' is not a command{}\n", name,
+             meant ? fmt::format("; did you mean '{}'?", *meant) : "");
+  print_usage(stderr);
+  return usage_status;
+}
+
+int help(const Arguments& arguments) {
+  if (!arguments.empty() && arguments.front() != "--help") {
+    return dispatch(arguments.front(), {"--help"});
+  }
+  print_usage(stdout);
+  return 0;
+}
+
+}  // namespace
+}  // namespace belfry::cli
+
+int main(int argc, char** argv) {
+  using namespace belfry::cli;
+  if (argc < 2) {
+    print_usage(stderr);
+    return usage_status;
+  }
+  try {
+    return dispatch(argv[1], Arguments(argv + 2, argv + argc));
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "belfry: {}\n", error.what());
+    return usage_status;
+  }
+}

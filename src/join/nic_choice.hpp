@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include <belfry/settings.hpp>
+
+namespace belfry {
+
+struct NicChoice {
+  /// Never NicKind::automatic.
+  NicKind kind;
+  /// Why `auto` chose it, as a line for the user. Empty if it was asked for by name.
+  std::string reason;
+};
+
+/// A NIC asked for by name is that NIC or an Error: there is no silent fallback.
+NicChoice choose_nic(const Settings& settings);
+
+}  // namespace belfry

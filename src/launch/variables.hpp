@@ -1,0 +1,12 @@
+// What `belfry run` tells each PE through its environment.
+#pragma once
+
+namespace belfry::launch {
+
+inline constexpr const char* rank_variable = "BELFRY_RANK";
+inline constexpr const char* size_variable = "BELFRY_NUM_PES";
+/// "DESCRIPTOR:INODE" of the PE's socket. The inode tells it from whatever else may come to have
+/// that descriptor in a process that inherits only the variable.
+inline constexpr const char* socket_variable = "BELFRY_LAUNCHER_SOCKET";
+
+}  // namespace belfry::launch

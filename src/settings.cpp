@@ -1,0 +1,264 @@
+#include <belfry/settings.hpp>
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdio>
+#include <cstdlib>
+#include <type_traits>
+#include <utility>
+
+#include <belfry/hal/error.hpp>
+
+#include "src/launch/variables.hpp"
+#include "src/settings_table.hpp"
+#include "src/settings_text.hpp"
+
+namespace belfry {
+namespace {
+
+using ExecutorOptions = hal::executor::Options;
+
+constexpr std::string_view variable_prefix = "BELFRY_";
+
+template <class T>
+auto& field(auto& settings, T Settings::* member) {
+  return settings.*member;
+}
+
+template <class T>
+auto& field(auto& settings, T ExecutorOptions::* member) {
+  return settings.executor.*member;
+}
+
+/// `parse` gives an empty optional for text that is not accepted.
+template <class T, class Owner>
+SettingValue value_of(T Owner::* member, std::string placeholder, std::string accepted, auto parse,
+                      auto show) {
+  return {std::move(placeholder), std::move(accepted),
+          [=](Settings& settings, std::string_view text) {
+            const auto parsed = parse(text);
+            if (parsed) field(settings, member) = static_cast<T>(*parsed);
+            return parsed.has_value();
+          },
+          [=](const Settings& settings) -> std::string { return show(field(settings, member)); }};
+}
+
+template <class T>
+struct Choice {
+  std::string_view word;
+  T value;
+  std::string_view alias = word;
+};
+
+template <class T, class Owner>
+SettingValue one_of(T Owner::* member,
+                    const std::vector<Choice<std::type_identity_t<T>>>& choices) {
+  std::string placeholder;
+  std::string accepted;
+  for (const Choice<T>& choice : choices) {
+    if (!placeholder.empty()) {
+      placeholder += '|';
+      accepted += &choice == &choices.back() ? " or " : ", ";
+    }
+    placeholder += choice.word;
+    accepted += choice.word;
+  }
+  const auto parse = [=](std::string_view text) -> std::optional<T> {
+    for (const Choice<T>& choice : choices) {
+      if (text == choice.word || text == choice.alias) return choice.value;
+    }
+    return std::nullopt;
+  };
+  const auto show = [=](T value) {
+    const auto found = std::ranges::find(choices, value, &Choice<T>::value);
+    return found != choices.end() ? std::string(found->word)
+                                  : std::to_string(static_cast<int>(value));
+  };
+  return value_of(member, placeholder, accepted, parse, show);
+}
+
+struct Limits {
+  std::uint64_t least;
+  std::uint64_t most;
+  bool power_of_two = false;
+
+  [[nodiscard]] std::optional<std::uint64_t> admit(std::optional<std::uint64_t> value) const {
+    if (!value || *value < least || *value > most) return std::nullopt;
+    if (power_of_two && !std::has_single_bit(*value)) return std::nullopt;
+    return value;
+  }
+};
+
+SettingValue count(auto member, Limits limits) {
+  return value_of(
+      member, "N",
+      fmt::format("{} from {} to {}", limits.power_of_two ? "a power of two" : "a whole number",
+                  limits.least, limits.most),
+      [=](std::string_view text) { return limits.admit(text::parse_count(text)); },
+      [](auto value) { return std::to_string(value); });
+}
+
+SettingValue size(auto member, Limits limits, std::string_view examples) {
+  return value_of(
+      member, "SIZE",
+      fmt::format("a size from {} to {}, such as {}", text::show_size(limits.least),
+                  text::show_size(limits.most), examples),
+      [=](std::string_view text) { return limits.admit(text::parse_size(text)); }, text::show_size);
+}
+
+SettingValue duration(auto member, std::chrono::days longest) {
+  const auto parse = [=](std::string_view text) {
+    const auto parsed = text::parse_duration(text);
+    return parsed && *parsed <= longest ? parsed : std::nullopt;
+  };
+  return value_of(member, "SECONDS",
+                  fmt::format("a time of up to {} days, such as 30, 1.5s or 2m, or 0 for never",
+                              longest.count()),
+                  parse, text::show_duration);
+}
+
+SettingValue on_or_off(auto member) {
+  return value_of(member, "", "on or off (also yes, no, true, false, 1, 0)", text::parse_switch,
+                  [](bool on) { return on ? "on" : "off"; });
+}
+
+std::vector<Setting> make_table() {
+  constexpr std::uint64_t kib = 1024;
+  constexpr std::uint64_t mib = kib * kib;
+  return {
+      {"nic", "The NIC that carries remote operations",
+       one_of(&Settings::nic, {{"auto", NicKind::automatic},
+                               {"sim", NicKind::sim},
+                               {"verbs", NicKind::verbs},
+                               {"mlx5", NicKind::mlx5}})},
+      {"transport", "Reliable or dynamically connected queue pairs",
+       one_of(&Settings::transport, {{"rc", Transport::rc}, {"dc", Transport::dc}})},
+      {"pes-per-node", "Consecutive PEs that use loads and stores; 0: the NIC's default",
+       count(&Settings::pes_per_node, {0, 1 << 20})},
+      {"wave", "Lanes in a wave of the CPU executor",
+       one_of(&ExecutorOptions::wave_size, {{"32", 32}, {"64", 64}})},
+      {"heap-size", "The most that each PE's symmetric heap may grow to",
+       size(&Settings::heap_size, {mib, mib * mib}, "512M or 1.5GiB")},
+      {"queue-depth", "64-byte slots in each send queue",
+       count(&Settings::queue_depth, {2, 32768, true})},
+      {"stats", "Print counts of operations, WQEs, doorbells and bytes at the end",
+       on_or_off(&Settings::stats)},
+      {"timeout", "End the job with status 124 after this long",
+       duration(&Settings::timeout, std::chrono::days{365})},
+      {"sim-link", "The link layer of the simulated NIC",
+       one_of(&Settings::sim_link,
+              {{"infiniband", LinkLayer::infiniband, "ib"}, {"roce", LinkLayer::roce}})},
+      {"wire", "Print each doorbell, WQE and completion of the simulated NIC",
+       on_or_off(&Settings::wire)},
+      {"resident-blocks", "Blocks of a kernel that the CPU executor runs at once; 0: all",
+       count(&ExecutorOptions::resident_blocks, {0, 1 << 30})},
+      {"stack-size", "Stack for each lane of the CPU executor",
+       size(&ExecutorOptions::stack_size, {16 * kib, 64 * mib}, "256K or 1MiB")},
+      {"lockstep", "A spinning lane holds up its wave on the CPU executor",
+       on_or_off(&ExecutorOptions::lockstep)},
+      {"scatter-seed", "Shuffle waves and split active masks on the CPU executor; 0: do not",
+       count(&ExecutorOptions::scatter_seed, {0, UINT64_MAX})},
+  };
+}
+
+/// Every variable that some part of Belfry reads, less the prefix.
+std::vector<std::string> known_suffixes() {
+  std::vector<std::string> names{"BELFRY_CC", "BELFRY_CXX", launch::rank_variable,
+                                 launch::size_variable, launch::socket_variable};
+  for (const Setting& setting : settings_table()) names.push_back(setting.variable());
+  for (std::string& name : names) name.erase(0, variable_prefix.size());
+  return names;
+}
+
+// A name that resembles none of ours, such as BELFRY_ROOT, is the user's own business.
+void refuse_misspelt_variables() {
+  for (const std::string& name : unknown_variables()) {
+    if (const auto meant = text::closest(name.substr(variable_prefix.size()), known_suffixes())) {
+      throw Error(
+          fmt::format("{} is not a setting; did you mean {}{}?", name, variable_prefix, *meant));
+    }
+  }
+}
+
+}  // namespace
+
+std::string Setting::variable() const {
+  std::string result(variable_prefix);
+  for (const char c : name) {
+    result += c == '-' ? '_' : c >= 'a' ? static_cast<char>(c - 'a' + 'A') : c;
+  }
+  return result;
+}
+
+void Setting::assign(Settings& settings, std::string_view typed, std::string_view source) const {
+  if (!value.read(settings, text::normalized(typed))) {
+    throw Error(text::refusal(source, typed, value.accepted));
+  }
+}
+
+std::span<const Setting> settings_table() {
+  // Never destroyed: exit handlers may still read settings.
+  static const auto* const table = new std::vector<Setting>(make_table());
+  return *table;
+}
+
+std::string_view variable_value(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr || text::normalized(value).empty() ? "" : value;
+}
+
+std::vector<std::string> unknown_variables() {
+  const std::vector<std::string> known = known_suffixes();
+  std::vector<std::string> unknown;
+  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
+    const std::string_view assignment = *entry;
+    if (!assignment.starts_with(variable_prefix)) continue;
+    const std::string name(assignment.substr(0, assignment.find('=')));
+    if (variable_value(name.c_str()).empty()) continue;
+    if (std::ranges::count(known, name.substr(variable_prefix.size())) == 0) {
+      unknown.push_back(name);
+    }
+  }
+  return unknown;
+}
+
+std::string name_of(NicKind nic) {
+  Settings settings;
+  settings.nic = nic;
+  return std::ranges::find(settings_table(), "nic", &Setting::name)->value.show(settings);
+}
+
+Settings Settings::from_environment() {
+  refuse_misspelt_variables();
+  Settings settings;
+  for (const Setting& setting : settings_table()) {
+    const std::string variable = setting.variable();
+    const std::string_view typed = variable_value(variable.c_str());
+    if (!typed.empty()) setting.assign(settings, typed, variable);
+  }
+  return settings;
+}
+
+// Reading back what each field shows keeps the limits in one place.
+void Settings::validate() const {
+  Settings scratch;
+  for (const Setting& setting : settings_table()) {
+    setting.assign(scratch, setting.value.show(*this), "setting " + setting.name);
+  }
+}
+
+// The first HIP call asks for these, and HIP's error codes could not say what is wrong.
+hal::executor::Options hal::executor::process_options() {
+  try {
+    return Settings::from_environment().executor;
+  } catch (const Error& error) {
+    std::fflush(stdout);
+    fmt::print(stderr, "belfry: {}\n", error.what());
+    std::_Exit(2);
+  }
+}
+
+}  // namespace belfry

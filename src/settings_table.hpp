@@ -1,0 +1,50 @@
+// The one list of settings. Options, variables, validation and `belfry info` all come from it.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <belfry/settings.hpp>
+
+namespace belfry {
+
+/// How one field of Settings is read from text and written as text.
+struct SettingValue {
+  /// Stands for the value in help. Empty for a switch, whose option needs no value.
+  std::string placeholder;
+  /// Completes the sentence "give ...".
+  std::string accepted;
+  /// Takes normalized text. False if it is malformed or outside the limits.
+  std::function<bool(Settings&, std::string_view)> read;
+  /// Exact: `read` accepts the result just when the field is within its limits.
+  std::function<std::string(const Settings&)> show;
+};
+
+struct Setting {
+  std::string name;
+  std::string help;
+  SettingValue value;
+
+  [[nodiscard]] std::string option() const { return "--" + name; }
+  [[nodiscard]] std::string variable() const;
+  [[nodiscard]] bool is_switch() const { return value.placeholder.empty(); }
+
+  /// Throws Error, naming `source`, if `typed` is not accepted.
+  void assign(Settings& settings, std::string_view typed, std::string_view source) const;
+};
+
+std::span<const Setting> settings_table();
+
+/// The variable's value. Empty if it is unset or blank.
+std::string_view variable_value(const char* name);
+
+/// The BELFRY_* variables that are set but mean nothing to Belfry.
+std::vector<std::string> unknown_variables();
+
+/// The NIC as options spell it.
+std::string name_of(NicKind nic);
+
+}  // namespace belfry

@@ -8,6 +8,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+# `belfry cc` is told how to link every dependency, whichever folder found it.
+set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
@@ -22,6 +24,9 @@ target_link_libraries(belfry PRIVATE fmt::fmt PUBLIC Threads::Threads)
 add_subdirectory(hal)
 add_subdirectory(sim)
 add_subdirectory(src)
+
+include(src/cli/cc/installation.cmake)
+include(src/cli/cc/kernel_program.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
   enable_testing()

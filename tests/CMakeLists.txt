@@ -4,9 +4,33 @@ add_library(test_main OBJECT main.cpp)
 target_link_libraries(test_main PUBLIC belfry doctest::doctest fmt::fmt)
 target_include_directories(test_main PUBLIC ${PROJECT_SOURCE_DIR})
 
+# Whether programs built for BELFRY_GPU can run here. The devices are the GPU drivers' own.
+set(BELFRY_KERNELS_RUN ON)
+if((BELFRY_GPU STREQUAL hip AND NOT EXISTS /dev/kfd) OR
+   (BELFRY_GPU STREQUAL cuda AND NOT EXISTS /dev/nvidiactl))
+  set(BELFRY_KERNELS_RUN OFF)
+  message(STATUS "No ${BELFRY_GPU} GPU here: kernel tests are compiled and linked, but not run")
+endif()
+
 # A doctest program made of plain C++ files. It may include the library's private headers.
 function(belfry_host_test name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_main)
   add_test(NAME ${name} COMMAND ${name})
+  # The GPU platform makes no difference to it, so the presets for one leave it out.
+  if(NOT BELFRY_GPU STREQUAL cpu)
+    set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
+    set_tests_properties(${name} PROPERTIES DISABLED ON)
+  endif()
+endfunction()
+
+# belfry_kernel_test(NAME [CPU_ONLY] SOURCES...): a doctest program built as by
+# belfry_kernel_program. It is compiled and linked for any platform, and run if the machine has it.
+function(belfry_kernel_test name)
+  belfry_kernel_program(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE test_main)
+  add_test(NAME ${name} COMMAND ${name})
+  if(NOT BELFRY_KERNELS_RUN OR (CPU_ONLY IN_LIST ARGN AND NOT BELFRY_GPU STREQUAL cpu))
+    set_tests_properties(${name} PROPERTIES DISABLED ON)
+  endif()
 endfunction()

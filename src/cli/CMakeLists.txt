@@ -5,3 +5,6 @@ set_target_properties(belfry_cli PROPERTIES OUTPUT_NAME belfry)
 target_include_directories(belfry_cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(belfry_cli PRIVATE BELFRY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(belfry_cli PRIVATE belfry fmt::fmt)
+
+add_subdirectory(cc)
+target_link_libraries(belfry_cli PRIVATE belfry_driver)

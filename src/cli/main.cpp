@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "src/cli/cc/cc.hpp"
 #include "src/settings_text.hpp"
 
 namespace belfry::cli {
@@ -32,6 +33,7 @@ int version(const Arguments& /*arguments*/) {
 }
 
 constexpr std::array commands{
+    Command{"cc", "compile and link C, C++ or HIP", cc},
     Command{"version", "print the version", version},
     Command{"help", "print this list", help},
 };

@@ -1,0 +1,154 @@
+// HIP for NVIDIA GPUs. nvcc compiles; with no relocatable device code, the host compiler can link.
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include <belfry/hal/error.hpp>
+
+#include "src/cli/cc/installation.hpp"
+#include "src/cli/cc/toolchain.hpp"
+
+namespace belfry::cli::driver {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The oldest that CUDA 13 knows. Its PTX runs on every later GPU.
+constexpr const char* portable_architecture = "sm_75";
+
+bool starts_with_any(const std::string& word, std::initializer_list<std::string_view> prefixes) {
+  return std::ranges::any_of(prefixes, [&](auto prefix) { return word.starts_with(prefix); });
+}
+
+std::string escaped(std::string_view text, std::string_view special) {
+  std::string result;
+  for (const char c : text) {
+    if (special.find(c) != std::string_view::npos) result += '\\';
+    result += c;
+  }
+  return result;
+}
+
+/// nvcc splits this value at commas, then gives it to a shell as it is.
+void forward_to_host(Words& words, const std::string& flag) {
+  append(words, {"-Xcompiler", escaped(escaped(flag, " \t\"'\\$`&|;<>()*?[]{}#~"), "\\,\"")});
+}
+
+void translate_common(Words& words, const std::string& flag) {
+  if (flag.starts_with("-std=")) {
+    const std::string year = flag.substr(flag.find("++") + 2);
+    words.push_back("-std=c++" + (year == "2a" ? "20" : year == "1z" ? "17" : year));
+  } else if (flag == "-Werror") {
+    append(words, {"-Werror", "all-warnings"});
+  } else if (flag == "-w" || flag == "-v" ||
+             (flag.starts_with("--") && !starts_with_any(flag, {"--param", "--sys", "--cov"}))) {
+    words.push_back(flag);
+  } else if (!starts_with_any(flag, {"-Wpedantic", "-pedantic"})) {
+    // Pedantic warnings would be about the code that nvcc generates.
+    forward_to_host(words, flag);
+  }
+}
+
+/// nvcc must see these itself, as it preprocesses for the device too and writes the dependencies.
+void translate_preprocessor(Words& words, const Words& flags) {
+  for (std::size_t i = 0; i < flags.size(); ++i) {
+    const std::string& flag = flags[i];
+    bool known = false;
+    for (const std::string_view name :
+         {"-I", "-D", "-U", "-include", "-isystem", "-MF", "-MT", "-MQ"}) {
+      if (!flag.starts_with(name)) continue;
+      const std::string value = flag == name ? flags[++i] : flag.substr(name.size());
+      append(words, {name == "-MQ" ? "-MT" : std::string(name),
+                     name.starts_with("-M") ? value : escaped(value, "\\,\"")});
+      known = true;
+    }
+    if (known) continue;
+    if (flag.starts_with("-M")) {
+      words.push_back(flag);
+    } else {
+      forward_to_host(words, flag);
+    }
+  }
+}
+
+class CudaToolchain final : public Toolchain {
+ public:
+  using Toolchain::Toolchain;
+
+  Tool compiler() const override {
+    return cxx_or({"nvcc",
+                   "install the CUDA toolkit and put its bin folder on PATH, or set "
+                   "BELFRY_CXX to its nvcc"});
+  }
+
+  void compile(const Job& job) override {
+    if (job.source.language == Language::preprocessed || job.source.path == "-") {
+      throw Error("--gpu cuda needs a source file: nvcc reads it once for each processor");
+    }
+    Words words = {"-ccbin", host_compiler().locate(), "--expt-relaxed-constexpr",
+                   "--extended-lambda", "-DBELFRY_GPU_CUDA"};
+    append(words, architecture_flags());
+    for (const std::string& flag : cxx_flags()) translate_common(words, flag);
+    for (const Flag& flag : request().flags(Flag::Use::gpu_compiler)) {
+      const bool for_amd = starts_with_any(
+          flag.words.front(), {"-f", "-mcu", "-mno", "-mun", "-mwave", "--hip", "--rocm", "-lamd"});
+      if (!for_amd) append(words, flag.words);
+    }
+    translate_preprocessor(words, preprocessor_flags(job, installation().cuda_include_directory));
+
+    const bool lists_dependencies = request().has_flag("-M") || request().has_flag("-MM");
+    if (!lists_dependencies) {
+      words.emplace_back(job.stage == Stage::preprocess ? "-E"
+                         : job.stage == Stage::assembly ? "-ptx"
+                                                        : "-c");
+    }
+    if (job.stage == Stage::syntax) append(words, {"-o", workspace().new_path(".o")});
+    if (job.output) append(words, {"-o", *job.output});
+    append(words, {"-x", "cu", job.source.path});
+    workspace().run(compiler(), words, request().launcher);
+  }
+
+  void link(const Words& inputs) override {
+    const fs::path toolkit = fs::canonical(compiler().locate()).parent_path().parent_path();
+    Words runtime;
+    for (const char* folder : {"lib64", "lib"}) {
+      if (fs::exists(toolkit / folder / "libcudart_static.a")) {
+        runtime.push_back("-L" + (toolkit / folder).string());
+      }
+    }
+    append(runtime, {"-lcudart_static", "-ldl", "-lrt"});
+    workspace().run(host_compiler(), link_arguments(inputs, runtime));
+  }
+
+ private:
+  Words architecture_flags() const {
+    Words names = request().architectures;
+    if (names.empty()) {
+      if (request().has_flag_starting("-gencode") ||
+          request().has_flag_starting("--generate-code")) {
+        return {};
+      }
+      names = {fs::exists("/dev/nvidiactl") ? "native" : portable_architecture};
+    }
+    Words words;
+    for (const std::string& name : names) {
+      if (name.starts_with("gfx"))
+        throw Error(fmt::format("{} is an AMD GPU; use --gpu hip", name));
+      if (name.starts_with("sm_")) {
+        words.push_back(
+            fmt::format("-gencode=arch=compute_{0},code=[sm_{0},compute_{0}]", name.substr(3)));
+      } else {
+        words.push_back("-arch=" + name);
+      }
+    }
+    return words;
+  }
+};
+
+}  // namespace
+
+std::unique_ptr<Toolchain> make_cuda_toolchain(const Request& request, Workspace& workspace) {
+  return std::make_unique<CudaToolchain>(request, workspace);
+}
+
+}  // namespace belfry::cli::driver

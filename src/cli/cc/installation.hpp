@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace belfry::cli::driver {
+
+/// Where this copy of Belfry is and how it was built. The driver knows no path but these.
+struct Installation {
+  std::string version;
+  std::string c_compiler;
+  std::string cxx_compiler;
+  /// The public headers.
+  std::vector<std::string> include_directories;
+  /// The folders that hold <hip/hip_runtime.h> for the two platforms that are not HIP.
+  std::string cpu_include_directory;
+  std::string cuda_include_directory;
+  /// AMD's device libraries with gfx942 added. Empty if the build found none.
+  std::string hip_device_libraries;
+  /// The library and all that it needs, in link order.
+  std::vector<std::string> libraries;
+  /// What every program needs because the library was built with it.
+  std::vector<std::string> sanitizer_flags;
+};
+
+/// CMake generates this from installation.cpp.in.
+const Installation& installation();
+
+}  // namespace belfry::cli::driver

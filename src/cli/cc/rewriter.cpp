@@ -1,0 +1,50 @@
+#include "src/cli/cc/rewriter.hpp"
+
+#include <algorithm>
+
+#include "src/cli/cc/edits.hpp"
+#include "src/cli/cc/launches.hpp"
+#include "src/cli/cc/shared_memory.hpp"
+#include "src/cli/cc/tokens.hpp"
+
+namespace belfry::cli::driver {
+namespace {
+
+bool is_inside(std::string_view path, std::string_view directory) {
+  return path.starts_with(directory) && path.substr(directory.size()).starts_with('/');
+}
+
+/// g++ warns about these hints, which kernels are full of.
+bool is_unroll_hint(std::string_view pragma) {
+  pragma.remove_prefix(pragma.find("pragma") + 6);
+  pragma.remove_prefix(std::min(pragma.find_first_not_of(" \t"), pragma.size()));
+  const std::string_view word = pragma.substr(0, pragma.find_first_of(" \t\r("));
+  return word == "unroll" || word == "nounroll";
+}
+
+}  // namespace
+
+Rewritten rewrite(std::string_view source, std::string_view path,
+                  const std::vector<std::string>& own_directories) {
+  const Tokens tokens(source, path);
+  Edits edits(source);
+  rewrite_launches(tokens, edits);
+  rewrite_shared_memory(tokens, edits);
+  for (const std::string_view pragma : tokens.pragmas()) {
+    if (is_unroll_hint(pragma)) edits.blank(pragma);
+  }
+
+  Rewritten result;
+  for (Index i = 0; i < tokens.size(); ++i) {
+    if (!tokens.is(i, "__belfry_global__") && !tokens.is(i, "__belfry_device__")) continue;
+    edits.blank(tokens[i].text);
+    const std::string& file = tokens.files()[tokens[i].file].path;
+    if (std::ranges::none_of(own_directories, [&](auto& own) { return is_inside(file, own); })) {
+      result.has_device_code = true;
+    }
+  }
+  result.text = edits.apply();
+  return result;
+}
+
+}  // namespace belfry::cli::driver

@@ -1,0 +1,107 @@
+#include "src/cli/cc/toolchain.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "src/cli/cc/installation.hpp"
+
+namespace belfry::cli::driver {
+namespace {
+
+Tool overridden(const char* variable, Tool fallback) {
+  const char* value = std::getenv(variable);
+  if (value == nullptr || *value == '\0') return fallback;
+  return {value, fmt::format("{} must name one program, without arguments", variable)};
+}
+
+// One command may hold both languages, and each compiler refuses the other's standard.
+bool is_standard(const std::string& flag) { return flag.starts_with("-std="); }
+bool is_cxx(const std::string& standard) { return standard.find("++") != std::string::npos; }
+
+bool is_named_by_user(const std::vector<Flag>& flags, const std::string& directory) {
+  return std::ranges::any_of(flags, [&](const Flag& flag) {
+    if (!flag.words.front().starts_with("-I")) return false;
+    std::error_code ignored;
+    return std::filesystem::equivalent(
+        flag.words.size() == 2 ? flag.words.back() : flag.words.front().substr(2), directory,
+        ignored);
+  });
+}
+
+}  // namespace
+
+Words Job::stage_flags() const {
+  Words words = {stage == Stage::preprocess ? "-E"
+                 : stage == Stage::syntax   ? "-fsyntax-only"
+                 : stage == Stage::assembly ? "-S"
+                                            : "-c"};
+  if (output) append(words, {"-o", *output});
+  return words;
+}
+
+Tool Toolchain::cxx_or(Tool fallback) { return overridden("BELFRY_CXX", std::move(fallback)); }
+
+Tool Toolchain::host_compiler() const {
+  if (request_.host_compiler) return {*request_.host_compiler, "check --host-compiler"};
+  Tool built_with = {installation().cxx_compiler,
+                     "Belfry was built with it: install it, or name another with --host-compiler"};
+  return request_.gpu == Gpu::cpu ? cxx_or(std::move(built_with)) : built_with;
+}
+
+Words Toolchain::common_flags() const {
+  Words words = installation().sanitizer_flags;
+  append(words, request_.words(Flag::Use::everywhere));
+  if (request_.verbose) words.emplace_back("-v");  // CMake learns the search paths from it.
+  return words;
+}
+
+Words Toolchain::cxx_flags() const {
+  Words words = common_flags();
+  std::erase_if(words, [](const std::string& word) { return is_standard(word) && !is_cxx(word); });
+  return words;
+}
+
+Words Toolchain::preprocessor_flags(const Job& job, const std::string& platform_directory) const {
+  Words words;
+  if (job.source.language == Language::hip) words = {"-include", "hip/hip_runtime.h"};
+  append(words, request_.words(Flag::Use::preprocess));
+
+  Words directories = installation().include_directories;
+  if (!platform_directory.empty()) directories.push_back(platform_directory);
+  // As system headers they are exempt from the user's warnings, unless -I asks for those.
+  const std::vector<Flag> flags = request_.flags(Flag::Use::preprocess);
+  for (const std::string& directory : directories) {
+    if (!is_named_by_user(flags, directory)) append(words, {"-isystem", directory});
+  }
+  append(words, job.dependency_flags);
+  return words;
+}
+
+Words Toolchain::link_arguments(const Words& inputs, const Words& runtime) const {
+  Words words = common_flags();
+  append(words, inputs);
+  if (request_.output) append(words, {"-o", *request_.output});
+  if (request_.has_flag("-r")) return words;  // A later link adds the libraries.
+  append(words, installation().libraries);
+  // The executor's pre-emption hook; the wrapper leaves the plain name to libFuzzer.
+  append(words, {"-pthread", "-Wl,--wrap=__sanitizer_cov_trace_pc"});
+  append(words, runtime);
+  return words;
+}
+
+void Toolchain::compile_c(const Job& job) {
+  Words words = common_flags();
+  std::erase_if(words, [](const std::string& word) { return is_standard(word) && is_cxx(word); });
+  append(words, preprocessor_flags(job, ""));
+  append(words, job.stage_flags());
+  if (!job.source.named_language.empty()) append(words, {"-x", job.source.named_language});
+  words.push_back(job.source.path);
+  workspace_.run(
+      overridden("BELFRY_CC", {installation().c_compiler,
+                               "Belfry was built with it: install it, or set BELFRY_CC"}),
+      words, request_.launcher);
+}
+
+}  // namespace belfry::cli::driver

@@ -5,6 +5,21 @@ if(NOT BELFRY_GPU MATCHES "^(cpu|hip|cuda)$")
 endif()
 set(BELFRY_GPU_ARCHITECTURES "" CACHE STRING "GPUs to compile for, such as gfx942 or sm_90")
 
+# Lists the sources of `program` in compile_commands.json, as C++ for the CPU platform, for
+# clang-tidy and editors. The target is never built.
+function(belfry_describe_kernel_sources program)
+  set(target ${program}_description)
+  add_library(${target} OBJECT EXCLUDE_FROM_ALL ${ARGN})
+  list(FILTER ARGN INCLUDE REGEX "\\.(hip|cu)$")
+  set_source_files_properties(${ARGN} PROPERTIES
+    LANGUAGE CXX COMPILE_OPTIONS "-include;hip/hip_runtime.h")
+  target_include_directories(${target} PRIVATE
+    ${belfry_SOURCE_DIR}/hal/cpu/include $<TARGET_PROPERTY:${program},INCLUDE_DIRECTORIES>)
+  target_compile_definitions(${target} PRIVATE
+    BELFRY_GPU_CPU BELFRY_CC_REWRITE __belfry_global__= __belfry_device__= __belfry_shared__=
+    $<TARGET_PROPERTY:${program},COMPILE_DEFINITIONS>)
+endfunction()
+
 # belfry_kernel_program(NAME [CPU_ONLY] SOURCES...)
 #
 # An executable target that `belfry cc` compiles and links for BELFRY_GPU. The usual
@@ -73,4 +88,5 @@ function(belfry_kernel_program name)
   if(NOT gpu STREQUAL BELFRY_GPU)
     set_target_properties(${name} PROPERTIES EXCLUDE_FROM_ALL ON)
   endif()
+  belfry_describe_kernel_sources(${name} ${arg_UNPARSED_ARGUMENTS})
 endfunction()

@@ -48,7 +48,7 @@ struct Variable {
 struct Group {
   Index open = no_token;
   bool namespace_scope = false;
-  /// It holds parameters or captures, which declare names.
+  /// It holds parameters, captures or structured bindings, which declare names.
   bool parameters = false;
   /// The `{` of the innermost lambda or class around it.
   Index closure = no_token;
@@ -88,6 +88,12 @@ class SharedMemory {
     return false;
   }
 
+  bool opens_bindings(Index i) const {
+    if (!tokens_.is(i, "[")) return false;
+    while (tokens_.is(i - 1, "&")) --i;
+    return tokens_.is(i - 1, "auto");
+  }
+
   bool opens_lambda(Index i) const {
     return tokens_.is(i, "[") && !tokens_.is(i + 1, "[") && !tokens_.is_name(i - 1) &&
            !tokens_.is_any(i - 1, "] [") &&
@@ -111,6 +117,8 @@ class SharedMemory {
     group.closure = open == outer.next_closure ? open : outer.closure;
     if (tokens_.is(open, "{")) {
       group.namespace_scope = outer.namespace_scope && opens_namespace(open);
+    } else if (opens_bindings(open)) {
+      group.parameters = true;
     } else if (opens_lambda(open)) {
       outer.next_closure = body_after(open);
       group.parameters = true;
@@ -236,6 +244,7 @@ class SharedMemory {
     while (last > i - look_back && tokens_.is_any(last, "* & ...")) --last;
     if (last == i - 1 && tokens_.is_name(last)) return true;
     if (tokens_.is_any(last, type_keywords)) return true;
+    if (tokens_.is(last, "(") && last < i - 1) return tokens_.is_any(last - 1, type_keywords);
     // `T * name` could be a product, but nobody computes one as a statement.
     const Index first = qualified_start(last);
     if (first == no_token) return false;

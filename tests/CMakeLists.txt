@@ -34,3 +34,7 @@ function(belfry_kernel_test name)
     set_tests_properties(${name} PROPERTIES DISABLED ON)
   endif()
 endfunction()
+
+add_subdirectory(cc)
+add_subdirectory(layout)
+add_subdirectory(lint)

@@ -1,0 +1,194 @@
+#include <doctest/doctest.h>
+#include <sys/stat.h>
+
+#include <csignal>
+
+#include "tests/cc/sandbox.hpp"
+
+namespace {
+
+namespace fs = std::filesystem;
+using belfry::test::Outcome;
+using belfry::test::Sandbox;
+
+constexpr auto cc = Sandbox::cc;
+
+void write_two_languages(const Sandbox& box) {
+  box.write("answer.h", "#define ANSWER 42\n");
+  box.write("answer.c",
+            "#include \"answer.h\"\nint answer(void) { int new = ANSWER; return new; }");
+  box.write("main.cpp", R"(
+    #include "answer.h"
+    extern "C" int answer();
+    int main() { return answer() == ANSWER ? ANSWER : 1; })");
+}
+
+}  // namespace
+
+TEST_CASE("errors, warnings and debug information point at the user's lines") {
+  const Sandbox box;
+  box.write("a.hip",
+            "__global__ void kernel(int) {\n"
+            "  __shared__ int\n"
+            "      a[4];\n"
+            "  a[0] = 1;\n"
+            "}\n"
+            "void host() {\n"
+            "  kernel<<<1,\n"
+            "           2>>>(\n"
+            "      3);\n"
+            "  int never_used;\n"
+            "}\n"
+            "extern \"C\" int on_line_12() { return BROKEN; }\n");
+  const Outcome outcome = box.run(cc({"-Wall", "-c", "a.hip"}));
+  INFO(outcome.output);
+  CHECK(outcome.status == 1);
+  CHECK(outcome.says("a.hip:10:7: warning"));
+  CHECK(outcome.says("a.hip:12:38: error"));
+  CHECK_FALSE(fs::exists(box.path("a.o")));
+
+  box.must_run(cc({"-g", "-DBROKEN=0", "-c", "a.hip"}));
+  const Outcome symbols = box.run({"objdump", "-l", "--disassemble=on_line_12", "a.o"});
+  CHECK_MESSAGE(symbols.says("a.hip:12"), symbols.output);
+  CHECK(fs::is_empty(box.temporary()));
+}
+
+TEST_CASE("what the rewriter refuses reads like a compiler's error") {
+  const Sandbox box;
+  box.write("a.hip", "__global__ void kernel() {\n  __shared__ int a = 1;\n}\n");
+  const Outcome outcome = box.run(cc({"-c", "a.hip"}));
+  CHECK(outcome.status == 1);
+  CHECK(outcome.output.starts_with("a.hip:2: error: a __shared__ variable"));
+}
+
+TEST_CASE("a lane in a bare volatile loop lets the lane that it waits for run") {
+  const Sandbox box;
+  box.write("spin.hip", R"(
+    // A flag that is only volatile is a race to the thread sanitizer.
+    __attribute__((no_sanitize("thread"))) __global__ void chain(volatile unsigned* turn) {
+      const unsigned mine = gridDim.x * blockDim.x - 1 - (blockIdx.x * blockDim.x + threadIdx.x);
+      while (*turn != mine) {}
+      *turn = mine + 1;
+    }
+    int main() {
+      unsigned* turn;
+      unsigned last = 0;
+      hipMalloc(&turn, sizeof last);
+      hipMemset(turn, 0, sizeof last);
+      chain<<<2, 4>>>(turn);
+      hipMemcpy(&last, turn, sizeof last, hipMemcpyDeviceToHost);
+      hipFree(turn);
+      return last == 8 ? 0 : 1;
+    })");
+  box.must_run(cc({"-O2", "spin.hip"}));
+  box.must_run({"timeout", "60", "./a.out"});
+}
+
+TEST_CASE("make compiles and links separately, and rebuilds when a header changes") {
+  const Sandbox box;
+  write_two_languages(box);
+  box.write("Makefile",
+            "CPPFLAGS = -MMD\n"
+            "main: main.o libanswer.a\n"
+            "libanswer.a: answer.o\n\t$(AR) rcs $@ $^\n"
+            "-include main.d answer.d\n");
+  const Sandbox::Words make = {"make", "CC='" BELFRY_TOOL "' cc", "CXX='" BELFRY_TOOL "' cc"};
+  box.must_run(make);
+  CHECK(box.run({"./main"}).status == 42);
+
+  box.write("answer.h", "#define ANSWER 43\n");
+  fs::last_write_time(box.path("answer.h"),
+                      fs::last_write_time(box.path("main")) + std::chrono::seconds(1));
+  box.must_run(make);
+  CHECK(box.run({"./main"}).status == 43);
+}
+
+TEST_CASE("CMake takes it as its C and C++ compiler") {
+  const Sandbox box;
+  write_two_languages(box);
+  box.write("CMakeLists.txt",
+            "cmake_minimum_required(VERSION 3.25)\nproject(user C CXX)\n"
+            "add_library(answer SHARED answer.c)\nadd_executable(main main.cpp)\n"
+            "target_link_libraries(main answer)\n");
+  box.must_run({CMAKE_PROGRAM, "-B", "out", "-DCMAKE_C_COMPILER=" BELFRY_TOOL ";cc",
+                "-DCMAKE_CXX_COMPILER=" BELFRY_TOOL ";cc"});
+  box.must_run({CMAKE_PROGRAM, "--build", "out"});
+  CHECK(box.run({"out/main"}).status == 42);
+}
+
+TEST_CASE("response files nest, and sources with one name do not collide") {
+  const Sandbox box;
+  write_two_languages(box);
+  box.write("other dir/main.cpp", "int unrelated() { return 0; }");
+  box.write("outer", "main.cpp 'other dir/main.cpp'\n@inner");
+  box.write("inner", R"(answer.c -std=c++17 -o "the"\ program)");
+  box.must_run(cc({"@outer"}));
+  CHECK(box.run({"./the program"}).status == 42);
+}
+
+TEST_CASE("each stage stops where gcc does and names its output as gcc does") {
+  const Sandbox box;
+  write_two_languages(box);
+  CHECK(box.run(cc({"-E", "main.cpp"})).says("answer() == 42"));
+  CHECK(box.must_run(cc({"-MM", "main.cpp"})) == "main.o: main.cpp answer.h\n");
+  box.must_run(cc({"-fsyntax-only", "main.cpp"}));
+  CHECK_FALSE(fs::exists(box.path("main.o")));
+  box.must_run(cc({"-S", "main.cpp", "answer.c"}));
+  CHECK(box.read("main.s").find("main:") != std::string::npos);
+
+  fs::rename(box.path("main.cpp"), box.path("main.txt"));
+  box.must_run(cc({"-E", "-x", "c++", "main.txt", "-MD", "-MF", "deps", "-MT", "t", "-omain.ii"}));
+  CHECK(box.read("deps").starts_with("t: main.txt"));
+  box.must_run(cc({"main.ii", "answer.s"}));
+  CHECK(box.run({"./a.out"}).status == 42);
+  CHECK(box.must_run(cc({"--version"})).starts_with("belfry cc "));
+}
+
+TEST_CASE("a bad command line gets one line that names the cause") {
+  const Sandbox box;
+  write_two_languages(box);
+  box.write("loop", "@loop");
+  const auto refuses = [&](const Sandbox::Words& arguments, std::string_view cause,
+                           const Sandbox::Words& variables = {}) {
+    const Outcome outcome = box.run(cc(arguments), variables);
+    INFO(outcome.output);
+    CHECK(outcome.status == 1);
+    CHECK(outcome.says(cause));
+    CHECK(outcome.output.find('\n') == outcome.output.size() - 1);
+  };
+  refuses({}, "no input files");
+  refuses({"--gpu", "metal", "main.cpp"}, "cpu, hip or cuda");
+  refuses({"absent.hip"}, "absent.hip: no such file");
+  refuses({"main.cpp", "-o"}, "-o needs a value");
+  refuses({"-c", "main.cpp", "answer.c", "-o", "x.o"}, "-o names one file");
+  refuses({"main.cpp", "-o", "./main.cpp"}, "would overwrite the source");
+  refuses({"@loop"}, "includes itself");
+  refuses({"@absent"}, "cannot read absent");
+  refuses({"main.cpp"}, "BELFRY_CXX must name one program", {"BELFRY_CXX=no-such-compiler"});
+  refuses({"answer.c"}, "BELFRY_CC must name one program", {"BELFRY_CC=gcc -O2"});
+  refuses({"--gpu=cuda", "main.cpp"}, "install the CUDA toolkit", {"PATH=/nowhere"});
+  refuses({"--gpu=hip", "main.cpp"}, "install clang-19", {"PATH=/nowhere"});
+  refuses({"main.cpp"}, "set TMPDIR", {"TMPDIR=/nowhere"});
+}
+
+TEST_CASE("temporary files are private, and gone after a signal") {
+  const int signal = [] {
+    SUBCASE("Ctrl-C") { return SIGINT; }
+    SUBCASE("termination") { return SIGTERM; }
+    return 0;
+  }();
+  const Sandbox box;
+  write_two_languages(box);
+  box.write("slow", "#!/bin/sh\n: > \"$TMPDIR/left\"\necho > started\nexec sleep 200\n");
+  fs::permissions(box.path("slow"), fs::perms::owner_all);
+  REQUIRE(mkfifo(box.path("started").c_str(), 0600) == 0);
+
+  const pid_t driver = box.start(cc({"main.cpp"}), {"BELFRY_CXX=./slow"});
+  box.read("started");
+  const fs::directory_iterator entry(box.temporary());
+  REQUIRE(entry != fs::directory_iterator());
+  CHECK(entry->status().permissions() == fs::perms::owner_all);
+  kill(driver, signal);
+  CHECK(box.finish(driver).status == -signal);
+  CHECK(fs::is_empty(box.temporary()));
+}

@@ -1,0 +1,60 @@
+#include <doctest/doctest.h>
+
+#include <filesystem>
+#include <string>
+
+#include "tests/cc/sandbox.hpp"
+
+namespace {
+
+namespace fs = std::filesystem;
+using belfry::test::Outcome;
+using belfry::test::Sandbox;
+
+/// What is wrong with `header` when it is all that `unit` includes. Empty if nothing is.
+std::string fault_of(const fs::path& header, const std::string& unit = "unit.cpp") {
+  const Sandbox box;
+  box.write(unit, "#include \"" + header.string() + "\"\n");
+  // -H lists every header that is read.
+  const Outcome outcome = box.run(Sandbox::cc(
+      {"-std=c++17", "-std=c11", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-H", unit}));
+  if (outcome.status != 0) return outcome.output;
+  for (const char* other : {"boost/", "fmt/", "CLI/", "nlohmann/", "infiniband/", "rdma/",
+                            "doctest/", "elfutils/", "pmix", "mpi.h"}) {
+    if (outcome.says(std::string("/include/") + other)) return std::string("it needs ") + other;
+  }
+  return "";
+}
+
+}  // namespace
+
+TEST_CASE("each public header compiles alone as C++17, with no third-party header") {
+  int headers = 0;
+  for (const char* folder : {"hal/include", "hal/cpu/include", "sim/include", "src/include"}) {
+    const fs::path root = fs::path(PROJECT_ROOT) / folder;
+    if (!fs::exists(root)) continue;
+    for (const auto& entry : fs::recursive_directory_iterator(root)) {
+      const fs::path& header = entry.path();
+      if (header.extension() != ".h" && header.extension() != ".hpp") continue;
+      ++headers;
+      const std::string fault = fault_of(header);
+      CHECK_MESSAGE(fault.empty(), header.string(), ": ", fault);
+      if (header.parent_path() == root && header.extension() == ".h") {
+        const std::string c_fault = fault_of(header, "unit.c");
+        CHECK_MESSAGE(c_fault.empty(), header.string(), " as C11: ", c_fault);
+      }
+    }
+  }
+  CHECK(headers > 3);
+}
+
+TEST_CASE("a header that needs C++20, another header or another library is caught") {
+  const Sandbox box;
+  for (const std::string text : {"template <class T> concept Any = true;\n",
+                                 "std::string name();\n", "#include <boost/version.hpp>\n"}) {
+    box.write("header.hpp", text);
+    CHECK_MESSAGE(!fault_of(box.path("header.hpp")).empty(), text);
+  }
+  box.write("header.hpp", "int fine();\n");
+  CHECK(fault_of(box.path("header.hpp")).empty());
+}

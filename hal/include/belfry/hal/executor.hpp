@@ -81,6 +81,32 @@ void sync_block();
 /// A block barrier that also gives every thread the value passed by thread 0.
 std::uint64_t broadcast_block(std::uint64_t value);
 
+enum class WaveOperation : std::uint8_t { sync, ballot, all, shuffle, match };
+
+/// Any of the four calls above, with a site to name if it never completes. `all` gives 1 if no
+/// lane passes 0. A shuffle from a lane that takes no part gives 0.
+std::uint64_t with_mask(std::uint64_t mask, WaveOperation operation, std::uint64_t value,
+                        unsigned source_lane, Site site);
+/// The same among the lanes that reach `site` together. It waits for lanes that are still on their
+/// way, however long they spin, and Options::scatter_seed does not split it.
+std::uint64_t with_converged(WaveOperation operation, std::uint64_t value, unsigned source_lane,
+                             Site site);
+
+/// A block barrier that gives the number of threads that passed true.
+unsigned count_block(bool predicate, Site site);
+/// Waits until `threads` threads of the block have come to barrier `id`, which is below 16.
+void sync_named(unsigned id, unsigned threads, Site site);
+/// Waits for every thread of the grid that has not exited. Needs a cooperative launch.
+void sync_grid(Site site);
+
+/// The scheduler's clock, and a switch point.
+std::uint64_t clock_nanoseconds();
+
+/// This block's storage for `key`, filled with a poison pattern when first asked for.
+void* block_storage(const void* key, std::size_t size, std::size_t alignment);
+/// This block's share of the shared memory that the launch asked for.
+void* dynamic_block_storage();
+
 /// Other lanes may run here. Cheap, and called at every atomic access.
 void switch_point();
 /// This lane polled and found nothing, so other lanes and tasks do run here.

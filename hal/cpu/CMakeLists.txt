@@ -1,0 +1,15 @@
+# Static, so that programs run on machines without Boost.
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost REQUIRED CONFIG GLOBAL COMPONENTS context)
+target_link_libraries(belfry PRIVATE Boost::context)
+
+target_sources(belfry PRIVATE
+  api_device.cpp
+  api_memory.cpp
+  api_stream.cpp
+  fiber.cpp
+  kernel.cpp
+  lane.cpp
+  machine.cpp
+  wave.cpp
+)

@@ -1,0 +1,109 @@
+// Stacks, and switches between them that the sanitizers can follow.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <vector>
+
+#include <boost/context/detail/fcontext.hpp>
+
+// Weak, because a program may be built with a sanitizer although this library was not.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" {
+[[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom,
+                                                  std::size_t size);
+[[gnu::weak]] void __sanitizer_finish_switch_fiber(void* fake_stack, const void** old_bottom,
+                                                   std::size_t* old_size);
+[[gnu::weak]] void __tsan_switch_to_fiber(void* fiber, unsigned flags);
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+namespace belfry::hal::executor {
+
+struct Fiber {
+  /// Lies at `bottom`. One cache line, since every switch reads it.
+  using Canary = std::array<std::uint64_t, 8>;
+  static constexpr std::uint64_t canary_word = 0xbe1f'57ac'c0de'ca9aULL;
+
+  boost::context::detail::fcontext_t context = nullptr;
+  const void* bottom = nullptr;
+  std::size_t size = 0;
+  void* asan_fake_stack = nullptr;
+  void* tsan_fiber = nullptr;
+
+  [[nodiscard]] std::uintptr_t limit() const {
+    return reinterpret_cast<std::uintptr_t>(bottom) + sizeof(Canary);
+  }
+
+  [[nodiscard]] bool canary_intact() const {
+    std::uint64_t damage = 0;
+#pragma GCC unroll 8
+    for (const std::uint64_t word : *static_cast<const Canary*>(bottom)) {
+      damage |= word ^ canary_word;
+    }
+    return damage == 0;
+  }
+};
+
+/// The first thing that a fiber does whenever it is switched to.
+[[gnu::always_inline]] inline void finish_switch(boost::context::detail::transfer_t transfer,
+                                                 void* asan_fake_stack) {
+  auto* previous = static_cast<Fiber*>(transfer.data);
+  if (__sanitizer_finish_switch_fiber != nullptr) [[unlikely]] {
+    // This is also how the bounds of the thread's own stack become known.
+    __sanitizer_finish_switch_fiber(asan_fake_stack, &previous->bottom, &previous->size);
+  }
+  previous->context = transfer.fctx;
+}
+
+/// Always inlined: ThreadSanitizer must see no function return between its switch and the real one.
+[[gnu::always_inline]] inline void switch_fiber(Fiber& from, Fiber& to) {
+  auto* const target = to.context;
+  if (__sanitizer_start_switch_fiber != nullptr) [[unlikely]] {
+    __sanitizer_start_switch_fiber(&from.asan_fake_stack, to.bottom, to.size);
+  }
+  if (__tsan_switch_to_fiber != nullptr) [[unlikely]] {
+    if (to.tsan_fiber != from.tsan_fiber) __tsan_switch_to_fiber(to.tsan_fiber, 0);
+  }
+  const auto transfer = boost::context::detail::jump_fcontext(target, &from);
+  finish_switch(transfer, from.asan_fake_stack);
+}
+
+/// The fibers of one thread. Each runs `entry`, which never returns, and is used again and again.
+/// Stacks lie side by side in slabs: a guard page for each would use up a process's mappings at
+/// about 32,000 stacks.
+class FiberPool {
+ public:
+  using Entry = void (*)(boost::context::detail::transfer_t);
+
+  FiberPool(std::size_t stack_size, Entry entry);
+  ~FiberPool();
+  FiberPool(const FiberPool&) = delete;
+  FiberPool& operator=(const FiberPool&) = delete;
+
+  /// Stands for the thread's own stack.
+  Fiber& home() { return home_; }
+
+  /// Null if there is no memory for another stack.
+  Fiber* acquire();
+  void release(Fiber& fiber) { idle_.push_back(&fiber); }
+
+  /// Drops every fiber, wherever it has stopped. Call it on the thread's own stack.
+  void clear();
+
+ private:
+  [[nodiscard]] std::size_t slab_size() const;
+  bool add_slab();
+
+  std::size_t stride_;
+  Entry entry_;
+  Fiber home_;
+  std::deque<Fiber> fibers_;
+  std::vector<Fiber*> idle_;
+  std::vector<std::byte*> slabs_;
+  std::vector<void*> tsan_fibers_;
+};
+
+}  // namespace belfry::hal::executor

@@ -1,0 +1,28 @@
+// HIP's function and variable qualifiers. Under `belfry cc` three of them leave markers in the
+// preprocessed text for the rewriter.
+#pragma once
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+#define __HIP_PLATFORM_BELFRY_CPU__ 1
+
+#ifdef BELFRY_CC_REWRITE
+#define __global__ __belfry_global__
+#define __device__ __belfry_device__
+#define __shared__ __belfry_shared__
+#else
+#define __global__
+#define __device__
+#define __shared__ _Pragma("GCC error \"__shared__ needs rewriting: compile with belfry cc\"")
+#endif
+
+#define __host__
+#define __constant__
+#define __managed__
+#define __forceinline__ inline __attribute__((always_inline))
+// Empty, because the standard library writes __attribute__((__noinline__)).
+#define __noinline__
+#define __launch_bounds__(...)
+#define __align__(bytes) __attribute__((aligned(bytes)))
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+
+#define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];

@@ -11,6 +11,7 @@ belfry_host_test(cc_driver_test driver_test.cpp)
 target_compile_definitions(cc_driver_test PRIVATE CMAKE_PROGRAM="${CMAKE_COMMAND}")
 target_link_libraries(cc_driver_test PRIVATE cc_sandbox)
 
+belfry_kernel_test(cc_kernels_test CPU_ONLY kernels_test.hip kernels_other_unit.hip)
 
 # A host program, but one that every preset runs: it needs the GPU's compiler and not the GPU.
 add_executable(cc_platform_test platform_test.cpp)

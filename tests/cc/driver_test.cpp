@@ -110,8 +110,9 @@ TEST_CASE("CMake takes it as its C and C++ compiler") {
             "cmake_minimum_required(VERSION 3.25)\nproject(user C CXX)\n"
             "add_library(answer SHARED answer.c)\nadd_executable(main main.cpp)\n"
             "target_link_libraries(main answer)\n");
-  box.must_run({CMAKE_PROGRAM, "-B", "out", "-DCMAKE_C_COMPILER=" BELFRY_TOOL ";cc",
-                "-DCMAKE_CXX_COMPILER=" BELFRY_TOOL ";cc"});
+  const std::string compiler = BELFRY_TOOL ";cc";
+  box.must_run({CMAKE_PROGRAM, "-B", "out", "-DCMAKE_C_COMPILER=" + compiler,
+                "-DCMAKE_CXX_COMPILER=" + compiler});
   box.must_run({CMAKE_PROGRAM, "--build", "out"});
   CHECK(box.run({"out/main"}).status == 42);
 }

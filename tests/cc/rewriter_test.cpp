@@ -84,7 +84,7 @@ TEST_CASE("a launch may be inside the arguments of another") {
 TEST_CASE("text that only looks like a launch is left alone") {
   for (const std::string source :
        {"friend S& operator<<<T>(S&, T);", "a<b<c<int>>>(x);", R"(s = "k<<<1, 1>>>()\"<<<";)",
-        "s = R\"x(\" )\" k<<<1, 1>>>() \n __belfry_shared__)x\";", "c = '\"'; s = \"<<<\";",
+        "s = R\"x(\" )\" k<<<1, 1>>>() \n __belfry_shared__)x\";", R"(c = '"'; s = "<<<";)",
         "n = 1'000; s = \"'<<<\";", "// k<<<\n/* <<< \n */", "#pragma note <<<\n",
         "s = u8R\"(\n# 1 \"x\"\n<<<)\";"}) {
     CHECK(rewrite(source, "a.hip").text == source);

@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include <belfry/hal/error.hpp>
 
@@ -49,24 +50,37 @@ void translate_common(Words& words, const std::string& flag) {
   }
 }
 
-/// nvcc must see these itself, as it preprocesses for the device too and writes the dependencies.
+/// nvcc puts a path in double quotes for a shell and does no more.
+std::string checked_path(const std::string& path) {
+  if (path.find_first_of("$`\"\\") != std::string::npos) {
+    throw Error(fmt::format("nvcc cannot take a path with $, `, \" or \\ in it; rename {}", path));
+  }
+  return path;
+}
+
+/// nvcc must see these itself: it writes the dependencies, and the host compiler would apply macros
+/// a second time, to preprocessed text.
 void translate_preprocessor(Words& words, const Words& flags) {
+  constexpr std::array<std::string_view, 6> names = {"-D", "-U", "-include", "-MF", "-MT", "-MQ"};
   for (std::size_t i = 0; i < flags.size(); ++i) {
     const std::string& flag = flags[i];
-    bool known = false;
-    for (const std::string_view name :
-         {"-I", "-D", "-U", "-include", "-isystem", "-MF", "-MT", "-MQ"}) {
-      if (!flag.starts_with(name)) continue;
-      const std::string value = flag == name ? flags[++i] : flag.substr(name.size());
-      append(words, {name == "-MQ" ? "-MT" : std::string(name),
-                     name.starts_with("-M") ? value : escaped(value, "\\,\"")});
-      known = true;
+    const auto* name = std::ranges::find_if(names, [&](auto n) { return flag.starts_with(n); });
+    if (name == names.end()) {
+      if (flag.starts_with("-M")) {
+        words.push_back(flag);
+      } else {
+        forward_to_host(words, flag);
+      }
+      continue;
     }
-    if (known) continue;
-    if (flag.starts_with("-M")) {
-      words.push_back(flag);
+    const std::string value = flag == *name ? flags.at(++i) : flag.substr(name->size());
+    if (*name == "-MQ") {
+      append(words, {"-MT", escaped(value, " #")});
+    } else if (name->starts_with("-M")) {
+      append(words, {std::string(*name), value});
     } else {
-      forward_to_host(words, flag);
+      // Once for the shell's double quotes, and once for nvcc's own list syntax.
+      append(words, {std::string(*name), escaped(escaped(value, "\\$`"), "\\,\"")});
     }
   }
 }
@@ -103,8 +117,8 @@ class CudaToolchain final : public Toolchain {
                                                         : "-c");
     }
     if (job.stage == Stage::syntax) append(words, {"-o", workspace().new_path(".o")});
-    if (job.output) append(words, {"-o", *job.output});
-    append(words, {"-x", "cu", job.source.path});
+    if (job.output) append(words, {"-o", checked_path(*job.output)});
+    append(words, {"-x", "cu", checked_path(job.source.path)});
     workspace().run(compiler(), words, request().launcher);
   }
 

@@ -9,6 +9,8 @@
 
 namespace belfry {
 
+struct Settings;
+
 struct Placement {
   int rank = 0;
   int size = 1;
@@ -33,9 +35,15 @@ class Bootstrap {
 };
 
 /// This process's place in its job, known before it joins. Without a launcher it is PE 0 of 1.
+/// Throws Error under a launcher that Belfry cannot work with.
 Placement launcher_placement();
 
-/// Joins the job that the launcher started. Throws Error if the launcher cannot be reached.
+/// Joins the job that the launcher started. Throws Error if the launcher cannot be reached. A
+/// process may join again once it has left. In a forked copy of a PE, leave() does nothing,
+/// end_job() ends only the copy and allgather() throws Error.
 std::unique_ptr<Bootstrap> join_launcher();
+
+/// The same, with the time limit of `settings` rather than that of the environment.
+std::unique_ptr<Bootstrap> join_launcher(const Settings& settings);
 
 }  // namespace belfry

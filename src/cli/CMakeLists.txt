@@ -1,10 +1,19 @@
+find_package(CLI11 REQUIRED)
+
 add_executable(belfry_cli
+  command_line.cpp
   main.cpp
+  run/hub.cpp
+  run/launcher.cpp
+  run/outcome.cpp
+  run/process_tree.cpp
+  run/spawner.cpp
+  search_path.cpp
 )
 set_target_properties(belfry_cli PROPERTIES OUTPUT_NAME belfry)
 target_include_directories(belfry_cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(belfry_cli PRIVATE BELFRY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(belfry_cli PRIVATE belfry fmt::fmt)
+target_link_libraries(belfry_cli PRIVATE belfry CLI11::CLI11 fmt::fmt)
 
 add_subdirectory(cc)
 target_link_libraries(belfry_cli PRIVATE belfry_driver)

@@ -9,6 +9,8 @@
 #include <vector>
 
 #include "src/cli/cc/cc.hpp"
+#include "src/cli/command_line.hpp"
+#include "src/join/nic_choice.hpp"
 #include "src/settings_text.hpp"
 
 namespace belfry::cli {
@@ -27,6 +29,14 @@ struct Command {
 
 int help(const Arguments& arguments);
 
+int run(const Arguments& arguments) {
+  const std::optional<Job> job = parse_run(arguments);
+  if (!job) return 0;
+  // A NIC that cannot be had is refused here once, rather than by every PE.
+  choose_nic(job->settings);
+  return launch_job(*job);
+}
+
 int version(const Arguments& /*arguments*/) {
   fmt::print("belfry {}\n", BELFRY_VERSION);
   return 0;
@@ -34,6 +44,7 @@ int version(const Arguments& /*arguments*/) {
 
 constexpr std::array commands{
     Command{"cc", "compile and link C, C++ or HIP", cc},
+    Command{"run", "start the PEs of a job: belfry run -n N [OPTIONS] PROGRAM [ARGS...]", run},
     Command{"version", "print the version", version},
     Command{"help", "print this list", help},
 };

@@ -1,0 +1,180 @@
+// The only file that includes CLI11, which is slow to compile.
+#include "src/cli/command_line.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <cstdlib>
+
+#include <belfry/hal/error.hpp>
+
+#include "src/settings_table.hpp"
+#include "src/settings_text.hpp"
+
+namespace belfry::cli {
+namespace {
+
+using Arguments = std::vector<std::string>;
+
+constexpr const char* run_usage = "belfry run -n N [OPTIONS] PROGRAM [ARGS...]";
+
+class Parser {
+ public:
+  explicit Parser(std::string usage) : usage_(std::move(usage)) {
+    app_.option_defaults()->take_last();
+    app_.set_help_flag("-h,--help", "Print this help");
+  }
+
+  void add_pe_count() {
+    add_valued("-n,--np", "N", fmt::format("The number of PEs, from 1 to {}", most_pes));
+  }
+
+  void add_settings() {
+    for (const Setting& setting : settings_table()) {
+      const std::string help = fmt::format("{} [{}]", setting.help, setting.value.show(Settings{}));
+      if (setting.is_switch()) {
+        app_.add_flag(setting.option(), help);
+      } else {
+        add_valued(setting.option(), setting.value.placeholder, help);
+      }
+    }
+  }
+
+  /// Gives the words after the options, or nothing if it printed the help.
+  std::optional<Arguments> parse(const Arguments& arguments) {
+    auto [options, rest] = split(arguments);
+    std::ranges::reverse(options);
+    try {
+      app_.parse(options);
+    } catch (const CLI::CallForHelp&) {
+      fmt::print(
+          "usage: {}\n{}\nDefaults are in brackets. Each setting also has a variable, such "
+          "as BELFRY_HEAP_SIZE.\n",
+          usage_, CLI::Formatter().make_groups(&app_, CLI::AppFormatMode::Normal));
+      return std::nullopt;
+    } catch (const CLI::ParseError& error) {
+      throw Error(fmt::format("{}; usage: {}", error.what(), usage_));
+    }
+    return rest;
+  }
+
+  [[nodiscard]] std::optional<std::string> given(const std::string& option) const {
+    const Arguments& values = app_.get_option(option)->results();
+    return values.empty() ? std::nullopt : std::optional(values.back());
+  }
+
+  /// Exporting comes first, so an option overrides even a bad value of its variable.
+  [[nodiscard]] Settings export_settings() const {
+    for (const Setting& setting : settings_table()) {
+      if (const auto typed = given(setting.option())) {
+        Settings scratch;
+        setting.assign(scratch, *typed, setting.option());
+        setenv(setting.variable().c_str(), typed->c_str(), 1);
+      }
+    }
+    return Settings::from_environment();
+  }
+
+ private:
+  void add_valued(const std::string& names, const std::string& placeholder,
+                  const std::string& help) {
+    app_.add_option(names, CLI::callback_t{}, help)->type_name(placeholder);
+  }
+
+  /// Finds where the options end, which CLI11 cannot do without also taking the program's own, and
+  /// writes each as one word, "--name" or "--name=value".
+  [[nodiscard]] std::pair<Arguments, Arguments> split(const Arguments& arguments) const {
+    Arguments options;
+    auto next = arguments.begin();
+    while (next != arguments.end() && next->size() > 1 && next->front() == '-') {
+      const std::string& word = *next++;
+      if (word == "--") break;
+      auto [name, value] = name_and_value(word);
+      const CLI::Option& option = find(name);
+      if (!value && option.get_items_expected_max() > 0) {
+        value = next == arguments.end() || next->starts_with("--") ? "" : *next++;
+      } else if (!value && next != arguments.end() && is_switch_value(*next)) {
+        value = *next++;
+      }
+      if (value == "") throw Error(fmt::format("{} needs a value; usage: {}", name, usage_));
+      options.push_back(option.get_name() + (value ? "=" + *value : ""));
+    }
+    return {options, {next, arguments.end()}};
+  }
+
+  /// `--stats on` is not a program called "on", but `true`, `false` and `yes` are programs.
+  static bool is_switch_value(const std::string& word) {
+    const std::string value = text::normalized(word);
+    return value == "on" || value == "off" || value == "no" || value == "1" || value == "0";
+  }
+
+  static std::pair<std::string, std::optional<std::string>> name_and_value(
+      const std::string& word) {
+    const std::size_t digit = word.find_first_of("0123456789");
+    const std::string letters = word.substr(0, digit);
+    if (digit != std::string::npos && (letters == "-n" || letters == "-np")) {
+      return {letters, word.substr(digit)};
+    }
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos) return {word, std::nullopt};
+    return {word.substr(0, equals), word.substr(equals + 1)};
+  }
+
+  [[nodiscard]] const CLI::Option& find(const std::string& name) const {
+    if (const CLI::Option* option = app_.get_option_no_throw(name == "-np" ? "--np" : name)) {
+      return *option;
+    }
+    Arguments names;
+    for (const CLI::Option* option : app_.get_options()) {
+      names.push_back(option->get_name());
+      for (const std::string& letter : option->get_snames()) names.push_back("-" + letter);
+    }
+    const auto meant = text::closest(name, names);
+    throw Error(fmt::format("{} is not an option; {}", name,
+                            meant ? fmt::format("did you mean {}?", *meant) : "--help lists them"));
+  }
+
+  std::string usage_;
+  CLI::App app_;
+};
+
+int pe_count(const std::optional<std::string>& typed) {
+  if (!typed) {
+    throw Error(fmt::format("give the number of PEs before the program; usage: {}", run_usage));
+  }
+  const std::uint64_t count = text::parse_count(text::normalized(*typed)).value_or(0);
+  if (count < 1 || count > most_pes) {
+    throw Error(text::refusal("-n", *typed, fmt::format("a whole number from 1 to {}", most_pes)));
+  }
+  return static_cast<int>(count);
+}
+
+}  // namespace
+
+std::optional<Job> parse_run(const Arguments& arguments) {
+  Parser parser(run_usage);
+  parser.add_pe_count();
+  parser.add_settings();
+  const std::optional<Arguments> command = parser.parse(arguments);
+  if (!command) return std::nullopt;
+  const int pes = pe_count(parser.given("--np"));
+  const Settings settings = parser.export_settings();
+  if (command->empty()) throw Error(fmt::format("give a program to run; usage: {}", run_usage));
+  return Job{pes, *command, settings};
+}
+
+std::optional<Settings> parse_info(const Arguments& arguments) {
+  Parser parser("belfry info [OPTIONS]");
+  parser.add_settings();
+  const std::optional<Arguments> rest = parser.parse(arguments);
+  if (!rest) return std::nullopt;
+  if (!rest->empty()) {
+    throw Error(fmt::format("`belfry info` takes only options, not '{}'", rest->front()));
+  }
+  return parser.export_settings();
+}
+
+}  // namespace belfry::cli

@@ -1,0 +1,92 @@
+// The launcher's side of the bootstrap: answers allgathers and decides how the job ends. It never
+// blocks on one PE, so no size of payload can deadlock it.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hal/scheduler.hpp"
+#include "src/cli/run/outcome.hpp"
+#include "src/launch/descriptor.hpp"
+
+namespace belfry::cli {
+
+class Hub {
+ public:
+  using Duration = hal::Scheduler::Duration;
+
+  /// serve() also returns when `interrupt` is readable.
+  Hub(int pes, int interrupt);
+
+  /// The end of the control socket that PE `rank` is to inherit.
+  launch::Descriptor connect(int rank);
+
+  /// Waits up to `limit` for the PEs and answers them. True if the interrupt is readable.
+  bool serve(Duration limit);
+
+  /// The process that was started for `rank` has ended with `wait_status`, as waitpid gives it.
+  void exited(int rank, int wait_status);
+
+  /// Set once the job is over: by its first failure, or when every PE has exited.
+  [[nodiscard]] const std::optional<Outcome>& outcome() const { return outcome_; }
+
+  /// Which PEs are still running, and whom they wait for.
+  [[nodiscard]] std::string describe_running() const;
+
+  /// Tells the PEs that wait for the hub, now or later, that the job is over.
+  void hang_up();
+
+ private:
+  using Bytes = std::vector<std::byte>;
+
+  struct Pe {
+    launch::Descriptor control;
+    launch::Descriptor session;
+    int joins = 0;
+    int leaves = 0;
+    bool exited = false;
+    /// Its part of the current allgather, size first, so far as it has arrived.
+    Bytes request;
+    bool waiting = false;
+    /// What it is being sent, and how much of that has gone.
+    std::shared_ptr<const Bytes> answer;
+    std::size_t answered = 0;
+    bool socket_full = false;
+
+    [[nodiscard]] bool joined() const { return joins > leaves; }
+  };
+
+  void watch(int operation, int descriptor, std::uint32_t events, std::uint32_t tag);
+  void drop(launch::Descriptor& socket);
+  void read_notices(int rank);
+  void join(int rank, launch::Descriptor session);
+  void read_request(int rank);
+  void contribute(int rank);
+  void answer(int rank, std::shared_ptr<const Bytes> bytes);
+  void write_answer(int rank);
+  void session_closed(int rank);
+  void check_awaited(int rank, int waiter);
+  void fail(int rank, Outcome outcome);
+
+  launch::Descriptor epoll_;
+  std::vector<Pe> pes_;
+  int running_;
+  /// The PEs in the current allgather, in order of arrival.
+  std::vector<int> waiters_;
+  Bytes scratch_;
+
+  /// A PE that went without leaving. It is the first cause, but its exit status is still to come.
+  struct Vanished {
+    int rank;
+    Duration patience_ends;
+  };
+  std::optional<Vanished> vanished_;
+  std::optional<Outcome> outcome_;
+};
+
+}  // namespace belfry::cli

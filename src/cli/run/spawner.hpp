@@ -1,0 +1,37 @@
+// Starting the process of one PE.
+#pragma once
+
+#include <sys/resource.h>
+#include <sys/types.h>
+
+#include <csignal>
+#include <string>
+#include <vector>
+
+#include "src/launch/descriptor.hpp"
+
+namespace belfry::cli {
+
+class Spawner {
+ public:
+  /// PEs start with `signal_mask`. Raises this process's descriptor limit, though not theirs, and
+  /// throws Error if it is too low for `pes`.
+  Spawner(std::vector<std::string> command, int pes, const sigset_t& signal_mask);
+
+  /// A program that cannot be run ends the job through `control`, with status 126 or 127.
+  pid_t start(int rank, const launch::Descriptor& control);
+
+ private:
+  void prepare(int rank, int control) const;
+  [[noreturn]] void execute();
+
+  std::vector<std::string> command_;
+  int pes_;
+  sigset_t signal_mask_;
+  rlimit descriptor_limit_{};
+  launch::Descriptor no_input_;
+  /// Holds the number at which every PE finds its control socket.
+  launch::Descriptor control_slot_;
+};
+
+}  // namespace belfry::cli

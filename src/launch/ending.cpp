@@ -1,0 +1,93 @@
+#include "src/launch/ending.hpp"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <iostream>
+#include <optional>
+#include <system_error>
+#include <tuple>
+#include <utility>
+
+namespace belfry::launch {
+namespace {
+
+/// A flush waits for each stream's lock, which a thread blocked in a read holds for ever.
+constexpr std::chrono::seconds flush_limit{1};
+
+void stop_unless_first(std::atomic_flag& taken) {
+  if (!taken.test_and_set()) return;
+  for (;;) pause();
+}
+
+}  // namespace
+
+Alarm::Alarm(std::chrono::milliseconds limit, std::function<void()> action) : owner_(getpid()) {
+  hal::Scheduler& scheduler = hal::scheduler();
+  const hal::Scheduler::Duration due = scheduler.now() + limit;
+  task_ = scheduler.spawn("belfry-alarm", {.scheduler = &scheduler},
+                          [this, &scheduler, due, ring = std::move(action)] {
+                            while (cancelled_.count == 0) {
+                              const auto left = due - scheduler.now();
+                              if (left.count() <= 0) {
+                                ring();
+                                return;
+                              }
+                              scheduler.wait(cancelled_, 0, left);
+                            }
+                          });
+}
+
+Alarm::~Alarm() {
+  if (getpid() == owner_) {
+    hal::scheduler().notify(cancelled_);
+  } else {
+    // A forked copy has no such task to wait for.
+    std::ignore = task_.release();
+  }
+}
+
+void print_cause(std::string_view text) {
+  if (text.ends_with('\n')) text.remove_suffix(1);
+  if (text.empty()) return;
+  const auto part = [](std::string_view piece) {
+    return iovec{const_cast<char*>(piece.data()), piece.size()};
+  };
+  const std::array parts{part("belfry: "), part(text), part("\n")};
+  std::ignore = TEMP_FAILURE_RETRY(writev(STDERR_FILENO, parts.data(), parts.size()));
+}
+
+void end_process(int status, const std::function<void()>& announce) {
+  // A lane that was pre-empted from here on would leave the later callers waiting for ever.
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+
+  static std::atomic_flag ending;
+  stop_unless_first(ending);
+
+  const auto finish = [&] {
+    static std::atomic_flag finishing;
+    stop_unless_first(finishing);
+    announce();
+    _exit(status);
+  };
+  std::optional<Alarm> stuck;
+  try {
+    stuck.emplace(flush_limit, finish);
+  } catch (const std::system_error&) {
+    // Running out of threads may be the very cause, and it must still be reported.
+    finish();
+  }
+  std::fflush(stdout);
+  std::cout.flush();
+  std::fflush(nullptr);
+  finish();
+  __builtin_unreachable();
+}
+
+}  // namespace belfry::launch

@@ -1,0 +1,98 @@
+#include "src/launch/inheritance.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <climits>
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+
+#include "src/launch/descriptor.hpp"
+#include "src/launch/variables.hpp"
+#include "src/settings_table.hpp"
+#include "src/settings_text.hpp"
+
+namespace belfry::launch {
+namespace {
+
+// The socket belongs to the process, so its record does too.
+std::mutex claim_mutex;
+Inheritance claimed;
+pid_t claimant = 0;
+
+// SLURM_NTASKS is no evidence: a batch script has it too, and runs its commands once.
+void refuse_other_launchers() {
+  for (const char* name :
+       {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
+    const std::uint64_t ranks = text::parse_count(variable_value(name)).value_or(1);
+    if (ranks <= 1) continue;
+    throw Error(
+        fmt::format("{0}={1} shows that mpirun or srun started this program, and this build cannot "
+                    "join such a job; use `belfry run -n {1} PROGRAM`",
+                    name, ranks));
+  }
+}
+
+int number_in(std::string_view digits, const char* variable, int least, int most) {
+  const auto number = text::parse_count(digits);
+  if (!number || std::cmp_less(*number, least) || std::cmp_greater(*number, most)) {
+    throw Error(fmt::format("{} is '{}', which `belfry run` did not set; leave it as it is",
+                            variable, variable_value(variable)));
+  }
+  return static_cast<int>(*number);
+}
+
+std::optional<Inheritance> find_locked() {
+  if (claimant != 0) return claimant == getpid() ? std::optional(claimed) : std::nullopt;
+  const std::string_view socket = variable_value(socket_variable);
+  if (socket.empty()) {
+    refuse_other_launchers();
+    return std::nullopt;
+  }
+  const int size = number_in(variable_value(size_variable), size_variable, 1, INT_MAX);
+  const int rank = number_in(variable_value(rank_variable), rank_variable, 0, size - 1);
+  const std::size_t colon = socket.find(':');
+  const int control = number_in(socket.substr(0, colon), socket_variable, 0, INT_MAX);
+  struct stat file{};
+  if (fstat(control, &file) != 0 || !S_ISSOCK(file.st_mode) ||
+      text::parse_count(socket.substr(colon + 1)) != file.st_ino) {
+    throw Error(
+        fmt::format("PE {} cannot reach `belfry run`, because descriptor {} was closed on the way; "
+                    "a wrapper must keep it open (in Python, pass close_fds=False)",
+                    rank, control));
+  }
+  return Inheritance{{rank, size}, control};
+}
+
+// The launcher never writes to the control socket, so the only event on it is the launcher's death.
+// Having the kernel answer that with SIGKILL needs no thread and works under any wrapper.
+void die_with_launcher(int control) {
+  const char* action = "watch the launcher";
+  checked(fcntl(control, F_SETOWN, getpid()), action);
+  checked(fcntl(control, F_SETSIG, SIGKILL), action);
+  checked(fcntl(control, F_SETFL, O_ASYNC), action);
+}
+
+}  // namespace
+
+std::optional<Inheritance> find_inheritance() {
+  const std::scoped_lock lock(claim_mutex);
+  return find_locked();
+}
+
+std::optional<Inheritance> claim_inheritance() {
+  const std::scoped_lock lock(claim_mutex);
+  const std::optional<Inheritance> found = find_locked();
+  if (found && claimant == 0) {
+    die_with_launcher(found->control);
+    checked(fcntl(found->control, F_SETFD, FD_CLOEXEC), "keep the launcher's socket private");
+    unsetenv(socket_variable);
+    claimed = *found;
+    claimant = getpid();
+  }
+  return found;
+}
+
+}  // namespace belfry::launch

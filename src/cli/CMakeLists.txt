@@ -1,7 +1,12 @@
 find_package(CLI11 REQUIRED)
+find_library(BELFRY_IBVERBS ibverbs REQUIRED)
 
 add_executable(belfry_cli
   command_line.cpp
+  info/compilers.cpp
+  info/gpus.cpp
+  info/info.cpp
+  info/rdma_devices.cpp
   main.cpp
   run/hub.cpp
   run/launcher.cpp
@@ -13,7 +18,7 @@ add_executable(belfry_cli
 set_target_properties(belfry_cli PROPERTIES OUTPUT_NAME belfry)
 target_include_directories(belfry_cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(belfry_cli PRIVATE BELFRY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(belfry_cli PRIVATE belfry CLI11::CLI11 fmt::fmt)
+target_link_libraries(belfry_cli PRIVATE belfry CLI11::CLI11 ${BELFRY_IBVERBS} fmt::fmt)
 
 add_subdirectory(cc)
 target_link_libraries(belfry_cli PRIVATE belfry_driver)

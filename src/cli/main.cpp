@@ -10,6 +10,7 @@
 
 #include "src/cli/cc/cc.hpp"
 #include "src/cli/command_line.hpp"
+#include "src/cli/info/info.hpp"
 #include "src/join/nic_choice.hpp"
 #include "src/settings_text.hpp"
 
@@ -37,6 +38,11 @@ int run(const Arguments& arguments) {
   return launch_job(*job);
 }
 
+int info(const Arguments& arguments) {
+  if (const std::optional<Settings> settings = parse_info(arguments)) print_info(*settings);
+  return 0;
+}
+
 int version(const Arguments& /*arguments*/) {
   fmt::print("belfry {}\n", BELFRY_VERSION);
   return 0;
@@ -45,6 +51,7 @@ int version(const Arguments& /*arguments*/) {
 constexpr std::array commands{
     Command{"cc", "compile and link C, C++ or HIP", cc},
     Command{"run", "start the PEs of a job: belfry run -n N [OPTIONS] PROGRAM [ARGS...]", run},
+    Command{"info", "show what this machine offers and the settings in force", info},
     Command{"version", "print the version", version},
     Command{"help", "print this list", help},
 };

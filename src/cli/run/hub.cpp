@@ -23,6 +23,8 @@ using launch::NoticeKind;
 
 /// How long a wrapper may take to pass on the status of a PE that has died under it.
 constexpr auto wrapper_patience = 1s;
+/// How long a PE may take to exit once its sockets have closed, as a GPU driver lets go slowly.
+constexpr auto exit_patience = 10s;
 constexpr std::size_t read_size = 256 << 10;
 
 constexpr std::uint32_t interrupt_tag = UINT32_MAX;
@@ -46,6 +48,13 @@ Outcome garbled(int rank) {
 bool peer_has_closed(const Descriptor& socket) {
   pollfd state{socket.get(), POLLRDHUP, 0};
   return !socket || poll(&state, 1, 0) > 0;
+}
+
+pid_t creator_of(const Descriptor& socket) {
+  ucred creator{};
+  socklen_t size = sizeof creator;
+  getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &creator, &size);
+  return creator.pid;
 }
 
 }  // namespace
@@ -251,11 +260,12 @@ void Hub::write_answer(int rank) {
 void Hub::session_closed(int rank) {
   Pe& pe = pes_[rank];
   const int session = pe.joins;
+  const auto patience = creator_of(pe.session) == pe.process ? exit_patience : wrapper_patience;
   drop(pe.session);
   // A notice that explains it was sent first, though on the other socket.
   read_notices(rank);
   if (pe.leaves < session && !vanished_) {
-    vanished_ = {rank, hal::scheduler().now() + wrapper_patience};
+    vanished_ = {rank, hal::scheduler().now() + patience};
   }
 }
 

@@ -26,6 +26,9 @@ class Hub {
   /// The end of the control socket that PE `rank` is to inherit.
   launch::Descriptor connect(int rank);
 
+  /// `process` was started for `rank`.
+  void started(int rank, pid_t process) { pes_[rank].process = process; }
+
   /// Waits up to `limit` for the PEs and answers them. True if the interrupt is readable.
   bool serve(Duration limit);
 
@@ -38,13 +41,14 @@ class Hub {
   /// Which PEs are still running, and whom they wait for.
   [[nodiscard]] std::string describe_running() const;
 
-  /// Tells the PEs that wait for the hub, now or later, that the job is over.
+  /// Tells the PEs that wait for the hub that the job is over.
   void hang_up();
 
  private:
   using Bytes = std::vector<std::byte>;
 
   struct Pe {
+    pid_t process = 0;
     launch::Descriptor control;
     launch::Descriptor session;
     int joins = 0;

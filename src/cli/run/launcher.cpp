@@ -95,8 +95,7 @@ class Supervisor {
     for (int started = 0; !orphaned();) {
       // PEs are served between starts, so a large job can fail or be stopped early.
       if (started < job_.pes) {
-        ranks_.emplace(spawner_.start(started, hub_.connect(started)), started);
-        ++started;
+        start(started++);
       }
       const auto left =
           timeout == 0ms ? hal::Scheduler::forever : started_at + timeout - hal::scheduler().now();
@@ -117,6 +116,12 @@ class Supervisor {
       }
     }
     return {launch::failure_status, ""};
+  }
+
+  void start(int rank) {
+    const pid_t process = spawner_.start(rank, hub_.connect(rank));
+    hub_.started(rank, process);
+    ranks_.emplace(process, rank);
   }
 
   void read_signals() {

@@ -1,0 +1,59 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "src/cli/cc/installation.hpp"
+#include "src/cli/info/inventory.hpp"
+#include "src/cli/search_path.hpp"
+#include "src/settings_table.hpp"
+
+namespace belfry::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::optional<std::string> locate(const std::string& program) {
+  if (program.find('/') == std::string::npos) return search_path(program);
+  return access(program.c_str(), X_OK) == 0 ? std::optional(program) : std::nullopt;
+}
+
+std::string found_or(const std::string& program, std::string_view remedy) {
+  return locate(program).value_or(fmt::format("{} is missing; {}", program, remedy));
+}
+
+std::string describe_hip() {
+  const std::optional<std::string> clang = locate("clang++-19");
+  const auto beside_clang = [&](const char* tool) {
+    return clang && fs::exists(fs::canonical(*clang).parent_path() / tool);
+  };
+  std::string packages;
+  if (!clang) packages += " clang-19";
+  if (!beside_clang("lld")) packages += " lld-19";
+  if (!beside_clang("clang-offload-bundler")) packages += " clang-tools-19";
+  const bool has_device_libraries = !driver::installation().hip_device_libraries.empty();
+  if (!has_device_libraries || !fs::exists("/usr/include/hip/hip_runtime.h")) {
+    packages += " llvm-19 libamdhip64-dev rocm-device-libs";
+  }
+  if (packages.empty()) return *clang;
+  return fmt::format("not ready; install{}{}, or set BELFRY_CXX to ROCm's hipcc", packages,
+                     has_device_libraries ? "" : " and build Belfry again");
+}
+
+}  // namespace
+
+Lines describe_compilers() {
+  Lines lines{
+      "cpu   " + found_or(driver::installation().cxx_compiler, "install g++"),
+      "hip   " + describe_hip(),
+      "cuda  " + found_or("nvcc", "install the CUDA toolkit and put its bin folder on PATH"),
+  };
+  for (const auto& [variable, replaced] :
+       {std::pair{"BELFRY_CXX", "these"}, std::pair{"BELFRY_CC", "the C compiler"}}) {
+    const std::string program(variable_value(variable));
+    if (program.empty()) continue;
+    lines.push_back(fmt::format("{} replaces {}: {}", variable, replaced,
+                                found_or(program, "name one program, without arguments")));
+  }
+  return lines;
+}
+
+}  // namespace belfry::cli

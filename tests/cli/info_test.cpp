@@ -1,0 +1,45 @@
+#include "src/cli/info/inventory.hpp"
+#include "src/settings_table.hpp"
+#include "tests/cli/jobs.hpp"
+
+namespace belfry::test {
+namespace {
+
+TEST_CASE("info shows the NIC that auto picks and the settings in force") {
+  const std::string out =
+      check_success(run_process(tool("info --heap-size 1.5g --nic verbs"),
+                                {.environment = {"BELFRY_TRANSPORT=DC", "BELFRY_ROOT=/opt"}}));
+  for (const char* part : {"RDMA devices\n  ", "auto picks sim: ", "only the simulated NIC",
+                           "1536 MiB (default: 1 GiB)", "dc (default: rc)", "BELFRY_ROOT is set"}) {
+    CHECK_MESSAGE(contains(out, part), part);
+  }
+  for (const Setting& setting : settings_table()) CHECK(contains(out, setting.variable()));
+}
+
+TEST_CASE("info finds compilers on PATH and says how to get the missing ones") {
+  const ScratchDirectory bin;
+  const ProcessOptions options{.environment = {"PATH=" + bin.path()}};
+  const std::string bare = check_success(run_process(tool("info"), options));
+  CHECK(contains(bare, "install clang-19 lld-19 clang-tools-19"));
+  CHECK(contains(bare, "install the CUDA toolkit"));
+  bin.write("nvcc", "", true);
+  CHECK(contains(run_process(tool("info"), options).out, "cuda  " + bin.path() + "/nvcc\n"));
+}
+
+TEST_CASE("GPUs are read from their drivers' files") {
+  const ScratchDirectory root;
+  CHECK(cli::describe_gpus(root.path()).at(0).starts_with("none"));
+  root.write("sys/class/kfd/kfd/topology/nodes/0/properties", "gfx_target_version 0\n");
+  root.write("sys/class/kfd/kfd/topology/nodes/1/properties",
+             "simd_count 416\ngfx_target_version 90010\n");
+  root.write("proc/driver/nvidia/gpus/0000:01:00.0/information",
+             "Model: \t\t NVIDIA H100\nDevice Minor: \t 3\n");
+  for (const char* device : {"dev/nvidia3", "dev/nvidia4", "dev/nvidiactl"}) root.write(device, "");
+  CHECK(cli::describe_gpus(root.path()) ==
+        Words{"AMD gfx90a: build with --gpu hip",
+              "NVIDIA H100 (/dev/nvidia3): build with --gpu cuda",
+              "NVIDIA GPU (/dev/nvidia4): build with --gpu cuda"});
+}
+
+}  // namespace
+}  // namespace belfry::test

@@ -7,6 +7,7 @@ set(BELFRY_GPU_ARCHITECTURES "" CACHE STRING "GPUs to compile for, such as gfx94
 
 # Lists the sources of `program` in compile_commands.json, as C++ for the CPU platform, for
 # clang-tidy and editors. The target is never built.
+# thread_local stands for __shared__ because it, too, needs no capture and combines with static.
 function(belfry_describe_kernel_sources program)
   set(target ${program}_description)
   add_library(${target} OBJECT EXCLUDE_FROM_ALL ${ARGN})
@@ -16,7 +17,8 @@ function(belfry_describe_kernel_sources program)
   target_include_directories(${target} PRIVATE
     ${belfry_SOURCE_DIR}/hal/cpu/include $<TARGET_PROPERTY:${program},INCLUDE_DIRECTORIES>)
   target_compile_definitions(${target} PRIVATE
-    BELFRY_GPU_CPU BELFRY_CC_REWRITE __belfry_global__= __belfry_device__= __belfry_shared__=
+    BELFRY_GPU_CPU BELFRY_CC_REWRITE __belfry_global__= __belfry_device__=
+    __belfry_shared__=thread_local
     $<TARGET_PROPERTY:${program},COMPILE_DEFINITIONS>)
 endfunction()
 

@@ -1,0 +1,6 @@
+// bfloat16 under its older name.
+#pragma once
+
+#include "hip_bf16.h"
+
+using hip_bfloat16 = __hip_bfloat16;  // NOLINT(readability-identifier-naming)

@@ -1,0 +1,6 @@
+#pragma once
+
+#include <cuda_bf16.h>
+
+using __hip_bfloat16 = __nv_bfloat16;
+using __hip_bfloat162 = __nv_bfloat162;

@@ -1,0 +1,5 @@
+#pragma once
+
+#include "hip_bf16.h"
+
+using hip_bfloat16 = __hip_bfloat16;

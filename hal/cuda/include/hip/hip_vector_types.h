@@ -1,0 +1,4 @@
+#pragma once
+
+#include <vector_functions.h>
+#include <vector_types.h>

@@ -51,11 +51,12 @@ bool has_valid_shape(const Launch& launch) {
 }  // namespace
 
 hipError_t belfry::hal::executor::enqueue(const Launch& launch, const KernelBody* body) {
-  const std::shared_ptr<const KernelBody> owner(body);
   if (in_kernel()) {
+    delete body;
     std::fputs("belfry: kernel failed: it launched a kernel. Launch from the host.\n", stderr);
     abort_kernel();
   }
+  const std::shared_ptr<const KernelBody> owner(body);
   Machine::State& machine = this_machine();
   const int cap = machine.options.resident_blocks;
   if (!has_valid_shape(launch)) return record(hipErrorInvalidConfiguration);

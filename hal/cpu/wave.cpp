@@ -62,13 +62,13 @@ void Wave::begin_turn() {
   ready |= deferred;
   deferred = 0;
   paused = 0;
+  spinning_before = spinning;
   budget = operations_in_turn;
 }
 
 Lane* Wave::choose_next() {
   for (;;) {
-    const bool held_up = (spinning & (ready | deferred)) != 0;
-    const LaneMask eligible = held_up ? ready & spinning : ready;
+    const LaneMask eligible = is_held_up() ? ready & spinning : ready;
     if (eligible != 0) {
       const int start = scatter != nullptr ? static_cast<int>(scatter->below(widest_wave)) : 0;
       Lane& lane = lanes[(std::countr_zero(std::rotr(eligible, start)) + start) % widest_wave];

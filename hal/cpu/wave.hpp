@@ -78,6 +78,7 @@ struct Wave {
   LaneMask paused = 0;    ///< Deferred by pause().
   LaneMask lagging = 0;   ///< Has kept an active mask waiting for so long that it may be spinning.
   LaneMask spinning = 0;  ///< Under lockstep: paused lately, and so holds up the others.
+  LaneMask spinning_before = 0;  ///< As this turn began. Until then the others keep in step.
 
   std::span<Lane> lanes;
   Block* block = nullptr;
@@ -113,6 +114,9 @@ struct Wave {
   void remove(const Lane& lane);
 
  private:
+  [[nodiscard]] bool is_held_up() const {
+    return (spinning & spinning_before & (ready | deferred)) != 0;
+  }
   Lane* choose_next();
   void complete_masked(LaneMask mask);
   bool release_converging();

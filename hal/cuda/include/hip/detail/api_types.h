@@ -42,8 +42,10 @@ inline constexpr auto hipMemoryTypeUnregistered = cudaMemoryTypeUnregistered;
 inline constexpr auto hipMemoryTypeHost = cudaMemoryTypeHost;
 inline constexpr auto hipMemoryTypeDevice = cudaMemoryTypeDevice;
 inline constexpr auto hipMemoryTypeManaged = cudaMemoryTypeManaged;
-inline constexpr auto hipFuncAttributeMaxDynamicSharedMemorySize = cudaFuncAttributeMaxDynamicSharedMemorySize;
-inline constexpr auto hipFuncAttributePreferredSharedMemoryCarveout = cudaFuncAttributePreferredSharedMemoryCarveout;
+inline constexpr auto hipFuncAttributeMaxDynamicSharedMemorySize =
+    cudaFuncAttributeMaxDynamicSharedMemorySize;
+inline constexpr auto hipFuncAttributePreferredSharedMemoryCarveout =
+    cudaFuncAttributePreferredSharedMemoryCarveout;
 
 inline constexpr unsigned hipStreamDefault = cudaStreamDefault;
 inline constexpr unsigned hipStreamNonBlocking = cudaStreamNonBlocking;
@@ -71,7 +73,8 @@ inline constexpr unsigned hipDeviceMallocUncached = 3;
 
 enum hipDeviceAttribute_t : int {
   hipDeviceAttributeCanMapHostMemory = cudaDevAttrCanMapHostMemory,
-  hipDeviceAttributeCanUseHostPointerForRegisteredMem = cudaDevAttrCanUseHostPointerForRegisteredMem,
+  hipDeviceAttributeCanUseHostPointerForRegisteredMem =
+      cudaDevAttrCanUseHostPointerForRegisteredMem,
   hipDeviceAttributeClockRate = cudaDevAttrClockRate,
   hipDeviceAttributeComputeCapabilityMajor = cudaDevAttrComputeCapabilityMajor,
   hipDeviceAttributeComputeCapabilityMinor = cudaDevAttrComputeCapabilityMinor,

@@ -1,7 +1,7 @@
 // HIP's wave operations: those without a mask, and those whose mask has 64 bits.
 //
-// An NVIDIA GPU need not bring lanes together again after a branch. The forms without a mask work on
-// the lanes that happen to be active, so portable code calls __syncwarp() first.
+// An NVIDIA GPU need not bring lanes together again after a branch. The forms without a mask work
+// on the lanes that happen to be active, so portable code calls __syncwarp() first.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -49,33 +49,36 @@ BELFRY_WAVE_CALL unsigned __lane_id() {
 }
 
 template <class Mask>
-BELFRY_WIDE_CALL(void) __syncwarp(Mask mask) {
+BELFRY_WIDE_CALL(void)
+__syncwarp(Mask mask) {
   ::__syncwarp(static_cast<unsigned>(mask));
 }
 
-#define BELFRY_VOTE(Result, name)                                    \
-  template <class Mask>                                              \
-  BELFRY_WIDE_CALL(Result) name##_sync(Mask mask, int predicate) {   \
-    return ::name##_sync(static_cast<unsigned>(mask), predicate);    \
-  }                                                                  \
-  BELFRY_WAVE_CALL Result belfry##name(int predicate) {              \
-    return ::name##_sync(__activemask(), predicate);                 \
+#define BELFRY_VOTE(Result, name)                                 \
+  template <class Mask>                                           \
+  BELFRY_WIDE_CALL(Result)                                        \
+  name##_sync(Mask mask, int predicate) {                         \
+    return ::name##_sync(static_cast<unsigned>(mask), predicate); \
+  }                                                               \
+  BELFRY_WAVE_CALL Result belfry##name(int predicate) {           \
+    return ::name##_sync(__activemask(), predicate);              \
   }
 BELFRY_VOTE(unsigned long long, __ballot)
 BELFRY_VOTE(int, __any)
 BELFRY_VOTE(int, __all)
 #undef BELFRY_VOTE
 
-#define BELFRY_SHUFFLE(name, Selector)                                                            \
-  template <class Mask, class T>                                                                  \
-  BELFRY_WIDE_CALL(T) name##_sync(Mask mask, T value, Selector selector, int width = warpSize) {  \
-    return belfry::hal::cuda_names::by_words(value, [=](unsigned word) {                          \
-      return ::name##_sync(static_cast<unsigned>(mask), word, selector, width);                   \
-    });                                                                                           \
-  }                                                                                               \
-  template <class T>                                                                              \
-  BELFRY_WAVE_CALL T belfry##name(T value, Selector selector, int width = warpSize) {             \
-    return name##_sync(static_cast<unsigned long long>(__activemask()), value, selector, width);  \
+#define BELFRY_SHUFFLE(name, Selector)                                                           \
+  template <class Mask, class T>                                                                 \
+  BELFRY_WIDE_CALL(T)                                                                            \
+  name##_sync(Mask mask, T value, Selector selector, int width = warpSize) {                     \
+    return belfry::hal::cuda_names::by_words(value, [=](unsigned word) {                         \
+      return ::name##_sync(static_cast<unsigned>(mask), word, selector, width);                  \
+    });                                                                                          \
+  }                                                                                              \
+  template <class T>                                                                             \
+  BELFRY_WAVE_CALL T belfry##name(T value, Selector selector, int width = warpSize) {            \
+    return name##_sync(static_cast<unsigned long long>(__activemask()), value, selector, width); \
   }
 BELFRY_SHUFFLE(__shfl, int)
 BELFRY_SHUFFLE(__shfl_up, unsigned)
@@ -84,12 +87,14 @@ BELFRY_SHUFFLE(__shfl_xor, int)
 #undef BELFRY_SHUFFLE
 
 template <class Mask, class T>
-BELFRY_WIDE_CALL(unsigned long long) __match_any_sync(Mask mask, T value) {
+BELFRY_WIDE_CALL(unsigned long long)
+__match_any_sync(Mask mask, T value) {
   return ::__match_any_sync(static_cast<unsigned>(mask), value);
 }
 
 template <class Mask, class T>
-BELFRY_WIDE_CALL(unsigned long long) __match_all_sync(Mask mask, T value, int* all_match) {
+BELFRY_WIDE_CALL(unsigned long long)
+__match_all_sync(Mask mask, T value, int* all_match) {
   return ::__match_all_sync(static_cast<unsigned>(mask), value, all_match);
 }
 
@@ -104,10 +109,11 @@ BELFRY_WAVE_CALL unsigned long long __match_all(T value, int* all_match) {
 }
 
 // CUDA's own take only 32-bit integers, and only from sm_80 on.
-#define BELFRY_REDUCE(name, combined)                                                    \
-  template <class Mask, class T>                                                         \
-  BELFRY_WIDE_CALL(T) name(Mask mask, T value) {                                         \
-    return belfry::hal::cuda_names::reduce_lanes(static_cast<unsigned>(mask), value,     \
+#define BELFRY_REDUCE(name, combined)                                                     \
+  template <class Mask, class T>                                                          \
+  BELFRY_WIDE_CALL(T)                                                                     \
+  name(Mask mask, T value) {                                                              \
+    return belfry::hal::cuda_names::reduce_lanes(static_cast<unsigned>(mask), value,      \
                                                  [](T a, T b) -> T { return combined; }); \
   }
 BELFRY_REDUCE(__reduce_add_sync, a + b)

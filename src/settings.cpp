@@ -35,8 +35,8 @@ auto& field(auto& settings, T ExecutorOptions::* member) {
 
 /// `parse` gives an empty optional for text that is not accepted.
 template <class T, class Owner>
-SettingValue value_of(T Owner::* member, std::string placeholder, std::string accepted, auto parse,
-                      auto show) {
+SettingValue value_of(T Owner::* member, std::string placeholder, std::string accepted,
+                      const auto& parse, const auto& show) {
   return {std::move(placeholder), std::move(accepted),
           [=](Settings& settings, std::string_view text) {
             const auto parsed = parse(text);

@@ -13,7 +13,7 @@ std::optional<std::string> search_path(const std::string& name) {
   std::string_view rest = variable != nullptr ? variable : "/usr/bin:/bin";
   for (;;) {
     const std::string_view directory = rest.substr(0, rest.find(':'));
-    const std::string path = std::string(directory.empty() ? "." : directory) + '/' + name;
+    std::string path = std::string(directory.empty() ? "." : directory) + '/' + name;
     struct stat file{};
     if (stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) &&
         access(path.c_str(), X_OK) == 0) {

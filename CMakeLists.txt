@@ -14,6 +14,13 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 
 set(BELFRY_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion)
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  # g++'s manual warns that sanitizers make this one cry wolf.
+  list(APPEND BELFRY_WARNINGS -Wno-maybe-uninitialized)
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  # clang 19 finds one inside libstdc++ 12's own stable_sort.
+  list(APPEND BELFRY_WARNINGS -Wno-deprecated-declarations)
+endif()
 add_compile_options(${BELFRY_WARNINGS})
 
 add_library(belfry STATIC)

@@ -16,7 +16,6 @@
 
 #include "hal/cpu/machine.hpp"
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" [[gnu::weak]] void __asan_poison_memory_region(const volatile void* address,
                                                           std::size_t size);
 

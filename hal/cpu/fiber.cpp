@@ -4,14 +4,12 @@
 
 #include <new>
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" {
 [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* address, std::size_t size);
 [[gnu::weak]] void* __tsan_get_current_fiber();
 [[gnu::weak]] void* __tsan_create_fiber(unsigned flags);
 [[gnu::weak]] void __tsan_destroy_fiber(void* fiber);
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace belfry::hal::executor {
 namespace {
@@ -36,6 +34,13 @@ void free_fake_stack(const Fiber& fiber, const Fiber& home) {
 }
 
 }  // namespace
+
+void clear_red_zones_below(std::uintptr_t frame) {
+  constexpr std::size_t room = std::size_t{32} << 10;
+  if (__asan_unpoison_memory_region != nullptr) {
+    __asan_unpoison_memory_region(reinterpret_cast<const void*>(frame - room), room);
+  }
+}
 
 FiberPool::FiberPool(std::size_t stack_size, Entry entry)
     : stride_(((stack_size + page - 1) / page * page) + stagger), entry_(entry) {

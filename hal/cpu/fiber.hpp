@@ -10,7 +10,6 @@
 #include <boost/context/detail/fcontext.hpp>
 
 // Weak, because a program may be built with a sanitizer although this library was not.
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" {
 [[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom,
                                                   std::size_t size);
@@ -18,7 +17,6 @@ extern "C" {
                                                    std::size_t* old_size);
 [[gnu::weak]] void __tsan_switch_to_fiber(void* fiber, unsigned flags);
 }
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace belfry::hal::executor {
 
@@ -70,6 +68,10 @@ struct Fiber {
   const auto transfer = boost::context::detail::jump_fcontext(target, &from);
   finish_switch(transfer, from.asan_fake_stack);
 }
+
+/// Lets a fiber that has overflowed into another's frames run on under AddressSanitizer, for long
+/// enough to say so.
+void clear_red_zones_below(std::uintptr_t frame);
 
 /// The fibers of one thread. Each runs `entry`, which never returns, and is used again and again.
 /// Stacks lie side by side in slabs: a guard page for each would use up a process's mappings at

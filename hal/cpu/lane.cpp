@@ -100,7 +100,11 @@ template <class... Arguments>
 
 // An overflow damages the stack below, so this comes before any other lane runs.
 [[gnu::always_inline]] inline void check_stack(const Fiber& fiber) {
-  if (stack_pointer() < running.stack_limit || !fiber.canary_intact()) fail_for_overflow();
+  if (stack_pointer() >= running.stack_limit && fiber.canary_intact()) [[likely]] {
+    return;
+  }
+  clear_red_zones_below(stack_pointer());
+  fail_for_overflow();
 }
 
 [[gnu::noinline]] bool give_fiber(Lane& lane) {
@@ -450,7 +454,6 @@ NoPreemption::NoPreemption() { ++running.shield; }
 NoPreemption::~NoPreemption() { --running.shield; }
 
 // The compiler calls this in every basic block of a file that `belfry cc` found kernels in.
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" void __wrap___sanitizer_cov_trace_pc() {
   if (--running.fuel <= 0 || stack_pointer() < running.stack_limit) [[unlikely]] {
     end_time_slice();

@@ -63,10 +63,13 @@ inline void check_kernel(void (*kernel)(Verdict*), dim3 grid, dim3 block, std::s
   check_verdict(verdict);
 }
 
-/// Polls with plain volatile loads, for at least ten seconds on any GPU.
+/// The bound on every spin, in ticks of clock64(): at least ten seconds on any GPU.
+constexpr long long patience = 30'000'000'000;
+
+/// Polls with plain volatile loads.
 inline __device__ bool await_at_least(const volatile int* word, int value) {
   const long long start = clock64();
-  while (clock64() - start < 30'000'000'000) {
+  while (clock64() - start < patience) {
     for (int i = 0; i < 100'000; ++i) {
       if (*word >= value) return true;
     }

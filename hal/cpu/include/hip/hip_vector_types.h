@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-// NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses)
+// NOLINTBEGIN(readability-identifier-naming)
 inline namespace belfry_cpu {
 
 // Kernels copy memory of any type through these, hence may_alias.
@@ -116,4 +116,4 @@ BELFRY_VECTORS(double, double)
 #undef BELFRY_VECTORS
 
 }  // namespace belfry_cpu
-// NOLINTEND(readability-identifier-naming, bugprone-macro-parentheses)
+// NOLINTEND(readability-identifier-naming)

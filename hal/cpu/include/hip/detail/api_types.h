@@ -6,7 +6,7 @@
 
 #include "coordinates.h"
 
-// NOLINTBEGIN(readability-identifier-naming, performance-enum-size, modernize-avoid-c-arrays)
+// NOLINTBEGIN(readability-identifier-naming)
 using hipStream_t = struct ihipStream_t*;
 using hipEvent_t = struct ihipEvent_t*;
 using hipHostFn_t = void (*)(void* data);
@@ -143,7 +143,7 @@ inline constexpr unsigned hipHostRegisterIoMemory = 4;
 inline constexpr unsigned hipIpcMemLazyEnablePeerAccess = 1;
 
 }  // namespace belfry_cpu
-// NOLINTEND(readability-identifier-naming, performance-enum-size, modernize-avoid-c-arrays)
+// NOLINTEND(readability-identifier-naming)
 
 namespace belfry::hal::executor {
 

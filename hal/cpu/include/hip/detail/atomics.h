@@ -125,8 +125,7 @@ inline void fence(int order) {
 
 }  // namespace belfry::hal::executor
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
-// NOLINTBEGIN(bugprone-macro-parentheses)
+// NOLINTBEGIN(readability-identifier-naming)
 #define BELFRY_ATOMIC_FORM(name, operation)                                    \
   template <class T>                                                           \
   std::remove_cv_t<T> name(T* address, std::remove_cv_t<T> value) {            \
@@ -207,5 +206,4 @@ void __builtin_amdgcn_fence(int order, const char* /*scope*/, AddressSpaces... /
 #define __hip_atomic_compare_exchange_strong(at, expected, desired, success, failure, scope) \
   BELFRY_SCOPED(scope, atomic_compare_exchange, at, expected, desired, success, failure)
 #define __hip_atomic_compare_exchange_weak __hip_atomic_compare_exchange_strong
-// NOLINTEND(bugprone-macro-parentheses)
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)

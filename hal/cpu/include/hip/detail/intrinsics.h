@@ -21,7 +21,7 @@ To same_bits(From from) {
 
 }  // namespace belfry::hal::executor
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming)
 inline namespace belfry_cpu {
 
 inline long long clock64() {
@@ -113,4 +113,4 @@ BELFRY_SAME_BITS(__longlong_as_double, double, long long)
 // clang's builtins of these names take no structures, and g++ has none.
 #define __builtin_nontemporal_load ::belfry_nontemporal_load
 #define __builtin_nontemporal_store ::belfry_nontemporal_store
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)

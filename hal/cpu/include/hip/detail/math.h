@@ -4,7 +4,7 @@
 #include <cmath>
 #include <type_traits>
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTBEGIN(readability-identifier-naming)
 inline namespace belfry_cpu {
 
 // Two type parameters, so that std::min and std::max win where a program has made them visible.
@@ -58,4 +58,4 @@ inline float __builtin_amdgcn_rcpf(float x) { return 1 / x; }
 #define __powf(x, y) ::powf(x, y)
 #define __sinf(x) ::sinf(x)
 #define __cosf(x) ::cosf(x)
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)

@@ -2,7 +2,6 @@
 // preprocessed text for the rewriter.
 #pragma once
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 #define __HIP_PLATFORM_BELFRY_CPU__ 1
 
 #ifdef BELFRY_CC_REWRITE
@@ -23,6 +22,5 @@
 #define __noinline__
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 #define HIP_DYNAMIC_SHARED(type, name) extern __shared__ type name[];

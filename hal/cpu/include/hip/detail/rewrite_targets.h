@@ -118,7 +118,7 @@ hipError_t launch_packed(const Launch& /*launch*/, Void* /*kernel*/, void** /*ar
 
 }  // namespace belfry::hal::executor
 
-// NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses)
+// NOLINTBEGIN(readability-identifier-naming)
 inline namespace belfry_cpu {
 
 template <class Kernel>
@@ -144,4 +144,4 @@ hipError_t hipLaunchCooperativeKernel(Kernel* kernel, dim3 grid, dim3 block, voi
       [=](auto&&... belfry_args) { kernel(belfry_args...); },                                    \
       [=](auto belfry_probe) -> decltype(belfry_probe(kernel)) { return belfry_probe(kernel); }, \
       grid, block, shared_bytes, stream)(__VA_ARGS__)
-// NOLINTEND(readability-identifier-naming, bugprone-macro-parentheses)
+// NOLINTEND(readability-identifier-naming)

@@ -96,8 +96,7 @@ inline unsigned source_xor(int bits, int width) {
 
 }  // namespace belfry::hal::executor
 
-// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
-// NOLINTBEGIN(bugprone-macro-parentheses)
+// NOLINTBEGIN(readability-identifier-naming)
 #define BELFRY_SITE ::belfry::hal::executor::Site site = ::belfry::hal::executor::Site::here()
 
 namespace belfry::hal::executor::wave_calls {
@@ -227,7 +226,6 @@ inline unsigned __builtin_amdgcn_mbcnt_hi(unsigned mask, unsigned base) {
 }  // namespace belfry::hal::executor::wave_calls
 
 #undef BELFRY_SITE
-// NOLINTEND(bugprone-macro-parentheses)
-// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming)
 
 using namespace belfry::hal::executor::wave_calls;

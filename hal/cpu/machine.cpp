@@ -14,7 +14,7 @@
 namespace belfry::hal::executor {
 namespace {
 
-const Options& checked(const Options& options) {
+Options checked(const Options& options) {
   constexpr std::size_t smallest_stack = std::size_t{8} << 10;
   if (options.wave_size != 32 && options.wave_size != 64) {
     throw Error(fmt::format("a wave cannot have {} lanes. Use 32 or 64.", options.wave_size));

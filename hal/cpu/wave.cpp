@@ -53,6 +53,38 @@ bool is_behind(const Wave& wave, LaneMask a, LaneMask b) {
   return one.stack_used > other.stack_used;
 }
 
+/// Turns the operands of a group into its results.
+void compute(std::span<Lane> lanes, LaneMask group) {
+  std::array<std::uint64_t, widest_wave> operands;  // Only the group's entries are read.
+  LaneMask votes = 0;
+  for_each_lane(group, [&](int id) {
+    operands[id] = lanes[id].value;
+    votes |= static_cast<LaneMask>(operands[id] != 0) << id;
+  });
+
+  LaneMask peers = 0;
+  for_each_lane(group, [&](int id) {
+    Lane& lane = lanes[id];
+    switch (lane.operation) {
+      case WaveOperation::sync: break;
+      case WaveOperation::ballot: lane.value = votes; break;
+      case WaveOperation::all: lane.value = votes == group ? 1 : 0; break;
+      case WaveOperation::shuffle:
+        lane.value = ((group >> lane.source) & 1U) != 0 ? operands[lane.source] : 0;
+        break;
+      case WaveOperation::match:
+        if ((peers & lane.bit) == 0) {
+          peers = 0;
+          for_each_lane(group, [&](int other) {
+            peers |= static_cast<LaneMask>(operands[other] == operands[id]) << other;
+          });
+        }
+        lane.value = peers;
+        break;
+    }
+  });
+}
+
 }  // namespace
 
 void Wave::begin_turn() {
@@ -113,7 +145,7 @@ void Wave::release(LaneMask group) {
   lagging &= ~group;
   wake(group);
   if (first(lanes, group).wait != Wait::active_mask) {
-    compute(group);
+    compute(lanes, group);
     return;
   }
   while (group != 0) {
@@ -131,38 +163,7 @@ void Wave::complete_masked(LaneMask mask) {
   if ((differences & live) != 0) return;
   masked &= ~group;
   wake(group);
-  compute(group);
-}
-
-void Wave::compute(LaneMask group) {
-  std::array<std::uint64_t, widest_wave> operands;  // Only the group's entries are read.
-  LaneMask votes = 0;
-  for_each_lane(group, [&](int id) {
-    operands[id] = lanes[id].value;
-    votes |= static_cast<LaneMask>(operands[id] != 0) << id;
-  });
-
-  LaneMask peers = 0;
-  for_each_lane(group, [&](int id) {
-    Lane& lane = lanes[id];
-    switch (lane.operation) {
-      case WaveOperation::sync: break;
-      case WaveOperation::ballot: lane.value = votes; break;
-      case WaveOperation::all: lane.value = votes == group ? 1 : 0; break;
-      case WaveOperation::shuffle:
-        lane.value = ((group >> lane.source) & 1U) != 0 ? operands[lane.source] : 0;
-        break;
-      case WaveOperation::match:
-        if ((peers & lane.bit) == 0) {
-          peers = 0;
-          for_each_lane(group, [&](int other) {
-            peers |= static_cast<LaneMask>(operands[other] == operands[id]) << other;
-          });
-        }
-        lane.value = peers;
-        break;
-    }
-  });
+  compute(lanes, group);
 }
 
 void Wave::remove(const Lane& lane) {

@@ -121,7 +121,6 @@ struct Wave {
   void complete_masked(LaneMask mask);
   bool release_converging();
   void release(LaneMask group);
-  void compute(LaneMask group);
 };
 
 /// Calls `visit(id)` for each lane of `mask`, lowest first.

@@ -5,7 +5,8 @@ if(BELFRY_GPU STREQUAL hip)
 endif()
 belfry_kernel_test(hip_subset_test ${platforms} device_calls_test.hip host_calls_test.hip)
 
-belfry_kernel_test(executor_test CPU_ONLY failures_test.hip machine_test.hip scheduling_test.hip)
+belfry_kernel_test(executor_test CPU_ONLY
+  failures_test.hip machine_test.hip refused.hip scheduling_test.hip)
 
 if(BELFRY_GPU STREQUAL cpu)
   foreach(setting WAVE=32 LOCKSTEP=on SCATTER_SEED=7)

@@ -60,7 +60,8 @@ struct Step {
 
 __global__ void take_step(int* word, Step step, Verdict* verdict) {
   const long long start = clock64();
-  while (__hip_atomic_load(word, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_SYSTEM) < step.wait_for && clock64() - start < patience) {
+  while (__hip_atomic_load(word, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_SYSTEM) < step.wait_for &&
+         clock64() - start < patience) {
     __builtin_amdgcn_s_sleep(1);
   }
   EXPECT(clock64() - start < patience);

@@ -6,7 +6,7 @@
 #include "hip_runtime.h"
 
 // NOLINTBEGIN(readability-identifier-naming, readability-convert-member-functions-to-static)
-namespace cooperative_groups {
+namespace cooperative_groups {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
 inline namespace belfry_cpu {
 
 namespace executor = belfry::hal::executor;

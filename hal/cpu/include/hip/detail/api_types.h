@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
+#include <type_traits>
 
 #include "coordinates.h"
 
@@ -152,7 +152,7 @@ inline constexpr int wall_clock_kilohertz = 100'000;
 
 template <class T>
 void** untyped(T** pointer) {
-  return static_cast<void**>(static_cast<void*>(pointer));
+  return reinterpret_cast<void**>(const_cast<std::remove_cv_t<T>**>(pointer));
 }
 
 /// The address of a range of a device variable. Null if the range does not fit.

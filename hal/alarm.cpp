@@ -1,0 +1,20 @@
+#include <cstdio>
+#include <cstdlib>
+
+#include <belfry/hal/alarm.hpp>
+#include <belfry/hal/executor.hpp>
+
+namespace belfry::hal {
+
+void abandon_on_host() {
+  if (executor::in_kernel()) executor::abort_kernel();
+  throw JobFailed{};  // NOLINT(hicpp-exception-baseclass): a program's handlers must let it pass.
+}
+
+void die_on_host(const char* text) {
+  static_cast<void>(std::fprintf(stderr, "belfry: %s\n", text));
+  static_cast<void>(std::fflush(nullptr));
+  std::_Exit(EXIT_FAILURE);
+}
+
+}  // namespace belfry::hal

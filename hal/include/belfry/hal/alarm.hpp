@@ -1,0 +1,113 @@
+// How code on any platform stops the job, and learns that somebody else has.
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+
+#include <belfry/hal/atomic.hpp>
+#include <belfry/hal/barriers.hpp>
+#include <belfry/hal/lanes.hpp>
+#include <belfry/hal/platform.hpp>
+
+namespace belfry::hal {
+
+/// A kernel cannot format text, so it reports numbers whose meaning its caller defines.
+struct Fault {
+  std::uint32_t kind;
+  std::uint32_t thread;
+  std::uint64_t block;
+  std::uint64_t details[3];
+  bool in_kernel;
+};
+
+class FaultHandler {
+ public:
+  virtual ~FaultHandler() = default;
+  /// Ends the job. If it returns, the error word is set.
+  virtual void raise(const Fault& fault) = 0;
+};
+
+/// In host memory that the GPU can reach.
+struct AlarmWords {
+  std::uint32_t job_failed;  ///< The error word. The host sets it, and every wait watches it.
+  std::uint32_t reported;    ///< A GPU sets it once `fault` is filled in.
+  Fault fault;
+};
+
+struct Alarm {
+  AlarmWords* words;
+  std::uint32_t* claim;   ///< In the GPU's memory. Its first taker fills in `words->fault`.
+  FaultHandler* handler;  ///< For callers on the host's processor.
+};
+
+/// What a host thread throws to leave a job that has failed. The cause is reported elsewhere.
+struct JobFailed {};
+
+/// Leaves a failed job: ends an emulated kernel, or throws JobFailed on a host thread.
+[[noreturn]] void abandon_on_host();
+
+/// The attempt to give keep_waiting() when the loop is the program's own. It is late enough to
+/// offer the core and to look at the error word, and too early to sleep.
+constexpr std::uint32_t attempt_of_unknown_wait = 255;
+
+/// Prints `belfry: TEXT` and ends the process with status 1.
+[[noreturn]] void die_on_host(const char* text);
+
+inline namespace BELFRY_PLATFORM {
+
+/// For a mistake that leaves no Alarm within reach.
+[[noreturn]] BELFRY_COLD void die(const char* text) {
+#if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
+  if (active_lanes() >> lane_id() == 1) printf("belfry: %s\n", text);
+#if defined(BELFRY_NVIDIA_PASS)
+  __trap();
+#else
+  __builtin_trap();
+#endif
+  __builtin_unreachable();
+#else
+  die_on_host(text);
+#endif
+}
+
+/// Called between polls, so that no wait outlives the job.
+BELFRY_INLINE void keep_waiting(const Alarm& alarm, std::uint32_t attempt) {
+  pause(attempt);
+#if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
+  // Each look crosses the bus.
+  constexpr std::uint32_t interval = 256;
+  if (attempt % interval == interval - 1 && load<Scope::system>(&alarm.words->job_failed) != 0) {
+    end_lane();
+  }
+#else
+  if (__atomic_load_n(&alarm.words->job_failed, __ATOMIC_RELAXED) != 0) abandon_on_host();
+#endif
+}
+
+template <class Predicate>
+BELFRY_INLINE void spin_until(const Alarm& alarm, Predicate ready) {
+  for (std::uint32_t attempt = 0; !ready(); ++attempt) keep_waiting(alarm, attempt);
+}
+
+[[noreturn]] BELFRY_COLD void raise(const Alarm& alarm, std::uint32_t kind, std::uint64_t first,
+                                    std::uint64_t second, std::uint64_t third) {
+  const Fault fault{kind, thread_in_block(), block_in_grid(), {first, second, third}, in_kernel()};
+#if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
+  if (exchange<Scope::device>(alarm.claim, 1) == 0) {
+    alarm.words->fault = fault;
+    fence<Scope::system>();  // Pairs with the host's acquire of `reported`.
+    store<Scope::system>(&alarm.words->reported, 1);
+  }
+  // Stay until the host has acted, or the program would see its kernel succeed.
+  for (std::uint32_t attempt = 0;; ++attempt) keep_waiting(alarm, attempt);
+#else
+  {
+    const executor::NoPreemption holding_locks;
+    alarm.handler->raise(fault);
+  }
+  abandon_on_host();
+#endif
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::hal

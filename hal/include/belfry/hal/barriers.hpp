@@ -1,0 +1,122 @@
+// Memory barriers, named for what they order, and the stores that a NIC acts on.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <belfry/hal/atomic.hpp>
+#include <belfry/hal/mlx5.hpp>
+#include <belfry/hal/observer.hpp>
+#include <belfry/hal/platform.hpp>
+#include <belfry/hal/queue_pair.hpp>
+
+namespace belfry::hal {
+inline namespace BELFRY_PLATFORM {
+
+/// Orders the caller's earlier accesses, and those it has acquired, before its later atomic stores,
+/// and its earlier atomic loads before its later accesses.
+template <Scope S>
+BELFRY_INLINE void fence() {
+#if defined(BELFRY_NVIDIA_PASS)
+  if constexpr (S == Scope::device) {
+    asm volatile("fence.acq_rel.gpu;" ::: "memory");
+  } else {
+    asm volatile("fence.acq_rel.sys;" ::: "memory");
+  }
+#elif defined(BELFRY_AMD_PASS)
+  if constexpr (S == Scope::device) {
+    __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "agent");
+  } else {
+    __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "");
+  }
+  // Some versions of clang drop the wait for a write-back that follows an atomic load.
+#if defined(__GFX8__) || defined(__GFX9__)
+  asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
+#endif
+#else
+  // The host's atomics acquire and release by themselves.
+  if (Observer* observer = current_task().observer) observer->fence(S);
+#endif
+}
+
+/// Orders earlier stores to queue memory and payloads before a later store that sends the NIC to
+/// read them. It also does all that a device-scope fence does.
+BELFRY_INLINE void publish_to_nic([[maybe_unused]] Scope nic_scope) {
+#if defined(BELFRY_AMD_PASS)
+  // An AMD GPU's L2 is not coherent with the bus at any narrower scope.
+  fence<Scope::system>();
+#else
+  if (nic_scope == Scope::device) {
+    fence<Scope::device>();
+  } else {
+    fence<Scope::system>();
+  }
+#endif
+}
+
+/// Makes the caller's earlier stores visible to every processor before any later load or store.
+BELFRY_INLINE void complete_stores() {
+#if defined(BELFRY_NVIDIA_PASS)
+  asm volatile("fence.sc.sys;" ::: "memory");
+#elif defined(BELFRY_AMD_PASS)
+  __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "");
+#else
+  fence<Scope::system>();
+#if !defined(__SANITIZE_THREAD__)
+  __atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
+#endif
+}
+
+/// Makes `observer`, which may be null, the one that sees the calling task from now on.
+BELFRY_INLINE void observe_with([[maybe_unused]] Observer* observer) {
+#if !defined(BELFRY_NVIDIA_PASS) && !defined(BELFRY_AMD_PASS)
+  current_task().observer = observer;
+#endif
+}
+
+/// Announces a store that the NIC will read.
+BELFRY_INLINE void will_write([[maybe_unused]] const void* address,
+                              [[maybe_unused]] std::size_t bytes, [[maybe_unused]] QueueWord what) {
+#if !defined(BELFRY_NVIDIA_PASS) && !defined(BELFRY_AMD_PASS)
+  if (Observer* observer = current_task().observer) observer->will_write(address, bytes, what);
+#endif
+}
+
+/// Announces a load of something that the NIC wrote.
+BELFRY_INLINE void will_read([[maybe_unused]] const void* address,
+                             [[maybe_unused]] std::size_t bytes) {
+#if !defined(BELFRY_NVIDIA_PASS) && !defined(BELFRY_AMD_PASS)
+  if (Observer* observer = current_task().observer) observer->will_read(address, bytes);
+#endif
+}
+
+BELFRY_INLINE void write_segment(mlx5::Segment* place, const mlx5::Segment& segment) {
+  will_write(place, sizeof segment, QueueWord::wqe);
+#if defined(BELFRY_NVIDIA_PASS)
+  asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};"
+               :
+               : "l"(__cvta_generic_to_global(place)), "r"(segment.words[0]), "r"(segment.words[1]),
+                 "r"(segment.words[2]), "r"(segment.words[3])
+               : "memory");
+#else
+  *place = segment;
+#endif
+}
+
+BELFRY_INLINE void write_record(const QueuePair& pair, mlx5::Be32 count) {
+  will_write(pair.record, sizeof *pair.record, QueueWord::record);
+  store<Scope::system>(pair.record, count.wire());
+}
+
+/// One untorn store, whose bytes are shaped like the first eight of a WQE.
+BELFRY_INLINE void write_doorbell(const QueuePair& pair, mlx5::Be64 value) {
+  will_write(pair.doorbell, sizeof *pair.doorbell, QueueWord::doorbell);
+  store<Scope::system>(pair.doorbell, value.wire());
+#if !defined(BELFRY_NVIDIA_PASS) && !defined(BELFRY_AMD_PASS)
+  if (pair.trap != nullptr) pair.trap->rung();
+#endif
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::hal

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+
+namespace belfry::hal {
+
+/// The library links no GPU runtime. A program lends it this table instead (see gpu_runtime.hpp).
+/// Each call throws Error if the runtime refuses it. `device` is the runtime's number for a GPU.
+struct GpuCalls {
+  /// Kernels run on the host's processor, so its memory is theirs.
+  bool emulated;
+  int (*current_device)();
+  /// Zeroed memory of the GPU.
+  void* (*allocate)(int device, std::size_t bytes);
+  /// Waits for every running kernel.
+  void (*release)(void* memory) noexcept;
+  /// Lets kernels reach host memory at its own address.
+  void (*pin)(int device, void* memory, std::size_t bytes);
+  void (*unpin)(void* memory) noexcept;
+  /// Copies in any direction and waits for the copy, but not for running kernels.
+  void (*copy)(int device, void* to, const void* from, std::size_t bytes);
+  /// Waits for every running kernel, whatever becomes of it.
+  void (*synchronize)(int device) noexcept;
+  /// Whether kernels can do atomics on pinned host memory.
+  bool (*has_host_atomics)(int device);
+};
+
+/// The CPU executor's table.
+const GpuCalls& emulated_gpu_calls();
+
+/// One GPU, or the host if `calls` is null.
+struct Processor {
+  const GpuCalls* calls = nullptr;
+  int device = 0;
+
+  /// It has memory of its own, and its stores cannot be trapped or observed.
+  [[nodiscard]] bool is_real_gpu() const { return calls != nullptr && !calls->emulated; }
+};
+
+}  // namespace belfry::hal

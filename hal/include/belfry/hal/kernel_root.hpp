@@ -1,0 +1,37 @@
+// One pointer that kernels can find without being passed it. Device code is not linked across
+// translation units, so each has a copy of its own, and tells the library how to set it.
+#pragma once
+
+#include <belfry/hal/gpu_calls.hpp>
+#include <belfry/hal/gpu_runtime.hpp>
+#include <belfry/hal/platform.hpp>
+
+namespace belfry::hal {
+
+struct KernelUnit {
+  const GpuCalls& (*gpu_calls)();
+  /// Sets the unit's copy on the current GPU.
+  void (*set_root)(const void* root);
+};
+
+inline namespace BELFRY_PLATFORM {
+
+#if defined(__HIP__) || defined(__CUDACC__)
+
+static __constant__ const void* kernel_root_symbol;
+
+static inline void set_kernel_root(const void* root) {
+  gpu_runtime::check(hipMemcpyToSymbol(HIP_SYMBOL(kernel_root_symbol), &root, sizeof root),
+                     "set a device variable");
+}
+
+#else
+
+static inline void set_kernel_root(const void* /*root*/) {}
+
+#endif
+
+static inline KernelUnit this_unit() { return {gpu_calls, set_kernel_root}; }
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::hal

@@ -1,0 +1,152 @@
+// Waves and blocks on each platform. A host thread is a block of one wave of one lane.
+#pragma once
+
+#include <cstdint>
+
+#include <belfry/hal/bits.hpp>
+#include <belfry/hal/executor.hpp>
+#include <belfry/hal/observer.hpp>
+#include <belfry/hal/platform.hpp>
+#include <belfry/hal/task.hpp>
+
+namespace belfry::hal {
+
+/// Bit i stands for lane i of the caller's wave. Every lane of a mask that is passed to a function
+/// here must make the same call with the same mask.
+using Lanes = std::uint64_t;
+
+inline namespace BELFRY_PLATFORM {
+
+#if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
+
+BELFRY_INLINE bool in_kernel() { return true; }
+BELFRY_INLINE unsigned thread_in_block() {
+  return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
+}
+BELFRY_INLINE unsigned threads_in_block() { return blockDim.x * blockDim.y * blockDim.z; }
+BELFRY_INLINE std::uint64_t block_in_grid() {
+  return blockIdx.x + gridDim.x * (blockIdx.y + std::uint64_t{gridDim.y} * blockIdx.z);
+}
+BELFRY_INLINE void sync_block() { __syncthreads(); }
+
+/// A block barrier that gives every thread the value passed by thread 0.
+BELFRY_HD inline std::uint64_t broadcast_block(std::uint64_t value) {
+  __shared__ std::uint64_t passed;
+  if (thread_in_block() == 0) passed = value;
+  __syncthreads();
+  value = passed;
+  __syncthreads();
+  return value;
+}
+
+#endif
+
+#if defined(BELFRY_NVIDIA_PASS)
+
+BELFRY_INLINE unsigned wave_size() { return 32; }
+BELFRY_INLINE unsigned lane_id() {
+  unsigned lane;
+  asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane;
+}
+BELFRY_INLINE Lanes active_lanes() {
+  unsigned mask;
+  asm volatile("activemask.b32 %0;" : "=r"(mask));
+  return mask;
+}
+BELFRY_INLINE void sync_wave(Lanes mask) { __syncwarp(static_cast<unsigned>(mask)); }
+BELFRY_INLINE Lanes ballot(Lanes mask, bool vote) {
+  return static_cast<unsigned>(__ballot_sync(static_cast<unsigned>(mask), vote));
+}
+BELFRY_INLINE std::uint64_t shuffle(Lanes mask, std::uint64_t value, unsigned source) {
+  return __shfl_sync(static_cast<unsigned>(mask), value, static_cast<int>(source));
+}
+BELFRY_INLINE Lanes match_any(Lanes mask, std::uint64_t value) {
+  return static_cast<unsigned>(__match_any_sync(static_cast<unsigned>(mask), value));
+}
+BELFRY_INLINE void pause(std::uint32_t attempt) {
+  if (attempt >= 16) __nanosleep(attempt < 256 ? 100 : 1000);
+}
+[[noreturn]] BELFRY_INLINE void end_lane() {
+  // A trap would take the process's whole CUDA context with it.
+  asm volatile("exit;");
+  __builtin_unreachable();
+}
+
+#elif defined(BELFRY_AMD_PASS)
+
+BELFRY_INLINE unsigned wave_size() { return __builtin_amdgcn_wavefrontsize(); }
+BELFRY_INLINE unsigned lane_id() { return __lane_id(); }
+BELFRY_INLINE Lanes active_lanes() { return __ballot(1); }
+BELFRY_INLINE void sync_wave(Lanes /*mask*/) {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+BELFRY_INLINE Lanes ballot(Lanes mask, bool vote) { return __ballot(vote) & mask; }
+BELFRY_INLINE std::uint64_t shuffle(Lanes /*mask*/, std::uint64_t value, unsigned source) {
+  return __shfl(static_cast<unsigned long long>(value), static_cast<int>(source));
+}
+BELFRY_INLINE Lanes match_any(Lanes mask, std::uint64_t value) {
+  Lanes mine = 0;
+  for (Lanes left = mask; left != 0;) {
+    const bool same = shuffle(mask, value, highest_one(left)) == value;
+    const Lanes group = ballot(mask, same);
+    if (same) mine = group;
+    left &= ~group;
+  }
+  return mine;
+}
+BELFRY_INLINE void pause(std::uint32_t /*attempt*/) { __builtin_amdgcn_s_sleep(2); }
+[[noreturn]] BELFRY_INLINE void end_lane() { __builtin_amdgcn_endpgm(); }
+
+#else
+
+BELFRY_INLINE bool in_kernel() { return executor::in_kernel(); }
+BELFRY_INLINE unsigned wave_size() { return in_kernel() ? executor::wave_size() : 1; }
+BELFRY_INLINE unsigned lane_id() { return in_kernel() ? executor::lane_id() : 0; }
+BELFRY_INLINE unsigned thread_in_block() { return in_kernel() ? executor::thread_in_block() : 0; }
+BELFRY_INLINE unsigned threads_in_block() { return in_kernel() ? executor::threads_in_block() : 1; }
+BELFRY_INLINE std::uint64_t block_in_grid() { return in_kernel() ? executor::block_in_grid() : 0; }
+
+/// The lanes that are here together. It may be any subset of those that will get here.
+BELFRY_INLINE Lanes active_lanes(executor::Site site = executor::Site::here()) {
+  return in_kernel() ? executor::active_mask(site) : 1;
+}
+/// Also orders memory among those lanes.
+BELFRY_HD inline void sync_wave(Lanes mask) {
+  if (!in_kernel()) return;
+  Observer* observer = current_task().observer;
+  if (observer != nullptr) observer->arrive(mask);
+  executor::sync_wave(mask);
+  if (observer != nullptr) observer->depart(mask);
+}
+BELFRY_INLINE Lanes ballot(Lanes mask, bool vote) {
+  return in_kernel() ? executor::ballot(mask, vote) : static_cast<Lanes>(vote);
+}
+BELFRY_INLINE std::uint64_t shuffle(Lanes mask, std::uint64_t value, unsigned source) {
+  return in_kernel() ? executor::shuffle(mask, value, source) : value;
+}
+/// The lanes that pass the same value as the caller.
+BELFRY_INLINE Lanes match_any(Lanes mask, std::uint64_t value) {
+  return in_kernel() ? executor::match_any(mask, value) : 1;
+}
+BELFRY_INLINE void sync_block() {
+  if (in_kernel()) executor::sync_block();
+}
+BELFRY_INLINE std::uint64_t broadcast_block(std::uint64_t value) {
+  return in_kernel() ? executor::broadcast_block(value) : value;
+}
+/// Called between polls. `attempt` counts the failed polls of this wait.
+BELFRY_INLINE void pause(std::uint32_t attempt) {
+  if (in_kernel()) {
+    executor::pause();
+  } else {
+    pause_host(attempt);
+  }
+}
+
+#endif
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::hal

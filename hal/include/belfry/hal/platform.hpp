@@ -1,0 +1,43 @@
+// Which GPU platform this translation unit is for. Device code lives in an inline namespace named
+// after it, so the library's copy of a function is never mistaken for a program's.
+#pragma once
+
+#if defined(__HIP__)
+#include <hip/hip_runtime.h>
+#define BELFRY_PLATFORM on_hip
+#elif defined(__CUDACC__)
+#define BELFRY_PLATFORM on_cuda
+#else
+#define BELFRY_PLATFORM on_cpu
+#endif
+
+// A GPU compiler reads each file twice. In its host pass, and always on the CPU platform, neither
+// of these is set: host threads and the CPU executor's lanes run the same machine code.
+#if defined(__HIP_DEVICE_COMPILE__)
+#define BELFRY_AMD_PASS 1
+#elif defined(__CUDA_ARCH__)
+#define BELFRY_NVIDIA_PASS 1
+#endif
+
+#if defined(__HIP__) || defined(__CUDACC__)
+/// For functions that host threads and kernels both call.
+#define BELFRY_HD __host__ __device__
+#else
+#define BELFRY_HD
+#endif
+
+/// Gives `on_gpu` in code for a real GPU, and otherwise `on_host`, which may call the library.
+#if defined(BELFRY_AMD_PASS) || defined(BELFRY_NVIDIA_PASS)
+#define BELFRY_GPU_OR_HOST(on_gpu, on_host) (on_gpu)
+#else
+#define BELFRY_GPU_OR_HOST(on_gpu, on_host) (on_host)
+#endif
+
+#define BELFRY_INLINE BELFRY_HD inline __attribute__((always_inline))
+
+#if defined(__CUDACC__) && !defined(__HIP__)
+#define BELFRY_COLD BELFRY_HD inline __noinline__
+#else
+/// For error paths, which would otherwise be copied into every operation.
+#define BELFRY_COLD BELFRY_HD inline __attribute__((cold))
+#endif

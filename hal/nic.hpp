@@ -1,0 +1,113 @@
+// What the library asks of a NIC at set-up. After that it uses only the memory that a QueuePair
+// describes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include <belfry/hal/gpu_calls.hpp>
+#include <belfry/hal/mlx5.hpp>
+#include <belfry/hal/observer.hpp>
+#include <belfry/hal/queue_pair.hpp>
+
+#include "hal/memory.hpp"
+
+namespace belfry::hal {
+
+/// A reliable connection to one peer, or a DC initiator, whose WQEs each name their peer.
+enum class QueueType : std::uint8_t { rc, dci };
+
+struct Access {
+  bool local_write = false;
+  bool remote_read = false;
+  bool remote_write = false;
+  bool remote_atomic = false;
+
+  static constexpr Access local() { return {.local_write = true}; }
+  static constexpr Access all() { return {true, true, true, true}; }
+};
+
+struct Region {
+  std::span<std::byte> bytes;
+  /// What WQEs call the first byte. Callers choose it, so that it is the same in every run.
+  std::uint64_t address = 0;
+  Access access;
+  /// Whose memory it is, if the host cannot follow `bytes`.
+  Processor owner{};
+  /// Where other processes can map it, if they can.
+  SharedName shared{};
+  std::size_t shared_offset = 0;
+  /// It holds return slots or staging buffers, whose use an observer follows.
+  bool observed = false;
+};
+
+/// The keys work for as long as this lives.
+class Registration {
+ public:
+  virtual ~Registration() = default;
+  [[nodiscard]] virtual std::uint32_t local_key() const = 0;
+  [[nodiscard]] virtual std::uint32_t remote_key() const = 0;
+};
+
+struct QueueRequest {
+  QueueType type = QueueType::rc;
+  std::uint32_t count = 1;
+  std::uint32_t depth = 0;
+  /// Who will post.
+  Processor poster{};
+  /// The NIC overwrites CQEs without looking at the CQ's doorbell record.
+  bool ignore_overrun = true;
+};
+
+/// Queue pairs that were made together, each with a completion queue of its own.
+class QueueSet {
+ public:
+  virtual ~QueueSet() = default;
+  [[nodiscard]] virtual QueuePair pair(std::uint32_t index) const = 0;
+  /// Makes an RC queue pair ready to send. A DC initiator already is.
+  virtual void connect(std::uint32_t index, int peer, std::uint32_t peer_number) = 0;
+};
+
+struct NicTraits {
+  /// The most bytes that one WQE may move.
+  std::uint64_t max_message = 0;
+  /// The segments of a DC address vector: 1 for the compact form, 3 for the full one.
+  std::uint32_t address_segments = 0;
+  /// Whether 8-byte atomic replies are big-endian, as 4-byte ones always are.
+  bool big_endian_replies = false;
+  /// The slots and completions that a new queue counts as already done.
+  std::uint64_t first_count = 0;
+  /// Who must be shown the accesses of posters that run on the host's processor, if anybody.
+  Observer* observer = nullptr;
+};
+
+/// Receives the description of an error that the NIC found, whether or not anybody polls for it.
+/// Any task may call it.
+using ErrorSink = std::function<void(const std::string& cause)>;
+
+/// Registrations and queues must not outlive their NIC.
+class Nic {
+ public:
+  virtual ~Nic() = default;
+
+  [[nodiscard]] virtual NicTraits traits() const = 0;
+
+  /// What peers need in order to reach this NIC. It has the same size on every PE.
+  virtual std::vector<std::byte> address() = 0;
+  /// Takes every PE's address, in rank order.
+  virtual void meet(std::span<const std::byte> addresses) = 0;
+  [[nodiscard]] virtual mlx5::AddressVector address_vector(int peer) const = 0;
+
+  virtual std::unique_ptr<Registration> register_memory(const Region& region) = 0;
+  virtual std::unique_ptr<QueueSet> create_queues(const QueueRequest& request) = 0;
+
+  /// From its return on, the NIC starts no further work.
+  virtual void stop() = 0;
+};
+
+}  // namespace belfry::hal

@@ -1,1 +1,13 @@
-
+target_include_directories(belfry PUBLIC include)
+target_sources(belfry PRIVATE
+  address.cpp
+  audit.cpp
+  completion_queue.cpp
+  fabric.cpp
+  nic.cpp
+  packet.cpp
+  port.cpp
+  requester.cpp
+  responder.cpp
+  send_ring.cpp
+)

@@ -1,0 +1,107 @@
+// Checks that queue words are published, by the order and scope that their code states rather than
+// by what this processor happened to do.
+//
+// The writes that a task makes between two of its releases form an epoch. Each task, and the NIC,
+// knows a set of epochs; fences and atomics pass those sets on as a GPU's memory model would. An
+// epoch is forgotten once the last word of it has been consumed, so the sets stay as small as the
+// work in flight.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include <belfry/hal/observer.hpp>
+
+#include "hal/nic.hpp"
+
+namespace belfry::sim {
+
+class Audit final : public hal::Observer {
+ public:
+  /// `report` is told of the posters' mistakes. Those that the NIC runs into are returned to it.
+  explicit Audit(hal::ErrorSink report) : report_(std::move(report)) {}
+
+  std::uint64_t perform(const hal::AtomicAccess& access) override;
+  void fence(hal::Scope scope) override;
+  void arrive(std::uint64_t mask) override;
+  void depart(std::uint64_t mask) override;
+  void will_write(const void* address, std::size_t bytes, hal::QueueWord what) override;
+  void will_read(const void* address, std::size_t bytes) override;
+
+  using Epochs = std::vector<std::uint64_t>;  ///< Sorted.
+
+  /// What the last store to `word` published to the NIC.
+  Epochs published_by(const void* word);
+  /// The NIC reads bytes, knowing `known`. Says who wrote them if they were not published.
+  std::optional<std::string> unpublished(const void* address, std::size_t bytes,
+                                         const Epochs& known);
+  /// Whether a poster has written these bytes since the NIC last released them.
+  bool is_written(const void* address);
+  /// The NIC has finished with these bytes.
+  void release(const void* address, std::size_t bytes);
+  /// The NIC writes bytes that a poster will read.
+  void nic_writes(const void* address, std::size_t bytes);
+  /// The NIC is about to store to `word`, with release.
+  void nic_releases(const void* word);
+
+ private:
+  struct Actor {
+    Epochs known;
+    Epochs released;         ///< To other posters, by the last fence.
+    Epochs released_system;  ///< To the NIC, by the last system fence.
+    Epochs loaded;           ///< What relaxed loads have seen, for a later fence to acquire.
+    Epochs loaded_system;    ///< Likewise from the NIC, for a system fence.
+    std::uint64_t open_epoch = 0;
+  };
+
+  /// What a reader of an atomic word can acquire.
+  struct Carried {
+    Epochs between_posters;
+    Epochs to_nic;
+    Epochs from_nic;
+  };
+
+  /// A lane, or a host thread if `thread` is negative.
+  struct Writer {
+    std::uint64_t block = 0;
+    std::int64_t thread = -1;
+  };
+
+  struct Write {
+    std::size_t bytes;
+    std::uint64_t epoch;
+    std::optional<hal::QueueWord> what;  ///< Nothing: the NIC wrote it.
+    Writer writer;
+  };
+  using Writes = std::map<std::uintptr_t, Write>;
+
+  static Writer caller();
+  static std::string describe(const Writer& writer);
+
+  Actor& actor();
+  void learn(Epochs& into, const Epochs& from) const;
+  void record(const void* address, const Write& write);
+  Writes::iterator first_overlap(std::uintptr_t start);
+  Writes::iterator erase(Writes::iterator write);
+  void erase_range(const void* address, std::size_t bytes);
+  void sweep();
+
+  hal::ErrorSink report_;
+  std::mutex mutex_;
+  std::uint64_t last_epoch_ = 0;
+  std::unordered_map<std::uint64_t, std::size_t> live_;  ///< Unconsumed writes, by epoch.
+  Writes writes_;
+  std::unordered_map<std::uint64_t, Actor> actors_;
+  std::unordered_map<std::uintptr_t, Carried> words_;
+  std::unordered_map<std::uint64_t, Epochs> meetings_;  ///< By wave and mask.
+  Epochs nic_written_;
+  std::size_t sweep_at_ = 0;
+};
+
+}  // namespace belfry::sim

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+
+#include <belfry/sim/options.hpp>
+
+#include "hal/nic.hpp"
+#include "sim/audit.hpp"
+#include "sim/fabric.hpp"
+#include "sim/port.hpp"
+
+namespace belfry::sim {
+
+/// What all the queues of one NIC share.
+struct Environment {
+  Options options;
+  Lid lid;
+  Fabric* fabric;
+  Port* port;
+  Audit* audit;  ///< Null unless the options ask for it.
+  hal::ErrorSink report;
+  /// Doorbells are noted, but no WQE is fetched.
+  std::atomic<bool> stalled{false};
+  /// The queues that cannot go on until a frame is answered or freed.
+  std::atomic<std::uint32_t> waiting_queues{0};
+};
+
+}  // namespace belfry::sim

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+
+namespace belfry::sim {
+
+/// Everything that can be varied about a simulated NIC. All the NICs of a job need the same.
+struct Options {
+  /// Report a queue word that is read, or written again, without being ordered after its write. It
+  /// follows host threads and emulated lanes, not real GPUs.
+  bool audit = false;
+  /// The port is Ethernet, so DC needs the full address vector.
+  bool roce = false;
+  /// 8-byte atomic replies are big-endian, as on a NIC that lacks the host-order mode.
+  bool big_endian_replies = false;
+  /// Send every request as a packet, even where the requester could reach the memory itself.
+  bool packets_only = false;
+  /// Print each doorbell, WQE and completion on standard error.
+  bool wire = false;
+  /// The port's limit on the length of one message.
+  std::uint32_t max_message = std::uint32_t{1} << 30;
+  /// The slots and completions that a new queue counts as already done. A value just below a power
+  /// of two makes counters wrap early.
+  std::uint64_t first_count = 0;
+  /// What a DC initiator must present to this NIC's target.
+  std::uint64_t dc_key = 0xbe1f4dc0ffee;
+};
+
+/// What a NIC has seen, so that a test can prove that it reached a rare case.
+struct Marks {
+  std::uint64_t doorbells = 0;
+  std::uint64_t wqes = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t completions = 0;
+  std::uint64_t errors = 0;  ///< Error CQEs other than flushes.
+  std::uint64_t flushes = 0;
+  std::uint64_t full_rings = 0;    ///< Doorbells that left no slot free.
+  std::uint64_t wrapped_wqes = 0;  ///< WQEs that ran over the end of their ring.
+  std::uint64_t index_wraps = 0;   ///< Times that a queue's 16-bit index passed 0.
+  std::uint64_t completion_laps = 0;
+  std::uint64_t packets = 0;  ///< Requests that the responder's own task served.
+  std::uint64_t longest_message = 0;
+
+  Marks& operator+=(const Marks& other);
+};
+
+}  // namespace belfry::sim

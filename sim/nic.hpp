@@ -1,0 +1,68 @@
+// The simulated NIC, driven free-running: a poster on the host's processor runs the model when it
+// rings, and a task of the NIC's own serves real GPUs and packets.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include <belfry/sim/options.hpp>
+
+#include "hal/nic.hpp"
+#include "hal/scheduler.hpp"
+#include "sim/environment.hpp"
+#include "sim/requester.hpp"
+
+namespace belfry::sim {
+
+class Nic final : public hal::Nic {
+ public:
+  Nic(std::shared_ptr<Fabric> fabric, int pe, const Options& options, hal::ErrorSink report);
+  ~Nic() override;
+  Nic(const Nic&) = delete;
+  Nic& operator=(const Nic&) = delete;
+
+  [[nodiscard]] hal::NicTraits traits() const override;
+  std::vector<std::byte> address() override;
+  void meet(std::span<const std::byte> addresses) override;
+  [[nodiscard]] hal::mlx5::AddressVector address_vector(int peer) const override;
+  std::unique_ptr<hal::Registration> register_memory(const hal::Region& region) override;
+  std::unique_ptr<hal::QueueSet> create_queues(const hal::QueueRequest& request) override;
+  void stop() override;
+
+  /// Fetches no WQE until resume(). It still answers its peers.
+  void stall();
+  void resume();
+  /// Those of every queue that it has had.
+  [[nodiscard]] Marks marks();
+
+ private:
+  class Key;
+  class Queues;
+
+  std::uint32_t take_numbers(std::uint32_t count);
+  void start_task();
+  void run_task();
+  bool serve_queues();
+
+  std::shared_ptr<Fabric> fabric_;
+  std::optional<Audit> audit_;
+  Environment environment_;
+  std::vector<std::uint32_t> targets_;  ///< Each PE's DCT.
+
+  std::mutex mutex_;
+  std::uint32_t next_number_ = PortState::first_qpn;
+  std::optional<std::uint32_t> own_target_;
+  std::uint32_t next_key_ = 0;
+  std::vector<Queues*> queues_;
+  Marks past_marks_;
+
+  std::atomic<bool> polls_{false};
+  std::atomic<bool> stopping_{false};
+  std::unique_ptr<hal::TaskHandle> task_;
+};
+
+}  // namespace belfry::sim

@@ -1,0 +1,81 @@
+#include "sim/port.hpp"
+
+#include <cstring>
+#include <utility>
+
+namespace belfry::sim {
+namespace {
+
+static_assert(std::atomic<QueueEntry>::is_always_lock_free);
+
+/// A program may be polling the one end or updating the other, so both accesses are atomic.
+template <class Word>
+bool move_word(std::byte* to, const std::byte* from, std::size_t bytes) {
+  const auto aligned = [](const void* p) {
+    return reinterpret_cast<std::uintptr_t>(p) % sizeof(Word) == 0;
+  };
+  if (bytes != sizeof(Word) || !(aligned(to) || aligned(from))) return false;
+  Word word = 0;
+  if (aligned(from)) {
+    word = __atomic_load_n(reinterpret_cast<const Word*>(from), __ATOMIC_ACQUIRE);
+  } else {
+    std::memcpy(&word, from, sizeof word);
+  }
+  if (aligned(to)) {
+    __atomic_store_n(reinterpret_cast<Word*>(to), word, __ATOMIC_RELEASE);
+  } else {
+    std::memcpy(to, &word, sizeof word);
+  }
+  return true;
+}
+
+}  // namespace
+
+Port::Port(hal::Mapping memory, bool in_this_process)
+    : memory_(std::move(memory)),
+      state_(reinterpret_cast<PortState*>(memory_.data())),
+      in_this_process_(in_this_process) {}
+
+Window Port::open(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
+                  bool hal::Access::* right) {
+  const std::uint32_t index = key >> 8;
+  if (index == 0 || index >= state_->keys.size() ||
+      state_->keys[index].key.load(std::memory_order_acquire) != key) {
+    return {Refusal::unknown_key};
+  }
+  const hal::Region& region = state_->keys[index].region;
+  const std::uint64_t offset = address - region.address;
+  if (offset > region.bytes.size() || bytes > region.bytes.size() - offset) {
+    return {Refusal::out_of_bounds};
+  }
+  if (right != nullptr && !(region.access.*right)) return {Refusal::access_denied};
+
+  if (in_this_process_) {
+    return {
+        .bytes = region.bytes.data() + offset, .owner = region.owner, .observed = region.observed};
+  }
+  if (region.shared.descriptor < 0) return {};
+  return {.bytes = map_region(key, region) + offset};
+}
+
+std::byte* Port::map_region(std::uint32_t key, const hal::Region& region) {
+  const std::scoped_lock lock(mutex_);
+  hal::Mapping& mapping = mapped_[key];
+  if (mapping.data() == nullptr) {
+    mapping = hal::Mapping::attach(region.shared, region.shared_offset, region.bytes.size());
+  }
+  return mapping.data();
+}
+
+void move_bytes(const Window& to, const Window& from, std::size_t bytes) {
+  if (to.owner.is_real_gpu() || from.owner.is_real_gpu()) {
+    hal::copy_with(to.owner.is_real_gpu() ? to.owner : from.owner, to.bytes, from.bytes, bytes);
+  } else if (!move_word<std::uint64_t>(to.bytes, from.bytes, bytes) &&
+             !move_word<std::uint32_t>(to.bytes, from.bytes, bytes) &&
+             !move_word<std::uint16_t>(to.bytes, from.bytes, bytes) &&
+             !move_word<std::uint8_t>(to.bytes, from.bytes, bytes)) {
+    std::memmove(to.bytes, from.bytes, bytes);
+  }
+}
+
+}  // namespace belfry::sim

@@ -1,0 +1,100 @@
+// What a simulated NIC shows to the fabric: its keys, its queues' states and its packets in flight.
+// Between processes it is shared memory, in which all zeroes means "nothing yet".
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <mutex>
+
+#include "hal/memory.hpp"
+#include "hal/nic.hpp"
+#include "hal/scheduler.hpp"
+#include "sim/packet.hpp"
+
+namespace belfry::sim {
+
+struct KeyEntry {
+  /// 0 while the entry is unused. Stored last, with release.
+  std::atomic<std::uint32_t> key;
+  hal::Region region;  ///< Its pointers hold in the owner's process.
+};
+
+enum class QueueState : std::uint8_t { absent, unconnected, connected, initiator, target, failed };
+
+struct QueueEntry {
+  QueueState state;
+  Lid peer;
+  std::uint32_t peer_qpn;
+};
+
+/// A packet of this port's requester and, in time, the answer to it.
+struct Frame {
+  static constexpr std::uint32_t capacity = 256 << 10;
+  /// Values of `holder`, besides the Lid of the responder that the frame has been sent to.
+  static constexpr std::uint32_t unused = 0;
+  static constexpr std::uint32_t filling = 1U << 16;
+  static constexpr std::uint32_t answered = 2U << 16;
+
+  std::atomic<std::uint32_t> holder;
+  Request request;
+  Response response;
+  alignas(64) std::array<std::byte, capacity> payload;
+};
+
+struct PortState {
+  static constexpr std::uint32_t first_qpn = 0x101;
+  static constexpr std::size_t max_ports = 1 << 14;
+
+  std::uint64_t dc_key;
+  /// Notified whenever the NIC's task may have something to do.
+  hal::Event work;
+  /// A bit for each Lid that has sent this port a frame.
+  std::array<std::atomic<std::uint64_t>, max_ports / 64> callers;
+  /// A key is its index here above 8 bits that change each time the entry is reused.
+  std::array<KeyEntry, 4096> keys;
+  std::array<std::atomic<QueueEntry>, 1 << 20> queues;
+  std::array<Frame, 8> frames;
+
+  [[nodiscard]] std::atomic<QueueEntry>* queue(std::uint32_t qpn) {
+    return qpn - first_qpn < queues.size() ? &queues[qpn - first_qpn] : nullptr;
+  }
+};
+
+/// Registered bytes, as a task of this process can get at them.
+struct Window {
+  Refusal refusal = Refusal::none;
+  /// Null, with no refusal, if they are private to another process.
+  std::byte* bytes = nullptr;
+  hal::Processor owner{};
+  bool observed = false;
+};
+
+/// A port, which may be another process's.
+class Port {
+ public:
+  Port(hal::Mapping memory, bool in_this_process);
+
+  [[nodiscard]] PortState& state() const { return *state_; }
+  [[nodiscard]] hal::SharedName name() const { return memory_.name(); }
+
+  /// Checks the key, the bounds and, unless it is null, that the region grants `right`.
+  Window open(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
+              bool hal::Access::* right);
+
+ private:
+  std::byte* map_region(std::uint32_t key, const hal::Region& region);
+
+  hal::Mapping memory_;
+  PortState* state_;
+  bool in_this_process_;
+  std::mutex mutex_;
+  std::map<std::uint32_t, hal::Mapping> mapped_;  ///< Another process's regions, by key.
+};
+
+/// Copies as a NIC would: an aligned word arrives whole, and after everything before it.
+void move_bytes(const Window& to, const Window& from, std::size_t bytes);
+
+}  // namespace belfry::sim

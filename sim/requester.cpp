@@ -1,0 +1,312 @@
+#include "sim/requester.hpp"
+
+#include <endian.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <exception>
+#include <utility>
+
+#include <belfry/hal/executor.hpp>
+
+#include "sim/address.hpp"
+#include "sim/responder.hpp"
+
+namespace belfry::sim {
+
+using hal::Defect;
+using hal::Syndrome;
+using hal::Verb;
+
+namespace {
+
+bool writes_local_memory(Verb verb) { return verb == Verb::read || verb == Verb::atomic; }
+
+bool hal::Access::* local_right(Verb verb) {
+  return writes_local_memory(verb) ? &hal::Access::local_write : nullptr;
+}
+
+}  // namespace
+
+Requester::Requester(Environment& nic, const hal::QueueRequest& request, const hal::QueuePair& pair)
+    : nic_(&nic),
+      type_(request.type),
+      pair_(pair),
+      audit_(request.poster.is_real_gpu() ? nullptr : nic.audit),
+      entry_(nic.port->state().queue(pair.number)),
+      ring_(pair, nic.options.first_count, audit_),
+      completions_({pair.completions, pair.depth},
+                   request.ignore_overrun ? nullptr : pair.completion_record,
+                   nic.options.first_count, audit_) {
+  pair_.trap = this;
+  *entry_ = {type_ == hal::QueueType::rc ? QueueState::unconnected : QueueState::initiator, 0, 0};
+}
+
+Requester::~Requester() {
+  *entry_ = {QueueState::absent, 0, 0};
+  if (waiting_) --nic_->waiting_queues;
+}
+
+void Requester::connect(Lid peer, std::uint32_t peer_qpn) {
+  *entry_ = {QueueState::connected, peer, peer_qpn};
+}
+
+void Requester::rung() { run(/*after_doorbell=*/true); }
+
+bool Requester::poll_doorbell() {
+  if (!ring_.has_new_doorbell()) return false;
+  run(/*after_doorbell=*/true);
+  return true;
+}
+
+void Requester::resume() { run(/*after_doorbell=*/false); }
+
+Marks Requester::marks() {
+  const std::scoped_lock lock(mutex_);
+  return marks_;
+}
+
+void Requester::run(bool after_doorbell) {
+  const hal::executor::NoPreemption holding_a_lock;
+  std::unique_lock lock(mutex_);
+  bool must_wait = false;
+  try {
+    if (after_doorbell && !halted_) take_doorbell();
+    while (!halted_ && !must_wait && (in_hand_ || (ring_.has_work() && !nic_->stalled))) {
+      if (!in_hand_) {
+        fetch();
+      } else if (finished_) {
+        complete();
+      } else {
+        must_wait = transmit() == Step::must_wait;
+      }
+    }
+  } catch (const std::exception& error) {
+    halt(error.what());  // The caller may be a lane, whose stack cannot be unwound.
+  }
+
+  if (must_wait != waiting_) {
+    waiting_ = must_wait;
+    nic_->waiting_queues += must_wait ? 1 : -1;
+    // The answer may have come before the NIC's task could tell that anybody was waiting for it.
+    if (must_wait) hal::scheduler().notify(nic_->port->state().work);
+  }
+  if (!unreported_.empty()) {
+    const std::string cause = std::exchange(unreported_, {});
+    lock.unlock();
+    nic_->report(cause);
+  }
+}
+
+void Requester::take_doorbell() {
+  if (const auto mistake = ring_.take_doorbell()) return halt(*mistake);
+  ++marks_.doorbells;
+  if (ring_.is_full()) ++marks_.full_rings;
+  if (nic_->options.wire) log(fmt::format("doorbell    slots posted: {}", ring_.limit() & 0xffff));
+}
+
+void Requester::fetch() {
+  const std::uint64_t first = ring_.fetched();
+  std::span<const std::byte> bytes;
+  if (const auto mistake = ring_.fetch(bytes)) return halt(*mistake);
+  const std::uint64_t last = ring_.fetched() - 1;
+  ++marks_.wqes;
+  if (first / pair_.depth != last / pair_.depth) ++marks_.wrapped_wqes;
+  if (first >> 16 != (last + 1) >> 16) ++marks_.index_wraps;
+
+  defect_ = hal::decode(bytes, type_, wqe_);
+  const auto index = static_cast<std::uint16_t>(first);
+  if (entry_->load().state == QueueState::failed) {
+    defect_ = Defect{Syndrome::flushed, {}};
+  } else if (wqe_.control.index != index) {
+    defect_ = Defect{Syndrome::local_operation, fmt::format("it has index {}", wqe_.control.index)};
+  } else if (!defect_) {
+    defect_ = check();
+  }
+  // The CQE tells where the WQE was, whatever the WQE itself claimed.
+  wqe_.control.index = index;
+  wqe_.control.qpn = pair_.number;
+  if (nic_->options.wire) {
+    log(fmt::format("WQE {:<7} {}", index, defect_ ? "refused" : hal::describe(wqe_)));
+  }
+  in_hand_ = true;
+  sent_ = 0;
+  finished_ = defect_ || wqe_.verb == Verb::nop || wqe_.verb == Verb::dump;
+}
+
+std::optional<Defect> Requester::check() const {
+  if (wqe_.control.qpn != pair_.number) {
+    return Defect{Syndrome::local_operation, fmt::format("it names QP {:#x}", wqe_.control.qpn)};
+  }
+  if (entry_->load().state == QueueState::unconnected) {
+    return Defect{Syndrome::local_operation, "the queue pair has not been connected"};
+  }
+  if (wqe_.dc && nic_->options.roce && !wqe_.dc->full) {
+    return Defect{Syndrome::local_operation, "RoCE needs the full address vector"};
+  }
+  if (wqe_.bytes() > nic_->options.max_message) {
+    return Defect{Syndrome::local_length, fmt::format("it moves {} bytes, and the port allows {}",
+                                                      wqe_.bytes(), nic_->options.max_message)};
+  }
+  for (const hal::Buffer& buffer : wqe_.buffers()) {
+    const Refusal refusal =
+        nic_->port->open(buffer.key, buffer.address, buffer.bytes, local_right(wqe_.verb)).refusal;
+    if (refusal != Refusal::none) {
+      return Defect{Syndrome::local_protection,
+                    "local " + explain_memory(refusal, buffer.key, buffer.address, buffer.bytes)};
+    }
+  }
+  return std::nullopt;
+}
+
+Request Requester::next_request() const {
+  const QueueEntry entry = entry_->load();
+  return {.verb = wqe_.verb,
+          .transport = type_,
+          .from = nic_->lid,
+          .to = wqe_.dc ? destination_of(*wqe_.dc, nic_->options.roce) : entry.peer,
+          .from_qpn = pair_.number,
+          .to_qpn = wqe_.dc ? wqe_.dc->target : entry.peer_qpn,
+          .dc_key = wqe_.dc ? wqe_.dc->key : 0,
+          .key = wqe_.remote_key,
+          .address = wqe_.remote_address + sent_,
+          .remaining = wqe_.bytes() - sent_,
+          .bytes = 0,
+          .atomic = wqe_.atomic};
+}
+
+Window Requester::local_window(std::uint32_t& bytes) {
+  std::uint64_t skip = sent_;
+  for (const hal::Buffer& buffer : wqe_.buffers()) {
+    if (skip < buffer.bytes) {
+      bytes = static_cast<std::uint32_t>(buffer.bytes - skip);
+      return nic_->port->open(buffer.key, buffer.address + skip, bytes, local_right(wqe_.verb));
+    }
+    skip -= buffer.bytes;
+  }
+  bytes = static_cast<std::uint32_t>(wqe_.inline_data.size());
+  // It is only read, and it is the NIC's own copy.
+  return {.bytes = const_cast<std::byte*>(wqe_.inline_data.data())};
+}
+
+Requester::Step Requester::transmit() {
+  Request request = next_request();
+  const Window local = local_window(request.bytes);
+  if (frame_ != nullptr && frame_->holder != Frame::answered) return Step::must_wait;
+  Frame* const answered = std::exchange(frame_, nullptr);
+  const auto free_frame = [&] {
+    answered->holder = Frame::unused;
+    hal::scheduler().notify(nic_->port->state().work);
+  };
+
+  if (local.refusal != Refusal::none) {
+    if (answered != nullptr) free_frame();
+    defect_ =
+        Defect{Syndrome::local_protection, "its local key was revoked while it was in flight"};
+    finished_ = true;
+    return Step::done;
+  }
+  if (answered != nullptr) {
+    if (request.verb == Verb::read && answered->response.refusal == Refusal::none) {
+      move_bytes(local, {.bytes = answered->payload.data()}, answered->request.bytes);
+    }
+    take_response(answered->request, answered->response, local);
+    free_frame();
+    return Step::done;
+  }
+
+  Port* peer = nic_->fabric->find(request.to);
+  if (peer == nullptr) {
+    take_response(request, {Refusal::no_such_port}, local);
+    return Step::done;
+  }
+  if (request.verb == Verb::write) {
+    if (const auto mistake = ring_.check_payload(local.bytes, request.bytes)) {
+      halt(*mistake);
+      return Step::done;
+    }
+  }
+  // Where this process can reach the memory, the peer's responder runs here and nothing is copied
+  // twice.
+  if (!nic_->options.packets_only) {
+    if (const std::optional<Response> response = respond(*peer, request, local)) {
+      take_response(request, *response, local);
+      return Step::done;
+    }
+  }
+
+  frame_ = Fabric::take_frame(*nic_->port);
+  if (frame_ == nullptr) return Step::must_wait;
+  request.bytes = std::min(request.bytes, Frame::capacity);
+  frame_->request = request;
+  if (request.verb == Verb::write && request.bytes != 0) {
+    move_bytes({.bytes = frame_->payload.data()}, local, request.bytes);
+  }
+  ++marks_.packets;
+  Fabric::send(*frame_, *peer);
+  return Step::must_wait;
+}
+
+void Requester::take_response(const Request& request, const Response& response,
+                              const Window& local) {
+  if (response.refusal != Refusal::none) {
+    defect_ = defect_of(request, response.refusal);
+    finished_ = true;
+    return;
+  }
+  if (request.verb == Verb::atomic) {
+    std::uint64_t reply = response.old_value;
+    if (request.bytes == 4) {
+      reply = htobe32(static_cast<std::uint32_t>(reply));
+    } else if (nic_->options.big_endian_replies) {
+      reply = htobe64(reply);
+    }
+    move_bytes(local, {.bytes = reinterpret_cast<std::byte*>(&reply)}, request.bytes);
+  }
+  if (audit_ != nullptr && local.observed && writes_local_memory(request.verb)) {
+    audit_->nic_writes(local.bytes, request.bytes);
+  }
+  sent_ += request.bytes;
+  finished_ = sent_ == wqe_.bytes();
+}
+
+void Requester::complete() {
+  in_hand_ = false;
+  marks_.bytes += sent_;
+  marks_.longest_message = std::max(marks_.longest_message, sent_);
+  if (!defect_ && !wqe_.control.signalled) return;
+  if (completions_.would_overrun()) {
+    return halt("its completion queue overran; consume CQEs, or create it to ignore overruns");
+  }
+
+  const Syndrome syndrome = defect_ ? defect_->syndrome : Syndrome::none;
+  if (syndrome == Syndrome::flushed) {
+    ++marks_.flushes;
+  } else if (defect_) {
+    ++marks_.errors;
+    *entry_ = {QueueState::failed, 0, 0};
+    unreported_ = fmt::format("WQE {} of QP {:#x} failed with {} (syndrome {:#04x}): {}",
+                              wqe_.control.index, pair_.number, hal::name(syndrome),
+                              static_cast<unsigned>(syndrome), defect_->reason);
+  }
+  if (nic_->options.wire) {
+    log(fmt::format("CQE {:<7} for WQE {}: {}", completions_.next_number(), wqe_.control.index,
+                    hal::name(syndrome)));
+  }
+  ring_.retire();
+  completions_.push(wqe_.control, static_cast<std::uint32_t>(sent_), syndrome);
+  ++marks_.completions;
+  if (completions_.at_start_of_lap()) ++marks_.completion_laps;
+}
+
+void Requester::halt(const std::string& mistake) {
+  halted_ = true;
+  if (unreported_.empty()) unreported_ = fmt::format("QP {:#x}: {}", pair_.number, mistake);
+}
+
+void Requester::log(const std::string& event) const {
+  fmt::print(stderr, "belfry: PE {} QP {:#x}  {}\n", nic_->lid - 1, pair_.number, event);
+}
+
+}  // namespace belfry::sim

@@ -1,0 +1,61 @@
+#include "src/fault_text.hpp"
+
+#include <fmt/core.h>
+
+#include <belfry/detail/fault.hpp>
+
+#include "hal/decoder.hpp"
+
+namespace belfry {
+namespace {
+
+using detail::FaultKind;
+
+std::string describe_address(std::uint64_t address, std::uint64_t bytes,
+                             std::span<const std::byte> heap) {
+  const auto start = reinterpret_cast<std::uintptr_t>(heap.data());
+  if (address - start < heap.size()) {
+    return fmt::format("{} bytes at {:#x} run past the end of the symmetric heap; check the count",
+                       bytes, address);
+  }
+  return fmt::format(
+      "address {:#x} is not symmetric: the heap is at {:#x} to {:#x}. Remote operations and waits "
+      "need memory from rocshmem_malloc or Runtime::allocate",
+      address, start, start + heap.size());
+}
+
+std::string describe_cause(const hal::Fault& fault, std::span<const std::byte> heap) {
+  const auto [first, second, third] = fault.details;
+  const auto number = static_cast<std::int64_t>(first);
+  switch (static_cast<FaultKind>(fault.kind)) {
+    case FaultKind::bad_pe:
+      return fmt::format("there is no PE {}; use 0 to {}", number, second - 1);
+    case FaultKind::not_symmetric: return describe_address(first, second, heap);
+    case FaultKind::misaligned:
+      return fmt::format("address {:#x} is misaligned; this operation needs a multiple of {}",
+                         first, second);
+    case FaultKind::null_buffer:
+      return fmt::format("the local buffer of a transfer of {} bytes is null", first);
+    case FaultKind::too_long:
+      return fmt::format(
+          "{} elements of {} bytes are more than memory holds; is the count negative?", first,
+          second);
+    case FaultKind::bad_comparison:
+      return fmt::format("{} is not a comparison; use one of the CMP constants", number);
+    case FaultKind::bad_signal_op:
+      return fmt::format("{} is not a signal operation; use SIGNAL_SET or SIGNAL_ADD", number);
+    case FaultKind::error_completion: break;
+  }
+  return fmt::format("WQE {} of QP {:#x} failed with {} (syndrome {:#04x})", second, first,
+                     hal::name(static_cast<hal::Syndrome>(third)), third);
+}
+
+}  // namespace
+
+std::string describe(const hal::Fault& fault, std::span<const std::byte> heap) {
+  const std::string cause = describe_cause(fault, heap);
+  if (!fault.in_kernel) return cause;
+  return fmt::format("block {} thread {}: {}", fault.block, fault.thread, cause);
+}
+
+}  // namespace belfry

@@ -1,0 +1,8 @@
+// Belfry's C++ API, in which every handle is explicit.
+#pragma once
+
+#include <belfry/context.hpp>
+#include <belfry/hal/error.hpp>
+#include <belfry/runtime.hpp>
+#include <belfry/settings.hpp>
+#include <belfry/stats.hpp>

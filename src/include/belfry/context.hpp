@@ -1,0 +1,350 @@
+// Communication. Everything here may be called from kernels and from host threads.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include <belfry/detail/atomics.hpp>
+#include <belfry/detail/barrier.hpp>
+#include <belfry/detail/group.hpp>
+#include <belfry/detail/ordering.hpp>
+#include <belfry/detail/state.hpp>
+#include <belfry/detail/transfer.hpp>
+#include <belfry/detail/wait.hpp>
+#include <belfry/hal/platform.hpp>
+
+namespace belfry {
+
+namespace detail {
+/// Keeps an argument out of template deduction, so that `atomic_add(long_pointer, 1, pe)` works.
+template <class T>
+using Same = std::enable_if_t<true, T>;
+
+using ContextHandle = Sided<ContextState>;
+}  // namespace detail
+
+inline namespace BELFRY_PLATFORM {
+
+/// A stream of operations that are ordered and completed together. It is a small handle: copy it,
+/// and pass it to kernels by value.
+///
+/// `Group` says who makes each call. A Context's calls are each thread's own, from any code however
+/// divergent. Those of wave() and work_group() are made by all the threads of that group with equal
+/// arguments; they act once, and give every thread the result.
+///
+/// Counts are in elements, or in bytes for `void`. A remote address is that of the caller's own
+/// copy of a symmetric object. A local buffer may be any memory. A mistake ends the job with a
+/// message.
+template <class Group>
+class BasicContext {
+  template <class T>
+  using Same = detail::Same<T>;
+  using AtomicOp = detail::AtomicOp;
+  using Blocking = detail::Blocking;
+  using Direction = detail::Direction;
+
+ public:
+  /// Leaves the handle unset, so that it can be a __shared__ variable.
+  BasicContext() = default;
+  BELFRY_HD explicit BasicContext(detail::ContextHandle handle) : handle_(handle) {}
+  [[nodiscard]] BELFRY_HD detail::ContextHandle handle() const { return handle_; }
+
+  [[nodiscard]] BELFRY_HD BasicContext<detail::Thread> thread() const {
+    return BasicContext<detail::Thread>(handle_);
+  }
+  [[nodiscard]] BELFRY_HD BasicContext<detail::Wave> wave() const {
+    return BasicContext<detail::Wave>(handle_);
+  }
+  [[nodiscard]] BELFRY_HD BasicContext<detail::WorkGroup> work_group() const {
+    return BasicContext<detail::WorkGroup>(handle_);
+  }
+
+  [[nodiscard]] BELFRY_HD int my_pe() const { return state().team->my_rank; }
+  [[nodiscard]] BELFRY_HD int n_pes() const { return state().members.count; }
+
+  /// Where loads and stores reach `pe`'s copy of a symmetric object. Null if they do not.
+  template <class T>
+  [[nodiscard]] BELFRY_HD T* ptr(T* object, int pe) const {
+    const detail::ContextState& context = state();
+    const int peer = detail::world_pe(context, pe);
+    if (detail::locate(*context.side, object, 0).region == nullptr) return nullptr;
+    return reinterpret_cast<T*>(detail::resolve(*context.side, object, 0, peer).direct);
+  }
+
+  // Transfers. On return a put's source may be reused and a get's destination may be read. For the
+  // _nbi forms that holds only after quiet(). A count of 0 does nothing.
+
+  template <class T>
+  BELFRY_HD void put(T* dest, const Same<T>* source, std::size_t count, int pe) const {
+    move<Direction::put, T>(dest, source, count, pe, Blocking::yes);
+  }
+  template <class T>
+  BELFRY_HD void put_nbi(T* dest, const Same<T>* source, std::size_t count, int pe) const {
+    move<Direction::put, T>(dest, source, count, pe, Blocking::no);
+  }
+  template <class T>
+  BELFRY_HD void get(T* dest, const Same<T>* source, std::size_t count, int pe) const {
+    move<Direction::get, T>(source, dest, count, pe, Blocking::yes);
+  }
+  template <class T>
+  BELFRY_HD void get_nbi(T* dest, const Same<T>* source, std::size_t count, int pe) const {
+    move<Direction::get, T>(source, dest, count, pe, Blocking::no);
+  }
+
+  template <class T>
+  BELFRY_HD void p(T* dest, Same<T> value, int pe) const {
+    const detail::ContextState& context = begin(Operation::put);
+    detail::once<Group>(
+        [&] { detail::put_value(context, dest, value, detail::world_pe(context, pe)); });
+  }
+  template <class T>
+  [[nodiscard]] BELFRY_HD T g(const T* source, int pe) const {
+    return detail::once<Group>([&] {
+      T value{};
+      thread().get(&value, source, 1, pe);
+      return value;
+    });
+  }
+
+  // Signals. Whoever sees the signal of a put_signal also sees that call's data.
+
+  template <class T>
+  BELFRY_HD void put_signal(T* dest, const Same<T>* source, std::size_t count, std::uint64_t* word,
+                            std::uint64_t value, SignalOp op, int pe) const {
+    signalled<T>(dest, source, count, word, value, op, pe, Blocking::yes);
+  }
+  template <class T>
+  BELFRY_HD void put_signal_nbi(T* dest, const Same<T>* source, std::size_t count,
+                                std::uint64_t* word, std::uint64_t value, SignalOp op,
+                                int pe) const {
+    signalled<T>(dest, source, count, word, value, op, pe, Blocking::no);
+  }
+  BELFRY_HD void signal(std::uint64_t* word, std::uint64_t value, SignalOp op, int pe) const {
+    signalled<void>(nullptr, nullptr, 0, word, value, op, pe, Blocking::no);
+  }
+  /// Reads a signal word of this PE.
+  [[nodiscard]] BELFRY_HD std::uint64_t signal_fetch(const std::uint64_t* word) const {
+    return watch(word, 1, [&](const detail::SideState&) { return detail::observe(word); });
+  }
+
+  // Atomics, on aligned words of 4 or 8 bytes. Those that give a value give the old one, and are
+  // complete on return. Only fetch, set and swap take floating-point types.
+
+  template <class T>
+  [[nodiscard]] BELFRY_HD T atomic_fetch(const T* word, int pe) const {
+    using Word = hal::Unsigned<sizeof(T)>;
+    return hal::bit_cast<T>(fetch<Word>(AtomicOp::add, reinterpret_cast<const Word*>(word), 0, pe));
+  }
+  template <class T>
+  BELFRY_HD void atomic_set(T* word, Same<T> value, int pe) const {
+    update(AtomicOp::swap, word, value, pe);
+  }
+  template <class T>
+  BELFRY_HD T atomic_swap(T* word, Same<T> value, int pe) const {
+    return fetch(AtomicOp::swap, word, value, pe);
+  }
+  template <class T>
+  BELFRY_HD T atomic_compare_swap(T* word, Same<T> expected, Same<T> value, int pe) const {
+    return fetch(AtomicOp::compare_swap, integer(word), value, pe, expected);
+  }
+  template <class T>
+  BELFRY_HD void atomic_add(T* word, Same<T> value, int pe) const {
+    update(AtomicOp::add, integer(word), value, pe);
+  }
+  template <class T>
+  BELFRY_HD T atomic_fetch_add(T* word, Same<T> value, int pe) const {
+    return fetch(AtomicOp::add, integer(word), value, pe);
+  }
+  template <class T>
+  BELFRY_HD void atomic_and(T* word, Same<T> value, int pe) const {
+    update(AtomicOp::bit_and, integer(word), value, pe);
+  }
+  template <class T>
+  BELFRY_HD T atomic_fetch_and(T* word, Same<T> value, int pe) const {
+    return fetch(AtomicOp::bit_and, integer(word), value, pe);
+  }
+  template <class T>
+  BELFRY_HD void atomic_or(T* word, Same<T> value, int pe) const {
+    update(AtomicOp::bit_or, integer(word), value, pe);
+  }
+  template <class T>
+  BELFRY_HD T atomic_fetch_or(T* word, Same<T> value, int pe) const {
+    return fetch(AtomicOp::bit_or, integer(word), value, pe);
+  }
+  template <class T>
+  BELFRY_HD void atomic_xor(T* word, Same<T> value, int pe) const {
+    update(AtomicOp::bit_xor, integer(word), value, pe);
+  }
+  template <class T>
+  BELFRY_HD T atomic_fetch_xor(T* word, Same<T> value, int pe) const {
+    return fetch(AtomicOp::bit_xor, integer(word), value, pe);
+  }
+
+  // Ordering. These cover what the caller's side (host or kernels) has issued on this context.
+
+  /// At each PE, earlier puts, signals and atomics land before later ones.
+  BELFRY_HD void fence() const { detail::fence<Group>(begin(Operation::fence)); }
+  BELFRY_HD void fence(int pe) const {
+    const detail::ContextState& context = begin(Operation::fence);
+    detail::fence<Group>(context, detail::world_pe(context, pe));
+  }
+  /// Returns once all earlier operations are complete.
+  BELFRY_HD void quiet() const { detail::quiet<Group>(begin(Operation::quiet)); }
+  BELFRY_HD void quiet(int pe) const {
+    const detail::ContextState& context = begin(Operation::quiet);
+    detail::quiet<Group>(context, detail::world_pe(context, pe));
+  }
+
+  /// Returns once every PE has called it from the same side. One caller a PE takes part at a time.
+  BELFRY_HD void sync() const {
+    const detail::ContextState& context = begin(Operation::collective);
+    detail::once<Group>([&] { detail::rendezvous(context, *context.team); });
+  }
+  /// quiet(), then sync(). On the host it also completes what kernels have posted so far, though it
+  /// does not wait for them to end.
+  BELFRY_HD void barrier() const {
+    detail::quiet_for_barrier<Group>(state());
+    sync();
+  }
+
+  // Waits and tests, on symmetric words of this PE. Once a condition has been seen to hold, the
+  // data that was ordered ahead of the word can be read.
+
+  /// Gives the value that met the condition.
+  template <class T>
+  BELFRY_HD T wait_until(const T* word, Cmp cmp, Same<T> value) const {
+    return watch(word, 1,
+                 [&](const auto& side) { return detail::wait_for(side, word, cmp, value); });
+  }
+  template <class T>
+  BELFRY_HD void wait_until_all(const Conditions<T>& wanted) const {
+    watch(wanted.words, wanted.count,
+          [&](const auto& side) { detail::wait_for_all(side, wanted); });
+  }
+  /// Gives the index of a word that meets its condition, or no_index if all are left out.
+  template <class T>
+  BELFRY_HD std::size_t wait_until_any(const Conditions<T>& wanted) const {
+    return watch(wanted.words, wanted.count, [&](const auto& side) {
+      const std::size_t start = detail::next_start(side, wanted.count);
+      return detail::wait_for_some(side, wanted, nullptr, start).first_met;
+    });
+  }
+  /// Stores the indices of the words that meet their conditions, and gives their number.
+  template <class T>
+  BELFRY_HD std::size_t wait_until_some(const Conditions<T>& wanted, std::size_t* indices) const {
+    return watch(wanted.words, wanted.count, [&](const auto& side) {
+      return detail::wait_for_some(side, wanted, indices).met;
+    });
+  }
+
+  template <class T>
+  [[nodiscard]] BELFRY_HD bool test(const T* word, Cmp cmp, Same<T> value) const {
+    return test_all(Conditions<T>{word, 1, cmp, value});
+  }
+  template <class T>
+  [[nodiscard]] BELFRY_HD bool test_all(const Conditions<T>& wanted) const {
+    return watch(wanted.words, wanted.count, [&](const auto& side) {
+      const detail::Survey found = detail::survey(wanted, nullptr);
+      return detail::polled(side, found.met == found.included);
+    });
+  }
+  template <class T>
+  [[nodiscard]] BELFRY_HD std::size_t test_any(const Conditions<T>& wanted) const {
+    return watch(wanted.words, wanted.count, [&](const auto& side) {
+      const auto found = detail::survey(wanted, nullptr, detail::next_start(side, wanted.count));
+      detail::polled(side, found.met != 0);
+      return found.first_met;
+    });
+  }
+  template <class T>
+  [[nodiscard]] BELFRY_HD std::size_t test_some(const Conditions<T>& wanted,
+                                                std::size_t* indices) const {
+    return watch(wanted.words, wanted.count, [&](const auto& side) {
+      const std::size_t met = detail::survey(wanted, indices).met;
+      detail::polled(side, met != 0);
+      return met;
+    });
+  }
+
+  /// The state of the caller's side.
+  [[nodiscard]] BELFRY_HD const detail::ContextState& state() const {
+    const detail::ContextState* context = hal::in_kernel() ? handle_.kernel : handle_.host;
+    if (context == nullptr) {
+      hal::die(
+          "a call used a context that is not valid here. Start the library first, and use a "
+          "context only on the side, host or kernel, that created it");
+    }
+    hal::observe_with(context->side->observer);
+    return *context;
+  }
+
+ private:
+  [[nodiscard]] BELFRY_INLINE const detail::ContextState& begin(Operation kind) const {
+    const detail::ContextState& context = state();
+    if (Group::rank() == 0) detail::count(context, kind);
+    return context;
+  }
+
+  template <class T>
+  BELFRY_HD static T* integer(T* word) {
+    static_assert(std::is_integral_v<T>, "this atomic takes integers only");
+    return word;
+  }
+
+  template <Direction D, class T>
+  BELFRY_INLINE void move(const void* remote, const void* local, std::size_t count, int pe,
+                          Blocking blocking) const {
+    const detail::ContextState& context =
+        begin(D == Direction::put ? Operation::put : Operation::get);
+    detail::transfer<D, Group>(context, remote, local, detail::bytes_of<T>(*context.side, count),
+                               detail::world_pe(context, pe), blocking);
+  }
+
+  template <class T>
+  BELFRY_INLINE void signalled(void* dest, const void* source, std::size_t count,
+                               std::uint64_t* word, std::uint64_t value, SignalOp op, int pe,
+                               Blocking blocking) const {
+    const detail::ContextState& context = begin(Operation::put_signal);
+    detail::put_with_signal<Group>(context, dest, source, detail::bytes_of<T>(*context.side, count),
+                                   word, value, op, detail::world_pe(context, pe), blocking);
+  }
+
+  template <class T>
+  BELFRY_INLINE void update(AtomicOp op, T* word, T value, int pe) const {
+    static_assert(sizeof(T) == 4 || sizeof(T) == 8, "atomics take words of 4 or 8 bytes");
+    const detail::ContextState& context = begin(Operation::atomic);
+    detail::once<Group>([&] {
+      detail::post_atomic(context, op, word, hal::bit_cast<hal::Unsigned<sizeof(T)>>(value),
+                          detail::world_pe(context, pe));
+    });
+  }
+
+  template <class T>
+  BELFRY_INLINE T fetch(AtomicOp op, const T* word, Same<T> value, int pe,
+                        Same<T> expected = {}) const {
+    static_assert(sizeof(T) == 4 || sizeof(T) == 8, "atomics take words of 4 or 8 bytes");
+    using Word = hal::Unsigned<sizeof(T)>;
+    const detail::ContextState& context = begin(Operation::fetching_atomic);
+    return hal::bit_cast<T>(detail::once<Group>([&] {
+      return detail::fetch_atomic(context, op, word, hal::bit_cast<Word>(value),
+                                  hal::bit_cast<Word>(expected), detail::world_pe(context, pe));
+    }));
+  }
+
+  template <class T, class Look>
+  BELFRY_INLINE auto watch(const T* words, std::size_t count, Look look) const {
+    const detail::SideState& side = *begin(Operation::wait).side;
+    detail::require_waitable(side, words, count);
+    return detail::once<Group>([&] { return look(side); });
+  }
+
+  detail::ContextHandle handle_;
+};
+
+using Context = BasicContext<detail::Thread>;
+using WaveContext = BasicContext<detail::Wave>;
+using WorkGroupContext = BasicContext<detail::WorkGroup>;
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry

@@ -1,0 +1,109 @@
+// Remote atomics and signals. Every PE here is a valid number in the world.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <belfry/detail/slot_pool.hpp>
+#include <belfry/detail/target.hpp>
+#include <belfry/detail/transfer.hpp>
+#include <belfry/hal/atomic.hpp>
+
+namespace belfry {
+
+/// How a signal changes its word.
+enum class SignalOp : std::uint8_t { set, add };
+
+namespace detail {
+inline namespace BELFRY_PLATFORM {
+
+template <class Word>
+BELFRY_INLINE Word processor_atomic(AtomicOp op, Word* word, Word value, Word compare) {
+  using hal::AtomicKind;
+  switch (op) {
+    case AtomicOp::add: return hal::update<AtomicKind::add, Scope::system>(word, value);
+    case AtomicOp::bit_and: return hal::update<AtomicKind::bit_and, Scope::system>(word, value);
+    case AtomicOp::bit_or: return hal::update<AtomicKind::bit_or, Scope::system>(word, value);
+    case AtomicOp::bit_xor: return hal::update<AtomicKind::bit_xor, Scope::system>(word, value);
+    case AtomicOp::swap: return hal::exchange<Scope::system>(word, value);
+    case AtomicOp::compare_swap: break;
+  }
+  return hal::compare_swap<Scope::system>(word, compare, value);
+}
+
+BELFRY_INLINE Target resolve_atomic(const ContextState& context, const void* word,
+                                    std::size_t bytes, int pe) {
+  const Target target = resolve(*context.side, word, bytes, pe);
+  require_aligned(*context.side, word, bytes);
+  count_traffic(context, pe, bytes);
+  return target;
+}
+
+/// An atomic whose old value nobody wants. It may still be on its way when this returns.
+template <class Word>
+BELFRY_HD void post_atomic(const ContextState& context, AtomicOp op, void* word, Word value,
+                           int pe) {
+  const Target target = resolve_atomic(context, word, sizeof(Word), pe);
+  if (target.place.region->processor_atomics) {
+    processor_atomic<Word>(op, reinterpret_cast<Word*>(target.direct), value, 0);
+    return;
+  }
+  send(context, target, 0, AtomicBody<Word>(op, value, 0, context.side->sink));
+  // Later writes and atomics may overtake an atomic, even on its own queue, and so may stores. The
+  // fence in post() orders the reservation before this count, for order_queue() to acquire.
+  hal::fetch_add<Scope::device>(&queue_for(context, pe).cursors->overtakable, 1);
+}
+
+template <class Word>
+BELFRY_HD Word fetch_atomic(const ContextState& context, AtomicOp op, const void* word, Word value,
+                            Word compare, int pe) {
+  const SideState& side = *context.side;
+  const Target target = resolve_atomic(context, word, sizeof(Word), pe);
+  Word old = 0;
+  if (target.place.region->processor_atomics) {
+    old = processor_atomic(op, reinterpret_cast<Word*>(target.direct), value, compare);
+    // As after a reply from the NIC, what the old value vouches for can now be read.
+    hal::fence<Scope::system>();
+    return old;
+  }
+  with_slot(side.replies, side.alarm, [&](std::byte* slot, NicAddress name) {
+    const Position end = send(context, target, 0, AtomicBody<Word>(op, value, compare, name));
+    await(queue_for(context, pe), end, side.alarm);
+    hal::will_read(slot, sizeof(Word));
+    old = hal::load<Scope::system>(reinterpret_cast<Word*>(slot));
+  });
+  return sizeof(Word) == 4 || side.big_endian_replies ? hal::swap_bytes(old) : old;
+}
+
+BELFRY_INLINE void post_signal(const ContextState& context, std::uint64_t* word,
+                               std::uint64_t value, SignalOp op, int pe) {
+  // Even `set` is an atomic: a NIC's write is not atomic against its own adds.
+  post_atomic(context, op == SignalOp::add ? AtomicOp::add : AtomicOp::swap, word, value, pe);
+}
+
+/// Whoever sees the signal sees the data. With no data, it is just the signal.
+template <class Group>
+BELFRY_HD void put_with_signal(const ContextState& context, void* remote, const void* source,
+                               std::size_t bytes, std::uint64_t* word, std::uint64_t value,
+                               SignalOp op, int pe, Blocking blocking) {
+  Pending pending;
+  Group::sync();
+  if (bytes != 0) {
+    const Target target = resolve(*context.side, remote, bytes, pe);
+    auto* buffer = static_cast<std::byte*>(const_cast<void*>(source));
+    pending = start_transfer<Direction::put, Group>(context, target, buffer, bytes);
+    // Stores are released to the acquire in the target's wait. WQEs need nothing: the signal takes
+    // the same queue, and an atomic does not overtake a write.
+    if (target.direct != nullptr) hal::fence<Scope::system>();
+    Group::sync();
+  }
+  if (Group::rank() == 0) {
+    post_signal(context, word, value, op, pe);
+    if (blocking == Blocking::yes) await(context, pending);
+  }
+  Group::sync();
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace detail
+}  // namespace belfry

@@ -1,0 +1,41 @@
+// The one piece of global state, which only the API spellings use: the PE that their calls mean. It
+// is the task's if it has one, as in a Cluster on the CPU, and else the process's.
+#pragma once
+
+#include <belfry/context.hpp>
+#include <belfry/hal/kernel_root.hpp>
+#include <belfry/host_runtime.hpp>
+
+namespace belfry::detail {
+
+/// Called before main() by each translation unit that may hold kernels.
+bool register_unit(const hal::KernelUnit& unit);
+
+/// Starts the process's PE, or counts one more user of it. A failure ends the job with a message.
+void start_current_pe();
+/// Finishes it when its last user does.
+void finish_current_pe();
+
+/// Ends the process with a message if no PE has been started.
+HostRuntime& current_pe();
+/// The ContextState of the current PE's default context for the caller's side, or null.
+const void* current_default_context();
+
+// These work before the PE is started, and after it has finished.
+int current_rank();
+int current_size();
+[[noreturn]] void exit_job(int status);
+
+inline namespace BELFRY_PLATFORM {
+
+BELFRY_INLINE Context default_context() {
+  const auto* state = static_cast<const ContextState*>(
+      BELFRY_GPU_OR_HOST(hal::kernel_root_symbol, current_default_context()));
+  return Context({state, state});
+}
+
+BELFRY_INLINE int my_pe() { return BELFRY_GPU_OR_HOST(default_context().my_pe(), current_rank()); }
+BELFRY_INLINE int n_pes() { return BELFRY_GPU_OR_HOST(default_context().n_pes(), current_size()); }
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::detail

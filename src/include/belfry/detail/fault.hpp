@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+
+#include <belfry/hal/alarm.hpp>
+#include <belfry/hal/platform.hpp>
+
+namespace belfry::detail {
+
+/// What an operation can find wrong, with the details that it reports.
+enum class FaultKind : std::uint8_t {
+  bad_pe,            ///< The PE; how many there are.
+  not_symmetric,     ///< The address; the length.
+  misaligned,        ///< The address; the alignment that it needs.
+  null_buffer,       ///< The length.
+  too_long,          ///< The count; the size of an element.
+  bad_comparison,    ///< Its value.
+  bad_signal_op,     ///< Its value.
+  error_completion,  ///< The QP's number; the WQE's index; the syndrome.
+};
+
+inline namespace BELFRY_PLATFORM {
+
+[[noreturn]] BELFRY_INLINE void fail(const hal::Alarm& alarm, FaultKind kind, std::uint64_t first,
+                                     std::uint64_t second = 0, std::uint64_t third = 0) {
+  hal::raise(alarm, static_cast<std::uint32_t>(kind), first, second, third);
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::detail

@@ -1,0 +1,79 @@
+// Fence and quiet. Every PE here is a valid number in the world.
+#pragma once
+
+#include <cstdint>
+
+#include <belfry/detail/group.hpp>
+#include <belfry/detail/queue/complete.hpp>
+#include <belfry/detail/target.hpp>
+#include <belfry/hal/barriers.hpp>
+
+namespace belfry::detail {
+
+/// Lets a host thread await what kernels have posted so far under the same handle.
+void await_kernel_posts(const ContextState& context);
+
+inline namespace BELFRY_PLATFORM {
+
+/// Keeps later operations behind those already on the queue. Writes stay ahead by themselves, so
+/// this waits only if something was posted that could be overtaken.
+BELFRY_HD inline void order_queue(const SendQueue& queue, const hal::Alarm& alarm) {
+  QueueCursors& cursors = *queue.cursors;
+  // Pairs with the fence in post(), so that drain() sees the reservations that this counts.
+  const std::uint64_t posted = hal::load_acquire<Scope::device>(&cursors.overtakable);
+  if (posted <= hal::load_acquire<Scope::device>(&cursors.fenced)) return;
+  drain(queue, alarm);
+  // Pairs with the acquire above. A racing fence may store less, which only costs another wait.
+  hal::fence<Scope::device>();
+  hal::store<Scope::device>(&cursors.fenced, posted);
+}
+
+/// The threads of a group share out the context's queues.
+template <class Group, class Action>
+BELFRY_INLINE void for_each_queue(const ContextState& context, Action action) {
+  Group::sync();
+  for (std::uint32_t i = Group::rank(); i < context.queue_count; i += Group::size()) {
+    action(context.queues[i], context.side->alarm);
+  }
+  Group::sync();
+}
+
+// In each of these the barrier is for what went by loads and stores. It pairs with the acquire in
+// the wait of whoever sees a later flag.
+
+template <class Group>
+BELFRY_HD void fence(const ContextState& context) {
+  hal::fence<Scope::system>();
+  for_each_queue<Group>(
+      context, [](const SendQueue& queue, const hal::Alarm& alarm) { order_queue(queue, alarm); });
+}
+
+template <class Group>
+BELFRY_HD void fence(const ContextState& context, int pe) {
+  hal::fence<Scope::system>();
+  once<Group>([&] { order_queue(queue_for(context, pe), context.side->alarm); });
+}
+
+template <class Group>
+BELFRY_HD void quiet(const ContextState& context) {
+  hal::complete_stores();
+  for_each_queue<Group>(
+      context, [](const SendQueue& queue, const hal::Alarm& alarm) { drain(queue, alarm); });
+}
+
+template <class Group>
+BELFRY_HD void quiet(const ContextState& context, int pe) {
+  hal::complete_stores();
+  once<Group>([&] { drain(queue_for(context, pe), context.side->alarm); });
+}
+
+/// The first half of a barrier. Programs expect the host's to cover a kernel that has ended with
+/// its puts still in flight.
+template <class Group>
+BELFRY_INLINE void quiet_for_barrier(const ContextState& context) {
+  quiet<Group>(context);
+  BELFRY_GPU_OR_HOST(void(), await_kernel_posts(context));
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::detail

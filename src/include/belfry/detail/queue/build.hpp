@@ -1,0 +1,226 @@
+// The life of a put, part 1 of 3: building its WQE.
+//
+// Each lane writes its own WQE, into slots that its group has reserved and that the NIC has
+// finished with. Nobody else touches them until the group publishes.
+//
+// A WQE is: control segment, address vector (DC only), remote address, body.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <belfry/hal/barriers.hpp>
+#include <belfry/hal/bits.hpp>
+#include <belfry/hal/mlx5.hpp>
+#include <belfry/hal/platform.hpp>
+#include <belfry/hal/queue_pair.hpp>
+
+namespace belfry::detail {
+
+namespace mlx5 = hal::mlx5;
+
+/// Registered memory, by the name that a WQE gives it.
+struct NicAddress {
+  std::uint64_t address;
+  mlx5::Be32 key;
+};
+
+/// The other end of a WQE. RC and DC differ only in the address vector, of which RC has none.
+struct Destination {
+  NicAddress memory;
+  const mlx5::AddressVector* vector;
+  std::uint32_t vector_segments;
+};
+
+/// No WQE built here is longer, which lets one ballot find every lane's place in its group.
+constexpr std::uint32_t max_wqe_slots = 2;
+
+enum class AtomicOp : std::uint8_t { add, bit_and, bit_or, bit_xor, swap, compare_swap };
+
+inline namespace BELFRY_PLATFORM {
+
+/// Appends segments to the ring. A WQE that reaches the ring's end goes on at its start.
+class SegmentWriter {
+ public:
+  BELFRY_HD SegmentWriter(const hal::QueuePair& pair, std::uint32_t slot)
+      : ring_(pair.ring),
+        mask_(pair.depth * mlx5::segments_per_slot - 1),
+        next_(slot * mlx5::segments_per_slot) {}
+
+  template <class T>
+  BELFRY_INLINE void append(const T& segment) {
+    hal::write_segment(ring_ + (next_++ & mask_), hal::bit_cast<mlx5::Segment>(segment));
+  }
+
+ private:
+  mlx5::Segment* ring_;
+  std::uint32_t mask_;
+  std::uint32_t next_;
+};
+
+BELFRY_INLINE mlx5::DataSegment data_segment(NicAddress local, std::uint32_t bytes) {
+  return {mlx5::Be32(bytes), local.key, mlx5::Be64(local.address)};
+}
+
+BELFRY_INLINE std::uint32_t inline_header(std::uint32_t bytes) {
+  return mlx5::Be32(mlx5::inline_flag | bytes).wire();
+}
+
+/// The body of a write from registered memory, or of a read into it.
+struct TransferBody {
+  mlx5::Opcode opcode;
+  NicAddress local;
+  std::uint32_t bytes;  ///< Not 0.
+
+  static constexpr mlx5::Opmod opmod = mlx5::Opmod::none;
+  static constexpr std::uint32_t segments = 1;
+
+  BELFRY_INLINE void write(SegmentWriter& out) const { out.append(data_segment(local, bytes)); }
+};
+
+/// The body of a write of up to 8 bytes that the poster holds in a register.
+struct ValueBody {
+  std::uint64_t value;
+  std::uint32_t bytes;
+
+  static constexpr mlx5::Opcode opcode = mlx5::Opcode::write;
+  static constexpr mlx5::Opmod opmod = mlx5::Opmod::none;
+  static constexpr std::uint32_t segments = 1;
+
+  BELFRY_INLINE void write(SegmentWriter& out) const {
+    out.append(mlx5::Segment{{inline_header(bytes), static_cast<std::uint32_t>(value),
+                              static_cast<std::uint32_t>(value >> 32), 0}});
+  }
+};
+
+/// The body of a write that carries its bytes, so their source needs no key and is free at once.
+class InlineBody {
+ public:
+  static constexpr mlx5::Opcode opcode = mlx5::Opcode::write;
+  static constexpr mlx5::Opmod opmod = mlx5::Opmod::none;
+  std::uint32_t segments;
+
+  BELFRY_HD InlineBody(const std::byte* data, std::uint32_t bytes)
+      : segments((header_bytes + bytes + mlx5::segment_bytes - 1) / mlx5::segment_bytes),
+        bytes_(bytes),
+        data_(data) {}
+
+  /// The most bytes that fit behind an address vector of that size.
+  BELFRY_HD static std::uint32_t capacity(std::uint32_t vector_segments) {
+    const std::uint32_t room = max_wqe_slots * mlx5::segments_per_slot - 2 - vector_segments;
+    return room * mlx5::segment_bytes - header_bytes;
+  }
+
+  BELFRY_INLINE void write(SegmentWriter& out) const {
+    out.append(mlx5::Segment{{inline_header(bytes_), word(0), word(4), word(8)}});
+    for (std::uint32_t at = 12; at < bytes_; at += mlx5::segment_bytes) {
+      out.append(mlx5::Segment{{word(at), word(at + 4), word(at + 8), word(at + 12)}});
+    }
+  }
+
+ private:
+  static constexpr std::uint32_t header_bytes = 4;
+
+  /// Reads nothing past the end of the source, which may have any alignment.
+  [[nodiscard]] BELFRY_INLINE std::uint32_t word(std::uint32_t at) const {
+    std::uint32_t bits = 0;
+    for (std::uint32_t i = 0; i < 4 && at + i < bytes_; ++i) {
+      bits |= static_cast<std::uint32_t>(data_[at + i]) << (8 * i);
+    }
+    return bits;
+  }
+
+  std::uint32_t bytes_;
+  const std::byte* data_;
+};
+
+/// The body of an atomic on a word of 4 or 8 bytes. The standard opcodes do only 8-byte add and
+/// compare-swap; every other operation is a choice of masks.
+template <class Word>
+class AtomicBody {
+ public:
+  mlx5::Opcode opcode;
+  mlx5::Opmod opmod;
+  std::uint32_t segments;
+
+  /// The NIC writes the old value to `reply`, wanted or not.
+  BELFRY_HD AtomicBody(AtomicOp op, Word value, Word compare, NicAddress reply)
+      : opcode(opcode_for(op)),
+        opmod(opmod_for(opcode)),
+        segments(wide && opcode == mlx5::Opcode::masked_compare_swap ? 3 : 2),
+        op_(op),
+        value_(value),
+        compare_(compare),
+        reply_(reply) {}
+
+  BELFRY_INLINE void write(SegmentWriter& out) const {
+    using Be = mlx5::BigEndian<Word>;
+    constexpr Word ones = ~Word{0};
+    Word second = 0;
+    Word swap_mask = 0;
+    Word compare_mask = 0;
+    switch (op_) {
+      case AtomicOp::add: break;
+      case AtomicOp::bit_xor: second = ones; break;  // An add that never carries.
+      case AtomicOp::bit_and: swap_mask = ~value_; break;
+      case AtomicOp::bit_or: swap_mask = value_; break;
+      case AtomicOp::swap: swap_mask = ones; break;
+      case AtomicOp::compare_swap:
+        second = compare_;
+        swap_mask = compare_mask = ones;
+        break;
+    }
+    if constexpr (wide) {
+      out.append(mlx5::WideOperands{Be(value_), Be(second)});
+      if (segments == 3) out.append(mlx5::WideOperands{Be(swap_mask), Be(compare_mask)});
+    } else {
+      out.append(mlx5::NarrowOperands{Be(value_), Be(second), Be(swap_mask), Be(compare_mask)});
+    }
+    out.append(data_segment(reply_, sizeof(Word)));
+  }
+
+ private:
+  static constexpr bool wide = sizeof(Word) == 8;
+
+  BELFRY_HD static mlx5::Opcode opcode_for(AtomicOp op) {
+    if (wide && op == AtomicOp::add) return mlx5::Opcode::fetch_add;
+    if (wide && op == AtomicOp::compare_swap) return mlx5::Opcode::compare_swap;
+    return op == AtomicOp::add || op == AtomicOp::bit_xor ? mlx5::Opcode::masked_fetch_add
+                                                          : mlx5::Opcode::masked_compare_swap;
+  }
+
+  BELFRY_HD static mlx5::Opmod opmod_for(mlx5::Opcode code) {
+    if (code == mlx5::Opcode::fetch_add || code == mlx5::Opcode::compare_swap) {
+      return mlx5::Opmod::none;
+    }
+    return wide ? mlx5::Opmod::eight_bytes : mlx5::Opmod::four_bytes;
+  }
+
+  AtomicOp op_;
+  Word value_;
+  Word compare_;
+  NicAddress reply_;
+};
+
+template <class Body>
+BELFRY_INLINE std::uint32_t wqe_segments(const Destination& to, const Body& body) {
+  return 2 + to.vector_segments + body.segments;
+}
+
+/// `slot` is the running count of slots before this WQE, which is also its index.
+template <class Body>
+BELFRY_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t slot, bool signalled,
+                             const Destination& to, const Body& body) {
+  SegmentWriter out(pair, slot);
+  out.append(mlx5::ControlSegment{
+      mlx5::Be32(static_cast<std::uint32_t>(body.opmod) << 24 | (slot & 0xffff) << 8 |
+                 static_cast<std::uint32_t>(body.opcode)),
+      mlx5::Be32(pair.number << 8 | wqe_segments(to, body)),
+      mlx5::Be32(signalled ? mlx5::flag_signalled : 0), mlx5::Be32(0)});
+  for (std::uint32_t i = 0; i < to.vector_segments; ++i) out.append(to.vector->segments[i]);
+  out.append(mlx5::RemoteSegment{mlx5::Be64(to.memory.address), to.memory.key, 0});
+  body.write(out);
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::detail

@@ -1,0 +1,196 @@
+// Puts and gets. Every PE here is a valid number in the world.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <belfry/detail/group.hpp>
+#include <belfry/detail/queue/complete.hpp>
+#include <belfry/detail/slot_pool.hpp>
+#include <belfry/detail/target.hpp>
+#include <belfry/hal/copy.hpp>
+
+namespace belfry::detail {
+
+enum class Direction : std::uint8_t { put, get };
+
+/// Whether a call returns only when its local buffer is free again (put) or filled (get).
+enum class Blocking : std::uint8_t { no, yes };
+
+/// The WQEs that still use a local buffer.
+struct Pending {
+  const SendQueue* queue = nullptr;  ///< Null: none does.
+  Position end{0};
+};
+
+inline namespace BELFRY_PLATFORM {
+
+BELFRY_INLINE void await(const ContextState& context, const Pending& pending) {
+  if (pending.queue != nullptr) await(*pending.queue, pending.end, context.side->alarm);
+}
+
+template <Direction D>
+constexpr mlx5::Opcode opcode_for = D == Direction::put ? mlx5::Opcode::write : mlx5::Opcode::read;
+
+/// The length of the next WQE of a transfer that has got as far as `done`.
+BELFRY_INLINE std::uint32_t next_piece(const SideState& side, const Target& target,
+                                       std::uint64_t done, std::uint64_t limit) {
+  const std::uint64_t allowed = hal::smaller<std::uint64_t>(limit, side.max_message);
+  return static_cast<std::uint32_t>(hal::smaller(allowed, left_in_chunk(target.place, done)));
+}
+
+/// Moves bytes between `target` and registered memory, which the NIC reads or writes itself.
+template <Direction D>
+BELFRY_HD Pending send_registered(const ContextState& context, const Target& target, Place local,
+                                  std::size_t bytes) {
+  Position end(0);
+  for (std::uint64_t done = 0; done < bytes;) {
+    const std::uint32_t piece = next_piece(*context.side, target, done,
+                                           hal::smaller(bytes - done, left_in_chunk(local, done)));
+    end = send(context, target, done, TransferBody{opcode_for<D>, local_name(local, done), piece});
+    done += piece;
+  }
+  return {&queue_for(context, target.pe), end};
+}
+
+BELFRY_HD inline void send_inline(const ContextState& context, const Target& target,
+                                  const std::byte* source, std::size_t bytes) {
+  for (std::uint64_t done = 0; done < bytes;) {
+    const std::uint32_t piece = next_piece(*context.side, target, done, bytes - done);
+    send(context, target, done, InlineBody(source + done, piece));
+    done += piece;
+  }
+}
+
+/// Moves bytes `first` to `last` through staging buffers, and waits for each piece.
+template <Direction D>
+BELFRY_HD void send_staged(const ContextState& context, const Target& target, std::byte* local,
+                           std::uint64_t first, std::uint64_t last) {
+  const SideState& side = *context.side;
+  const SlotPool& pool = last - first <= side.replies.slot_bytes ? side.replies : side.staging;
+  for (std::uint64_t done = first; done < last;) {
+    const std::uint32_t piece =
+        next_piece(side, target, done, hal::smaller<std::uint64_t>(last - done, pool.slot_bytes));
+    with_slot(pool, side.alarm, [&](std::byte* slot, NicAddress name) {
+      if constexpr (D == Direction::put) {
+        hal::will_write(slot, piece, hal::QueueWord::payload);
+        hal::copy(slot, local + done, piece);
+      }
+      const Position end = send(context, target, done, TransferBody{opcode_for<D>, name, piece});
+      await(queue_for(context, target.pe), end, side.alarm);
+      if constexpr (D == Direction::get) {
+        hal::will_read(slot, piece);
+        hal::copy(local + done, slot, piece);
+      }
+    });
+    done += piece;
+  }
+}
+
+/// Copies one aligned word whole, since a peer may be polling it. Gives false if it is not one.
+template <Direction D, class Word>
+BELFRY_INLINE bool copy_word(std::byte* remote, std::byte* local, std::size_t bytes) {
+  if (bytes != sizeof(Word) || address_of(remote) % sizeof(Word) != 0) return false;
+  auto* word = reinterpret_cast<Word*>(remote);
+  Word value = 0;
+  if constexpr (D == Direction::put) {
+    __builtin_memcpy(&value, local, sizeof value);
+    hal::store<Scope::system>(word, value);
+  } else {
+    value = hal::load<Scope::system>(word);
+    __builtin_memcpy(local, &value, sizeof value);
+  }
+  return true;
+}
+
+template <Direction D, class Group>
+BELFRY_INLINE void copy_direct(std::byte* remote, std::byte* local, std::size_t bytes) {
+  if (bytes <= sizeof(std::uint64_t)) {
+    if (Group::rank() != 0 || copy_word<D, std::uint64_t>(remote, local, bytes) ||
+        copy_word<D, std::uint32_t>(remote, local, bytes) ||
+        copy_word<D, std::uint16_t>(remote, local, bytes) ||
+        copy_word<D, std::uint8_t>(remote, local, bytes)) {
+      return;
+    }
+  }
+  const unsigned sharers = bytes <= sizeof(std::uint64_t) ? 1 : Group::size();
+  if constexpr (D == Direction::put) {
+    hal::copy(remote, local, bytes, Group::rank(), sharers);
+  } else {
+    hal::copy(local, remote, bytes, Group::rank(), sharers);
+  }
+}
+
+/// Starts a transfer of at least one byte. All of a group call it, between two syncs of their own.
+/// What is still pending is given to rank 0.
+template <Direction D, class Group>
+BELFRY_HD Pending start_transfer(const ContextState& context, const Target& target,
+                                 std::byte* local, std::size_t bytes) {
+  const SideState& side = *context.side;
+  if (local == nullptr) fail(side.alarm, FaultKind::null_buffer, bytes);
+  const bool leads = Group::rank() == 0;
+  if (leads) count_traffic(context, target.pe, bytes);
+
+  if (target.direct != nullptr) {
+    copy_direct<D, Group>(target.direct, local, bytes);
+    return {};
+  }
+  if (D == Direction::put && bytes <= InlineBody::capacity(side.vector_segments)) {
+    if (leads) send_inline(context, target, local, bytes);
+    return {};
+  }
+  if (const Place place = locate(side, local, bytes); place.region != nullptr) {
+    return leads ? send_registered<D>(context, target, place, bytes) : Pending{};
+  }
+  // Each thread stages a share, but none so small that its WQE would cost more than its copy.
+  constexpr std::uint64_t least_share = 256;
+  const std::uint64_t share = ((bytes - 1) / Group::size() / least_share + 1) * least_share;
+  const std::uint64_t first = share * Group::rank();
+  if (first < bytes) {
+    send_staged<D>(context, target, local, first,
+                   hal::smaller<std::uint64_t>(first + share, bytes));
+  }
+  return {};
+}
+
+template <Direction D, class Group>
+BELFRY_INLINE void transfer(const ContextState& context, const void* remote, const void* local,
+                            std::size_t bytes, int pe, Blocking blocking) {
+  if (bytes == 0) return;
+  const Target target = resolve(*context.side, remote, bytes, pe);
+  Group::sync();
+  // A put only reads through this pointer.
+  auto* buffer = static_cast<std::byte*>(const_cast<void*>(local));
+  const Pending pending = start_transfer<D, Group>(context, target, buffer, bytes);
+  if (blocking == Blocking::yes) await(context, pending);
+  Group::sync();
+}
+
+/// A put of one value, which stays in registers on its way to the ring.
+template <class T>
+BELFRY_INLINE void put_value(const ContextState& context, T* remote, const T& value, int pe) {
+  constexpr std::size_t bytes = sizeof(T);
+  if constexpr (bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8) {
+    // An aligned word cannot straddle two chunks.
+    if (address_of(remote) % bytes == 0) {
+      using Word = hal::Unsigned<bytes>;
+      const auto word = hal::bit_cast<Word>(value);
+      const Target target = resolve(*context.side, remote, bytes, pe);
+      count_traffic(context, pe, bytes);
+      if (target.direct != nullptr) {
+        hal::store<Scope::system>(reinterpret_cast<Word*>(target.direct), word);
+      } else {
+        send(context, target, 0, ValueBody{word, bytes});
+      }
+      return;
+    }
+    // Only a type that is aligned to less than its size can get here without being misaligned.
+    if constexpr (alignof(T) == bytes) {
+      fail(context.side->alarm, FaultKind::misaligned, address_of(remote), bytes);
+    }
+  }
+  transfer<Direction::put, Thread>(context, remote, &value, bytes, pe, Blocking::yes);
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::detail

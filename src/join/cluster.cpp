@@ -1,0 +1,184 @@
+// PEs that are tasks of one process.
+#include <fmt/core.h>
+
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include <belfry/cluster.hpp>
+#include <belfry/hal/error.hpp>
+#include <belfry/hal/executor.hpp>
+
+#include "hal/scheduler.hpp"
+#include "sim/nic.hpp"
+#include "src/join/simulation.hpp"
+#include "src/launch/meeting.hpp"
+#include "src/pe.hpp"
+
+namespace belfry {
+namespace {
+
+struct Member {
+  std::unique_ptr<Bootstrap> bootstrap;
+  std::unique_ptr<detail::Pe> pe;
+  sim::Nic* nic = nullptr;
+  /// What `task.pe` points to, for the API spellings.
+  std::optional<HostRuntime> runtime;
+  std::unique_ptr<hal::executor::Machine> machine;
+};
+
+}  // namespace
+
+class HostCluster::State {
+ public:
+  State(int n_pes, const Settings& settings, const sim::Options& options, const hal::GpuCalls* gpu)
+      : size_(n_pes), settings_(settings), options_(with_settings(options, settings)), gpu_(gpu) {
+    settings.validate();
+    if (settings.nic != NicKind::automatic && settings.nic != NicKind::sim) {
+      throw Error("PEs that share a process use the simulated NIC; leave Settings::nic unset");
+    }
+    fabric_ = std::make_shared<sim::Fabric>(n_pes, sim::Fabric::Reach::one_process);
+    last_marks_.resize(n_pes);
+  }
+
+  void run(const std::function<void(detail::Pe&)>& body) {
+    const hal::Processor gpu{gpu_, gpu_ == nullptr ? 0 : gpu_->current_device()};
+    Meeting meeting(size_, [this] { stop_members(); });
+    // A PE may touch any other until it has stopped, so all are made first and destroyed last.
+    const std::unique_ptr<State, void (*)(State*)> cleanup(this, [](State* s) { s->dismiss(); });
+    members_ = std::vector<Member>(size_);
+    for (int rank = 0; rank < size_; ++rank) make_member(rank, meeting, gpu);
+
+    std::vector<std::unique_ptr<hal::TaskHandle>> tasks;
+    try {
+      for (Member& member : members_) {
+        const hal::TaskLocals locals{.scheduler = hal::current_task().scheduler,
+                                     .machine = member.machine.get()};
+        tasks.push_back(hal::scheduler().spawn(fmt::format("belfry-pe-{}", tasks.size()), locals,
+                                               [&] { run_member(member, meeting, body); }));
+      }
+    } catch (const std::exception&) {
+      meeting.end(std::current_exception());
+    }
+    wait_for_members(meeting);
+    tasks.clear();
+    if (gpu_ != nullptr) gpu_->synchronize(gpu.device);
+    meeting.rethrow_cause();
+  }
+
+  sim::Nic& nic(int pe) {
+    require_pe(pe);
+    if (members_.empty()) throw Error("a NIC can be stalled and resumed only from within run()");
+    return *members_[pe].nic;
+  }
+
+  sim::Marks marks(int pe) {
+    require_pe(pe);
+    return members_.empty() ? last_marks_[pe] : members_[pe].nic->marks();
+  }
+
+ private:
+  void require_pe(int pe) const {
+    if (pe < 0 || pe >= size_) {
+      throw Error(fmt::format("there is no PE {}; use 0 to {}", pe, size_ - 1));
+    }
+  }
+
+  void make_member(int rank, Meeting& meeting, const hal::Processor& gpu) {
+    Member& member = members_[rank];
+    member.bootstrap = meeting.seat(rank);
+    member.machine = std::make_unique<hal::executor::Machine>(settings_.executor);
+    const Topology topology{.placement = {rank, size_},
+                            .pes_per_node = std::max(settings_.pes_per_node, 1),
+                            .one_process = true,
+                            .gpu = gpu};
+    member.pe = std::make_unique<detail::Pe>(
+        *member.bootstrap, settings_, topology, [&](hal::ErrorSink report) {
+          auto nic = std::make_unique<sim::Nic>(fabric_, rank, options_, std::move(report));
+          member.nic = nic.get();
+          return nic;
+        });
+  }
+
+  void run_member(Member& member, Meeting& meeting, const std::function<void(detail::Pe&)>& body) {
+    try {
+      member.pe->start();
+      hal::current_task().pe = &member.runtime.emplace(*member.pe);
+      body(*member.pe);
+      member.pe->finish();
+    } catch (...) {
+      // If this is JobFailed, the job has its cause already.
+      meeting.end(std::current_exception());
+    }
+    ++finished_;
+    hal::scheduler().notify(member_finished_);
+  }
+
+  /// Returns once all have finished or the job has ended, which it does if time runs out.
+  void wait_for_members(Meeting& meeting) {
+    if (settings_.timeout.count() == 0) return;
+    hal::Scheduler& scheduler = hal::scheduler();
+    const auto deadline = scheduler.now() + settings_.timeout;
+    for (;;) {
+      const std::uint32_t seen = member_finished_.count;
+      if (finished_ == size_ || meeting.has_ended()) return;
+      const auto left = deadline - scheduler.now();
+      if (left.count() <= 0) break;
+      scheduler.wait(member_finished_, seen, left);
+    }
+    meeting.end(std::make_exception_ptr(Error(fmt::format(
+        "the job was still running after its time limit of {} ms", settings_.timeout.count()))));
+  }
+
+  void stop_members() {
+    const std::scoped_lock lock(machines_mutex_);
+    for (Member& member : members_) {
+      if (member.pe) member.pe->set_error_word();
+      if (member.machine) member.machine->cancel();
+    }
+  }
+
+  void dismiss() {
+    for (Member& member : members_) {
+      // A kernel that is still running may yet fail and call stop_members().
+      std::unique_lock lock(machines_mutex_);
+      std::unique_ptr<hal::executor::Machine> machine = std::move(member.machine);
+      lock.unlock();
+      if (machine) machine->cancel();
+    }
+    for (std::size_t rank = 0; rank < members_.size() && members_[rank].pe; ++rank) {
+      members_[rank].pe->stop();
+      last_marks_[rank] = members_[rank].nic->marks();
+    }
+    members_.clear();
+    finished_ = 0;
+  }
+
+  int size_;
+  Settings settings_;
+  sim::Options options_;
+  const hal::GpuCalls* gpu_;
+  std::shared_ptr<sim::Fabric> fabric_;
+  std::vector<Member> members_;
+  std::mutex machines_mutex_;
+  std::atomic<int> finished_{0};
+  hal::Event member_finished_;
+  std::vector<sim::Marks> last_marks_;
+};
+
+HostCluster::HostCluster(int n_pes, const Settings& settings, const sim::Options& options,
+                         const hal::GpuCalls* gpu)
+    : state_(std::make_unique<State>(n_pes, settings, options, gpu)) {}
+
+HostCluster::~HostCluster() = default;
+
+void HostCluster::run_each(const std::function<void(detail::Pe&)>& body) { state_->run(body); }
+
+void HostCluster::stall(int pe) { state_->nic(pe).stall(); }
+
+void HostCluster::resume(int pe) { state_->nic(pe).resume(); }
+
+sim::Marks HostCluster::marks(int pe) const { return state_->marks(pe); }
+
+}  // namespace belfry

@@ -1,0 +1,102 @@
+// A PE that is a process of its own.
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <exception>
+
+#include <belfry/host_runtime.hpp>
+
+#include "sim/nic.hpp"
+#include "src/bootstrap.hpp"
+#include "src/join/nic_choice.hpp"
+#include "src/join/simulation.hpp"
+#include "src/pe.hpp"
+#include "src/stats_text.hpp"
+
+namespace belfry {
+namespace {
+
+/// The simulator gives each PE a node of its own, so that WQEs are exercised. But a program for
+/// real GPUs that did not ask for the simulator wants speed.
+int pes_per_node(const Settings& settings, const Placement& placement, const hal::Processor& gpu) {
+  if (settings.pes_per_node != 0) return settings.pes_per_node;
+  return settings.nic == NicKind::automatic && gpu.is_real_gpu() ? placement.size : 1;
+}
+
+std::unique_ptr<detail::Pe> make_pe(Bootstrap& bootstrap, const Settings& settings,
+                                    const hal::GpuCalls* calls) {
+  const Placement placement = bootstrap.placement();
+  const hal::Processor gpu{calls, calls == nullptr ? 0 : calls->current_device()};
+  const NicChoice choice = choose_nic(settings);
+  if (placement.rank == 0 && !choice.reason.empty()) {
+    fmt::print(stderr, "belfry: {}\n", choice.reason);
+  }
+  const Topology topology{
+      .placement = placement, .pes_per_node = pes_per_node(settings, placement, gpu), .gpu = gpu};
+  return std::make_unique<detail::Pe>(bootstrap, settings, topology, [&](hal::ErrorSink report) {
+    return std::make_unique<sim::Nic>(
+        std::make_shared<sim::Fabric>(placement.size, sim::Fabric::Reach::one_host), placement.rank,
+        with_settings({}, settings), std::move(report));
+  });
+}
+
+}  // namespace
+
+struct HostRuntime::Job {
+  std::unique_ptr<Bootstrap> bootstrap;
+  std::unique_ptr<detail::Pe> pe;
+  int exceptions = std::uncaught_exceptions();
+};
+
+HostRuntime::HostRuntime(const Settings& settings, const hal::GpuCalls* gpu)
+    : job_(std::make_unique<Job>()) {
+  settings.validate();
+  job_->bootstrap = join_launcher(settings);
+  try {
+    job_->pe = make_pe(*job_->bootstrap, settings, gpu);
+    job_->pe->start();
+  } catch (const std::exception& error) {
+    job_->bootstrap->end_job(
+        EXIT_FAILURE, fmt::format("PE {}: {}", job_->bootstrap->placement().rank, error.what()));
+    throw;
+  }
+  pe_ = job_->pe.get();
+  context_ = pe_->default_context();
+}
+
+HostRuntime::HostRuntime(detail::Pe& pe) : pe_(&pe), context_(pe.default_context()) {}
+
+HostRuntime::~HostRuntime() {
+  if (!job_) return;
+  if (std::uncaught_exceptions() > job_->exceptions) {
+    // The others may be waiting for this PE anywhere, so it cannot meet them, and they may still be
+    // using its memory. Its exit will end the job.
+    [[maybe_unused]] const Job* abandoned = job_.release();
+    return;
+  }
+  try {
+    pe_->finish();
+    if (pe_->settings().stats) fmt::print(stderr, "{}", describe(stats(), my_pe()));
+    job_->pe.reset();
+    job_->bootstrap->leave();
+  } catch (const std::exception& error) {
+    job_->bootstrap->end_job(EXIT_FAILURE, error.what());
+  }
+}
+
+int HostRuntime::my_pe() const { return pe_->placement().rank; }
+
+int HostRuntime::n_pes() const { return pe_->placement().size; }
+
+void* HostRuntime::allocate_bytes(std::size_t bytes, std::size_t alignment) {
+  return pe_->allocate(bytes, alignment);
+}
+
+void HostRuntime::free(void* object) { pe_->free(object); }
+
+void HostRuntime::exit(int status) { pe_->exit(status); }
+
+Stats HostRuntime::stats() const { return pe_->stats(); }
+
+}  // namespace belfry

@@ -1,0 +1,79 @@
+#include "src/launch/meeting.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include <belfry/hal/alarm.hpp>
+#include <belfry/hal/error.hpp>
+
+namespace belfry {
+
+class Meeting::Seat final : public Bootstrap {
+ public:
+  Seat(Meeting& meeting, int rank) : meeting_(&meeting), rank_(rank) {}
+
+  [[nodiscard]] Placement placement() const override { return {rank_, meeting_->size_}; }
+
+  std::vector<std::byte> allgather(std::span<const std::byte> mine) override {
+    return meeting_->allgather(rank_, mine);
+  }
+
+  void end_job(int status, std::string_view cause) override {
+    const std::string text = cause.empty()
+                                 ? fmt::format("PE {} ended the job with status {}", rank_, status)
+                                 : std::string(cause);
+    meeting_->end(status == 0 ? nullptr : std::make_exception_ptr(Error(text)));
+  }
+
+  void leave() override {}
+
+ private:
+  Meeting* meeting_;
+  int rank_;
+};
+
+Meeting::Meeting(int size, std::function<void()> on_end)
+    : size_(size), on_end_(std::move(on_end)) {}
+
+std::unique_ptr<Bootstrap> Meeting::seat(int rank) { return std::make_unique<Seat>(*this, rank); }
+
+void Meeting::end(std::exception_ptr cause) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (ended_.exchange(true)) return;
+    cause_ = std::move(cause);
+  }
+  on_end_();
+  hal::scheduler().notify(changed_);
+}
+
+void Meeting::rethrow_cause() const {
+  if (cause_) std::rethrow_exception(cause_);
+}
+
+std::vector<std::byte> Meeting::allgather(int rank, std::span<const std::byte> mine) {
+  const std::uint64_t round = rounds_;
+  {
+    const std::scoped_lock lock(mutex_);
+    if (arrived_ == 0) filling_.assign(mine.size() * size_, std::byte{});
+    if (filling_.size() != mine.size() * size_) {
+      throw Error(fmt::format("PE {} is making a different collective call from the others", rank));
+    }
+    std::ranges::copy(mine, std::span(filling_).subspan(mine.size() * rank).begin());
+    if (++arrived_ == size_) {
+      arrived_ = 0;
+      std::swap(filling_, gathered_);
+      ++rounds_;
+      hal::scheduler().notify(changed_);
+    }
+  }
+  hal::wait_until(changed_, [&] { return rounds_ != round || ended_; });
+  if (rounds_ == round) hal::abandon_on_host();
+  // The next round cannot finish, and so replace this, until this PE joins it.
+  return gathered_;
+}
+
+}  // namespace belfry

@@ -1,0 +1,47 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include <belfry/stats.hpp>
+
+#include "src/stats_text.hpp"
+
+namespace belfry {
+
+Stats& Stats::operator+=(const Stats& other) {
+  for (std::size_t kind = 0; kind < operation_kinds; ++kind) {
+    operations.at(kind) += other.operations.at(kind);
+  }
+  peers.resize(std::max(peers.size(), other.peers.size()));
+  for (std::size_t pe = 0; pe < other.peers.size(); ++pe) {
+    peers[pe].operations += other.peers[pe].operations;
+    peers[pe].bytes += other.peers[pe].bytes;
+    peers[pe].wqes += other.peers[pe].wqes;
+    peers[pe].doorbells += other.peers[pe].doorbells;
+  }
+  return *this;
+}
+
+std::string describe(const Stats& stats, int pe) {
+  constexpr std::array<std::string_view, operation_kinds> names{
+      "put",   "get",   "put-signal", "atomic",    "fetching atomic",
+      "fence", "quiet", "wait",       "collective"};
+  std::string calls;
+  for (std::size_t kind = 0; kind < operation_kinds; ++kind) {
+    if (stats.operations.at(kind) == 0) continue;
+    calls += fmt::format("{}{} {}", calls.empty() ? "" : ", ", stats.operations.at(kind),
+                         names.at(kind));
+  }
+  std::string text = fmt::format("belfry: PE {} calls: {}\n", pe, calls.empty() ? "none" : calls);
+  for (std::size_t peer = 0; peer < stats.peers.size(); ++peer) {
+    const PeerStats& sent = stats.peers[peer];
+    if (sent.operations == 0 && sent.doorbells == 0) continue;
+    text += fmt::format("belfry: PE {} to PE {}: {} operations, {} WQEs, {} doorbells, {} bytes\n",
+                        pe, peer, sent.operations, sent.wqes, sent.doorbells, sent.bytes);
+  }
+  return text;
+}
+
+}  // namespace belfry

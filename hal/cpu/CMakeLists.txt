@@ -11,5 +11,6 @@ target_sources(belfry PRIVATE
   kernel.cpp
   lane.cpp
   machine.cpp
+  rendezvous.cpp
   wave.cpp
 )

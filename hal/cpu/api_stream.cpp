@@ -56,7 +56,7 @@ hipError_t belfry::hal::executor::enqueue(const Launch& launch, const KernelBody
     std::fputs("belfry: kernel failed: it launched a kernel. Launch from the host.\n", stderr);
     abort_kernel();
   }
-  const std::shared_ptr<const KernelBody> owner(body);
+  std::shared_ptr<const KernelBody> owner(body);
   Machine::State& machine = this_machine();
   const int cap = machine.options.resident_blocks;
   if (!has_valid_shape(launch)) return record(hipErrorInvalidConfiguration);
@@ -65,8 +65,10 @@ hipError_t belfry::hal::executor::enqueue(const Launch& launch, const KernelBody
     return record(hipErrorCooperativeLaunchTooLarge);
   }
   const std::uint64_t seed = Random(machine.options.scatter_seed).next() + machine.launches++;
+  // The body is moved, so that the stream frees it. ThreadSanitizer cannot see a reference count
+  // in here unless the library is built with it.
   return submit(
-      launch.stream, {[&machine, launch, owner, seed](FiberPool& fibers) {
+      launch.stream, {[&machine, launch, owner = std::move(owner), seed](FiberPool& fibers) {
         return Kernel(launch, *owner, machine.options, fibers, seed).run(machine.cancelled);
       }});
 }

@@ -105,7 +105,7 @@ class Kernel {
   std::string failure_;
 };
 
-// These two are in lane.cpp, which owns the state of the running lane.
+// These two are in lane.cpp.
 
 /// Runs one turn of `wave`. Call it on the thread's own stack.
 void run_turn(Wave& wave);

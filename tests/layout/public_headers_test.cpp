@@ -38,6 +38,9 @@ TEST_CASE("each public header compiles alone as C++17, with no third-party heade
       if (header.extension() != ".h" && header.extension() != ".hpp") continue;
       ++headers;
       const std::string fault = fault_of(header);
+      // Some of HIP's headers exist only to refuse their feature by name.
+      if (fault.find("#error \"Belfry's CPU executor does not support") != std::string::npos)
+        continue;
       CHECK_MESSAGE(fault.empty(), header.string(), ": ", fault);
       if (header.parent_path() == root && header.extension() == ".h") {
         const std::string c_fault = fault_of(header, "unit.c");

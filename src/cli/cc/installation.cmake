@@ -61,7 +61,7 @@ endfunction()
 block()
   # Real paths, because that is how g++ names system headers in its line markers.
   file(REAL_PATH ${PROJECT_SOURCE_DIR} root)
-  belfry_quote(include_directories ${root}/hal/include ${root}/src/include)
+  belfry_quote(include_directories ${root}/hal/include ${root}/sim/include ${root}/src/include)
   belfry_quote(cpu_include_directory ${root}/hal/cpu/include)
   belfry_quote(cuda_include_directory ${root}/hal/cuda/include)
   belfry_quote(c_compiler ${CMAKE_C_COMPILER})

@@ -190,13 +190,6 @@ std::string_view name(Syndrome syndrome) {
   return "unknown syndrome";
 }
 
-std::uint64_t AtomicUpdate::applied_to(std::uint64_t old) const {
-  // With the boundary bits cleared no carry can leave them; they are then added without one.
-  if (adds) return ((old & ~boundary) + (value & ~boundary)) ^ ((old ^ value) & boundary);
-  if (((old ^ compare) & compare_mask) != 0) return old;
-  return (old & ~swap_mask) | (value & swap_mask);
-}
-
 std::uint64_t Wqe::bytes() const {
   std::uint64_t total = inline_data.size();
   for (const Buffer& buffer : buffers()) total += buffer.bytes;

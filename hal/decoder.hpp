@@ -9,6 +9,8 @@
 #include <string>
 #include <string_view>
 
+#include <belfry/hal/atomic_update.hpp>
+
 #include "hal/nic.hpp"
 
 namespace belfry::hal {
@@ -69,19 +71,6 @@ struct Buffer {
   std::uint64_t address = 0;
   std::uint32_t key = 0;
   std::uint32_t bytes = 0;
-};
-
-/// Any atomic, in its masked form.
-struct AtomicUpdate {
-  bool adds = false;  ///< Else it compares and swaps.
-  std::uint8_t bytes = 0;
-  std::uint64_t value = 0;
-  std::uint64_t boundary = 0;  ///< The bits out of which an add does not carry.
-  std::uint64_t compare = 0;
-  std::uint64_t swap_mask = 0;
-  std::uint64_t compare_mask = 0;
-
-  [[nodiscard]] std::uint64_t applied_to(std::uint64_t old) const;
 };
 
 struct Wqe {

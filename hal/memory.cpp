@@ -20,15 +20,25 @@ namespace {
 
 std::string last_error() { return std::generic_category().message(errno); }
 
-std::span<std::byte> map(int descriptor, std::size_t offset, std::size_t bytes) {
-  const int flags = MAP_NORESERVE | (descriptor < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED);
-  void* base =
-      mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, descriptor, static_cast<off_t>(offset));
-  if (base == MAP_FAILED) {
-    throw Error(fmt::format("cannot map {} bytes: {}. Lower the heap size or raise `ulimit -v`",
-                            bytes, last_error()));
+std::span<std::byte> map(int descriptor, std::size_t offset, std::size_t bytes,
+                         std::size_t alignment) {
+  constexpr int unbacked = MAP_NORESERVE | MAP_PRIVATE | MAP_ANONYMOUS;
+  const std::size_t length = round_up(bytes, page_bytes);
+  const std::size_t slack = alignment - page_bytes;
+  void* area = mmap(nullptr, length + slack, PROT_NONE, unbacked, -1, 0);
+  if (area != MAP_FAILED) {
+    const std::size_t skip = -reinterpret_cast<std::uintptr_t>(area) & (alignment - 1);
+    std::byte* base = static_cast<std::byte*>(area) + skip;
+    if (skip != 0) munmap(area, skip);
+    if (skip != slack) munmap(base + length, slack - skip);
+    if (mmap(base, length, PROT_READ | PROT_WRITE,
+             MAP_FIXED | (descriptor < 0 ? unbacked : MAP_SHARED), descriptor,
+             static_cast<off_t>(offset)) != MAP_FAILED) {
+      return {base, bytes};
+    }
   }
-  return {static_cast<std::byte*>(base), bytes};
+  throw Error(fmt::format("cannot map {} bytes: {}. Lower the heap size or raise `ulimit -v`",
+                          bytes, last_error()));
 }
 
 // calloc leaves large arrays untouched, but aligns too little for words that have a cache line to
@@ -69,11 +79,17 @@ const GpuCalls& emulated_gpu_calls() {
                  std::size_t bytes) { std::memcpy(to, from, bytes); },
       .synchronize = [](int) noexcept {},  // A Machine waits for its own kernels.
       .has_host_atomics = [](int) { return true; },
+      .clear = [](int, void* memory, std::size_t bytes) { std::memset(memory, 0, bytes); },
+      .is_gpu_memory = nullptr,
+      .name_of = nullptr,
+      .open = nullptr,
+      .close = nullptr,
+      .update = nullptr,
   };
   return table;
 }
 
-Mapping Mapping::create(std::size_t bytes, bool shared) {
+Mapping Mapping::create(std::size_t bytes, bool shared, std::size_t alignment) {
   Mapping mapping;
   if (shared) {
     mapping.descriptor_ = memfd_create("belfry", MFD_CLOEXEC);
@@ -82,7 +98,7 @@ Mapping Mapping::create(std::size_t bytes, bool shared) {
       throw Error(fmt::format("cannot create {} bytes of shared memory: {}", bytes, last_error()));
     }
   }
-  mapping.bytes_ = map(mapping.descriptor_, 0, bytes);
+  mapping.bytes_ = map(mapping.descriptor_, 0, bytes, alignment);
   return mapping;
 }
 
@@ -98,7 +114,7 @@ Mapping Mapping::attach(SharedName name, std::size_t offset, std::size_t bytes) 
   }
   // The mapping outlives the descriptor, of which a large job would run out.
   Mapping mapping;
-  mapping.bytes_ = map(opened.descriptor_, offset, bytes);
+  mapping.bytes_ = map(opened.descriptor_, offset, bytes, page_bytes);
   return mapping;
 }
 
@@ -137,6 +153,10 @@ void DeviceBytes::copy(void* to, const void* from, std::size_t bytes) const {
 
 void copy_with(const Processor& processor, void* to, const void* from, std::size_t bytes) {
   if (bytes != 0) calls_of(processor).copy(processor.device, to, from, bytes);
+}
+
+void clear_with(const Processor& processor, void* memory, std::size_t bytes) {
+  if (bytes != 0) calls_of(processor).clear(processor.device, memory, bytes);
 }
 
 void store_with(const Processor& processor, std::uint64_t* word, std::uint64_t value) {

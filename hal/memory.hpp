@@ -30,7 +30,7 @@ struct SharedName {
 /// Zeroed host memory that costs nothing until it is touched.
 class Mapping {
  public:
-  static Mapping create(std::size_t bytes, bool shared);
+  static Mapping create(std::size_t bytes, bool shared, std::size_t alignment = page_bytes);
   static Mapping attach(SharedName name, std::size_t offset, std::size_t bytes);
 
   Mapping() = default;
@@ -42,8 +42,11 @@ class Mapping {
   [[nodiscard]] std::size_t size() const { return bytes_.size(); }
   [[nodiscard]] SharedName name() const;
 
-  /// Lets `processor` reach a part of the mapping from now on.
+  /// Lets `processor` reach a part of the mapping from now on. The GPU runtime's own copies and
+  /// fills refuse a range that crosses from one such part into the next.
   void pin(const Processor& processor, std::size_t offset, std::size_t bytes);
+  /// Waits for every running kernel.
+  void unpin() { pins_.clear(); }
 
  private:
   using Pin = std::unique_ptr<void, void (*)(void*) noexcept>;
@@ -103,6 +106,8 @@ class DeviceArray {
 
 /// Copies to or from memory of `processor`, from a host thread.
 void copy_with(const Processor& processor, void* to, const void* from, std::size_t bytes);
+
+void clear_with(const Processor& processor, void* memory, std::size_t bytes);
 
 /// Stores a word that code on `processor` may be reading with load_setting().
 void store_with(const Processor& processor, std::uint64_t* word, std::uint64_t value);

@@ -39,6 +39,8 @@ struct Region {
   Access access;
   /// Whose memory it is, if the host cannot follow `bytes`.
   Processor owner{};
+  /// Kernels use their own atomics on this GPU memory, and the NIC's must be atomic against them.
+  bool shares_atomics = false;
   /// Where other processes can map it, if they can.
   SharedName shared{};
   std::size_t shared_offset = 0;

@@ -51,8 +51,10 @@ Window Port::open(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
   if (right != nullptr && !(region.access.*right)) return {Refusal::access_denied};
 
   if (in_this_process_) {
-    return {
-        .bytes = region.bytes.data() + offset, .owner = region.owner, .observed = region.observed};
+    return {.bytes = region.bytes.data() + offset,
+            .owner = region.owner,
+            .observed = region.observed,
+            .shares_atomics = region.shares_atomics};
   }
   if (region.shared.descriptor < 0) return {};
   return {.bytes = map_region(key, region) + offset};

@@ -70,6 +70,7 @@ struct Window {
   std::byte* bytes = nullptr;
   hal::Processor owner{};
   bool observed = false;
+  bool shares_atomics = false;
 };
 
 /// A port, which may be another process's.
@@ -84,12 +85,16 @@ class Port {
   Window open(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
               bool hal::Access::* right);
 
+  /// Held while a word of GPU memory is read, changed and written back.
+  [[nodiscard]] std::mutex& atomic_unit() { return atomic_unit_; }
+
  private:
   std::byte* map_region(std::uint32_t key, const hal::Region& region);
 
   hal::Mapping memory_;
   PortState* state_;
   bool in_this_process_;
+  std::mutex atomic_unit_;
   std::mutex mutex_;
   std::map<std::uint32_t, hal::Mapping> mapped_;  ///< Another process's regions, by key.
 };

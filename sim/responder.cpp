@@ -30,7 +30,7 @@ bool hal::Access::* right_for(Verb verb) {
 
 /// Touches exactly the word's bytes. Several processes may be responding for one port at once.
 template <class Word>
-std::uint64_t apply(std::byte* place, const hal::AtomicUpdate& update) {
+std::uint64_t apply_on_host(std::byte* place, const hal::AtomicUpdate& update) {
   const std::atomic_ref<Word> word(*reinterpret_cast<Word*>(place));
   Word old = word.load();
   for (;;) {
@@ -38,6 +38,22 @@ std::uint64_t apply(std::byte* place, const hal::AtomicUpdate& update) {
     // A fetch, or a comparison that fails, writes nothing.
     if (next == old || word.compare_exchange_weak(old, next)) return old;
   }
+}
+
+std::uint64_t apply(Port& port, const Window& word, const hal::AtomicUpdate& update) {
+  const hal::Processor& gpu = word.owner;
+  if (!gpu.is_real_gpu()) {
+    return update.bytes == 4 ? apply_on_host<std::uint32_t>(word.bytes, update)
+                             : apply_on_host<std::uint64_t>(word.bytes, update);
+  }
+  if (word.shares_atomics) return gpu.calls->update(gpu.device, word.bytes, update);
+  // As on a real NIC, this is atomic only against the NIC's own. Copies need no room on the GPU.
+  const std::scoped_lock lock(port.atomic_unit());
+  std::uint64_t old = 0;
+  hal::copy_with(gpu, &old, word.bytes, update.bytes);
+  const std::uint64_t next = update.applied_to(old);
+  if (next != old) hal::copy_with(gpu, word.bytes, &next, update.bytes);
+  return old;
 }
 
 }  // namespace
@@ -57,9 +73,7 @@ std::optional<Response> respond(Port& port, const Request& request, const Window
   if (request.verb == Verb::atomic) {
     const auto place = reinterpret_cast<std::uintptr_t>(memory.bytes);
     if ((request.address | place) % request.atomic.bytes != 0) return Response{Refusal::misaligned};
-    return Response{.old_value = request.atomic.bytes == 4
-                                     ? apply<std::uint32_t>(memory.bytes, request.atomic)
-                                     : apply<std::uint64_t>(memory.bytes, request.atomic)};
+    return Response{.old_value = apply(port, memory, request.atomic)};
   }
   if (request.verb == Verb::write) {
     move_bytes(memory, payload, request.bytes);

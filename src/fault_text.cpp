@@ -20,7 +20,7 @@ std::string describe_address(std::uint64_t address, std::uint64_t bytes,
   }
   return fmt::format(
       "address {:#x} is not symmetric: the heap is at {:#x} to {:#x}. Remote operations and waits "
-      "need memory from rocshmem_malloc or Runtime::allocate",
+      "need memory from the symmetric heap or, on the host, a global or static variable",
       address, start, start + heap.size());
 }
 
@@ -44,6 +44,13 @@ std::string describe_cause(const hal::Fault& fault, std::span<const std::byte> h
       return fmt::format("{} is not a comparison; use one of the CMP constants", number);
     case FaultKind::bad_signal_op:
       return fmt::format("{} is not a signal operation; use SIGNAL_SET or SIGNAL_ADD", number);
+    case FaultKind::bad_team:
+      return number < 0 ? "the team is invalid; only a team's members may use it"
+                        : "the team has been destroyed, or was never made";
+    case FaultKind::default_destroyed: return "the default context cannot be destroyed";
+    case FaultKind::not_created: return "the context has been destroyed; create another";
+    case FaultKind::read_only:
+      return fmt::format("address {:#x} is that of a constant, and cannot be written to", first);
     case FaultKind::error_completion: break;
   }
   return fmt::format("WQE {} of QP {:#x} failed with {} (syndrome {:#04x})", second, first,

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <bit>
 #include <cstdio>
 #include <cstdlib>
 
@@ -11,48 +10,6 @@
 #include "src/gather.hpp"
 
 namespace belfry::detail {
-namespace {
-
-/// The library's own symmetric words, which come before the program's and do not count against it.
-struct OwnWords {
-  std::array<std::uint64_t, TeamState::arrival_words> host_arrivals;
-  std::array<std::uint64_t, TeamState::arrival_words> kernel_arrivals;
-};
-static_assert(sizeof(OwnWords) % RangeAllocator::granule == 0);
-
-std::size_t heap_capacity(const Settings& settings) {
-  return hal::round_up(settings.heap_size, RangeAllocator::granule) + sizeof(OwnWords);
-}
-
-/// One collective call on the heap, for the PEs to compare.
-struct HeapCall {
-  static constexpr std::uint64_t frees = 0;
-  static constexpr std::uint64_t finishes = ~std::uint64_t{0};
-
-  std::uint64_t alignment;  ///< Or one of the two values above.
-  std::uint64_t amount;     ///< The bytes to allocate, or the offset to free.
-
-  bool operator==(const HeapCall&) const = default;
-
-  [[nodiscard]] std::string text() const {
-    if (alignment == finishes) return "finalizes";
-    if (alignment == frees) return fmt::format("frees the object at heap offset {}", amount);
-    return fmt::format("allocates {} bytes aligned to {}", amount, alignment);
-  }
-};
-
-/// Collective, and so a barrier. Says how the PEs differ, if they do.
-std::optional<std::string> disagreement(Bootstrap& bootstrap, const HeapCall& mine) {
-  const std::vector<HeapCall> all = gather(bootstrap, mine);
-  for (std::size_t pe = 1; pe < all.size(); ++pe) {
-    if (all[pe] == all[0]) continue;
-    return fmt::format("PE 0 {} but PE {} {}; every PE must make the same calls on the heap",
-                       all[0].text(), pe, all[pe].text());
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 Pe::Pe(Bootstrap& bootstrap, const Settings& settings, const Topology& topology,
        const NicMaker& make_nic)
@@ -61,8 +18,8 @@ Pe::Pe(Bootstrap& bootstrap, const Settings& settings, const Topology& topology,
       topology_(topology),
       alarm_page_(hal::Mapping::create(hal::page_bytes, /*shared=*/false)),
       nic_(make_nic([this](const std::string& cause) { report(cause); })),
-      heap_(heap_capacity(settings), topology, *nic_),
-      ranges_(heap_capacity(settings)) {
+      heap_(settings, Teams::symmetric_bytes(settings), topology, *nic_, bootstrap,
+            [this] { follow_heap(); }) {
   alarm_page_.pin(topology.gpu, 0, alarm_page_.size());
 }
 
@@ -71,22 +28,8 @@ Pe::~Pe() { stop(); }
 void Pe::start() {
   require_same_settings();
   nic_->meet(bootstrap_->allgather(nic_->address()));
-  heap_.meet(*bootstrap_);
-  ranges_.allocate(sizeof(OwnWords), 1);
-  heap_.commit(sizeof(OwnWords), *bootstrap_);
-  heap_in_use_ = heap_.region().size;
-
-  auto* own = reinterpret_cast<OwnWords*>(heap_.base());
-  const auto parts = [&](hal::Processor processor, std::uint64_t* arrivals, const Side* kernels) {
-    return Side::Parts{processor,      &settings_, &topology_, nic_.get(), &heap_,
-                       &alarm_words(), this,       arrivals,   kernels};
-  };
-  if (topology_.gpu.calls != nullptr) {
-    kernels_.emplace(parts(topology_.gpu, own->kernel_arrivals.data(), nullptr))
-        .connect(*bootstrap_);
-  }
-  host_.emplace(parts({}, own->host_arrivals.data(), kernels_ ? &*kernels_ : nullptr))
-      .connect(*bootstrap_);
+  heap_.start();
+  make_sides();
   if (topology_.gpu.is_real_gpu()) {
     gpu_watcher_ = hal::scheduler().spawn(
         "belfry-watch", {.scheduler = hal::current_task().scheduler}, [this] { watch_gpu(); });
@@ -94,13 +37,55 @@ void Pe::start() {
   meet_all(*bootstrap_);
 }
 
+void Pe::make_sides() {
+  const HeapBacking& heap = heap_.backing();
+  teams_ = std::make_unique<Teams>(settings_, topology_, heap.base(), heap.owner());
+  const auto make = [&](bool for_kernels) {
+    const Side::Parts parts{.processor = for_kernels ? topology_.gpu : hal::Processor{},
+                            .settings = &settings_,
+                            .topology = &topology_,
+                            .nic = nic_.get(),
+                            .bootstrap = bootstrap_,
+                            .alarm_words = &alarm_words(),
+                            .fault_handler = this,
+                            .teams = teams_->table(for_kernels),
+                            .kernels = kernels_.get()};
+    return std::make_unique<Side>(parts, heap.plan(for_kernels));
+  };
+  if (topology_.gpu.calls != nullptr) kernels_ = make(true);
+  host_ = make(false);
+
+  std::size_t regions = 0;
+  // PEs that share a process share its variables too.
+  if (!topology_.one_process) {
+    variables_ = std::make_unique<ProgramVariables>(*nic_, *bootstrap_);
+    for (const RegionPlan& plan : variables_->plans()) host_->add_region(regions++, plan);
+  }
+  buffers_ = std::make_unique<UserBuffers>(*nic_, topology_.gpu, *host_, kernels_.get(), regions);
+}
+
+void Pe::follow_heap() {
+  if (host_) host_->follow_heap(heap_.backing().plan(/*for_kernels=*/false));
+  if (kernels_) kernels_->follow_heap(heap_.backing().plan(/*for_kernels=*/true));
+}
+
 void Pe::require_same_settings() {
-  constexpr std::array names{"the transport", "the heap size", "the number of PEs per node",
-                             "the simulated link", "whether the program has kernels"};
-  const std::array<std::uint64_t, names.size()> mine{
-      static_cast<std::uint64_t>(settings_.transport), settings_.heap_size,
-      static_cast<std::uint64_t>(topology_.pes_per_node),
-      static_cast<std::uint64_t>(settings_.sim_link), topology_.gpu.calls != nullptr ? 1U : 0U};
+  constexpr std::array names{"the transport",
+                             "the heap size",
+                             "the heap's memory",
+                             "the number of PEs per node",
+                             "the number of contexts",
+                             "the number of host contexts",
+                             "the number of teams",
+                             "the simulated link",
+                             "whether the program has kernels"};
+  const auto words = [](auto... values) {
+    return std::array{static_cast<std::uint64_t>(values)...};
+  };
+  const std::array<std::uint64_t, names.size()> mine =
+      words(settings_.transport, settings_.heap_size, settings_.heap_memory, topology_.pes_per_node,
+            settings_.contexts, settings_.host_contexts, settings_.teams, settings_.sim_link,
+            topology_.gpu.calls != nullptr);
   const auto all = gather(*bootstrap_, mine);
   for (std::size_t pe = 1; pe < all.size(); ++pe) {
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -111,8 +96,9 @@ void Pe::require_same_settings() {
 }
 
 void Pe::finish() {
-  complete_posted();
-  if (const auto how = disagreement(*bootstrap_, {HeapCall::finishes, 0})) fail(*how);
+  host_->await_posted();
+  if (kernels_) kernels_->await_posted();
+  on_heap([](SymmetricHeap& heap) { heap.finish(); });
   hal::observe_with(nullptr);
 }
 
@@ -131,55 +117,22 @@ Stats Pe::stats() const {
   Stats total;
   if (host_) total += host_->stats();
   if (kernels_) total += kernels_->stats();
-  return total;
-}
-
-void Pe::complete_posted() const { quiet_for_barrier<Thread>(Context(default_context()).state()); }
-
-void* Pe::allocate(std::size_t bytes, std::size_t alignment) {
-  if (bytes == 0) return nullptr;
-  if (!std::has_single_bit(alignment) || alignment > hal::page_bytes) {
-    fail(fmt::format("an alignment of {} is not a power of two up to {}", alignment,
-                     hal::page_bytes));
-  }
-  complete_posted();
-  if (const auto how = disagreement(*bootstrap_, {alignment, bytes})) fail(*how);
-
-  const std::optional<std::size_t> offset = ranges_.allocate(bytes, alignment);
-  if (!offset) {
-    if (placement().rank == 0) {
-      fmt::print(stderr,
-                 "belfry: no room for {} bytes in the symmetric heap of {}, whose largest gap is "
-                 "{}; raise --heap-size (BELFRY_HEAP_SIZE)\n",
-                 bytes, settings_.heap_size, ranges_.largest_gap());
-    }
-    return nullptr;
-  }
-  if (heap_.commit(*offset + bytes, *bootstrap_)) {
-    heap_in_use_ = heap_.region().size;
-    if (host_) host_->follow_heap();
-    if (kernels_) kernels_->follow_heap();
-  }
-  return heap_.base() + *offset;
-}
-
-void Pe::free(void* object) {
-  if (object == nullptr) return;
-  const std::size_t offset = address_of(object) - address_of(heap_.base());
-  if (offset < sizeof(OwnWords) || !ranges_.size_of(offset)) {
-    fail(fmt::format("cannot free {}: it is not a symmetric allocation, or was freed already",
-                     object));
-  }
-  complete_posted();
-  if (const auto how = disagreement(*bootstrap_, {HeapCall::frees, offset})) fail(*how);
-  ranges_.release(offset);
+  return total -= earlier_stats_;
 }
 
 void Pe::report(std::string_view cause) {
   bootstrap_->end_job(EXIT_FAILURE, fmt::format("PE {}: {}", placement().rank, cause));
 }
 
-void Pe::raise(const hal::Fault& fault) { report(describe(fault, {heap_.base(), heap_in_use_})); }
+void Pe::raise(const hal::Fault& fault) { report(describe(fault, heap_.extent())); }
+
+void Pe::out_of_contexts(bool in_kernel) {
+  if (warned_of_contexts_.at(in_kernel ? 1 : 0).test_and_set()) return;
+  const int limit = in_kernel ? settings_.contexts : settings_.host_contexts;
+  fmt::print(stderr, "belfry: PE {}: {} asked for context {} of {}; raise {}\n", placement().rank,
+             in_kernel ? "a kernel" : "the host", limit + 1, limit,
+             in_kernel ? "--contexts (BELFRY_CONTEXTS)" : "--host-contexts (BELFRY_HOST_CONTEXTS)");
+}
 
 void Pe::fail(std::string_view cause) {
   report(cause);
@@ -200,11 +153,11 @@ hal::AlarmWords& Pe::alarm_words() const {
 /// A real GPU cannot call the host, so the host looks for its report.
 void Pe::watch_gpu() {
   constexpr std::chrono::milliseconds interval{5};
-  while (stopped_.count == 0) {
-    if (__atomic_load_n(&alarm_words().reported, __ATOMIC_ACQUIRE) != 0) {
-      raise(alarm_words().fault);
-      return;
-    }
+  for (bool last_look = false; !last_look;) {
+    last_look = stopped_.count != 0;
+    const hal::AlarmWords& words = alarm_words();
+    if (__atomic_load_n(&words.out_of_contexts, __ATOMIC_RELAXED) != 0) out_of_contexts(true);
+    if (__atomic_load_n(&words.reported, __ATOMIC_ACQUIRE) != 0) return raise(words.fault);
     hal::scheduler().wait(stopped_, 0, interval);
   }
 }

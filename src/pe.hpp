@@ -1,14 +1,15 @@
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <cstddef>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <string_view>
 
 #include <belfry/context.hpp>
 #include <belfry/hal/alarm.hpp>
+#include <belfry/hal/error.hpp>
 #include <belfry/settings.hpp>
 #include <belfry/stats.hpp>
 
@@ -16,9 +17,11 @@
 #include "hal/nic.hpp"
 #include "hal/scheduler.hpp"
 #include "src/bootstrap.hpp"
-#include "src/heap/range_allocator.hpp"
+#include "src/heap/program_variables.hpp"
 #include "src/heap/symmetric_heap.hpp"
+#include "src/heap/user_buffers.hpp"
 #include "src/side.hpp"
+#include "src/teams.hpp"
 #include "src/topology.hpp"
 
 namespace belfry::detail {
@@ -47,22 +50,37 @@ class Pe final : public hal::FaultHandler {
   [[nodiscard]] hal::Nic& nic() const { return *nic_; }
   [[nodiscard]] ContextHandle default_context() const;
   [[nodiscard]] Stats stats() const;
+  void reset_stats() { earlier_stats_ += stats(); }
+  // These two exist once the PE has started.
+  [[nodiscard]] Teams& teams() const { return *teams_; }
+  [[nodiscard]] UserBuffers& buffers() const { return *buffers_; }
 
-  // Collective.
-  void* allocate(std::size_t bytes, std::size_t alignment);
-  void free(void* object);
+  /// Completes what was posted, as the first half of a barrier, and then makes a collective call on
+  /// the heap. A mistake in it ends the job.
+  template <class Call>
+  auto on_heap(Call call) {
+    quiet_for_barrier<Thread>(Context(default_context()).state());
+    try {
+      return call(heap_);
+    } catch (const Error& error) {
+      fail(error.what());
+    }
+  }
 
   /// Ends the job, naming this PE. Returns only where the PEs share a process.
   void report(std::string_view cause);
+  /// The same, but never returns.
+  [[noreturn]] void fail(std::string_view cause);
   void raise(const hal::Fault& fault) override;
+  void out_of_contexts(bool in_kernel) override;
   [[noreturn]] void exit(int status);
   /// Makes every wait of this PE give up.
   void set_error_word();
 
  private:
-  [[noreturn]] void fail(std::string_view cause);
   void require_same_settings();
-  void complete_posted() const;
+  void make_sides();
+  void follow_heap();
   void watch_gpu();
   [[nodiscard]] hal::AlarmWords& alarm_words() const;
 
@@ -72,10 +90,13 @@ class Pe final : public hal::FaultHandler {
   hal::Mapping alarm_page_;
   std::unique_ptr<hal::Nic> nic_;
   SymmetricHeap heap_;
-  std::atomic<std::size_t> heap_in_use_{0};
-  RangeAllocator ranges_;
-  std::optional<Side> host_;
-  std::optional<Side> kernels_;
+  std::unique_ptr<ProgramVariables> variables_;
+  std::unique_ptr<Teams> teams_;
+  std::unique_ptr<Side> kernels_;
+  std::unique_ptr<Side> host_;
+  std::unique_ptr<UserBuffers> buffers_;
+  Stats earlier_stats_;
+  std::array<std::atomic_flag, 2> warned_of_contexts_{};  ///< By whether it was a kernel.
 
   hal::Event stopped_;
   std::unique_ptr<hal::TaskHandle> gpu_watcher_;

@@ -1,154 +1,132 @@
 #include "src/side.hpp"
 
 #include <algorithm>
-#include <bit>
-#include <cstddef>
 
-#include "src/gather.hpp"
+#include <belfry/detail/transfer.hpp>
 
 namespace belfry {
-namespace {
 
-struct ScratchPlan {
-  std::uint64_t nic_address;
-  std::uint32_t replies;
-  std::uint32_t staging_buffers;
-  std::uint32_t staging_bytes;
-};
-
-// Kernels have many threads that each move little; the host has few that move a lot.
-constexpr ScratchPlan host_scratch{std::uint64_t{2} << 44, 64, 16, 128 << 10};
-constexpr ScratchPlan kernel_scratch{std::uint64_t{3} << 44, 4096, 256, 4 << 10};
-constexpr std::uint32_t reply_bytes = 16;
-
-/// DC's queues do not grow with the job.
-constexpr std::uint32_t most_initiators = 4;
-
-}  // namespace
-
-Side::Side(const Parts& parts)
-    : parts_(parts),
-      local_keys_(parts.processor, parts.heap->max_chunks()),
-      remote_keys_(parts.processor, parts.heap->max_chunks() * parts.topology->placement.size),
-      copies_(parts.processor, parts.heap->copies()),
-      words_(parts.processor, 1),
-      state_(parts.processor, 1),
-      world_(parts.processor, 1),
-      context_(parts.processor, 1) {
+Side::Side(const Parts& parts, const RegionPlan& heap)
+    : processor_(parts.processor),
+      state_(processor_, 1),
+      scratch_(processor_, *parts.nic, state_copy_),
+      heap_(processor_, heap),
+      others_(processor_, max_other_regions),
+      words_(processor_, 1),
+      default_queues_(1, parts.settings->queue_depth, processor_, *parts.settings, *parts.nic,
+                      *parts.bootstrap) {
   const auto [rank, size] = parts.topology->placement;
   const hal::NicTraits traits = parts.nic->traits();
-  state_copy_.my_pe = rank;
-  state_copy_.n_pes = size;
-  state_copy_.max_message = static_cast<std::uint32_t>(traits.max_message);
-  state_copy_.big_endian_replies = traits.big_endian_replies;
-  state_copy_.alarm = {parts.alarm_words, &words_.data()->alarm_claim, parts.fault_handler};
-  state_copy_.observer = traits.observer;
-  state_copy_.any_calls = &words_.data()->any_calls;
+  detail::SideState& state = state_copy_;
+  state.my_pe = rank;
+  state.n_pes = size;
+  state.heap = heap_.region();
+  state.max_message = static_cast<std::uint32_t>(traits.max_message);
+  state.big_endian_replies = traits.big_endian_replies;
+  state.alarm = {parts.alarm_words, &words_.data()->alarm_claim, parts.fault_handler};
+  state.observer = traits.observer;
+  state.any_calls = &words_.data()->any_calls;
+  state.others = others_.data();
+  if (processor_.calls == nullptr && parts.topology->gpu.is_real_gpu()) {
+    state.gpu = parts.topology->gpu;
+  }
+  state.teams = parts.teams.data();
+  state.team_count = static_cast<int>(parts.teams.size());
   if (parts.settings->transport == Transport::dc) {
     std::vector<hal::mlx5::AddressVector> vectors(size);
     for (int pe = 0; pe < size; ++pe) vectors[pe] = parts.nic->address_vector(pe);
-    vectors_ = {parts.processor, std::span<const hal::mlx5::AddressVector>(vectors)};
-    state_copy_.vectors = vectors_.data();
-    state_copy_.vector_segments = traits.address_segments;
+    vectors_ = {processor_, std::span<const hal::mlx5::AddressVector>(vectors)};
+    state.vectors = vectors_.data();
+    state.vector_segments = traits.address_segments;
   }
-  make_scratch();
-  state_copy_.heap = parts.heap->region();
-  state_copy_.heap.local_keys = local_keys_.data();
-  state_copy_.heap.remote_keys = remote_keys_.data();
-  state_copy_.heap.copies = copies_.data();
-  state_.write(0, state_copy_);
-  follow_heap();
-
-  world_.write(0, {.members = {0, 1, size},
-                   .my_rank = rank,
-                   .arrivals = parts.arrivals,
-                   .barriers = &words_.data()->world_barriers});
-  make_queues();
+  make_contexts(parts);
+  state_.write(0, state);
 }
 
-void Side::make_scratch() {
-  const ScratchPlan& plan = parts_.processor.calls == nullptr ? host_scratch : kernel_scratch;
-  const std::size_t replies_at = std::size_t{plan.staging_buffers} * plan.staging_bytes;
-  const std::size_t sink_at = replies_at + std::size_t{plan.replies} * reply_bytes;
-  scratch_ = hal::Mapping::create(hal::round_up(sink_at + reply_bytes, hal::page_bytes), false);
-  scratch_.pin(parts_.processor, 0, scratch_.size());
-  scratch_key_ = parts_.nic->register_memory({.bytes = {scratch_.data(), scratch_.size()},
-                                              .address = plan.nic_address,
-                                              .access = hal::Access::local(),
-                                              .observed = true});
-  const auto name = [&](std::size_t offset) {
-    return detail::NicAddress{plan.nic_address + offset,
-                              hal::mlx5::Be32(scratch_key_->local_key())};
-  };
-  staging_taken_ = {parts_.processor, plan.staging_buffers + 1};
-  replies_taken_ = {parts_.processor, plan.replies + 1};
-  state_copy_.staging = {scratch_.data(), name(0), plan.staging_bytes, plan.staging_buffers,
-                         staging_taken_.data()};
-  state_copy_.replies = {scratch_.data() + replies_at, name(replies_at), reply_bytes, plan.replies,
-                         replies_taken_.data()};
-  state_copy_.sink = name(sink_at);
-}
-
-void Side::make_queues() {
-  const Settings& settings = *parts_.settings;
-  const int size = parts_.topology->placement.size;
-  const bool dc = settings.transport == Transport::dc;
-  const auto pes = static_cast<std::uint32_t>(size);
-  const std::uint32_t count = dc ? std::min(most_initiators, std::bit_floor(pes)) : pes;
-  pairs_ = parts_.nic->create_queues({.type = dc ? hal::QueueType::dci : hal::QueueType::rc,
-                                      .count = count,
-                                      .depth = settings.queue_depth,
-                                      .poster = parts_.processor});
-  std::vector<hal::QueuePair> pairs(count);
-  for (std::uint32_t i = 0; i < count; ++i) pairs[i] = pairs_->pair(i);
-  queues_.emplace(parts_.processor, std::move(pairs), parts_.nic->traits().first_count,
-                  settings.stats);
+void Side::make_contexts(const Parts& parts) {
+  const Settings& settings = *parts.settings;
+  const std::uint32_t pooled =
+      processor_.calls == nullptr ? settings.host_contexts : settings.contexts;
+  if (pooled != 0) {
+    // There are many of these, and each serves a fraction of the threads.
+    const std::uint32_t depth = std::max(settings.queue_depth / 8, 2U);
+    pool_queues_.emplace(pooled, depth, processor_, settings, *parts.nic, *parts.bootstrap);
+  }
+  std::vector<detail::ContextState> contexts(pooled + 1);
   if (settings.stats) {
-    operations_ = {parts_.processor, operation_kinds};
-    peers_ = {parts_.processor, pes};
+    operations_ = {processor_, (contexts.size() + 1) * operation_kinds};
+    peers_ = {processor_, static_cast<std::size_t>(state_copy_.n_pes)};
+    state_copy_.past_operations = operations_.data() + contexts.size() * operation_kinds;
   }
-  context_.write(0, {.side = state_.data(),
-                     .team = world_.data(),
-                     .members = {0, 1, size},
-                     .queues = queues_->data(),
-                     .queue_mask = dc ? count - 1 : ~0U,
-                     .queue_count = count,
-                     .operations = operations_.data(),
-                     .peers = peers_.data(),
-                     .kernel_queues =
-                         parts_.kernels == nullptr ? nullptr : &parts_.kernels->default_queues()});
+  for (std::uint32_t i = 0; i < contexts.size(); ++i) {
+    detail::ContextState& context = contexts[i];
+    context.side = state_.data();
+    context.team = state_copy_.teams;
+    if (settings.stats) context.operations = operations_.data() + i * operation_kinds;
+    context.peers = peers_.data();
+    if (i != 0 && pool_queues_) pool_queues_->assign(i - 1, context);
+  }
+  default_queues_.assign(0, contexts[0]);
+  contexts[0].members = {0, 1, state_copy_.n_pes};
+  if (parts.kernels != nullptr) contexts[0].kernel_queues = &parts.kernels->default_queues_.all();
+
+  contexts_ = {processor_, std::span<const detail::ContextState>(contexts)};
+  contexts_taken_ = {processor_, contexts.size() + 1};
+  state_copy_.contexts = contexts_.data();
+  state_copy_.context_count = pooled + 1;
+  state_copy_.contexts_taken = contexts_taken_.data();
 }
 
-void Side::connect(Bootstrap& bootstrap) {
-  if (parts_.settings->transport == Transport::dc) return;
-  const auto [rank, size] = parts_.topology->placement;
-  std::vector<std::uint32_t> mine(size);
-  for (int pe = 0; pe < size; ++pe) mine[pe] = pairs_->pair(pe).number;
-  const std::vector<std::uint32_t> all = gather_each<std::uint32_t>(bootstrap, mine);
-  for (int pe = 0; pe < size; ++pe) pairs_->connect(pe, pe, all[mine.size() * pe + rank]);
+// In the next three a region's size is stored last, and is all that running threads may see change.
+
+void Side::follow_heap(const RegionPlan& heap) {
+  heap_.follow(heap);
+  hal::store_with(processor_, &state_.data()->heap.size, heap.region.size);
 }
 
-void Side::follow_heap() {
-  const SymmetricHeap& heap = *parts_.heap;
-  const std::size_t known_keys = known_chunks_ * parts_.topology->placement.size;
-  local_keys_.write(known_chunks_, heap.local_keys().subspan(known_chunks_));
-  remote_keys_.write(known_keys, heap.remote_keys().subspan(known_keys));
-  known_chunks_ = heap.local_keys().size();
+void Side::add_region(std::size_t index, const RegionPlan& plan) {
+  if (index >= other_tables_.size()) other_tables_.resize(index + 1);
+  RegionTables& tables = other_tables_[index];
+  tables.replace(processor_, plan);
+  // The size is the first member.
+  constexpr std::size_t skip = sizeof tables.region().size;
+  static_assert(offsetof(detail::Region, size) == 0);
+  hal::copy_with(processor_, reinterpret_cast<std::byte*>(others_.data() + index) + skip,
+                 reinterpret_cast<const std::byte*>(&tables.region()) + skip,
+                 sizeof(detail::Region) - skip);
+  hal::store_with(processor_, &others_.data()[index].size, plan.region.size);
+  hal::store_with(processor_, &state_.data()->other_count, other_tables_.size());
+}
 
-  // Only this word changes, and last, since other threads may be using the older chunks.
-  state_copy_.heap.size = heap.region().size;
-  hal::store_with(parts_.processor, &state_.data()->heap.size, state_copy_.heap.size);
+void Side::remove_region(std::size_t index) {
+  hal::store_with(processor_, &others_.data()[index].size, 0);
+}
+
+void Side::await_posted() const {
+  default_queues_.all().await_posted(state_copy_.alarm);
+  if (pool_queues_) pool_queues_->all().await_posted(state_copy_.alarm);
 }
 
 Stats Side::stats() const {
   Stats stats;
-  stats.peers.resize(parts_.topology->placement.size);
-  if (!parts_.settings->stats) return stats;
-  std::ranges::copy(operations_.read(), stats.operations.begin());
+  stats.peers.resize(state_copy_.n_pes);
+  if (peers_.size() == 0) return stats;
+  const std::vector<std::uint64_t> counts = operations_.read();
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    stats.operations.at(i % operation_kinds) += counts[i];
+  }
   stats.peers = peers_.read();
-  const std::vector<SendQueues::Progress> queues = queues_->progress();
-  for (std::size_t i = 0; i < queues.size(); ++i) stats.peers[i].doorbells = queues[i].doorbells;
+  default_queues_.add_doorbells(stats);
+  if (pool_queues_) pool_queues_->add_doorbells(stats);
   return stats;
+}
+
+bool detail::is_gpu_buffer(const SideState& side, const void* buffer) {
+  return side.gpu.calls->is_gpu_memory(buffer);
+}
+
+void detail::copy_gpu_buffer(const SideState& side, void* to, const void* from, std::size_t bytes) {
+  hal::copy_with(side.gpu, to, from, bytes);
 }
 
 }  // namespace belfry

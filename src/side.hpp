@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include <belfry/detail/state.hpp>
 #include <belfry/settings.hpp>
@@ -10,8 +12,9 @@
 
 #include "hal/memory.hpp"
 #include "hal/nic.hpp"
-#include "src/heap/symmetric_heap.hpp"
-#include "src/send_queues.hpp"
+#include "src/context_queues.hpp"
+#include "src/region_tables.hpp"
+#include "src/scratch.hpp"
 #include "src/topology.hpp"
 
 namespace belfry {
@@ -19,67 +22,66 @@ namespace belfry {
 /// Owns what the operations of one side of a PE use: its host threads', or its kernels'.
 class Side {
  public:
+  static constexpr std::size_t max_user_buffers = 256;
+  /// The entries of SideState::others: the program's variables and constants, then its buffers.
+  static constexpr std::size_t max_other_regions = 2 + max_user_buffers;
+
   struct Parts {
     hal::Processor processor;
     const Settings* settings;
     const Topology* topology;
     hal::Nic* nic;
-    const SymmetricHeap* heap;
+    Bootstrap* bootstrap;
     hal::AlarmWords* alarm_words;
     hal::FaultHandler* fault_handler;
-    /// Symmetric memory for the world team's barrier.
-    std::uint64_t* arrivals;
+    /// In the side's own memory.
+    std::span<const detail::TeamState> teams;
     /// For the host's side: that of the kernels, if there is one.
     const Side* kernels;
   };
 
-  /// The NIC must have met its peers.
-  explicit Side(const Parts& parts);
+  /// Collective. The NIC must have met its peers.
+  Side(const Parts& parts, const RegionPlan& heap);
 
-  /// Collective. Makes the queues usable.
-  void connect(Bootstrap& bootstrap);
   /// Learns of the heap's new chunks.
-  void follow_heap();
+  void follow_heap(const RegionPlan& heap);
+  /// Fills in a vacant entry of SideState::others.
+  void add_region(std::size_t index, const RegionPlan& plan);
+  void remove_region(std::size_t index);
 
   /// In the side's own memory.
-  [[nodiscard]] const detail::ContextState* default_context() const { return context_.data(); }
+  [[nodiscard]] const detail::ContextState* default_context() const { return contexts_.data(); }
 
-  [[nodiscard]] const SendQueues& default_queues() const { return *queues_; }
+  /// Lets a host thread await all that this side has posted so far, on any context.
+  void await_posted() const;
   [[nodiscard]] Stats stats() const;
 
  private:
-  void make_scratch();
-  void make_queues();
+  void make_contexts(const Parts& parts);
 
-  Parts parts_;
+  hal::Processor processor_;
   detail::SideState state_copy_{};
+  hal::DeviceArray<detail::SideState> state_;
 
-  hal::Mapping scratch_;
-  std::unique_ptr<hal::Registration> scratch_key_;
-  hal::DeviceArray<std::uint32_t> replies_taken_;
-  hal::DeviceArray<std::uint32_t> staging_taken_;
-
-  std::size_t known_chunks_ = 0;
-  hal::DeviceArray<hal::mlx5::Be32> local_keys_;
-  hal::DeviceArray<hal::mlx5::Be32> remote_keys_;
-  hal::DeviceArray<std::byte*> copies_;
+  Scratch scratch_;
+  RegionTables heap_;
+  std::vector<RegionTables> other_tables_;
+  hal::DeviceArray<detail::Region> others_;
   hal::DeviceArray<hal::mlx5::AddressVector> vectors_;
 
   /// The words that only this side's atomics touch.
   struct Words {
     std::uint64_t any_calls;
-    std::uint64_t world_barriers;
     std::uint32_t alarm_claim;
   };
   hal::DeviceArray<Words> words_;
-  hal::DeviceArray<detail::SideState> state_;
-  hal::DeviceArray<detail::TeamState> world_;
 
-  std::unique_ptr<hal::QueueSet> pairs_;
-  std::optional<SendQueues> queues_;
-  hal::DeviceArray<std::uint64_t> operations_;
+  ContextQueues default_queues_;
+  std::optional<ContextQueues> pool_queues_;
+  hal::DeviceArray<detail::ContextState> contexts_;
+  hal::DeviceArray<std::uint32_t> contexts_taken_;
+  hal::DeviceArray<std::uint64_t> operations_;  ///< Each context's, then those of destroyed ones.
   hal::DeviceArray<PeerStats> peers_;
-  hal::DeviceArray<detail::ContextState> context_;
 };
 
 }  // namespace belfry

@@ -10,19 +10,28 @@
 
 namespace belfry {
 
-Stats& Stats::operator+=(const Stats& other) {
+namespace {
+
+/// The counts are unsigned, so a factor of all ones subtracts.
+Stats& add(Stats& total, const Stats& other, std::uint64_t factor) {
   for (std::size_t kind = 0; kind < operation_kinds; ++kind) {
-    operations.at(kind) += other.operations.at(kind);
+    total.operations.at(kind) += factor * other.operations.at(kind);
   }
-  peers.resize(std::max(peers.size(), other.peers.size()));
+  total.peers.resize(std::max(total.peers.size(), other.peers.size()));
   for (std::size_t pe = 0; pe < other.peers.size(); ++pe) {
-    peers[pe].operations += other.peers[pe].operations;
-    peers[pe].bytes += other.peers[pe].bytes;
-    peers[pe].wqes += other.peers[pe].wqes;
-    peers[pe].doorbells += other.peers[pe].doorbells;
+    for (std::uint64_t PeerStats::* count :
+         {&PeerStats::operations, &PeerStats::bytes, &PeerStats::wqes, &PeerStats::doorbells}) {
+      total.peers[pe].*count += factor * other.peers[pe].*count;
+    }
   }
-  return *this;
+  return total;
 }
+
+}  // namespace
+
+Stats& Stats::operator+=(const Stats& other) { return add(*this, other, 1); }
+
+Stats& Stats::operator-=(const Stats& other) { return add(*this, other, ~std::uint64_t{0}); }
 
 std::string describe(const Stats& stats, int pe) {
   constexpr std::array<std::string_view, operation_kinds> names{

@@ -27,19 +27,49 @@ std::optional<std::size_t> RangeAllocator::allocate(std::size_t bytes, std::size
 bool RangeAllocator::release(std::size_t offset) {
   const auto range = used_.extract(offset);
   if (!range) return false;
-  std::size_t end = offset + range.mapped();
-  if (const auto next = gaps_.find(end); next != gaps_.end()) {
-    end += next->second;
-    remove_gap(next);
-  }
-  if (const auto next = gaps_.lower_bound(offset); next != gaps_.begin()) {
-    if (const auto previous = std::prev(next); previous->first + previous->second == offset) {
-      offset = previous->first;
-      remove_gap(previous);
-    }
-  }
-  add_gap(offset, end - offset);
+  add_gap(offset, range.mapped());
+  join_gaps_at(offset + range.mapped());
+  join_gaps_at(offset);
   return true;
+}
+
+bool RangeAllocator::resize(std::size_t offset, std::size_t bytes) {
+  std::size_t& length = used_.at(offset);
+  const auto next = borders_.contains(offset + length) ? gaps_.end() : gaps_.find(offset + length);
+  const std::size_t room = length + (next == gaps_.end() ? 0 : next->second);
+  if (bytes > room) return false;
+  if (next != gaps_.end()) remove_gap(next);
+  length = hal::round_up(bytes, granule);
+  add_gap(offset + length, room - length);
+  return true;
+}
+
+void RangeAllocator::add_border(std::size_t offset) {
+  borders_.insert(offset);
+  const auto next = gaps_.lower_bound(offset);
+  if (next == gaps_.begin()) return;
+  const auto [start, length] = *std::prev(next);
+  if (start + length <= offset) return;
+  remove_gap(std::prev(next));
+  add_gap(start, offset - start);
+  add_gap(offset, start + length - offset);
+}
+
+bool RangeAllocator::remove_borders() {
+  const std::set<std::size_t> removed = std::exchange(borders_, {});
+  for (const std::size_t offset : removed) join_gaps_at(offset);
+  return !removed.empty();
+}
+
+void RangeAllocator::join_gaps_at(std::size_t offset) {
+  const auto next = gaps_.find(offset);
+  if (next == gaps_.end() || next == gaps_.begin() || borders_.contains(offset)) return;
+  const auto [start, length] = *std::prev(next);
+  if (start + length != offset) return;
+  const std::size_t joined = length + next->second;
+  remove_gap(std::prev(next));
+  remove_gap(next);
+  add_gap(start, joined);
 }
 
 std::optional<std::size_t> RangeAllocator::size_of(std::size_t offset) const {

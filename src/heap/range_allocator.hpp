@@ -22,6 +22,14 @@ class RangeAllocator {
   /// Gives false, having done nothing, if no range starts there.
   bool release(std::size_t offset);
 
+  /// Changes the length of the range that starts there, if it can stay where it is.
+  bool resize(std::size_t offset, std::size_t bytes);
+
+  /// No range will cross `offset`, which none does now.
+  void add_border(std::size_t offset);
+  /// Gives whether there were any.
+  bool remove_borders();
+
   /// The length of the range that starts there.
   [[nodiscard]] std::optional<std::size_t> size_of(std::size_t offset) const;
   [[nodiscard]] std::size_t largest_gap() const;
@@ -29,9 +37,11 @@ class RangeAllocator {
  private:
   using Ranges = std::map<std::size_t, std::size_t>;  ///< Lengths by offset.
 
+  void join_gaps_at(std::size_t offset);
   void add_gap(std::size_t offset, std::size_t bytes);
   void remove_gap(Ranges::iterator gap);
 
+  std::set<std::size_t> borders_;
   Ranges used_;
   Ranges gaps_;
   std::set<std::pair<std::size_t, std::size_t>> gaps_by_size_;  ///< Length, then offset.

@@ -1,93 +1,159 @@
 #include "src/heap/symmetric_heap.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <bit>
+#include <cstdint>
+#include <cstdio>
+#include <string>
+#include <utility>
+
+#include <belfry/hal/error.hpp>
 
 #include "src/gather.hpp"
 
 namespace belfry {
-namespace {
 
-/// Small enough to pin in milliseconds, and large enough to keep the tables of keys short.
-std::uint32_t chunk_shift_for(std::size_t capacity) {
-  constexpr std::size_t least_chunk = std::size_t{2} << 20;
-  constexpr std::size_t most_chunks = 512;
-  return std::countr_zero(std::bit_ceil(std::max(least_chunk, capacity / most_chunks)));
-}
+struct SymmetricHeap::Call {
+  enum class Kind : std::uint64_t {
+    allocate,
+    allocate_zeroed,
+    reallocate,
+    free,
+    finish
+  };  // NOLINT(performance-enum-size): no padding is sent.
 
-struct HeapAddress {
-  hal::SharedName name;
-  std::byte* base;
-  std::uint64_t has_atomics;
+  Kind kind;
+  std::uint64_t bytes = 0;
+  std::uint64_t alignment = 0;
+  std::uint64_t offset = 0;
+
+  bool operator==(const Call&) const = default;
+
+  [[nodiscard]] std::string text() const {
+    switch (kind) {
+      case Kind::allocate: return fmt::format("allocates {} bytes aligned to {}", bytes, alignment);
+      case Kind::allocate_zeroed: return fmt::format("allocates {} zeroed bytes", bytes);
+      case Kind::reallocate:
+        return fmt::format("resizes the object at heap offset {} to {} bytes", offset, bytes);
+      case Kind::free: return fmt::format("frees the object at heap offset {}", offset);
+      case Kind::finish: break;
+    }
+    return "finalizes";
+  }
 };
 
-}  // namespace
+SymmetricHeap::SymmetricHeap(const Settings& settings, std::size_t reserved,
+                             const Topology& topology, hal::Nic& nic, Bootstrap& bootstrap,
+                             std::function<void()> on_growth)
+    : limit_(hal::round_up(settings.heap_size, RangeAllocator::granule)),
+      reserved_(hal::round_up(reserved, hal::page_bytes)),
+      bootstrap_(&bootstrap),
+      on_growth_(std::move(on_growth)),
+      backing_(reserved_ + limit_, settings.heap_memory, topology, nic),
+      ranges_(reserved_ + limit_) {}
 
-SymmetricHeap::SymmetricHeap(std::size_t capacity, const Topology& topology, hal::Nic& nic)
-    : topology_(topology),
-      nic_(&nic),
-      chunk_shift_(chunk_shift_for(capacity)),
-      memory_(hal::Mapping::create(hal::round_up(capacity, std::size_t{1} << chunk_shift_),
-                                   /*shared=*/!topology.one_process)) {}
+void SymmetricHeap::start() {
+  backing_.meet(*bootstrap_);
+  take(reserved_, 1);
+}
 
-void SymmetricHeap::meet(Bootstrap& bootstrap) {
-  const hal::Processor& gpu = topology_.gpu;
-  const bool has_atomics = gpu.calls == nullptr || gpu.calls->has_host_atomics(gpu.device);
-  const std::vector<HeapAddress> all =
-      gather(bootstrap, HeapAddress{memory_.name(), base(), has_atomics ? 1U : 0U});
-  processor_atomics_ = topology_.is_one_node() &&
-                       std::ranges::all_of(all, [](const auto& pe) { return pe.has_atomics != 0; });
+void SymmetricHeap::finish() { agree({Call::Kind::finish}); }
 
-  copies_.assign(all.size(), nullptr);
-  for (int pe = 0; pe < topology_.placement.size; ++pe) {
-    if (!topology_.shares_node_with(pe)) continue;
-    if (topology_.one_process || pe == topology_.placement.rank) {
-      copies_[pe] = all[pe].base;
-    } else {
-      copies_[pe] =
-          neighbours_.emplace_back(hal::Mapping::attach(all[pe].name, 0, memory_.size())).data();
-    }
+void SymmetricHeap::agree(const Call& mine) {
+  const std::vector<Call> all = gather(*bootstrap_, mine);
+  for (std::size_t pe = 1; pe < all.size(); ++pe) {
+    if (all[pe] == all[0]) continue;
+    throw Error(fmt::format("PE 0 {} but PE {} {}; every PE must make the same calls on the heap",
+                            all[0].text(), pe, all[pe].text()));
   }
 }
 
-bool SymmetricHeap::commit(std::size_t bytes, Bootstrap& bootstrap) {
-  const std::size_t chunk_bytes = std::size_t{1} << chunk_shift_;
-  const std::size_t start = chunks_.size() * chunk_bytes;
-  const std::size_t end = hal::round_up(bytes, chunk_bytes);
-  if (end <= start) return false;
-
-  memory_.pin(topology_.gpu, start, end - start);
-  for (hal::Mapping& neighbour : neighbours_) neighbour.pin(topology_.gpu, start, end - start);
-
-  std::vector<hal::mlx5::Be32> mine;
-  for (std::size_t offset = start; offset < end; offset += chunk_bytes) {
-    const auto& chunk =
-        chunks_.emplace_back(nic_->register_memory({.bytes = {base() + offset, chunk_bytes},
-                                                    .address = nic_address + offset,
-                                                    .access = hal::Access::all(),
-                                                    .shared = memory_.name(),
-                                                    .shared_offset = offset}));
-    local_keys_.emplace_back(chunk->local_key());
-    mine.emplace_back(chunk->remote_key());
+void* SymmetricHeap::allocate(std::size_t bytes, std::size_t alignment, bool clear) {
+  if (bytes == 0) return nullptr;
+  agree({clear ? Call::Kind::allocate_zeroed : Call::Kind::allocate, bytes, alignment});
+  std::byte* const untouched = backing_.base() + untouched_from_;
+  std::byte* object = take(bytes, alignment);
+  if (clear && object != nullptr && object < untouched) {
+    hal::clear_with(backing_.owner(), object, std::min<std::size_t>(bytes, untouched - object));
+    meet_all(*bootstrap_);  // Or a quick peer's put would be wiped out.
   }
-  const std::vector<hal::mlx5::Be32> by_pe = gather_each<hal::mlx5::Be32>(bootstrap, mine);
-  for (std::size_t chunk = 0; chunk < mine.size(); ++chunk) {
-    for (std::size_t at = chunk; at < by_pe.size(); at += mine.size()) {
-      remote_keys_.push_back(by_pe[at]);
-    }
-  }
-  return true;
+  return object;
 }
 
-detail::SymmetricRegion SymmetricHeap::region() const {
-  return {.base = base(),
-          .size = chunks_.size() << chunk_shift_,
-          .address = nic_address,
-          .chunk_shift = chunk_shift_,
-          .processor_atomics = processor_atomics_,
-          .local_keys = nullptr,
-          .remote_keys = nullptr,
-          .copies = nullptr};
+void* SymmetricHeap::reallocate(void* object, std::size_t bytes, std::size_t alignment) {
+  if (object == nullptr) return allocate(bytes, alignment, /*clear=*/false);
+  if (bytes == 0) {
+    free(object);
+    return nullptr;
+  }
+  const std::size_t offset = offset_of(object);
+  agree({Call::Kind::reallocate, bytes, alignment, offset});
+  const std::size_t old_bytes = ranges_.size_of(offset).value_or(0);
+  if (ranges_.resize(offset, bytes)) {
+    commit(offset + bytes);
+    return object;
+  }
+  std::byte* moved = take(bytes, alignment);
+  if (moved == nullptr) return nullptr;
+  hal::copy_with(backing_.owner(), moved, object, old_bytes);
+  ranges_.release(offset);
+  meet_all(*bootstrap_);  // Or a quick peer's put would be overwritten by the copy.
+  return moved;
+}
+
+void SymmetricHeap::free(void* object) {
+  if (object == nullptr) return;
+  const std::size_t offset = offset_of(object);
+  agree({.kind = Call::Kind::free, .offset = offset});
+  ranges_.release(offset);
+}
+
+std::byte* SymmetricHeap::take(std::size_t bytes, std::size_t alignment) {
+  const auto refuse = [&](const std::string& reason) {
+    if (bootstrap_->placement().rank == 0) fmt::print(stderr, "belfry: {}\n", reason);
+    return nullptr;
+  };
+  if (!std::has_single_bit(alignment) || alignment > backing_.alignment()) {
+    return refuse(fmt::format("cannot align symmetric memory to {}; use a power of two up to {}",
+                              alignment, backing_.alignment()));
+  }
+  std::optional<std::size_t> offset = ranges_.allocate(bytes, alignment);
+  // Borders waste room, but doing without them means waiting for kernels.
+  const bool crosses_borders = !offset && bytes <= limit_ && ranges_.remove_borders();
+  if (crosses_borders) offset = ranges_.allocate(bytes, alignment);
+  if (offset) commit(*offset + bytes);
+  if (crosses_borders) {
+    backing_.pin_as_one();
+    ranges_.add_border(committed_);
+    meet_all(*bootstrap_);
+  }
+  if (!offset) {
+    return refuse(fmt::format(
+        "no room for {} bytes in the symmetric heap of {}, whose largest gap is {}; raise "
+        "--heap-size (BELFRY_HEAP_SIZE)",
+        bytes, limit_, ranges_.largest_gap()));
+  }
+  return backing_.base() + *offset;
+}
+
+void SymmetricHeap::commit(std::size_t bytes) {
+  untouched_from_ = std::max(untouched_from_, hal::round_up(bytes, RangeAllocator::granule));
+  if (bytes <= committed_) return;
+  backing_.commit(bytes, *bootstrap_);
+  committed_ = backing_.committed();
+  if (backing_.is_pinned()) ranges_.add_border(committed_);
+  on_growth_();
+}
+
+std::size_t SymmetricHeap::offset_of(const void* object) const {
+  const std::size_t offset =
+      reinterpret_cast<std::uintptr_t>(object) - reinterpret_cast<std::uintptr_t>(backing_.base());
+  if (offset < reserved_ || !ranges_.size_of(offset)) {
+    throw Error(fmt::format("{} is not a symmetric allocation, or has been freed already", object));
+  }
+  return offset;
 }
 
 }  // namespace belfry

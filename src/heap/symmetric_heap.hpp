@@ -1,55 +1,54 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
-#include <cstdint>
-#include <memory>
+#include <functional>
 #include <span>
-#include <vector>
 
-#include <belfry/detail/state.hpp>
-#include <belfry/hal/mlx5.hpp>
+#include <belfry/settings.hpp>
 
-#include "hal/memory.hpp"
-#include "hal/nic.hpp"
 #include "src/bootstrap.hpp"
-#include "src/topology.hpp"
+#include "src/heap/heap_backing.hpp"
+#include "src/heap/range_allocator.hpp"
 
 namespace belfry {
 
-/// The memory behind the symmetric heap. All its addresses are set aside at once, but pinning is
-/// slow, so it is committed and registered in chunks as it is needed.
+/// The collective allocator. Each call that is not trivial is a barrier, at which the PEs also
+/// compare their arguments. A mistake throws Error.
 class SymmetricHeap {
  public:
-  /// What WQEs call the heap's first byte.
-  static constexpr std::uint64_t nic_address = std::uint64_t{1} << 44;
+  /// The first `reserved` bytes are the library's, and do not count against the heap's size.
+  /// `on_growth` is called when there are new chunks, before any allocation in them is returned.
+  SymmetricHeap(const Settings& settings, std::size_t reserved, const Topology& topology,
+                hal::Nic& nic, Bootstrap& bootstrap, std::function<void()> on_growth);
 
-  SymmetricHeap(std::size_t capacity, const Topology& topology, hal::Nic& nic);
+  void start();
+  /// Finds out whether another PE is still allocating or freeing.
+  void finish();
 
-  /// Collective. Finds the heaps of the PEs on this node.
-  void meet(Bootstrap& bootstrap);
-  /// Collective. Makes sure that the first `bytes` can be reached, and gives whether that took new
-  /// chunks.
-  bool commit(std::size_t bytes, Bootstrap& bootstrap);
+  void* allocate(std::size_t bytes, std::size_t alignment, bool clear);
+  void* reallocate(void* object, std::size_t bytes, std::size_t alignment);
+  void free(void* object);
 
-  [[nodiscard]] std::byte* base() const { return memory_.data(); }
-  [[nodiscard]] std::size_t max_chunks() const { return memory_.size() >> chunk_shift_; }
-  /// Without its three tables, which each side copies into its own memory.
-  [[nodiscard]] detail::SymmetricRegion region() const;
-  [[nodiscard]] std::span<const hal::mlx5::Be32> local_keys() const { return local_keys_; }
-  [[nodiscard]] std::span<const hal::mlx5::Be32> remote_keys() const { return remote_keys_; }
-  [[nodiscard]] std::span<std::byte* const> copies() const { return copies_; }
+  [[nodiscard]] const HeapBacking& backing() const { return backing_; }
+  /// The part that is committed. Any task may ask.
+  [[nodiscard]] std::span<const std::byte> extent() const { return {backing_.base(), committed_}; }
 
  private:
-  Topology topology_;
-  hal::Nic* nic_;
-  std::uint32_t chunk_shift_;
-  bool processor_atomics_ = false;
-  hal::Mapping memory_;
-  std::vector<hal::Mapping> neighbours_;
-  std::vector<std::byte*> copies_;
-  std::vector<std::unique_ptr<hal::Registration>> chunks_;
-  std::vector<hal::mlx5::Be32> local_keys_;
-  std::vector<hal::mlx5::Be32> remote_keys_;
+  struct Call;
+  void agree(const Call& mine);
+  std::byte* take(std::size_t bytes, std::size_t alignment);
+  void commit(std::size_t bytes);
+  [[nodiscard]] std::size_t offset_of(const void* object) const;
+
+  std::size_t limit_;
+  std::size_t reserved_;
+  Bootstrap* bootstrap_;
+  std::function<void()> on_growth_;
+  HeapBacking backing_;
+  RangeAllocator ranges_;
+  std::atomic<std::size_t> committed_{0};
+  std::size_t untouched_from_ = 0;  ///< Nothing from here on has been given out, so it is zero.
 };
 
 }  // namespace belfry

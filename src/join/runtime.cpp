@@ -12,7 +12,6 @@
 #include "src/join/nic_choice.hpp"
 #include "src/join/simulation.hpp"
 #include "src/pe.hpp"
-#include "src/stats_text.hpp"
 
 namespace belfry {
 namespace {
@@ -77,26 +76,12 @@ HostRuntime::~HostRuntime() {
   }
   try {
     pe_->finish();
-    if (pe_->settings().stats) fmt::print(stderr, "{}", describe(stats(), my_pe()));
+    if (pe_->settings().stats) print_stats();
     job_->pe.reset();
     job_->bootstrap->leave();
   } catch (const std::exception& error) {
     job_->bootstrap->end_job(EXIT_FAILURE, error.what());
   }
 }
-
-int HostRuntime::my_pe() const { return pe_->placement().rank; }
-
-int HostRuntime::n_pes() const { return pe_->placement().size; }
-
-void* HostRuntime::allocate_bytes(std::size_t bytes, std::size_t alignment) {
-  return pe_->allocate(bytes, alignment);
-}
-
-void HostRuntime::free(void* object) { pe_->free(object); }
-
-void HostRuntime::exit(int status) { pe_->exit(status); }
-
-Stats HostRuntime::stats() const { return pe_->stats(); }
 
 }  // namespace belfry

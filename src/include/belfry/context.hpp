@@ -7,12 +7,15 @@
 
 #include <belfry/detail/atomics.hpp>
 #include <belfry/detail/barrier.hpp>
+#include <belfry/detail/context_pool.hpp>
 #include <belfry/detail/group.hpp>
 #include <belfry/detail/ordering.hpp>
 #include <belfry/detail/state.hpp>
 #include <belfry/detail/transfer.hpp>
 #include <belfry/detail/wait.hpp>
 #include <belfry/hal/platform.hpp>
+#include <belfry/stats.hpp>
+#include <belfry/team.hpp>
 
 namespace belfry {
 
@@ -60,15 +63,61 @@ class BasicContext {
     return BasicContext<detail::WorkGroup>(handle_);
   }
 
+  /// A context with queues of its own, whose operations take ranks in `members`. It works only on
+  /// the side, host or kernels, that created it, but any of that side's threads may use it. The
+  /// result is not valid() if the team is not, or if the side has no context free.
+  [[nodiscard]] BELFRY_HD BasicContext create(Team members = Team::world()) const {
+    const detail::SideState& side = *state().side;
+    const detail::ContextState* made =
+        detail::once<Group>([&] { return detail::create_context(side, members); });
+    return BasicContext(hal::in_kernel() ? detail::ContextHandle{nullptr, made}
+                                         : detail::ContextHandle{made, nullptr});
+  }
+  /// Completes the context's operations, then frees it. Does nothing if it is not valid().
+  BELFRY_HD void destroy() const {
+    if (!valid()) return;
+    const detail::ContextState& context = state();
+    detail::quiet<Group>(context);
+    detail::once<Group>([&] { detail::destroy_context(context); });
+  }
+  [[nodiscard]] BELFRY_HD bool valid() const {
+    return handle_.host != nullptr || handle_.kernel != nullptr;
+  }
+  /// The calls of one kind that the caller's side has made on this context, if Settings::stats is
+  /// on.
+  [[nodiscard]] BELFRY_HD std::uint64_t count(Operation kind) const {
+    const std::uint64_t* counts = state().operations;
+    return counts == nullptr ? 0 : hal::load<hal::Scope::device>(counts + static_cast<int>(kind));
+  }
+
+  /// The team whose ranks this context's operations take.
+  [[nodiscard]] BELFRY_HD Team team() const {
+    return Team(static_cast<int>(state().team - state().side->teams));
+  }
   [[nodiscard]] BELFRY_HD int my_pe() const { return state().team->my_rank; }
   [[nodiscard]] BELFRY_HD int n_pes() const { return state().members.count; }
+  // These three give -1 for the invalid team.
+  [[nodiscard]] BELFRY_HD int my_pe(Team in) const {
+    return in.valid() ? detail::team_state(*state().side, in).my_rank : -1;
+  }
+  [[nodiscard]] BELFRY_HD int n_pes(Team in) const {
+    return in.valid() ? detail::team_state(*state().side, in).members.count : -1;
+  }
+  /// The rank in `to` of the PE that has rank `pe` in `from`. -1 unless it is in both.
+  [[nodiscard]] BELFRY_HD int translate(Team from, int pe, Team to) const {
+    if (!from.valid() || !to.valid()) return -1;
+    const detail::SideState& side = *state().side;
+    const detail::PeRange& source = detail::team_state(side, from).members;
+    if (pe < 0 || pe >= source.count) return -1;
+    return detail::team_state(side, to).members.rank_of(source.at(pe));
+  }
 
   /// Where loads and stores reach `pe`'s copy of a symmetric object. Null if they do not.
   template <class T>
   [[nodiscard]] BELFRY_HD T* ptr(T* object, int pe) const {
     const detail::ContextState& context = state();
     const int peer = detail::world_pe(context, pe);
-    if (detail::locate(*context.side, object, 0).region == nullptr) return nullptr;
+    if (detail::locate_symmetric(*context.side, object, 0).region == nullptr) return nullptr;
     return reinterpret_cast<T*>(detail::resolve(*context.side, object, 0, peer).direct);
   }
 
@@ -125,7 +174,7 @@ class BasicContext {
   }
   /// Reads a signal word of this PE.
   [[nodiscard]] BELFRY_HD std::uint64_t signal_fetch(const std::uint64_t* word) const {
-    return watch(word, 1, [&](const detail::SideState&) { return detail::observe(word); });
+    return watch(word, 1, [&](const auto& side) { return detail::observe(side, word); });
   }
 
   // Atomics, on aligned words of 4 or 8 bytes. Those that give a value give the old one, and are
@@ -196,17 +245,21 @@ class BasicContext {
     detail::quiet<Group>(context, detail::world_pe(context, pe));
   }
 
-  /// Returns once every PE has called it from the same side. One caller a PE takes part at a time.
-  BELFRY_HD void sync() const {
+  /// Returns once every member has called it from the same side. One caller a PE takes part in a
+  /// team's collectives at a time.
+  BELFRY_HD void sync(Team members) const {
     const detail::ContextState& context = begin(Operation::collective);
-    detail::once<Group>([&] { detail::rendezvous(context, *context.team); });
+    const detail::TeamState& known = detail::team_state(*context.side, members);
+    detail::once<Group>([&] { detail::rendezvous(context, known); });
   }
-  /// quiet(), then sync(). On the host it also completes what kernels have posted so far, though it
-  /// does not wait for them to end.
-  BELFRY_HD void barrier() const {
+  BELFRY_HD void sync() const { sync(team()); }
+  /// quiet(), then sync(). On the host's default context it also completes what kernels have posted
+  /// on theirs so far, though it does not wait for them to end.
+  BELFRY_HD void barrier(Team members) const {
     detail::quiet_for_barrier<Group>(state());
-    sync();
+    sync(members);
   }
+  BELFRY_HD void barrier() const { barrier(team()); }
 
   // Waits and tests, on symmetric words of this PE. Once a condition has been seen to hold, the
   // data that was ordered ahead of the word can be read.
@@ -245,14 +298,15 @@ class BasicContext {
   template <class T>
   [[nodiscard]] BELFRY_HD bool test_all(const Conditions<T>& wanted) const {
     return watch(wanted.words, wanted.count, [&](const auto& side) {
-      const detail::Survey found = detail::survey(wanted, nullptr);
+      const detail::Survey found = detail::survey(side, wanted, nullptr);
       return detail::polled(side, found.met == found.included);
     });
   }
   template <class T>
   [[nodiscard]] BELFRY_HD std::size_t test_any(const Conditions<T>& wanted) const {
     return watch(wanted.words, wanted.count, [&](const auto& side) {
-      const auto found = detail::survey(wanted, nullptr, detail::next_start(side, wanted.count));
+      const auto found =
+          detail::survey(side, wanted, nullptr, detail::next_start(side, wanted.count));
       detail::polled(side, found.met != 0);
       return found.first_met;
     });
@@ -261,7 +315,7 @@ class BasicContext {
   [[nodiscard]] BELFRY_HD std::size_t test_some(const Conditions<T>& wanted,
                                                 std::size_t* indices) const {
     return watch(wanted.words, wanted.count, [&](const auto& side) {
-      const std::size_t met = detail::survey(wanted, indices).met;
+      const std::size_t met = detail::survey(side, wanted, indices).met;
       detail::polled(side, met != 0);
       return met;
     });

@@ -2,11 +2,13 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 
 #include <belfry/detail/state.hpp>
 #include <belfry/hal/gpu_calls.hpp>
 #include <belfry/settings.hpp>
 #include <belfry/stats.hpp>
+#include <belfry/team.hpp>
 
 namespace belfry {
 
@@ -39,25 +41,55 @@ class HostRuntime {
   [[nodiscard]] void* allocate_bytes(std::size_t bytes, std::size_t alignment = default_alignment);
   template <class T>
   [[nodiscard]] T* allocate(std::size_t count) {
-    constexpr std::size_t most = ~std::size_t{0};
-    constexpr std::size_t alignment =
-        alignof(T) > default_alignment ? alignof(T) : default_alignment;
-    return static_cast<T*>(
-        allocate_bytes(count > most / sizeof(T) ? most : count * sizeof(T), alignment));
+    return static_cast<T*>(allocate_bytes(product(count, sizeof(T)), alignof(T) > default_alignment
+                                                                         ? alignof(T)
+                                                                         : default_alignment));
   }
+  /// The same for `count` objects of `size` bytes that are sure to be zeroed.
+  [[nodiscard]] void* allocate_zeroed(std::size_t count, std::size_t size);
+  /// Collective, and a barrier, but otherwise as realloc().
+  [[nodiscard]] void* reallocate(void* object, std::size_t bytes);
   /// Collective, and a barrier. Does nothing for null.
   void free(void* object);
+
+  /// Lets transfers use host or GPU memory as their local buffer in place, without staging. Not
+  /// collective. Throws Error if it overlaps another such buffer, or if 256 are registered.
+  void register_buffer(void* buffer, std::size_t bytes);
+  /// Waits for the transfers that have been posted. Throws Error if no buffer starts there.
+  void unregister_buffer(void* buffer);
+  void unregister_buffers();
+
+  // Teams. These are collective over the parent, or over the team that is destroyed.
+
+  /// The PEs whose ranks in `parent` are `start`, `start + stride` and so on. Those left out get
+  /// the invalid team. If the ranks are out of range or a member has no room for another team,
+  /// every PE of the parent gets nothing.
+  [[nodiscard]] std::optional<Team> split_strided(Team parent, int start, int stride, int size);
+  /// Lays `parent` out in rows of `width` PEs, of which the last may be shorter. Fails likewise.
+  [[nodiscard]] std::optional<TeamGrid> split_2d(Team parent, int width);
+  /// Also destroys the host's contexts on it. Does nothing for the invalid or a predefined team.
+  void destroy(Team team);
 
   /// Ends every PE of the job with `status`.
   [[noreturn]] void exit(int status);
 
   /// The counts of this PE, host and kernels together.
   [[nodiscard]] Stats stats() const;
+  /// Starts them again from zero.
+  void reset_stats();
+  /// Writes them to standard error, as --stats does at the end.
+  void print_stats() const;
 
   [[nodiscard]] detail::Sided<detail::ContextState> default_context() const { return context_; }
   [[nodiscard]] detail::Pe& pe() const { return *pe_; }
 
  private:
+  /// One that overflows is more than any heap holds.
+  static constexpr std::size_t product(std::size_t count, std::size_t size) {
+    constexpr std::size_t most = ~std::size_t{0};
+    return size != 0 && count > most / size ? most : count * size;
+  }
+
   struct Job;
   std::unique_ptr<Job> job_;
   detail::Pe* pe_ = nullptr;

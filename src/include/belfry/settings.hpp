@@ -10,6 +10,7 @@ namespace belfry {
 
 enum class NicKind : std::uint8_t { automatic, sim, verbs, mlx5 };
 enum class Transport : std::uint8_t { rc, dc };
+enum class HeapMemory : std::uint8_t { host, gpu };
 enum class LinkLayer : std::uint8_t { infiniband, roce };
 
 /// How a job runs. Every PE must use the same values. Each has a BELFRY_* variable.
@@ -20,8 +21,16 @@ struct Settings {
   int pes_per_node = 0;
   /// The most that the symmetric heap may grow to, in bytes.
   std::size_t heap_size = std::size_t{1} << 30;
-  /// 64-byte slots in a send queue: a power of two from 2 to 32768.
+  /// Host threads cannot load from or store to a heap in GPU memory.
+  HeapMemory heap_memory = HeapMemory::host;
+  /// 64-byte slots in a send queue of the default context: a power of two from 2 to 32768. Those of
+  /// other contexts have an eighth as many.
   std::uint32_t queue_depth = 1024;
+  /// The contexts that kernels, and that host threads, can have at once besides the default one.
+  int contexts = 32;
+  int host_contexts = 32;
+  /// The teams that a PE can be in at once, besides the world and the shared team.
+  int teams = 40;
   /// Count operations, WQEs, doorbells and bytes, and print them at the end.
   bool stats = false;
   /// The job is ended after this long. Zero: never.

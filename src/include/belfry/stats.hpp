@@ -41,6 +41,7 @@ struct Stats {
   }
 
   Stats& operator+=(const Stats& other);
+  Stats& operator-=(const Stats& other);
 };
 
 }  // namespace belfry

@@ -25,6 +25,8 @@ class FaultHandler {
   virtual ~FaultHandler() = default;
   /// Ends the job. If it returns, the error word is set.
   virtual void raise(const Fault& fault) = 0;
+  /// A kernel or host thread found no context free. The job goes on.
+  virtual void out_of_contexts(bool /*in_kernel*/) {}
 };
 
 /// In host memory that the GPU can reach.
@@ -32,6 +34,7 @@ struct AlarmWords {
   std::uint32_t job_failed;  ///< The error word. The host sets it, and every wait watches it.
   std::uint32_t reported;    ///< A GPU sets it once `fault` is filled in.
   Fault fault;
+  std::uint32_t out_of_contexts;  ///< A GPU sets it in place of calling the handler.
 };
 
 struct Alarm {
@@ -87,6 +90,15 @@ BELFRY_INLINE void keep_waiting(const Alarm& alarm, std::uint32_t attempt) {
 template <class Predicate>
 BELFRY_INLINE void spin_until(const Alarm& alarm, Predicate ready) {
   for (std::uint32_t attempt = 0; !ready(); ++attempt) keep_waiting(alarm, attempt);
+}
+
+BELFRY_HD inline void out_of_contexts(const Alarm& alarm) {
+#if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
+  store<Scope::system>(&alarm.words->out_of_contexts, 1);
+#else
+  const executor::NoPreemption holding_locks;
+  alarm.handler->out_of_contexts(in_kernel());
+#endif
 }
 
 [[noreturn]] BELFRY_COLD void raise(const Alarm& alarm, std::uint32_t kind, std::uint64_t first,

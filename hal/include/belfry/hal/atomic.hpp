@@ -159,7 +159,7 @@ BELFRY_INLINE std::uint64_t load_setting(const std::uint64_t* word) {
 #if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
   return *word;
 #else
-  return __atomic_load_n(word, __ATOMIC_RELAXED);
+  return __atomic_load_n(word, __ATOMIC_ACQUIRE);
 #endif
 }
 

@@ -1,8 +1,15 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <cstdint>
 
 namespace belfry::hal {
+
+struct AtomicUpdate;
+
+/// Lets another process of the same node map an allocation of GPU memory.
+using GpuMemoryName = std::array<std::byte, 64>;
 
 /// The library links no GPU runtime. A program lends it this table instead (see gpu_runtime.hpp).
 /// Each call throws Error if the runtime refuses it. `device` is the runtime's number for a GPU.
@@ -23,6 +30,19 @@ struct GpuCalls {
   void (*synchronize)(int device) noexcept;
   /// Whether kernels can do atomics on pinned host memory.
   bool (*has_host_atomics)(int device);
+  /// Zeroes GPU memory, without waiting for running kernels.
+  void (*clear)(int device, void* memory, std::size_t bytes);
+
+  // The CPU executor has none of the rest.
+
+  /// Whether the host's processor is unable to follow this pointer.
+  bool (*is_gpu_memory)(const void* pointer);
+  GpuMemoryName (*name_of)(int device, void* allocation);
+  void* (*open)(int device, const GpuMemoryName& name);
+  void (*close)(void* opened) noexcept;
+  /// Updates a word of GPU memory atomically against kernels, and gives its old value. It runs a
+  /// kernel of one thread, so it waits if the GPU has no room for one.
+  std::uint64_t (*update)(int device, void* word, const AtomicUpdate& update);
 };
 
 /// The CPU executor's table.

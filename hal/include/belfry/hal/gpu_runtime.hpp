@@ -10,6 +10,9 @@
 #include <mutex>
 #include <string>
 
+#include <belfry/hal/atomic.hpp>
+#include <belfry/hal/atomic_update.hpp>
+#include <belfry/hal/bits.hpp>
 #include <belfry/hal/error.hpp>
 #include <belfry/hal/gpu_calls.hpp>
 #include <belfry/hal/platform.hpp>
@@ -63,12 +66,17 @@ inline hipStream_t side_stream(int device) {
   return stream;
 }
 
+inline void clear(int device, void* memory, std::size_t bytes) {
+  const OnDevice on(device);
+  check(hipMemsetAsync(memory, 0, bytes, side_stream(device)), "clear GPU memory");
+  check(hipStreamSynchronize(side_stream(device)), "clear GPU memory");
+}
+
 inline void* allocate(int device, std::size_t bytes) {
   const OnDevice on(device);
   void* memory = nullptr;
-  check(hipMalloc(&memory, bytes), "allocate GPU memory");
-  check(hipMemsetAsync(memory, 0, bytes, side_stream(device)), "clear GPU memory");
-  check(hipStreamSynchronize(side_stream(device)), "clear GPU memory");
+  check(hipMalloc(&memory, bytes), ("allocate " + std::to_string(bytes) + " bytes").c_str());
+  clear(device, memory, bytes);
   return memory;
 }
 
@@ -106,13 +114,86 @@ inline bool has_host_atomics(int device) {
          supported != 0;
 }
 
+inline bool is_gpu_memory(const void* pointer) {
+  hipPointerAttribute_t attributes{};
+  if (hipPointerGetAttributes(&attributes, pointer) != hipSuccess) {
+    static_cast<void>(hipGetLastError());  // Some runtimes say this of ordinary host memory.
+    return false;
+  }
+#if defined(__HIP__) && HIP_VERSION_MAJOR < 6
+  return attributes.memoryType == hipMemoryTypeDevice;
+#else
+  return attributes.type == hipMemoryTypeDevice;
+#endif
+}
+
+inline GpuMemoryName name_of(int device, void* allocation) {
+  const OnDevice on(device);
+  hipIpcMemHandle_t handle{};
+  check(hipIpcGetMemHandle(&handle, allocation), "share GPU memory");
+  return bit_cast<GpuMemoryName>(handle);
+}
+
+inline void* open(int device, const GpuMemoryName& name) {
+  const OnDevice on(device);
+  void* memory = nullptr;
+  check(hipIpcOpenMemHandle(&memory, bit_cast<hipIpcMemHandle_t>(name),
+                            hipIpcMemLazyEnablePeerAccess),
+        "map the GPU memory of another PE on this node");
+  return memory;
+}
+
+inline void close(void* opened) noexcept { static_cast<void>(hipIpcCloseMemHandle(opened)); }
+
+template <class Word>
+__global__ void update_kernel(Word* word, AtomicUpdate update, std::uint64_t* result) {
+  Word old = load<Scope::system>(word);
+  for (Word seen = ~old; seen != old;) {
+    seen = old;
+    old = compare_swap<Scope::system>(word, seen, static_cast<Word>(update.applied_to(seen)));
+  }
+  *result = old;
+}
+
+inline std::uint64_t update(int device, void* word, const AtomicUpdate& update) {
+  static std::mutex mutex;
+  static std::map<int, std::uint64_t*> results;
+  const std::lock_guard<std::mutex> lock(mutex);
+  const OnDevice on(device);
+  std::uint64_t*& result = results[device];
+  if (result == nullptr) result = static_cast<std::uint64_t*>(allocate(device, sizeof *result));
+  if (update.bytes == sizeof(std::uint32_t)) {
+    update_kernel<<<1, 1, 0, side_stream(device)>>>(static_cast<std::uint32_t*>(word), update,
+                                                    result);
+  } else {
+    update_kernel<<<1, 1, 0, side_stream(device)>>>(static_cast<std::uint64_t*>(word), update,
+                                                    result);
+  }
+  check(hipGetLastError(), "run an atomic for the host");
+  std::uint64_t old = 0;
+  copy(device, &old, result, sizeof old);
+  return old;
+}
+
 }  // namespace gpu_runtime
 
 inline const GpuCalls& gpu_calls() {
   namespace calls = gpu_runtime;
-  static const GpuCalls table{
-      false,        calls::current_device, calls::allocate,    calls::release,         calls::pin,
-      calls::unpin, calls::copy,           calls::synchronize, calls::has_host_atomics};
+  static const GpuCalls table{false,
+                              calls::current_device,
+                              calls::allocate,
+                              calls::release,
+                              calls::pin,
+                              calls::unpin,
+                              calls::copy,
+                              calls::synchronize,
+                              calls::has_host_atomics,
+                              calls::clear,
+                              calls::is_gpu_memory,
+                              calls::name_of,
+                              calls::open,
+                              calls::close,
+                              calls::update};
   return table;
 }
 

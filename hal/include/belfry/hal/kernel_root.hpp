@@ -18,10 +18,14 @@ inline namespace BELFRY_PLATFORM {
 
 #if defined(__HIP__) || defined(__CUDACC__)
 
-static __constant__ const void* kernel_root_symbol;
+/// The runtime's calls would take a variable that is itself a pointer for the address of one.
+struct KernelRoot {
+  const void* pointer;
+};
+static __constant__ KernelRoot kernel_root;
 
 static inline void set_kernel_root(const void* root) {
-  gpu_runtime::check(hipMemcpyToSymbol(HIP_SYMBOL(kernel_root_symbol), &root, sizeof root),
+  gpu_runtime::check(hipMemcpyToSymbol(HIP_SYMBOL(kernel_root), &root, sizeof root),
                      "set a device variable");
 }
 

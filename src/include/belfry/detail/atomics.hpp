@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <belfry/detail/ordering.hpp>
 #include <belfry/detail/slot_pool.hpp>
 #include <belfry/detail/target.hpp>
 #include <belfry/detail/transfer.hpp>
@@ -35,6 +36,7 @@ BELFRY_INLINE Target resolve_atomic(const ContextState& context, const void* wor
                                     std::size_t bytes, int pe) {
   const Target target = resolve(*context.side, word, bytes, pe);
   require_aligned(*context.side, word, bytes);
+  require_writable(*context.side, target.place);
   count_traffic(context, pe, bytes);
   return target;
 }
@@ -49,9 +51,8 @@ BELFRY_HD void post_atomic(const ContextState& context, AtomicOp op, void* word,
     return;
   }
   send(context, target, 0, AtomicBody<Word>(op, value, 0, context.side->sink));
-  // Later writes and atomics may overtake an atomic, even on its own queue, and so may stores. The
-  // fence in post() orders the reservation before this count, for order_queue() to acquire.
-  hal::fetch_add<Scope::device>(&queue_for(context, pe).cursors->overtakable, 1);
+  // Later writes and atomics may overtake an atomic, even on its own queue, and so may stores.
+  mark_overtakable(queue_for(context, pe));
 }
 
 template <class Word>
@@ -95,6 +96,9 @@ BELFRY_HD void put_with_signal(const ContextState& context, void* remote, const 
     // Stores are released to the acquire in the target's wait. WQEs need nothing: the signal takes
     // the same queue, and an atomic does not overtake a write.
     if (target.direct != nullptr) hal::fence<Scope::system>();
+    // But a neighbour's signal may be the processor's atomic even where its data needed the NIC.
+    if (target.neighbour && context.side->heap.processor_atomics)
+      order_queue(queue_for(context, pe), context.side->alarm);
     Group::sync();
   }
   if (Group::rank() == 0) {

@@ -22,7 +22,7 @@ BELFRY_HD inline void rendezvous(const ContextState& context, const TeamState& t
     const auto partner = static_cast<int>((team.my_rank + distance) % members.count);
     // Passes on this PE's stores, and those it has heard of, to the partner's wait.
     hal::fence<Scope::system>();
-    put_value(context, word, number, members.first + partner * members.stride);
+    put_value(context, word, number, members.at(partner));
     wait_for(*context.side, word, Cmp::ge, number);
   }
 }

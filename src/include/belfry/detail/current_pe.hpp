@@ -30,7 +30,7 @@ inline namespace BELFRY_PLATFORM {
 
 BELFRY_INLINE Context default_context() {
   const auto* state = static_cast<const ContextState*>(
-      BELFRY_GPU_OR_HOST(hal::kernel_root_symbol, current_default_context()));
+      BELFRY_GPU_OR_HOST(hal::kernel_root.pointer, current_default_context()));
   return Context({state, state});
 }
 

@@ -9,13 +9,17 @@ namespace belfry::detail {
 
 /// What an operation can find wrong, with the details that it reports.
 enum class FaultKind : std::uint8_t {
-  bad_pe,            ///< The PE; how many there are.
-  not_symmetric,     ///< The address; the length.
-  misaligned,        ///< The address; the alignment that it needs.
-  null_buffer,       ///< The length.
-  too_long,          ///< The count; the size of an element.
-  bad_comparison,    ///< Its value.
-  bad_signal_op,     ///< Its value.
+  bad_pe,          ///< The PE; how many there are.
+  not_symmetric,   ///< The address; the length.
+  misaligned,      ///< The address; the alignment that it needs.
+  null_buffer,     ///< The length.
+  too_long,        ///< The count; the size of an element.
+  bad_comparison,  ///< Its value.
+  bad_signal_op,   ///< Its value.
+  bad_team,        ///< Its index.
+  default_destroyed,
+  not_created,
+  read_only,         ///< The address.
   error_completion,  ///< The QP's number; the WQE's index; the syndrome.
 };
 

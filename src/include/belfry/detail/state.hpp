@@ -9,7 +9,9 @@
 #include <belfry/detail/queue/build.hpp>
 #include <belfry/detail/queue/send_queue.hpp>
 #include <belfry/detail/slot_pool.hpp>
+#include <belfry/detail/team_state.hpp>
 #include <belfry/hal/alarm.hpp>
+#include <belfry/hal/gpu_calls.hpp>
 #include <belfry/hal/mlx5.hpp>
 #include <belfry/hal/observer.hpp>
 #include <belfry/stats.hpp>
@@ -20,32 +22,35 @@ class SendQueues;
 
 namespace belfry::detail {
 
-/// Memory of which every PE has a copy. It is registered in equal chunks, each with its own keys.
-struct SymmetricRegion {
+/// Registered memory, in equal chunks that each have their own keys.
+struct Region {
+  std::uint64_t size;  ///< The bytes that are registered so far.
   std::byte* base;
-  std::uint64_t size;     ///< The bytes that are registered so far.
-  std::uint64_t address;  ///< What WQEs call `base`, on every PE.
+  std::uint64_t address;  ///< What WQEs call `base`.
   std::uint32_t chunk_shift;
   /// Atomics on it are the processor's. Otherwise every one goes by NIC, even to the caller's own
   /// PE, because the two kinds are not atomic against each other.
   bool processor_atomics;
-  const mlx5::Be32* local_keys;   ///< By chunk.
+  /// This side cannot load from it or store to it: it is GPU memory, and this is the host.
+  bool opaque;
+  bool read_only;
+  const mlx5::Be32* local_keys;  ///< By chunk.
+
+  // These two are null unless every PE has a copy of the region, under the same `address`.
   const mlx5::Be32* remote_keys;  ///< By chunk, then PE.
   std::byte* const* copies;       ///< By PE: its `base`, or null if only the NIC can reach it.
+
+  /// For a region that is registered as one chunk.
+  static constexpr std::uint32_t whole = 62;
 };
 
-/// PEs in arithmetic progression, by their numbers in the world.
-struct PeRange {
-  int first;
-  int stride;
-  int count;
-};
+struct ContextState;
 
 /// What all the contexts of one side of a PE share.
 struct SideState {
   int my_pe;
   int n_pes;
-  SymmetricRegion heap;
+  Region heap;
   const mlx5::AddressVector* vectors;  ///< By PE. DC only.
   std::uint32_t vector_segments;       ///< 0 on RC.
   std::uint32_t max_message;
@@ -56,25 +61,29 @@ struct SideState {
   hal::Alarm alarm;
   hal::Observer* observer;
   std::uint64_t* any_calls;  ///< Counts the waits and tests for any one of several words.
-};
 
-struct TeamState {
-  PeRange members;
-  int my_rank;
-  /// Symmetric: a word for each round of a barrier, for even and for odd barriers.
-  std::uint64_t* arrivals;
-  /// In this side's memory: the barriers that this PE has entered.
-  std::uint64_t* barriers;
+  /// The program's variables and the buffers that it has registered. A vacant entry has no size.
+  const Region* others;
+  std::uint64_t other_count;
+  /// Host only: the real GPU whose memory a local buffer may turn out to be in.
+  hal::Processor gpu;
 
-  static constexpr int max_rounds = 32;
-  static constexpr std::size_t arrival_words = std::size_t{2} * max_rounds;
+  const TeamState* teams;  ///< By Team::index().
+  int team_count;
+
+  /// The default context, then those that can be created.
+  ContextState* contexts;
+  std::uint32_t context_count;
+  std::uint32_t* contexts_taken;  ///< A flag for each, then a count that spreads out the takers.
+  /// By Operation: the counts of contexts that have been destroyed. Null unless the job counts.
+  std::uint64_t* past_operations;
 };
 
 struct ContextState {
   const SideState* side;
   /// The team whose ranks its operations take.
   const TeamState* team;
-  PeRange members;  ///< The team's, one load closer.
+  PeRange members;  ///< The team's, one load closer. It has none while the context is not in use.
   /// PE p is served by queue `p & queue_mask`: one queue each on RC, a few for all on DC. All that
   /// goes to one PE goes through one queue, which keeps it in order.
   const SendQueue* queues;
@@ -82,7 +91,7 @@ struct ContextState {
   std::uint32_t queue_count;
   /// Null unless the job counts.
   std::uint64_t* operations;  ///< By Operation.
-  PeerStats* peers;           ///< By PE.
+  PeerStats* peers;           ///< By PE, for the whole side.
   /// Host only: the queues that kernels use under the same handle, or null.
   const SendQueues* kernel_queues;
 };

@@ -10,12 +10,13 @@
 #include <belfry/detail/state.hpp>
 #include <belfry/hal/atomic.hpp>
 #include <belfry/hal/bits.hpp>
+#include <belfry/team.hpp>
 
 namespace belfry::detail {
 
-/// A place in a symmetric region.
+/// A place in registered memory.
 struct Place {
-  const SymmetricRegion* region;  ///< Null: the memory is not symmetric.
+  const Region* region;  ///< Null: the memory is not registered.
   std::uint64_t offset;
 };
 
@@ -25,6 +26,8 @@ struct Target {
   int pe;  ///< Its number in the world.
   /// Where loads and stores reach them. Null if only the NIC does.
   std::byte* direct;
+  /// Other operations reach this PE by loads and stores, which can overtake a WQE.
+  bool neighbour;
 };
 
 inline namespace BELFRY_PLATFORM {
@@ -41,32 +44,70 @@ BELFRY_INLINE std::size_t bytes_of(const SideState& side, std::size_t count) {
   return count * size;
 }
 
-BELFRY_INLINE Place locate(const SideState& side, const void* pointer, std::size_t bytes) {
-  const SymmetricRegion& heap = side.heap;
-  const std::uint64_t offset = address_of(pointer) - address_of(heap.base);
-  const std::uint64_t size = hal::load_setting(&heap.size);
-  if (offset < size && bytes <= size - offset) return {&heap, offset};
+BELFRY_INLINE Place locate_in(const Region& region, const void* pointer, std::size_t bytes) {
+  const std::uint64_t size = hal::load_setting(&region.size);
+  if (size == 0) return {nullptr, 0};
+  const std::uint64_t offset = address_of(pointer) - address_of(region.base);
+  return {offset < size && bytes <= size - offset ? &region : nullptr, offset};
+}
+
+BELFRY_OUTLINED Place locate_outside_heap(const SideState& side, const void* pointer,
+                                          std::size_t bytes) {
+  const std::uint64_t count = hal::load_setting(&side.other_count);
+  for (std::uint64_t i = 0; i < count; ++i) {
+    const Place place = locate_in(side.others[i], pointer, bytes);
+    if (place.region != nullptr) return place;
+  }
   return {nullptr, 0};
+}
+
+BELFRY_INLINE Place locate(const SideState& side, const void* pointer, std::size_t bytes) {
+  const Place place = locate_in(side.heap, pointer, bytes);
+  return place.region != nullptr ? place : locate_outside_heap(side, pointer, bytes);
+}
+
+/// Kernels have no symmetric memory but the heap.
+BELFRY_INLINE Place locate_symmetric(const SideState& side, const void* pointer,
+                                     std::size_t bytes) {
+  if (hal::in_kernel()) return locate_in(side.heap, pointer, bytes);
+  const Place place = locate(side, pointer, bytes);
+  return place.region != nullptr && place.region->copies != nullptr ? place : Place{nullptr, 0};
+}
+
+BELFRY_INLINE const TeamState& team_state(const SideState& side, Team team) {
+  const int index = team.index();
+  if (index < 0 || index >= side.team_count || side.teams[index].members.count == 0) {
+    fail(side.alarm, FaultKind::bad_team, static_cast<std::uint64_t>(index));
+  }
+  return side.teams[index];
 }
 
 /// The number in the world of the PE that the context's team calls `rank`.
 BELFRY_INLINE int world_pe(const ContextState& context, int rank) {
   const PeRange& members = context.members;
   if (rank < 0 || rank >= members.count) {
-    fail(context.side->alarm, FaultKind::bad_pe, static_cast<std::uint64_t>(rank), members.count);
+    fail(context.side->alarm, members.count == 0 ? FaultKind::not_created : FaultKind::bad_pe,
+         static_cast<std::uint64_t>(rank), members.count);
   }
-  return members.first + rank * members.stride;
+  return members.at(rank);
 }
 
 /// `pe` is a valid number in the world.
 BELFRY_INLINE Target resolve(const SideState& side, const void* pointer, std::size_t bytes,
                              int pe) {
-  const Place place = locate(side, pointer, bytes);
+  const Place place = locate_symmetric(side, pointer, bytes);
   if (place.region == nullptr) {
     fail(side.alarm, FaultKind::not_symmetric, address_of(pointer), bytes);
   }
   std::byte* copy = place.region->copies[pe];
-  return {place, pe, copy == nullptr ? nullptr : copy + place.offset};
+  return {place, pe, copy == nullptr ? nullptr : copy + place.offset,
+          !hal::in_kernel() && (pe == side.my_pe || side.heap.copies[pe] != nullptr)};
+}
+
+BELFRY_INLINE void require_writable(const SideState& side, Place place) {
+  if (!hal::in_kernel() && place.region != nullptr && place.region->read_only) {
+    fail(side.alarm, FaultKind::read_only, address_of(place.region->base) + place.offset);
+  }
 }
 
 /// For a word that must be read or written whole.
@@ -84,7 +125,7 @@ BELFRY_INLINE std::uint64_t left_in_chunk(Place place, std::uint64_t skip) {
 }
 
 BELFRY_INLINE NicAddress local_name(Place place, std::uint64_t skip) {
-  const SymmetricRegion& region = *place.region;
+  const Region& region = *place.region;
   const std::uint64_t offset = place.offset + skip;
   return {region.address + offset, region.local_keys[offset >> region.chunk_shift]};
 }
@@ -104,12 +145,18 @@ BELFRY_INLINE void count_traffic(const ContextState& context, int pe, std::size_
   hal::fetch_add<Scope::device>(&context.peers[pe].bytes, bytes);
 }
 
+/// Tells the next fence that what the caller has just posted does not stay ahead by itself. The
+/// fence in post() orders the reservation before this count, for order_queue() to acquire.
+BELFRY_INLINE void mark_overtakable(const SendQueue& queue) {
+  hal::fetch_add<Scope::device>(&queue.cursors->overtakable, 1);
+}
+
 /// Posts a WQE for `target`, moved on by `skip`.
 template <class Body>
 BELFRY_INLINE Position send(const ContextState& context, const Target& target, std::uint64_t skip,
                             const Body& body) {
   const SideState& side = *context.side;
-  const SymmetricRegion& region = *target.place.region;
+  const Region& region = *target.place.region;
   const std::uint64_t offset = target.place.offset + skip;
   const std::uint64_t chunk = offset >> region.chunk_shift;
   const Destination to{
@@ -117,7 +164,10 @@ BELFRY_INLINE Position send(const ContextState& context, const Target& target, s
       side.vectors + (side.vector_segments == 0 ? 0 : target.pe),
       side.vector_segments};
   if (context.peers != nullptr) hal::fetch_add<Scope::device>(&context.peers[target.pe].wqes, 1);
-  return post(queue_for(context, target.pe), to, body, side.alarm);
+  const SendQueue& queue = queue_for(context, target.pe);
+  const Position end = post(queue, to, body, side.alarm);
+  if (target.neighbour) mark_overtakable(queue);
+  return end;
 }
 
 }  // namespace BELFRY_PLATFORM

@@ -23,6 +23,11 @@ struct Pending {
   Position end{0};
 };
 
+/// Whether a local buffer that is not registered is out of the host's reach.
+bool is_gpu_buffer(const SideState& side, const void* buffer);
+/// Copies between such a buffer and host memory.
+void copy_gpu_buffer(const SideState& side, void* to, const void* from, std::size_t bytes);
+
 inline namespace BELFRY_PLATFORM {
 
 BELFRY_INLINE void await(const ContextState& context, const Pending& pending) {
@@ -53,8 +58,8 @@ BELFRY_HD Pending send_registered(const ContextState& context, const Target& tar
   return {&queue_for(context, target.pe), end};
 }
 
-BELFRY_HD inline void send_inline(const ContextState& context, const Target& target,
-                                  const std::byte* source, std::size_t bytes) {
+BELFRY_OUTLINED void send_inline(const ContextState& context, const Target& target,
+                                 const std::byte* source, std::size_t bytes) {
   for (std::uint64_t done = 0; done < bytes;) {
     const std::uint32_t piece = next_piece(*context.side, target, done, bytes - done);
     send(context, target, done, InlineBody(source + done, piece));
@@ -62,11 +67,17 @@ BELFRY_HD inline void send_inline(const ContextState& context, const Target& tar
   }
 }
 
-/// Moves bytes `first` to `last` through staging buffers, and waits for each piece.
+/// Moves bytes `first` to `last` through staging buffers, and waits for each piece. `opaque`: the
+/// caller cannot follow `local`.
 template <Direction D>
-BELFRY_HD void send_staged(const ContextState& context, const Target& target, std::byte* local,
-                           std::uint64_t first, std::uint64_t last) {
+BELFRY_OUTLINED void send_staged(const ContextState& context, const Target& target,
+                                 std::byte* local, bool opaque, std::uint64_t first,
+                                 std::uint64_t last) {
   const SideState& side = *context.side;
+  const auto copy = [&](std::byte* to, const std::byte* from, std::size_t bytes) {
+    if (opaque) return BELFRY_GPU_OR_HOST(void(), copy_gpu_buffer(side, to, from, bytes));
+    hal::copy(to, from, bytes);
+  };
   const SlotPool& pool = last - first <= side.replies.slot_bytes ? side.replies : side.staging;
   for (std::uint64_t done = first; done < last;) {
     const std::uint32_t piece =
@@ -74,13 +85,13 @@ BELFRY_HD void send_staged(const ContextState& context, const Target& target, st
     with_slot(pool, side.alarm, [&](std::byte* slot, NicAddress name) {
       if constexpr (D == Direction::put) {
         hal::will_write(slot, piece, hal::QueueWord::payload);
-        hal::copy(slot, local + done, piece);
+        copy(slot, local + done, piece);
       }
       const Position end = send(context, target, done, TransferBody{opcode_for<D>, name, piece});
       await(queue_for(context, target.pe), end, side.alarm);
       if constexpr (D == Direction::get) {
         hal::will_read(slot, piece);
-        hal::copy(local + done, slot, piece);
+        copy(local + done, slot, piece);
       }
     });
     done += piece;
@@ -104,7 +115,7 @@ BELFRY_INLINE bool copy_word(std::byte* remote, std::byte* local, std::size_t by
 }
 
 template <Direction D, class Group>
-BELFRY_INLINE void copy_direct(std::byte* remote, std::byte* local, std::size_t bytes) {
+BELFRY_OUTLINED void copy_direct(std::byte* remote, std::byte* local, std::size_t bytes) {
   if (bytes <= sizeof(std::uint64_t)) {
     if (Group::rank() != 0 || copy_word<D, std::uint64_t>(remote, local, bytes) ||
         copy_word<D, std::uint32_t>(remote, local, bytes) ||
@@ -131,15 +142,21 @@ BELFRY_HD Pending start_transfer(const ContextState& context, const Target& targ
   const bool leads = Group::rank() == 0;
   if (leads) count_traffic(context, target.pe, bytes);
 
-  if (target.direct != nullptr) {
+  const Place place = locate(side, local, bytes);
+  require_writable(side, D == Direction::put ? target.place : place);
+  const bool opaque = BELFRY_GPU_OR_HOST(
+      false, place.region != nullptr ? place.region->opaque
+                                     : side.gpu.calls != nullptr && is_gpu_buffer(side, local));
+
+  if (target.direct != nullptr && !opaque) {
     copy_direct<D, Group>(target.direct, local, bytes);
     return {};
   }
-  if (D == Direction::put && bytes <= InlineBody::capacity(side.vector_segments)) {
+  if (D == Direction::put && !opaque && bytes <= InlineBody::capacity(side.vector_segments)) {
     if (leads) send_inline(context, target, local, bytes);
     return {};
   }
-  if (const Place place = locate(side, local, bytes); place.region != nullptr) {
+  if (place.region != nullptr) {
     return leads ? send_registered<D>(context, target, place, bytes) : Pending{};
   }
   // Each thread stages a share, but none so small that its WQE would cost more than its copy.
@@ -147,7 +164,7 @@ BELFRY_HD Pending start_transfer(const ContextState& context, const Target& targ
   const std::uint64_t share = ((bytes - 1) / Group::size() / least_share + 1) * least_share;
   const std::uint64_t first = share * Group::rank();
   if (first < bytes) {
-    send_staged<D>(context, target, local, first,
+    send_staged<D>(context, target, local, opaque, first,
                    hal::smaller<std::uint64_t>(first + share, bytes));
   }
   return {};
@@ -176,6 +193,7 @@ BELFRY_INLINE void put_value(const ContextState& context, T* remote, const T& va
       using Word = hal::Unsigned<bytes>;
       const auto word = hal::bit_cast<Word>(value);
       const Target target = resolve(*context.side, remote, bytes, pe);
+      require_writable(*context.side, target.place);
       count_traffic(context, pe, bytes);
       if (target.direct != nullptr) {
         hal::store<Scope::system>(reinterpret_cast<Word*>(target.direct), word);

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include <belfry/detail/target.hpp>
+#include <belfry/detail/transfer.hpp>
 #include <belfry/hal/alarm.hpp>
 #include <belfry/hal/atomic.hpp>
 #include <belfry/hal/bits.hpp>
@@ -49,9 +50,16 @@ BELFRY_INLINE bool holds(T seen, Cmp cmp, T value) {
 /// Pairs with the NIC's write of the word or a peer's release, so that the data ordered ahead of
 /// the word can be read.
 template <class T>
-BELFRY_INLINE T observe(const T* word) {
+BELFRY_INLINE T observe(const SideState& side, const T* word) {
   using Word = hal::Unsigned<sizeof(T)>;
   static_assert(sizeof(Word) == sizeof(T), "waits take words of 1, 2, 4 or 8 bytes");
+  if (!hal::in_kernel() && side.heap.opaque &&
+      locate_in(side.heap, word, sizeof(T)).region != nullptr) {
+    Word copy = 0;
+    transfer<Direction::get, Thread>(side.contexts[0], word, &copy, sizeof copy, side.my_pe,
+                                     Blocking::yes);
+    return hal::bit_cast<T>(copy);
+  }
   return hal::bit_cast<T>(hal::load_acquire<Scope::system>(reinterpret_cast<const Word*>(word)));
 }
 
@@ -67,7 +75,7 @@ template <class T>
 BELFRY_HD T wait_for(const SideState& side, const T* word, Cmp cmp, T value) {
   T seen{};
   hal::spin_until(side.alarm, [&] {
-    seen = observe(word);
+    seen = observe(side, word);
     return holds(seen, cmp, value);
   });
   return seen;
@@ -83,14 +91,15 @@ struct Survey {
 /// Looks from word `start` round to the one before it. If `indices` is not null, it receives those
 /// of the words that meet their condition.
 template <class T>
-BELFRY_HD Survey survey(const Conditions<T>& wanted, std::size_t* indices, std::size_t start = 0) {
+BELFRY_HD Survey survey(const SideState& side, const Conditions<T>& wanted, std::size_t* indices,
+                        std::size_t start = 0) {
   Survey result;
   for (std::size_t step = 0; step < wanted.count; ++step) {
     const std::size_t i = step < wanted.count - start ? start + step : start + step - wanted.count;
     if (wanted.excluded != nullptr && wanted.excluded[i] != 0) continue;
     ++result.included;
     const T value = wanted.values != nullptr ? wanted.values[i] : wanted.value;
-    if (!holds(observe(wanted.words + i), wanted.cmp, value)) continue;
+    if (!holds(observe(side, wanted.words + i), wanted.cmp, value)) continue;
     if (result.met == 0) result.first_met = i;
     if (indices != nullptr) indices[result.met] = i;
     ++result.met;
@@ -104,7 +113,7 @@ BELFRY_HD Survey wait_for_some(const SideState& side, const Conditions<T>& wante
                                std::size_t* indices, std::size_t start = 0) {
   Survey result;
   hal::spin_until(side.alarm, [&] {
-    result = survey(wanted, indices, start);
+    result = survey(side, wanted, indices, start);
     return result.met != 0 || result.included == 0;
   });
   return result;

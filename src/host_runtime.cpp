@@ -1,0 +1,59 @@
+// The calls of a PE that has started. Starting and finishing one is in join/.
+#include <fmt/core.h>
+
+#include <cstdio>
+
+#include <belfry/host_runtime.hpp>
+
+#include "src/pe.hpp"
+#include "src/stats_text.hpp"
+
+namespace belfry {
+
+int HostRuntime::my_pe() const { return pe_->placement().rank; }
+
+int HostRuntime::n_pes() const { return pe_->placement().size; }
+
+void* HostRuntime::allocate_bytes(std::size_t bytes, std::size_t alignment) {
+  return pe_->on_heap(
+      [&](SymmetricHeap& heap) { return heap.allocate(bytes, alignment, /*clear=*/false); });
+}
+
+void* HostRuntime::allocate_zeroed(std::size_t count, std::size_t size) {
+  return pe_->on_heap([&](SymmetricHeap& heap) {
+    return heap.allocate(product(count, size), default_alignment, /*clear=*/true);
+  });
+}
+
+void* HostRuntime::reallocate(void* object, std::size_t bytes) {
+  return pe_->on_heap(
+      [&](SymmetricHeap& heap) { return heap.reallocate(object, bytes, default_alignment); });
+}
+
+void HostRuntime::free(void* object) {
+  pe_->on_heap([&](SymmetricHeap& heap) { heap.free(object); });
+}
+
+void HostRuntime::register_buffer(void* buffer, std::size_t bytes) {
+  pe_->buffers().add({static_cast<std::byte*>(buffer), bytes});
+}
+
+void HostRuntime::unregister_buffer(void* buffer) { pe_->buffers().remove(buffer); }
+
+void HostRuntime::unregister_buffers() { pe_->buffers().remove_all(); }
+
+void HostRuntime::exit(int status) { pe_->exit(status); }
+
+Stats HostRuntime::stats() const { return pe_->stats(); }
+
+void HostRuntime::reset_stats() { pe_->reset_stats(); }
+
+void HostRuntime::print_stats() const {
+  if (pe_->settings().stats) {
+    fmt::print(stderr, "{}", describe(stats(), my_pe()));
+  } else if (my_pe() == 0) {
+    fmt::print(stderr, "belfry: nothing has been counted; run with --stats (BELFRY_STATS=on)\n");
+  }
+}
+
+}  // namespace belfry

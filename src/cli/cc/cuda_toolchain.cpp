@@ -101,6 +101,8 @@ class CudaToolchain final : public Toolchain {
     }
     Words words = {"-ccbin", host_compiler().locate(), "--expt-relaxed-constexpr",
                    "--extended-lambda", "-DBELFRY_GPU_CUDA"};
+    // As in HIP, a kernel without launch bounds gets no more registers than 1,024 threads can have.
+    append(words, {"-Xptxas", "--maxntid=1024"});
     append(words, architecture_flags());
     for (const std::string& flag : cxx_flags()) translate_common(words, flag);
     for (const Flag& flag : request().flags(Flag::Use::gpu_compiler)) {

@@ -69,14 +69,17 @@ int main() {
 
   bool passed = true;
   if (rocshmem_my_pe() == 0) {
+    Mailbox result{};
+    check(hipMemcpy(&result, box, sizeof result, hipMemcpyDefault));
     const int pes = rocshmem_n_pes();
     long expected = 0;
     for (int pe = 0; pe < pes; ++pe) {
       for (int i = 0; i < 3; ++i) expected += word_from(pe, i);
     }
-    passed = box->failures == 0 && box->total == expected;
-    std::printf("ring of %d PEs: %d of %d words wrong, total %ld of %ld: %s\n", pes, box->failures,
-                pes * length, box->total, expected, passed ? "passed" : "FAILED");
+    passed = result.failures == 0 && result.total == expected;
+    std::printf("ring of %d PEs: %d of %d words wrong, total %ld of %ld: %s\n", pes,
+                result.failures, pes * length, result.total, expected,
+                passed ? "passed" : "FAILED");
   }
   rocshmem_free(box);
   rocshmem_finalize();

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
+#include <vector>
 
 #include <belfry/sim/options.hpp>
 
@@ -24,6 +26,9 @@ struct Environment {
   std::atomic<bool> stalled{false};
   /// The queues that cannot go on until a frame is answered or freed.
   std::atomic<std::uint32_t> waiting_queues{0};
+  /// Frames that were in flight when their queue stopped. Each is free once it is answered.
+  std::vector<Frame*> abandoned_frames{};
+  std::mutex abandoned_mutex{};
 };
 
 }  // namespace belfry::sim

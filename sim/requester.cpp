@@ -46,6 +46,7 @@ Requester::Requester(Environment& nic, const hal::QueueRequest& request, const h
 Requester::~Requester() {
   *entry_ = {QueueState::absent, 0, 0};
   if (waiting_) --nic_->waiting_queues;
+  abandon_frame();
 }
 
 void Requester::connect(Lid peer, std::uint32_t peer_qpn) {
@@ -236,7 +237,7 @@ Requester::Step Requester::transmit() {
     }
   }
 
-  frame_ = Fabric::take_frame(*nic_->port);
+  frame_ = take_frame();
   if (frame_ == nullptr) return Step::must_wait;
   request.bytes = std::min(request.bytes, Frame::capacity);
   frame_->request = request;
@@ -246,6 +247,28 @@ Requester::Step Requester::transmit() {
   ++marks_.packets;
   Fabric::send(*frame_, *peer);
   return Step::must_wait;
+}
+
+Frame* Requester::take_frame() {
+  if (Frame* frame = Fabric::take_frame(*nic_->port)) return frame;
+  const std::scoped_lock lock(nic_->abandoned_mutex);
+  for (Frame* const frame : nic_->abandoned_frames) {
+    if (frame->holder != Frame::answered) continue;
+    frame->holder = Frame::filling;
+    std::erase(nic_->abandoned_frames, frame);
+    return frame;
+  }
+  return nullptr;
+}
+
+void Requester::abandon_frame() {
+  if (frame_ == nullptr) return;
+  {
+    const std::scoped_lock lock(nic_->abandoned_mutex);
+    nic_->abandoned_frames.push_back(std::exchange(frame_, nullptr));
+  }
+  // It may have been answered already, and another queue may be waiting for it.
+  hal::scheduler().notify(nic_->port->state().work);
 }
 
 void Requester::take_response(const Request& request, const Response& response,
@@ -302,6 +325,7 @@ void Requester::complete() {
 
 void Requester::halt(const std::string& mistake) {
   halted_ = true;
+  abandon_frame();
   if (unreported_.empty()) unreported_ = fmt::format("QP {:#x}: {}", pair_.number, mistake);
 }
 

@@ -45,6 +45,9 @@ class Requester final : public hal::DoorbellTrap {
   void fetch();
   [[nodiscard]] std::optional<hal::Defect> check() const;
   Step transmit();
+  /// Null if all the NIC's frames are in flight.
+  Frame* take_frame();
+  void abandon_frame();
   [[nodiscard]] Request next_request() const;
   /// The local bytes of the WQE from `sent_` to the end of their buffer.
   Window local_window(std::uint32_t& bytes);

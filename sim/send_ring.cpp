@@ -92,6 +92,7 @@ SendRing::Mistake SendRing::fetch(std::span<const std::byte>& wqe) {
     if (Mistake mistake = check_published(i)) return mistake;
     copy_.at(i) = *segment(fetched_, i);
   }
+  last_fetched_ = fetched_;
   fetched_ += slots;
   wqe = std::as_bytes(std::span(copy_).first(segments));
   return std::nullopt;
@@ -100,7 +101,9 @@ SendRing::Mistake SendRing::fetch(std::span<const std::byte>& wqe) {
 SendRing::Mistake SendRing::check_payload(const std::byte* payload, std::size_t bytes) {
   if (audit_ == nullptr) return std::nullopt;
   if (const auto writer = audit_->unpublished(payload, bytes, published_)) {
-    return fmt::format("a payload is stale: it was rung for before {} had published it", *writer);
+    return fmt::format(
+        "the payload of slot {} is stale: it was rung for before {} had published it",
+        last_fetched_ & 0xffff, *writer);
   }
   audit_->release(payload, bytes);
   return std::nullopt;

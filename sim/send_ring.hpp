@@ -53,6 +53,7 @@ class SendRing {
   std::uint64_t retired_;
   std::uint64_t fetched_;
   std::uint64_t limit_;
+  std::uint64_t last_fetched_ = 0;  ///< The first slot of the last WQE fetched.
   std::atomic<std::uint64_t> last_doorbell_{0};
   std::optional<std::uint16_t> last_index_;
   Audit::Epochs published_;

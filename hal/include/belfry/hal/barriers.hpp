@@ -60,6 +60,9 @@ BELFRY_INLINE void complete_stores() {
   asm volatile("fence.sc.sys;" ::: "memory");
 #elif defined(BELFRY_AMD_PASS)
   __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "");
+#if defined(__GFX8__) || defined(__GFX9__)
+  asm volatile("s_waitcnt vmcnt(0)" ::: "memory");  // As in fence().
+#endif
 #else
   fence<Scope::system>();
 #if !defined(__SANITIZE_THREAD__)

@@ -1,0 +1,45 @@
+// Kernels that are built only to be disassembled.
+#include <hip/hip_runtime.h>
+
+#include <cstddef>
+#include <cstdint>
+
+#include <belfry/context.hpp>
+
+namespace hal = belfry::hal;
+
+extern "C" {
+
+__global__ void put_kernel(belfry::Context context, int* to, const int* from, std::size_t count) {
+  context.put(to + threadIdx.x * count, from, count, 1);
+}
+
+__global__ void put_signal_kernel(belfry::Context context, int* to, const int* from,
+                                  std::size_t count, std::uint64_t* word) {
+  context.work_group().put_signal(to, from, count, word, 1, belfry::SignalOp::add, 1);
+}
+
+__global__ void fetch_add_kernel(belfry::Context context, int* word, int* old) {
+  old[threadIdx.x] = context.atomic_fetch_add(word, 1, static_cast<int>(threadIdx.x % 2));
+}
+
+// The controls. Each publishes its WQE properly, and then rings too early.
+
+__global__ void control_without_barrier(hal::QueuePair pair, std::uint32_t index) {
+  hal::write_segment(pair.ring, {{index}});
+  hal::publish_to_nic(pair.nic_scope);
+  hal::write_record(pair, hal::mlx5::Be32(index));
+  hal::write_doorbell(pair, hal::mlx5::Be64(index));
+}
+
+__global__ void control_with_barrier_on_one_path(hal::QueuePair pair, std::uint32_t index) {
+  hal::write_segment(pair.ring, {{index}});
+  hal::publish_to_nic(pair.nic_scope);
+  hal::write_record(pair, hal::mlx5::Be32(index));
+  if (index % 2 == 0) hal::publish_to_nic(pair.nic_scope);
+  hal::write_doorbell(pair, hal::mlx5::Be64(index));
+}
+
+}  // extern "C"
+
+int main() {}

@@ -1,0 +1,395 @@
+/* The posting protocol of src/include/belfry/detail/queue/{publish,complete}.hpp. The inlines are
+ * named after the functions there, and each access to a shared word is a step of its own.
+ *
+ * Memory is sequentially consistent here; the simulator's audit checks the fences. Counters do not
+ * wrap; tests/sim crosses their limits. A poll that finds nothing changes nothing, so a spin is
+ * modelled as a guard that blocks until a poll would find something, and a lost doorbell or a
+ * deadlock shows as an invalid end state.
+ *
+ * check.cmake picks one of the workloads at the end with -D, and at times a mutant as well, which
+ * breaks the protocol to show that the checks can fail.
+ */
+
+#define DEPTH 4
+#ifdef ONE_LAP_OF_CELLS
+#define CELLS DEPTH
+#else
+#define CELLS (2 * DEPTH)
+#endif
+/* The slots and groups behind a new queue. At one below DEPTH the first two-slot WQE wraps. */
+#define FIRST (DEPTH - 1)
+
+/* A Position, with the baton in the spare bit. */
+#define POSITION(slots, groups) ((slots) * 64 + (groups))
+#define BATON 32
+#define SLOT(p) ((p) / 64)
+#define TICKET(p) ((p) % 32)
+#define PLAIN(p) ((p) & ~BATON)
+#define MIN(a, b) ((a) < (b) -> (a) : (b))
+#define CELL(ticket) cells[(ticket) % CELLS]
+
+/* Says, once, that the search has come upon a rare case. check.cmake demands each of them. */
+#define REACHED(event, condition) \
+  if \
+  :: condition -> c_code { static int said; if (!said) puts("reached " #event); said = 1; } \
+  :: else \
+  fi
+
+short reserved = POSITION(FIRST, FIRST);
+short completed = POSITION(FIRST, FIRST);
+short cells[CELLS];
+
+/* A slot of the ring is 0 once the NIC has finished with it, and else says what it holds. */
+#define ONE_SLOT 1
+#define TWO_SLOTS 2
+#define SECOND_HALF 3
+#define SIGNALLED 4
+byte ring[DEPTH];
+byte record = FIRST;
+byte doorbell = FIRST;
+/* 0: never written. Else 1 + the owner bit. */
+byte cqes[DEPTH];
+
+/* The NIC's own: how far it may go, how far it has got, and the number of its next CQE. */
+byte limit = FIRST;
+byte executed = FIRST;
+byte next_cqe = FIRST;
+
+#define OWNER(ticket) (1 + (ticket) / DEPTH % 2)
+#define READ_CQE(ticket) (cqes[(ticket) % DEPTH] == OWNER(ticket))
+
+/* A group is one or two lanes, named by the slots of their WQEs: 12 is a one-slot WQE and then a
+ * two-slot one. A wave is one or two groups, which is how group_of() cuts up to four lanes when a
+ * run is DEPTH / 2 lanes. */
+#define SLOTS_OF(group) ((group) / 10 + (group) % 10)
+
+#define MISSING(g, done) (SLOT(end[g]) - SLOT(done) - DEPTH)
+#define SIZE(g) SLOTS_OF(lanes[g])
+#define START(g) (end[g] - POSITION(SIZE(g), 1))
+#define GUESS(g, done) \
+  MIN((MISSING(g, done) + SIZE(g) - 1) / SIZE(g), TICKET(START(g)) - TICKET(done))
+#define POLLED(done, groups) (TICKET(done) + MIN(groups, DEPTH) - 1)
+#define AWAITED(done) POLLED(done, TICKET(awaited) - TICKET(done))
+/* Whether another call of has_room() would do anything. */
+#define WORTH_RETRYING(g) \
+  (lanes[g] != 0 && (MISSING(g, completed) <= 0 || READ_CQE(POLLED(completed, GUESS(g, completed)))))
+
+/* Leaves its result in `done`. */
+inline poll() {
+  if
+  :: d_step { !READ_CQE(ticket) -> ticket = 0 }
+  :: READ_CQE(ticket) ->
+    d_step {
+      found = PLAIN(CELL(ticket));
+#ifndef NO_CELL_CHECK
+      if
+      :: TICKET(found) != ticket + 1 ->
+        /* Or the caller would spin for ever. */
+        assert(completed > done);
+        REACHED(reused_cell, true);
+        found = 0
+      :: else
+      fi;
+#endif
+      /* No false completion. */
+      assert(SLOT(found) <= executed && TICKET(found) <= next_cqe);
+      ticket = 0
+    }
+    /* The compare-swap loop is an atomic maximum: its failed rounds only read. */
+    d_step {
+      completed = (found > completed -> found : completed);
+      done = (found != 0 -> found : done);
+      found = 0
+    }
+  fi
+}
+
+/* The relaxed first load only returns early with what the second would find too. */
+inline has_room(g) {
+  atomic {
+    done = completed;
+#ifdef NO_ROOM_CHECK
+    done = end[g];
+#endif
+    if
+    :: lanes[g] == 0 || MISSING(g, done) <= 0 -> writes[g] = lanes[g] != 0; done = 0
+    :: else -> ticket = POLLED(done, GUESS(g, done))
+    fi
+  }
+  if
+  :: done == 0
+  :: else ->
+    poll();
+    d_step { writes[g] = MISSING(g, done) <= 0; done = 0 }
+  fi
+}
+
+inline write_slot(what) {
+  /* No overwrite of a slot. */
+  assert(at < executed + DEPTH && ring[at % DEPTH] == 0);
+  ring[at % DEPTH] = what;
+  at++
+}
+
+inline build_wqe(slots, flags) {
+  if
+  :: slots == 0
+  :: slots == 1 -> write_slot(ONE_SLOT | flags)
+  :: slots == 2 -> write_slot(TWO_SLOTS | flags); write_slot(SECOND_HALF)
+  fi
+}
+
+/* One step, since nobody may look at these slots meanwhile, which the other assertions check. */
+inline build_group(g) {
+  if
+  :: writes[g] ->
+    at = SLOT(START(g));
+    build_wqe(lanes[g] / 10, 0);
+    build_wqe(lanes[g] % 10, SIGNALLED);
+    at = 0
+  :: else
+  fi
+}
+
+inline pass_finished_groups() {
+  if
+  :: PLAIN(found) <= prefix -> ahead = 0; break
+  :: PLAIN(found) > prefix && PLAIN(ahead) <= PLAIN(found) ->
+    prefix = PLAIN(found); found = ahead; ahead = 0; break
+  :: else -> prefix = PLAIN(ahead); found = 0; ahead = 0
+  fi
+}
+
+/* Looks two cells ahead. The loads overlap, so either may be served first. */
+inline extend_prefix() {
+  do
+  :: found = CELL(TICKET(prefix));
+    atomic { ahead = CELL(TICKET(prefix) + 1); pass_finished_groups() }
+  :: ahead = CELL(TICKET(prefix) + 1);
+    atomic { found = CELL(TICKET(prefix)); pass_finished_groups() }
+  od
+}
+
+inline ring_doorbell() {
+  atomic {
+    assert(SLOT(prefix) > record);
+    /* No doorbell ahead of a WQE: a NIC may fetch as soon as the record covers it. */
+    for (at : record .. SLOT(prefix) - 1) { assert(at < executed + DEPTH && ring[at % DEPTH] != 0) }
+    at = 0;
+    REACHED(ringing_for_others, prefix > end[0] && prefix > end[1]);
+    record = SLOT(prefix)
+  }
+  d_step {
+    /* Doorbells ascend. */
+    assert(SLOT(prefix) > doorbell);
+    doorbell = SLOT(prefix);
+    REACHED(full_ring, doorbell - executed == DEPTH)
+  }
+}
+
+/* No overwrite of a cell that a poller or the baton's holder has yet to read. */
+#define CELL_IS_FREE(ticket) ((ticket) - CELLS < TICKET(completed))
+
+inline leave_baton() {
+  atomic {
+#ifdef STORE_BATON
+    holds = false;
+#else
+    holds = CELL(TICKET(prefix)) != found;
+#endif
+    REACHED(baton_refused, holds);
+    if
+    :: holds
+    :: else -> assert(CELL_IS_FREE(TICKET(prefix))); CELL(TICKET(prefix)) = prefix | BATON
+    fi;
+    found = 0
+  }
+}
+
+inline hand_over(g) {
+  atomic {
+    if
+    :: writes[g] ->
+      assert(CELL_IS_FREE(TICKET(START(g))));
+#ifdef NO_BATON
+      holds = true;
+#else
+      holds = CELL(TICKET(START(g))) == (START(g) | BATON);
+#endif
+      prefix = end[g];
+      CELL(TICKET(START(g))) = end[g]
+    :: else
+    fi
+  }
+  do
+  :: atomic { !holds -> prefix = 0; break }
+  :: else ->
+    extend_prefix();
+#ifdef BATON_BEFORE_DOORBELL
+    leave_baton();
+    ring_doorbell()
+#else
+    ring_doorbell();
+    leave_baton()
+#endif
+  od
+}
+
+inline reserve(g, group) {
+  atomic {
+    lanes[g] = group;
+    reserved = reserved + POSITION(SIZE(g), 1);
+    end[g] = reserved;
+    awaited = reserved;
+    assert(TICKET(reserved) < BATON - 2)
+  }
+}
+
+inline leave(g) {
+  if
+  :: writes[g] -> writes[g] = false; lanes[g] = 0; end[g] = 0
+  :: else
+  fi
+}
+
+/* A wave in lockstep is one process: its groups take each part of the loop in turn, and none gets
+ * to the next part before all have finished this one. */
+inline post(first, second) {
+  /* Either leader's add may be served first, and other waves' may come between them. */
+  if
+  :: reserve(0, first)
+  :: atomic { second != 0 -> reserve(1, second) }
+  fi;
+  if
+  :: atomic { lanes[0] == 0 -> reserve(0, first) }
+  :: atomic { lanes[1] == 0 && second != 0 -> reserve(1, second) }
+  :: else
+  fi;
+  do
+  :: has_room(0);
+    if
+    :: lanes[1] != 0 -> has_room(1)
+    :: else
+    fi;
+#ifdef BLOCK_IN_LOOP
+    do
+    :: lanes[1] == 0 || writes[1] -> break
+    :: !writes[1] && WORTH_RETRYING(1) -> has_room(1)
+    od;
+#endif
+    atomic {
+      build_group(0);
+      build_group(1);
+      REACHED(split_wave, writes[0] && lanes[1] != 0 && !writes[1])
+    }
+    hand_over(0);
+    if
+    :: writes[1] -> hand_over(1)
+    :: else
+    fi;
+    atomic {
+      leave(0);
+      leave(1);
+      if
+      :: lanes[0] == 0 && lanes[1] == 0 -> break
+      :: WORTH_RETRYING(0) || WORTH_RETRYING(1)
+      fi
+    }
+  od
+}
+
+inline await() {
+  do
+  :: atomic { completed >= awaited -> break }
+  :: d_step {
+      completed < awaited && READ_CQE(AWAITED(completed)) ->
+      done = completed;
+      ticket = AWAITED(done)
+    }
+    poll();
+    atomic {
+      if
+      :: done >= awaited -> done = 0; break
+      :: else -> done = 0
+      fi
+    }
+  od;
+  atomic { assert(executed >= SLOT(awaited)); awaited = 0 }
+}
+
+/* A workload gives each poster's calls in order: 0 ends it, AWAIT waits for its last post, and
+ * anything else posts a wave. */
+#define AWAIT 9999
+#define WAVE(first, second) ((second) * 100 + (first))
+#if defined(MIXED)
+/* Groups of one to four slots that go round the ring nearly three times. */
+#define CALL_0 (step == 0 -> 2 : (step == 1 -> AWAIT : 0))
+#define CALL_1 (step == 0 -> 12 : (step == 1 -> AWAIT : (step == 2 -> 1 : 0)))
+#define CALL_2 (step == 0 -> 1 : (step == 1 -> 22 : 0))
+#elif defined(WAVES)
+/* Two waves that each need more than the whole ring. */
+#define CALL_0 (step == 0 -> WAVE(22, 12) : (step == 1 -> AWAIT : 0))
+#define CALL_1 (step == 0 -> WAVE(21, 2) : 0)
+#define CALL_2 (step == 0 -> 1 : (step == 1 -> AWAIT : 0))
+#elif defined(LAPS)
+/* Enough groups to go round the cells while a poller or the baton's holder stands still. */
+#define CALL_0 (step == 0 -> 1 : (step == 1 -> AWAIT : 0))
+#define CALL_1 (step < 2 * DEPTH -> 1 : 0)
+#define CALL_2 0
+#endif
+#define CALL (_pid == 1 -> CALL_0 : (_pid == 2 -> CALL_1 : CALL_2))
+
+proctype poster() {
+  short end[2], awaited, done, prefix, found, ahead, call;
+  byte lanes[2], ticket, at, step;
+  bool writes[2], holds;
+  do
+  :: d_step { call = CALL; step++ }
+    if
+    :: call == 0 -> break
+    :: call == AWAIT -> await()
+    :: else -> post((call % 100), (call / 100))
+    fi
+  od
+}
+
+/* Sets the queue up as SendQueues does, and then is the NIC. It looks at the record only after a
+ * doorbell, and executes one WQE at a time. */
+init {
+  byte i;
+  atomic {
+    for (i in cells) { cells[i] = reserved }
+    CELL(FIRST) = reserved | BATON;
+    run poster(); run poster(); run poster()
+  }
+  do
+  :: d_step { executed == limit && limit < doorbell -> limit = record }
+  :: d_step {
+      executed < limit ->
+      assert(ring[executed % DEPTH] != 0 && ring[executed % DEPTH] != SECOND_HALF);
+      if
+      :: ring[executed % DEPTH] & SIGNALLED ->
+        /* No overwrite of a CQE that is still needed. */
+        assert(next_cqe - DEPTH < TICKET(completed));
+        REACHED(cq_lap, cqes[next_cqe % DEPTH] != 0);
+        cqes[next_cqe % DEPTH] = OWNER(next_cqe);
+        next_cqe++
+      :: else
+      fi;
+      if
+      :: (ring[executed % DEPTH] & ~SIGNALLED) == TWO_SLOTS ->
+        assert(executed + 1 < limit && ring[(executed + 1) % DEPTH] == SECOND_HALF);
+        REACHED(wrapped_wqe, executed % DEPTH == DEPTH - 1);
+        ring[executed % DEPTH] = 0;
+        executed++
+      :: else
+      fi;
+      ring[executed % DEPTH] = 0;
+      executed++
+    }
+  :: timeout && _nr_pr == 1 -> break
+  od;
+  /* No doorbell lost: the posters have gone, some without waiting, and yet all is done. */
+  assert(executed == SLOT(reserved) && next_cqe == TICKET(reserved))
+}
+

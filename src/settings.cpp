@@ -90,23 +90,41 @@ struct Limits {
     if (power_of_two && !std::has_single_bit(*value)) return std::nullopt;
     return value;
   }
+
+  /// The least admitted value that is not below `value`, or else `typed`.
+  [[nodiscard]] std::string raised(std::optional<std::uint64_t> value,
+                                   std::string_view typed) const {
+    if (!value || *value > most) return std::string(typed);
+    const std::uint64_t enough = std::max(*value, least);
+    return std::to_string(power_of_two ? std::bit_ceil(enough) : enough);
+  }
 };
 
 SettingValue count(auto member, Limits limits) {
-  return value_of(
+  SettingValue result = value_of(
       member, "N",
       fmt::format("{} from {} to {}", limits.power_of_two ? "a power of two" : "a whole number",
                   limits.least, limits.most),
       [=](std::string_view text) { return limits.admit(text::parse_count(text)); },
       [](auto value) { return std::to_string(value); });
+  result.adapt = [=](std::string_view text) {
+    return limits.raised(text::parse_count(text), text);
+  };
+  return result;
 }
 
 SettingValue size(auto member, Limits limits, std::string_view examples) {
-  return value_of(
+  SettingValue result = value_of(
       member, "SIZE",
       fmt::format("a size from {} to {}, such as {}", text::show_size(limits.least),
                   text::show_size(limits.most), examples),
       [=](std::string_view text) { return limits.admit(text::parse_size(text)); }, text::show_size);
+  result.adapt = [=](std::string_view text) {
+    // OpenSHMEM ignores whatever follows the multiplier.
+    const std::size_t multiplier = std::min(text.find_first_of("kmgt"), text.size());
+    return limits.raised(text::parse_size(text.substr(0, multiplier + 1)), text);
+  };
+  return result;
 }
 
 SettingValue duration(auto member, std::chrono::days longest) {
@@ -140,18 +158,29 @@ std::vector<Setting> make_table() {
        count(&Settings::pes_per_node, {0, 1 << 20})},
       {"wave", "Lanes in a wave of the CPU executor",
        one_of(&ExecutorOptions::wave_size, {{"32", 32}, {"64", 64}})},
-      {"heap-size", "The most that each PE's symmetric heap may grow to",
-       size(&Settings::heap_size, {mib, mib * mib}, "512M or 1.5GiB")},
+      {"heap-size",
+       "The most that each PE's symmetric heap may grow to",
+       size(&Settings::heap_size, {mib, mib * mib}, "512M or 1.5GiB"),
+       {"SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE", "ROCSHMEM_HEAP_SIZE"}},
       {"heap-memory", "Where the symmetric heap lives",
        one_of(&Settings::heap_memory,
               {{"host", HeapMemory::host}, {"gpu", HeapMemory::gpu, "device"}})},
-      {"queue-depth", "64-byte slots in each send queue of the default context",
-       count(&Settings::queue_depth, {2, 32768, true})},
-      {"contexts", "Contexts that a PE's kernels can have created at once",
-       count(&Settings::contexts, {0, 16384})},
-      {"host-contexts", "Contexts that a PE's host threads can have created at once",
-       count(&Settings::host_contexts, {0, 16384})},
-      {"teams", "Teams that a PE can have created at once", count(&Settings::teams, {0, 4096})},
+      {"queue-depth",
+       "64-byte slots in each send queue of the default context",
+       count(&Settings::queue_depth, {2, 32768, true}),
+       {"ROCSHMEM_GDA_SQ_SIZE", "ROCSHMEM_SQ_SIZE"}},
+      {"contexts",
+       "Contexts that a PE's kernels can have created at once",
+       count(&Settings::contexts, {0, 16384}),
+       {"ROCSHMEM_MAX_NUM_CONTEXTS"}},
+      {"host-contexts",
+       "Contexts that a PE's host threads can have created at once",
+       count(&Settings::host_contexts, {0, 16384}),
+       {"ROCSHMEM_MAX_NUM_HOST_CONTEXTS"}},
+      {"teams",
+       "Teams that a PE can have created at once",
+       count(&Settings::teams, {0, 4096}),
+       {"ROCSHMEM_MAX_NUM_TEAMS"}},
       {"stats", "Print counts of operations, WQEs, doorbells and bytes at the end",
        on_or_off(&Settings::stats)},
       {"timeout", "End the job with status 124 after this long",
@@ -188,6 +217,20 @@ void refuse_misspelt_variables() {
       throw Error(
           fmt::format("{} is not a setting; did you mean {}{}?", name, variable_prefix, *meant));
     }
+  }
+}
+
+void read_variables(const Setting& setting, Settings& settings) {
+  const std::string own = setting.variable();
+  if (const std::string_view typed = variable_value(own.c_str()); !typed.empty()) {
+    setting.assign(settings, typed, own);
+    return;
+  }
+  for (const std::string& foreign : setting.foreign_variables) {
+    const std::string_view typed = variable_value(foreign.c_str());
+    if (typed.empty()) continue;
+    if (setting.value.read(settings, setting.value.adapt(text::normalized(typed)))) return;
+    throw Error(text::refusal(foreign, typed, setting.value.accepted));
   }
 }
 
@@ -243,9 +286,7 @@ Settings Settings::from_environment() {
   refuse_misspelt_variables();
   Settings settings;
   for (const Setting& setting : settings_table()) {
-    const std::string variable = setting.variable();
-    const std::string_view typed = variable_value(variable.c_str());
-    if (!typed.empty()) setting.assign(settings, typed, variable);
+    read_variables(setting, settings);
   }
   return settings;
 }

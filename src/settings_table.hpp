@@ -21,12 +21,19 @@ struct SettingValue {
   std::function<bool(Settings&, std::string_view)> read;
   /// Exact: `read` accepts the result just when the field is within its limits.
   std::function<std::string(const Settings&)> show;
+  /// Turns normalized text that was meant for another library into the least value of ours that
+  /// gives as much. Text that cannot be turned comes back as it was.
+  std::function<std::string(std::string_view)> adapt = [](std::string_view text) {
+    return std::string(text);
+  };
 };
 
 struct Setting {
   std::string name;
   std::string help;
   SettingValue value;
+  /// Other libraries' variables for it. Ours wins, and then the first of these that is set.
+  std::vector<std::string> foreign_variables{};
 
   [[nodiscard]] std::string option() const { return "--" + name; }
   [[nodiscard]] std::string variable() const;

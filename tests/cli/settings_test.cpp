@@ -87,6 +87,31 @@ TEST_CASE("limits hold exactly") {
   }
 }
 
+TEST_CASE("other libraries' variables set the same fields, raised to what Belfry can do") {
+  for (const char* name : {"SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE", "ROCSHMEM_HEAP_SIZE"}) {
+    CHECK(with(name, "20M").heap_size == 20 << 20);
+    CHECK(with(name, "20mm").heap_size == 20 << 20);
+    CHECK(with(name, "4096").heap_size == 1 << 20);
+    for (const char* typed : {"much", "2T", "-1"}) {
+      CHECK(contains(refusal(name, typed), fmt::format("{}: '{}' is not accepted", name, typed)));
+    }
+  }
+  for (const char* name : {"ROCSHMEM_SQ_SIZE", "ROCSHMEM_GDA_SQ_SIZE"}) {
+    CHECK(with(name, "1").queue_depth == 2);
+    CHECK(with(name, "3000").queue_depth == 4096);
+  }
+  CHECK(with("ROCSHMEM_MAX_NUM_CONTEXTS", "7").contexts == 7);
+  CHECK(with("ROCSHMEM_MAX_NUM_HOST_CONTEXTS", "8").host_contexts == 8);
+  CHECK(with("ROCSHMEM_MAX_NUM_TEAMS", "9").teams == 9);
+}
+
+TEST_CASE("Belfry's variable wins over another library's, and SHMEM_ over SMA_") {
+  setenv("SMA_SYMMETRIC_SIZE", "not even read", 1);
+  CHECK(with("BELFRY_HEAP_SIZE", "3M").heap_size == 3 << 20);
+  CHECK(with("SHMEM_SYMMETRIC_SIZE", "4M").heap_size == 4 << 20);
+  unsetenv("SMA_SYMMETRIC_SIZE");
+}
+
 TEST_CASE("a comma in a number is named as ambiguous") {
   CHECK(contains(refusal("BELFRY_HEAP_SIZE", "1,5G"), "ambiguous"));
   CHECK(contains(refusal("BELFRY_QUEUE_DEPTH", "1,024"), "ambiguous"));
@@ -132,6 +157,11 @@ TEST_CASE("the manual lists exactly the settings of the table") {
     expected +=
         fmt::format("| `{}` | `{}` | {} | {} | {} |\n", setting.option(), setting.variable(),
                     setting.help, setting.value.accepted, setting.value.show(Settings{}));
+  }
+  for (const Setting& setting : settings_table()) {
+    for (const std::string& foreign : setting.foreign_variables) {
+      expected += fmt::format("| `{}` | `{}` |\n", setting.option(), foreign);
+    }
   }
   std::string listed;
   std::ifstream manual(COMMAND_LINE_MANUAL);

@@ -44,7 +44,8 @@ struct Settings {
 
   hal::executor::Options executor;
 
-  /// The defaults, changed by the BELFRY_* variables. Throws Error for a bad value.
+  /// The defaults, changed by the BELFRY_* variables and, where those are unset, by OpenSHMEM's and
+  /// rocSHMEM's. Throws Error for a bad value.
   static Settings from_environment();
 
   /// Throws Error, naming the setting and its limits, if a value is out of range.

@@ -45,8 +45,8 @@ function(refute mutant workload expected)
   message(STATUS "${mutant} is caught: ${error}")
 endfunction()
 
-verify(MIXED full_ring wrapped_wqe ringing_for_others baton_refused cq_lap)
-verify(WAVES full_ring wrapped_wqe ringing_for_others split_wave)
+verify(MIXED full_ring wrapped_wqe ringing_for_others ringing_on_the_way baton_refused cq_lap)
+verify(WAVES full_ring wrapped_wqe ringing_for_others ringing_on_the_way split_wave)
 verify(LAPS full_ring cq_lap reused_cell)
 
 refute(NO_ROOM_CHECK MIXED "assertion violated.*ring")

@@ -152,22 +152,23 @@ inline build_group(g) {
 }
 
 inline pass_finished_groups() {
+  caught_up = true;
   if
-  :: PLAIN(found) <= prefix -> ahead = 0; break
+  :: PLAIN(found) <= prefix -> ahead = 0
   :: PLAIN(found) > prefix && PLAIN(ahead) <= PLAIN(found) ->
-    prefix = PLAIN(found); found = ahead; ahead = 0; break
-  :: else -> prefix = PLAIN(ahead); found = 0; ahead = 0
+    prefix = PLAIN(found); found = ahead; ahead = 0
+  :: else -> prefix = PLAIN(ahead); found = 0; ahead = 0; caught_up = false
   fi
 }
 
 /* Looks two cells ahead. The loads overlap, so either may be served first. */
 inline extend_prefix() {
-  do
+  if
   :: found = CELL(TICKET(prefix));
     atomic { ahead = CELL(TICKET(prefix) + 1); pass_finished_groups() }
   :: ahead = CELL(TICKET(prefix) + 1);
     atomic { found = CELL(TICKET(prefix)); pass_finished_groups() }
-  od
+  fi
 }
 
 inline ring_doorbell() {
@@ -177,7 +178,9 @@ inline ring_doorbell() {
     for (at : record .. SLOT(prefix) - 1) { assert(at < executed + DEPTH && ring[at % DEPTH] != 0) }
     at = 0;
     REACHED(ringing_for_others, prefix > end[0] && prefix > end[1]);
-    record = SLOT(prefix)
+    REACHED(ringing_on_the_way, !caught_up);
+    record = SLOT(prefix);
+    rung = record
   }
   d_step {
     /* Doorbells ascend. */
@@ -187,17 +190,25 @@ inline ring_doorbell() {
   }
 }
 
+/* On the way it may ring or not, which covers every threshold. */
+inline ring_if_due() {
+  if
+  :: SLOT(prefix) > rung -> ring_doorbell()
+  :: SLOT(prefix) == rung || !caught_up
+  fi
+}
+
 /* No overwrite of a cell that a poller or the baton's holder has yet to read. */
 #define CELL_IS_FREE(ticket) ((ticket) - CELLS < TICKET(completed))
 
 inline leave_baton() {
   atomic {
 #ifdef STORE_BATON
-    holds = false;
+    holds = !caught_up;
 #else
-    holds = CELL(TICKET(prefix)) != found;
+    holds = !caught_up || CELL(TICKET(prefix)) != found;
 #endif
-    REACHED(baton_refused, holds);
+    REACHED(baton_refused, holds && caught_up);
     if
     :: holds
     :: else -> assert(CELL_IS_FREE(TICKET(prefix))); CELL(TICKET(prefix)) = prefix | BATON
@@ -217,19 +228,20 @@ inline hand_over(g) {
       holds = CELL(TICKET(START(g))) == (START(g) | BATON);
 #endif
       prefix = end[g];
+      rung = SLOT(START(g));
       CELL(TICKET(START(g))) = end[g]
     :: else
     fi
   }
   do
-  :: atomic { !holds -> prefix = 0; break }
+  :: atomic { !holds -> prefix = 0; rung = 0; caught_up = false; break }
   :: else ->
     extend_prefix();
 #ifdef BATON_BEFORE_DOORBELL
     leave_baton();
-    ring_doorbell()
+    ring_if_due()
 #else
-    ring_doorbell();
+    ring_if_due();
     leave_baton()
 #endif
   od
@@ -341,8 +353,8 @@ inline await() {
 
 proctype poster() {
   short end[2], awaited, done, prefix, found, ahead, call;
-  byte lanes[2], ticket, at, step;
-  bool writes[2], holds;
+  byte lanes[2], ticket, at, step, rung;
+  bool writes[2], holds, caught_up;
   do
   :: d_step { call = CALL; step++ }
     if

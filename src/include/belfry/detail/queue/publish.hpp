@@ -53,29 +53,38 @@ BELFRY_INLINE void ring(const SendQueue& queue, Position prefix) {
   if (queue.counts_doorbells) hal::fetch_add<Scope::device>(&queue.cursors->doorbells, 1);
 }
 
-/// Moves `prefix` past the finished groups that follow it. Gives what the next cell held.
-BELFRY_INLINE std::uint64_t extend_prefix(const SendQueue& queue, Position& prefix) {
+/// Moves `prefix` past some of the finished groups that follow it. Gives true if it came to one
+/// that is not finished, and then leaves what that one's cell held in `unfinished`.
+BELFRY_INLINE bool extend_prefix(const SendQueue& queue, Position& prefix,
+                                 std::uint64_t& unfinished) {
   // These loads overlap, so the holder passes this many groups in one trip to memory.
-  constexpr std::uint32_t lookahead = hal::loads_in_flight;
-  for (;;) {
-    std::uint64_t cells[lookahead];
-    for (std::uint32_t i = 0; i < lookahead; ++i) {
-      cells[i] = hal::load<Scope::device>(queue.cell(prefix.ticket() + i));
-    }
-    for (const std::uint64_t cell : cells) {
-      if (!Position(cell).is_after(prefix)) return cell;  // Left from an earlier lap.
-      prefix = Position(cell);
-    }
+  std::uint64_t cells[hal::loads_in_flight];
+  for (std::uint32_t i = 0; i < hal::loads_in_flight; ++i) {
+    cells[i] = hal::load<Scope::device>(queue.cell(prefix.ticket() + i));
   }
+  for (const std::uint64_t cell : cells) {
+    unfinished = cell;
+    if (!Position(cell).is_after(prefix)) return true;  // Left from an earlier lap.
+    prefix = Position(cell);
+  }
+  return false;
 }
 
 /// Declares the group from `start` to `end` written. Its WQEs then reach the NIC whether or not the
 /// caller does anything more. It never waits.
 BELFRY_INLINE void hand_over(const SendQueue& queue, Position start, Position end) {
   if (hal::exchange<Scope::device>(queue.cell(start.ticket()), end.bits()) != start.baton()) return;
+  std::uint32_t rung = start.slot();
   for (Position prefix = end;;) {
-    const std::uint64_t unfinished = extend_prefix(queue, prefix);
-    ring(queue, prefix);
+    std::uint64_t unfinished = 0;
+    const bool caught_up = extend_prefix(queue, prefix, unfinished);
+    // Groups may finish as fast as they are passed. The NIC must not sit idle until the ring is
+    // full.
+    if (prefix.slot() - rung > (caught_up ? 0 : queue.pair.depth / 4)) {
+      ring(queue, prefix);
+      rung = prefix.slot();
+    }
+    if (!caught_up) continue;
     // Pairs with the first fence of the next holder's ring(), so that doorbells ascend.
     hal::fence<Scope::device>();
     // This fails if that group finished meanwhile, and it is then ours to ring for.

@@ -101,7 +101,10 @@ void Requester::run(bool after_doorbell) {
 }
 
 void Requester::take_doorbell() {
-  if (const auto mistake = ring_.take_doorbell()) return halt(*mistake);
+  if (const auto mistake = ring_.take_doorbell()) {
+    halt(*mistake);
+    return;
+  }
   ++marks_.doorbells;
   if (ring_.is_full()) ++marks_.full_rings;
   if (nic_->options.wire) log(fmt::format("doorbell    slots posted: {}", ring_.limit() & 0xffff));
@@ -110,7 +113,10 @@ void Requester::take_doorbell() {
 void Requester::fetch() {
   const std::uint64_t first = ring_.fetched();
   std::span<const std::byte> bytes;
-  if (const auto mistake = ring_.fetch(bytes)) return halt(*mistake);
+  if (const auto mistake = ring_.fetch(bytes)) {
+    halt(*mistake);
+    return;
+  }
   const std::uint64_t last = ring_.fetched() - 1;
   ++marks_.wqes;
   if (first / pair_.depth != last / pair_.depth) ++marks_.wrapped_wqes;
@@ -300,7 +306,8 @@ void Requester::complete() {
   marks_.longest_message = std::max(marks_.longest_message, sent_);
   if (!defect_ && !wqe_.control.signalled) return;
   if (completions_.would_overrun()) {
-    return halt("its completion queue overran; consume CQEs, or create it to ignore overruns");
+    halt("its completion queue overran; consume CQEs, or create it to ignore overruns");
+    return;
   }
 
   const Syndrome syndrome = defect_ ? defect_->syndrome : Syndrome::none;

@@ -140,5 +140,23 @@ TEST_CASE("a doorbell that lacks its barrier, even on one path only, is rejected
   }
 }
 
+TEST_CASE("the library's doorbells are rejected once the write-back or the wait is struck out") {
+  for (const auto& program : programs()) {
+    for (const std::string half : {"buffer_wbl2", "s_waitcnt"}) {
+      if (half == "buffer_wbl2" && program.first.starts_with("gfx10")) continue;
+      for (Function function : program.second) {
+        INFO(program.first, " ", function.name, " without ", half);
+        for (Instruction& instruction : function.code) {
+          if (instruction.text.starts_with(half)) instruction.text = "s_nop 0";
+        }
+        const auto doorbells = [](const std::vector<Instruction>& code) {
+          return std::ranges::count(code, QueueStore::doorbell, &Instruction::store);
+        };
+        CHECK(doorbells(early_stores(function, program.first)) == doorbells(function.code));
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace belfry::test

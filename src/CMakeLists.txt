@@ -25,6 +25,8 @@ target_sources(belfry PRIVATE
   spellings/current_pe.cpp
   stats.cpp
   teams.cpp
+  teams_memory.cpp
+  teams_split.cpp
 )
 
 add_subdirectory(cli)

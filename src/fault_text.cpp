@@ -47,6 +47,29 @@ std::string describe_cause(const hal::Fault& fault, std::span<const std::byte> h
     case FaultKind::bad_team:
       return number < 0 ? "the team is invalid; only a team's members may use it"
                         : "the team has been destroyed, or was never made";
+    case FaultKind::bad_root:
+      return fmt::format("the root {} is not a rank among the members; use 0 to {}", number,
+                         second - 1);
+    case FaultKind::bad_active_set:
+    case FaultKind::not_member:
+      return fmt::format("the active set of {} PEs from PE {} with stride {} {}",
+                         static_cast<std::int64_t>(third), number,
+                         static_cast<std::int64_t>(second),
+                         static_cast<FaultKind>(fault.kind) == FaultKind::not_member
+                             ? "leaves this PE out; only its members may make the call"
+                             : "is not a set of this job's PEs; check its start, stride and size");
+    case FaultKind::active_set_in_kernel: return "active sets are for the host; use a team";
+    case FaultKind::bad_stride:
+      return fmt::format("the strides of alltoalls are {} and {}; both must be at least 1", number,
+                         static_cast<std::int64_t>(second));
+    case FaultKind::overlap:
+      return fmt::format(
+          "the destination at {:#x} overlaps the source at {:#x}; use separate arrays", first,
+          second);
+    case FaultKind::no_room:
+      return fmt::format(
+          "alltoallv sends {} elements to rank {}, which expects {}; make the counts agree", second,
+          number, third);
     case FaultKind::default_destroyed: return "the default context cannot be destroyed";
     case FaultKind::not_created: return "the context has been destroyed; create another";
     case FaultKind::read_only:

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -14,7 +15,8 @@
 
 namespace belfry {
 
-/// The teams of one PE, as its two sides see them.
+/// The teams of one PE, as its two sides see them. A team has the same slot on all its members,
+/// which makes its memory symmetric. Host threads may work on different slots at once.
 class Teams {
  public:
   /// The symmetric memory that their collectives need.
@@ -27,17 +29,41 @@ class Teams {
   /// In that side's own memory.
   [[nodiscard]] std::span<const detail::TeamState> table(bool for_kernels) const;
 
- private:
-  struct Table {
-    std::byte* symmetric;
-    hal::DeviceArray<detail::TeamState> states;
-    hal::DeviceArray<std::uint64_t> barriers;
-  };
+  [[nodiscard]] int slot_count() const { return static_cast<int>(slots_.size()); }
+  [[nodiscard]] bool exists(Team team) const { return slot(team).holder == in_use; }
+
+  /// Who keeps a slot from being claimed: nobody, a team, or else the parent with that index.
+  static constexpr int vacant = -1;
+  static constexpr int in_use = -2;
+  /// Sets a vacant slot aside for a split of `parent`. Gives its holder before the call.
+  int claim(Team team, Team parent);
+  void release(Team team) { slot(team).holder = vacant; }
 
   void define(Team team, const detail::PeRange& members);
+  /// This PE must have left the team's last collective, on both sides. It has then had all that
+  /// the other members will ever write to the slot, so it need not wait for them.
+  void erase(Team team);
+
+  [[nodiscard]] std::atomic<int>& contexts(Team team) { return slot(team).contexts; }
+
+ private:
+  struct Table {
+    detail::TeamMemory* memory;
+    hal::DeviceArray<detail::TeamState> states;
+    hal::DeviceArray<std::uint64_t> phases;
+  };
+
+  struct Slot {
+    std::atomic<int> holder{vacant};
+    std::atomic<int> contexts{0};
+  };
+
+  [[nodiscard]] Slot& slot(Team team) { return slots_.at(team.index()); }
+  [[nodiscard]] const Slot& slot(Team team) const { return slots_.at(team.index()); }
 
   int my_pe_;
   hal::Processor owner_;
+  std::vector<Slot> slots_;
   std::vector<Table> tables_;  ///< The host's, then the kernels' if there are any.
 };
 

@@ -1,6 +1,7 @@
 // Belfry's C++ API, in which every handle is explicit.
 #pragma once
 
+#include <belfry/collectives.hpp>
 #include <belfry/context.hpp>
 #include <belfry/hal/error.hpp>
 #include <belfry/runtime.hpp>

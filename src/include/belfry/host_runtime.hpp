@@ -69,6 +69,9 @@ class HostRuntime {
   [[nodiscard]] std::optional<TeamGrid> split_2d(Team parent, int width);
   /// Also destroys the host's contexts on it. Does nothing for the invalid or a predefined team.
   void destroy(Team team);
+  /// Not collective. Holds OpenSHMEM's `num_contexts`, which starts at 0 and reserves nothing.
+  void set_team_contexts(Team team, int contexts);
+  [[nodiscard]] int team_contexts(Team team) const;
 
   /// Ends every PE of the job with `status`.
   [[noreturn]] void exit(int status);

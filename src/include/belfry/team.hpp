@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+
 #include <belfry/hal/platform.hpp>
 
 namespace belfry {
@@ -31,6 +33,18 @@ class Team {
 struct TeamGrid {
   Team row;
   Team column;
+};
+
+/// OpenSHMEM's older way to name the members of a collective, by their numbers in the world. It is
+/// for host threads only.
+struct ActiveSet {
+  static constexpr std::size_t sync_words = 64;
+
+  int first;
+  int stride;
+  int count;
+  /// Symmetric, `sync_words` long, and zero before its first use. Each call leaves it so.
+  long* sync;
 };
 
 }  // namespace belfry

@@ -33,6 +33,13 @@
 #define BELFRY_GPU_OR_HOST(on_gpu, on_host) (on_host)
 #endif
 
+/// Goes before a BELFRY_HD template that host code may use with types that only the host has.
+#if defined(__CUDACC__) && !defined(__clang__)
+#define BELFRY_ANY_TYPES _Pragma("nv_exec_check_disable")
+#else
+#define BELFRY_ANY_TYPES
+#endif
+
 #define BELFRY_INLINE BELFRY_HD inline __attribute__((always_inline))
 
 // BELFRY_OUTLINED is for the rarer paths of an operation. A kernel's registers are counted for its

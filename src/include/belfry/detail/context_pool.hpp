@@ -16,6 +16,11 @@
 namespace belfry::detail {
 inline namespace BELFRY_PLATFORM {
 
+/// A context's word of SideState::contexts_taken while it is in use.
+BELFRY_INLINE std::uint32_t taken_for(Team team) {
+  return static_cast<std::uint32_t>(team.index()) + 1;
+}
+
 /// Null if the team is invalid or every context is taken.
 BELFRY_OUTLINED const ContextState* create_context(const SideState& side, Team team) {
   if (!team.valid()) return nullptr;
@@ -25,7 +30,8 @@ BELFRY_OUTLINED const ContextState* create_context(const SideState& side, Team t
       hal::fetch_add<Scope::device>(side.contexts_taken + side.context_count, 1);
   for (std::uint32_t tried = 0; tried < count; ++tried) {
     const std::uint32_t index = 1 + (first % count + tried) % count;
-    if (hal::exchange<Scope::device>(side.contexts_taken + index, 1) != 0) continue;
+    if (hal::compare_swap<Scope::device>(side.contexts_taken + index, 0, taken_for(team)) != 0)
+      continue;
     hal::fence<Scope::device>();  // Pairs with the one in destroy_context().
     ContextState& context = side.contexts[index];
     context.team = &members;

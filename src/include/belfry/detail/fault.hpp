@@ -17,6 +17,13 @@ enum class FaultKind : std::uint8_t {
   bad_comparison,  ///< Its value.
   bad_signal_op,   ///< Its value.
   bad_team,        ///< Its index.
+  bad_root,        ///< Its rank; how many members there are.
+  bad_active_set,  ///< Its first PE; its stride; its count.
+  not_member,      ///< The active set's first PE; its stride; its count.
+  active_set_in_kernel,
+  bad_stride,  ///< The destination's; the source's.
+  overlap,     ///< The destination; the source.
+  no_room,     ///< The receiver's rank; the elements sent; those that it expects.
   default_destroyed,
   not_created,
   read_only,         ///< The address.

@@ -23,17 +23,29 @@ struct PeRange {
   }
 };
 
+/// The symmetric memory of one team on one side. Its collectives run in numbered phases, and no PE
+/// leaves a phase before all have entered it. So a PE is never two phases ahead of another, and
+/// with a set of flags and an inbox for even and for odd phases, no write ever races an older one.
+struct TeamMemory {
+  static constexpr int max_rounds = 32;
+  static constexpr std::size_t inbox_bytes = 4096;
+  static constexpr std::size_t work_bytes = 4096;
+  static constexpr std::size_t alignment = 64;
+
+  /// For each round of a phase: the number of the last phase in which a partner sent it.
+  std::uint64_t flags[2][max_rounds];
+  alignas(alignment) std::byte inboxes[2][inbox_bytes];
+  /// No other PE touches it. It is here so that the NIC can.
+  std::byte work[work_bytes];
+};
+
 /// What one side of a PE knows of one of its teams.
 struct TeamState {
   PeRange members;  ///< It has none while the team does not exist.
   int my_rank;
-  /// Symmetric: a word for each round of a barrier, for even and for odd barriers.
-  std::uint64_t* arrivals;
-  /// In this side's memory: the barriers that this PE has entered.
-  std::uint64_t* barriers;
-
-  static constexpr int max_rounds = 32;
-  static constexpr std::size_t arrival_words = std::size_t{2} * max_rounds;
+  TeamMemory* memory;
+  /// In this side's memory: the phases that this PE has entered.
+  std::uint64_t* phases;
 };
 
 }  // namespace belfry::detail

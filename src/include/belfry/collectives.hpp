@@ -1,0 +1,161 @@
+// Collectives, for host threads and kernels. docs/collectives.md has their rules and algorithms.
+//
+// `members` is a Team or, on the host, an ActiveSet; the context's own team plays no part. One
+// caller of each member makes the call: a host thread, or the thread, wave or work-group that the
+// context stands for. Counts are in elements, or in bytes for `void`, and may be 0. `dest` is
+// symmetric. Calls need no barrier between them: `dest` is written and `source` is read only while
+// their own PE is in the call.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+
+#include <belfry/context.hpp>
+#include <belfry/detail/collectives/alltoall.hpp>
+#include <belfry/detail/collectives/broadcast.hpp>
+#include <belfry/detail/collectives/gather.hpp>
+#include <belfry/detail/collectives/operators.hpp>
+#include <belfry/detail/collectives/party.hpp>
+#include <belfry/detail/collectives/reduce.hpp>
+#include <belfry/team.hpp>
+
+namespace belfry {
+
+namespace detail {
+
+template <class T>
+constexpr std::size_t element_bytes = sizeof(std::conditional_t<std::is_void_v<T>, std::byte, T>);
+
+/// A team brings its own work area to a reduction. An active set's is on the caller's stack.
+template <class Members>
+struct WorkArea {
+  BELFRY_HD void lend_to(Party& /*party*/) {}
+};
+
+template <>
+struct WorkArea<ActiveSet> {
+  BELFRY_HD void lend_to(Party& party) { party.work = bytes; }
+  alignas(TeamMemory::alignment) std::byte bytes[TeamMemory::work_bytes];
+};
+
+inline namespace BELFRY_PLATFORM {
+
+BELFRY_INLINE std::byte* as_bytes(void* array) { return static_cast<std::byte*>(array); }
+BELFRY_INLINE const std::byte* as_bytes(const void* array) {
+  return static_cast<const std::byte*>(array);
+}
+
+template <class Group, class Members>
+BELFRY_OUTLINED Party join(BasicContext<Group> context, Members members) {
+  const ContextState& state = context.state();
+  if (state.members.count == 0) fail(state.side->alarm, FaultKind::not_created, 0);
+  if (Group::rank() == 0) count(state, Operation::collective);
+  return party_of(state, members);
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace detail
+
+inline namespace BELFRY_PLATFORM {
+
+/// Returns once every member has called it.
+template <class Group, class Members>
+BELFRY_HD void sync(BasicContext<Group> context, Members members) {
+  if constexpr (std::is_same_v<Members, Team>) {
+    context.sync(members);
+  } else {
+    detail::Party party = detail::join(context, members);
+    detail::meet<Group>(party);
+  }
+}
+
+/// Completes the context's operations as Context::barrier() does, then sync().
+template <class Group, class Members>
+BELFRY_HD void barrier(BasicContext<Group> context, Members members) {
+  detail::quiet_for_barrier<Group>(context.state());
+  belfry::sync(context, members);
+}
+
+/// Copies the `source` of the member with rank `root`, which may be its `dest`, to every `dest`.
+template <class Group, class Members, class T>
+BELFRY_HD void broadcast(BasicContext<Group> context, Members members, T* dest,
+                         const detail::Same<T>* source, std::size_t count, int root,
+                         RootCopy root_copy = RootCopy::yes) {
+  detail::Party party = detail::join(context, members);
+  detail::broadcast<Group>(party, detail::as_bytes(dest), detail::as_bytes(source),
+                           detail::bytes_of<T>(party.side(), count), root, root_copy);
+}
+
+/// Joins the members' sources in order of rank. Each has its own `count`.
+template <class Group, class Members, class T>
+BELFRY_HD void collect(BasicContext<Group> context, Members members, T* dest,
+                       const detail::Same<T>* source, std::size_t count) {
+  detail::Party party = detail::join(context, members);
+  detail::collect<Group>(party, detail::as_bytes(dest), detail::as_bytes(source),
+                         detail::bytes_of<T>(party.side(), count));
+}
+
+/// The same where all have one `count`.
+template <class Group, class Members, class T>
+BELFRY_HD void fcollect(BasicContext<Group> context, Members members, T* dest,
+                        const detail::Same<T>* source, std::size_t count) {
+  detail::Party party = detail::join(context, members);
+  detail::fcollect<Group>(party, detail::as_bytes(dest), detail::as_bytes(source),
+                          detail::bytes_of<T>(party.side(), count));
+}
+
+/// As alltoall(), where an array's elements are its stride apart.
+template <class Group, class Members, class T>
+BELFRY_HD void alltoalls(BasicContext<Group> context, Members members, T* dest,
+                         const detail::Same<T>* source, std::ptrdiff_t dest_stride,
+                         std::ptrdiff_t source_stride, std::size_t count) {
+  detail::Party party = detail::join(context, members);
+  detail::alltoalls<Group>(party, detail::as_bytes(dest), detail::as_bytes(source), dest_stride,
+                           source_stride, count, detail::element_bytes<T>);
+}
+
+/// Block j of rank i's `source` becomes block i of rank j's `dest`. A block has `count` elements.
+template <class Group, class Members, class T>
+BELFRY_HD void alltoall(BasicContext<Group> context, Members members, T* dest,
+                        const detail::Same<T>* source, std::size_t count) {
+  belfry::alltoalls(context, members, dest, source, 1, 1, count);
+}
+
+/// As alltoall(), where each member gives the count and offset of each of its blocks, by rank.
+template <class Group, class Members, class T>
+BELFRY_HD void alltoallv(BasicContext<Group> context, Members members, T* dest,
+                         const std::size_t* dest_counts, const std::size_t* dest_offsets,
+                         const detail::Same<T>* source, const std::size_t* source_counts,
+                         const std::size_t* source_offsets) {
+  detail::Party party = detail::join(context, members);
+  detail::alltoallv<Group>(party, detail::as_bytes(dest), {dest_counts, dest_offsets},
+                           detail::as_bytes(source), {source_counts, source_offsets},
+                           detail::element_bytes<T>);
+}
+
+/// Combines the members' sources element by element, and gives each the same bits. `source` may be
+/// `dest`. `Op` is one of belfry::op, or another empty type that is associative and commutative.
+template <class Group, class Members, class T, class Op>
+BELFRY_HD void reduce(BasicContext<Group> context, Members members, T* dest,
+                      const detail::Same<T>* source, std::size_t count, Op /*op*/) {
+  detail::Party party = detail::join(context, members);
+  detail::WorkArea<Members> area;
+  area.lend_to(party);
+  detail::reduce<Group>(party, detail::arithmetic_of<T, Op>(), detail::as_bytes(dest),
+                        detail::as_bytes(source), count);
+}
+
+/// Reduces a symmetric `source` that has `count_each` elements for each member, and gives each
+/// member its own block of the result.
+template <class Group, class Members, class T, class Op>
+BELFRY_HD void reduce_scatter(BasicContext<Group> context, Members members, T* dest,
+                              const detail::Same<T>* source, std::size_t count_each, Op /*op*/) {
+  detail::Party party = detail::join(context, members);
+  detail::WorkArea<Members> area;
+  area.lend_to(party);
+  detail::reduce_scatter<Group>(party, detail::arithmetic_of<T, Op>(), detail::as_bytes(dest),
+                                detail::as_bytes(source), count_each);
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry

@@ -1,0 +1,113 @@
+// The operators of reductions, and the one loop that is compiled for each type and operator.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include <belfry/detail/collectives/local.hpp>
+#include <belfry/hal/platform.hpp>
+
+namespace belfry {
+
+namespace detail {
+/// The type in which arithmetic on the integer type T wraps.
+template <class T>
+using Wrapping =
+    std::make_unsigned_t<std::conditional_t<(sizeof(T) < sizeof(unsigned)), unsigned, T>>;
+}  // namespace detail
+
+namespace op {
+
+struct Sum {
+  BELFRY_ANY_TYPES
+  template <class T>
+  BELFRY_HD T operator()(const T& a, const T& b) const {
+    if constexpr (std::is_integral_v<T>) {
+      return static_cast<T>(static_cast<detail::Wrapping<T>>(a) +
+                            static_cast<detail::Wrapping<T>>(b));
+    } else {
+      return a + b;
+    }
+  }
+};
+
+struct Product {
+  BELFRY_ANY_TYPES
+  template <class T>
+  BELFRY_HD T operator()(const T& a, const T& b) const {
+    if constexpr (std::is_integral_v<T>) {
+      return static_cast<T>(static_cast<detail::Wrapping<T>>(a) *
+                            static_cast<detail::Wrapping<T>>(b));
+    } else {
+      return a * b;
+    }
+  }
+};
+
+struct Min {
+  BELFRY_ANY_TYPES
+  template <class T>
+  BELFRY_HD T operator()(const T& a, const T& b) const {
+    return b < a ? b : a;
+  }
+};
+
+struct Max {
+  BELFRY_ANY_TYPES
+  template <class T>
+  BELFRY_HD T operator()(const T& a, const T& b) const {
+    return a < b ? b : a;
+  }
+};
+
+struct And {
+  BELFRY_ANY_TYPES
+  template <class T>
+  BELFRY_HD T operator()(const T& a, const T& b) const {
+    return static_cast<T>(a & b);
+  }
+};
+
+struct Or {
+  BELFRY_ANY_TYPES
+  template <class T>
+  BELFRY_HD T operator()(const T& a, const T& b) const {
+    return static_cast<T>(a | b);
+  }
+};
+
+struct Xor {
+  BELFRY_ANY_TYPES
+  template <class T>
+  BELFRY_HD T operator()(const T& a, const T& b) const {
+    return static_cast<T>(a ^ b);
+  }
+};
+
+}  // namespace op
+
+namespace detail {
+inline namespace BELFRY_PLATFORM {
+
+BELFRY_ANY_TYPES
+template <class T, class Op>
+BELFRY_HD void combine(void* out, const void* left, const void* right, std::size_t count,
+                       unsigned first, unsigned step) {
+  for (std::size_t i = first; i < count; i += step) {
+    static_cast<T*>(out)[i] = Op{}(static_cast<const T*>(left)[i], static_cast<const T*>(right)[i]);
+  }
+}
+
+template <class T, class Op>
+BELFRY_INLINE Arithmetic arithmetic_of() {
+  static_assert(std::is_trivially_copyable_v<T>, "reductions move their elements as bytes");
+  static_assert(sizeof(T) <= TeamMemory::work_bytes && alignof(T) <= TeamMemory::alignment,
+                "reductions take elements of up to 4096 bytes, aligned to at most 64");
+  static_assert(std::is_empty_v<Op>, "a reduction's operator cannot have state");
+  return {&combine<T, Op>, sizeof(T)};
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace detail
+}  // namespace belfry

@@ -10,13 +10,23 @@ namespace belfry::test {
 
 enum class Caller : std::uint8_t { host, thread, wave, partial_wave, work_group };
 
+inline constexpr std::array all_callers{Caller::host, Caller::thread, Caller::wave,
+                                        Caller::partial_wave, Caller::work_group};
+
 inline doctest::String name_of(Caller caller) {
   constexpr std::array names{"the host", "a thread", "a wave", "a partial wave", "a work-group"};
   return names.at(static_cast<std::size_t>(caller));
 }
 
+constexpr std::size_t shared_words = 1536;
+
+/// If `code` has a member `shared`, it is pointed at that many words of shared memory.
 template <class Group, class Code>
 __global__ void call_as(BasicContext<Group> context, Verdict* verdict, Code code) {
+  if constexpr (requires { code.shared; }) {
+    __shared__ std::uint64_t words[shared_words];
+    code.shared = words;
+  }
   code(context, verdict);
 }
 
@@ -47,8 +57,7 @@ void run_as(const Runtime& runtime, Caller caller, const Code& code) {
 template <class Body>
 void for_each_caller(const Needs& needs, Body body) {
   for_each_job(needs, [&](Runtime& runtime) {
-    for (const Caller caller :
-         {Caller::host, Caller::thread, Caller::wave, Caller::partial_wave, Caller::work_group}) {
+    for (const Caller caller : all_callers) {
       INFO("called by ", name_of(caller));
       body(runtime, caller);
     }

@@ -1,5 +1,7 @@
 // The calls in which a lane waits for others: wave operations and barriers.
 
+#include <utility>
+
 #include "hal/cpu/running.hpp"
 
 namespace belfry::hal::executor {
@@ -61,6 +63,11 @@ Block::Tally wait_for_block(bool predicate, std::uint64_t value, Site site) {
 
 std::uint64_t active_mask(Site site) {
   return converge(Wait::active_mask, WaveOperation::sync, 0, 0, site);
+}
+
+std::uint64_t set_convoy(std::uint64_t mask) {
+  const Shield shield;
+  return std::exchange(this_lane().convoy, mask);
 }
 
 std::uint64_t with_converged(WaveOperation operation, std::uint64_t value, unsigned source_lane,

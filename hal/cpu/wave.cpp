@@ -98,9 +98,21 @@ void Wave::begin_turn() {
   budget = operations_in_turn;
 }
 
+// A wave with one program counter would have taken a convoy through its stretch before it turned to
+// lanes outside it, so those cannot hold it up. Its own lanes can.
+LaneMask Wave::free_of_spinners(LaneMask among) const {
+  const LaneMask holding_up = spinning & (ready | deferred);
+  LaneMask free = among & spinning;
+  for_each_lane(among & ~spinning, [&](int id) {
+    const LaneMask convoy = lanes[id].convoy;
+    if (convoy != 0 && (convoy & holding_up) == 0) free |= lanes[id].bit;
+  });
+  return free;
+}
+
 Lane* Wave::choose_next() {
   for (;;) {
-    const LaneMask eligible = is_held_up() ? ready & spinning : ready;
+    const LaneMask eligible = is_held_up() ? free_of_spinners(ready) : ready;
     if (eligible != 0) {
       const int start = scatter != nullptr ? static_cast<int>(scatter->below(widest_wave)) : 0;
       Lane& lane = lanes[(std::countr_zero(std::rotr(eligible, start)) + start) % widest_wave];
@@ -124,7 +136,7 @@ bool Wave::release_converging() {
   for (LaneMask rest = converging; rest != 0;) {
     const LaneMask group = first_group(lanes, rest);
     rest &= ~group;
-    if (held_up && (group & spinning) == 0) continue;
+    if (held_up && free_of_spinners(group) == 0) continue;
     const bool any_subset_will_do = first(lanes, group).wait == Wait::active_mask;
     if (overdue && any_subset_will_do) {
       release(group);

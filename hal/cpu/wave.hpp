@@ -48,6 +48,7 @@ struct Lane {
   Fiber* fiber = nullptr;  ///< Null until the lane first runs.
   LaneMask bit = 0;
   LaneMask mask = 0;
+  LaneMask convoy = 0;      ///< See set_convoy().
   std::uint64_t value = 0;  ///< The operand of a wave operation, then its result.
   Coordinates coordinates{};
   std::uint8_t id = 0;
@@ -117,6 +118,7 @@ struct Wave {
   [[nodiscard]] bool is_held_up() const {
     return (spinning & spinning_before & (ready | deferred)) != 0;
   }
+  [[nodiscard]] LaneMask free_of_spinners(LaneMask among) const;
   Lane* choose_next();
   void complete_masked(LaneMask mask);
   bool release_converging();

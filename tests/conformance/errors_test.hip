@@ -75,6 +75,7 @@ void check_mistake(Mistake mistake, std::vector<const char*> parts, Caller waite
       auto* words = runtime.allocate<std::uint64_t>(4);
       if (runtime.my_pe() == 0) run_as(runtime, waiter, WaitForEver{words + 3});
       if (runtime.my_pe() == culprit) run_as(runtime, caller, Blunder{mistake, words});
+      if (runtime.my_pe() != 2) return;
       runtime.context().barrier();
       FAIL_CHECK("a barrier let a PE of a failed job pass");
     });

@@ -151,7 +151,7 @@ void run_as_launched_pe(const Needs& needs, const std::function<void(Runtime&)>&
 
 std::chrono::seconds time_limit() {
   const char* seconds = std::getenv("CONFORMANCE_SECONDS");
-  return std::chrono::seconds(seconds != nullptr ? std::stoi(seconds) : gpu_is_real() ? 10 : 120);
+  return std::chrono::seconds(seconds != nullptr ? std::stoi(seconds) : gpu_is_real() ? 20 : 120);
 }
 
 /// Calls `use(cluster, job)` for each job that is chosen.

@@ -68,6 +68,10 @@ std::uint64_t block_in_grid();
 /// The lanes of this wave that reach `site` together.
 std::uint64_t active_mask(Site site = Site::here());
 
+/// Says that the lane is in a stretch of code which the lanes of `mask` entered together, or in
+/// none if that is 0. Gives the mask that it replaces. See Convoy in lanes.hpp.
+std::uint64_t set_convoy(std::uint64_t mask);
+
 // Each of the next four waits for every lane in `mask` that has not exited to make a call with the
 // same mask.
 void sync_wave(std::uint64_t mask);

@@ -148,5 +148,23 @@ BELFRY_INLINE void pause(std::uint32_t attempt) {
 
 #endif
 
+/// Marks a scope that `lanes`, from active_lanes(), enter together and leave together. A GPU with
+/// one program counter a wave runs no other lane of the wave meanwhile, so none can stop them by
+/// spinning. The CPU executor interleaves lanes, and must be told.
+class Convoy {
+ public:
+  BELFRY_INLINE explicit Convoy(Lanes lanes) : outer_(replace(lanes)) {}
+  BELFRY_INLINE ~Convoy() { replace(outer_); }
+  Convoy(const Convoy&) = delete;
+  Convoy& operator=(const Convoy&) = delete;
+
+ private:
+  BELFRY_INLINE static Lanes replace([[maybe_unused]] Lanes lanes) {
+    return BELFRY_GPU_OR_HOST(0, in_kernel() ? executor::set_convoy(lanes) : 0);
+  }
+
+  Lanes outer_;
+};
+
 }  // namespace BELFRY_PLATFORM
 }  // namespace belfry::hal

@@ -32,6 +32,7 @@ BELFRY_INLINE void with_slot(const SlotPool& pool, const hal::Alarm& alarm, Use 
   // A lane takes, uses and frees its slot within one turn of a loop that the wave leaves together.
   // Under lockstep, one that left with its slot would hold it until its neighbours had got theirs.
   const hal::Lanes together = hal::active_lanes();
+  const hal::Convoy convoy(together);
   bool served = false;
   for (std::uint32_t attempt = 0;; ++attempt) {
     if (!served) {

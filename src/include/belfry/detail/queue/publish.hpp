@@ -111,6 +111,7 @@ template <class Body>
 BELFRY_INLINE Position post(const SendQueue& queue, const Destination& to, const Body& body,
                             const hal::Alarm& alarm) {
   const hal::Lanes together = hal::active_lanes();
+  const hal::Convoy convoy(together);
   const hal::Lanes group = group_of(together, queue);
   const hal::Lanes wide = hal::ballot(together, wqe_segments(to, body) > mlx5::segments_per_slot);
   const auto slots_of = [wide](hal::Lanes lanes) {

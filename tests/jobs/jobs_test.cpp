@@ -55,7 +55,7 @@ TEST_CASE("--wire shows the WQEs, doorbells and CQEs of the ring example") {
     INFO(result.err);
     CHECK(result.status == 0);
     // Each PE writes its message once, and adds once to a signal and three times to the total.
-    CHECK(lines_with(result.err, "1024 bytes") == 2);
+    CHECK(lines_with(result.err, "write 1024 B") == 2);
     CHECK(lines_with(result.err, "fetch-add") == 8);
     const std::ptrdiff_t doorbells = lines_with(result.err, " doorbell ");
     const std::ptrdiff_t completions = lines_with(result.err, " CQE ");

@@ -17,6 +17,7 @@ target_sources(belfry PRIVATE
   launch/meeting.cpp
   launch/protocol.cpp
   pe.cpp
+  recycling_pool.cpp
   scratch.cpp
   send_queues.cpp
   settings.cpp

@@ -7,6 +7,7 @@ target_sources(belfry PRIVATE
   api_device.cpp
   api_memory.cpp
   api_stream.cpp
+  blocks.cpp
   fiber.cpp
   kernel.cpp
   lane.cpp
@@ -14,3 +15,5 @@ target_sources(belfry PRIVATE
   rendezvous.cpp
   wave.cpp
 )
+set_source_files_properties(blocks.cpp TARGET_DIRECTORY belfry PROPERTIES
+  INCLUDE_DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR}/include)

@@ -1,8 +1,10 @@
 // Belfry's C++ API, in which every handle is explicit.
 #pragma once
 
+#include <belfry/allocator.hpp>
 #include <belfry/collectives.hpp>
 #include <belfry/context.hpp>
+#include <belfry/device_buffer.hpp>
 #include <belfry/hal/error.hpp>
 #include <belfry/runtime.hpp>
 #include <belfry/settings.hpp>

@@ -3,6 +3,8 @@
 
 #if defined(__HIP__) || defined(__CUDACC__)
 #include <hip/hip_runtime.h>
+
+#include <belfry/hal/hip_device.hpp>
 #endif
 
 #include <cstddef>
@@ -23,36 +25,6 @@ inline namespace BELFRY_PLATFORM {
 #if defined(__HIP__) || defined(__CUDACC__)
 
 namespace gpu_runtime {
-
-inline void check(hipError_t status, const char* task) {
-  if (status == hipSuccess) return;
-  static_cast<void>(hipGetLastError());
-  throw Error(std::string("the GPU runtime could not ") + task + ": " + hipGetErrorString(status) +
-              ". `belfry info` shows this machine's GPUs, and `belfry cc --gpu cpu` needs none");
-}
-
-inline int current_device() {
-  int device = 0;
-  check(hipGetDevice(&device), "find a GPU");
-  return device;
-}
-
-/// Makes a GPU the thread's current one for a while. The caller may be any thread.
-class OnDevice {
- public:
-  explicit OnDevice(int device) : previous_(current_device()), changed_(device != previous_) {
-    if (changed_) check(hipSetDevice(device), "select a GPU");
-  }
-  ~OnDevice() {
-    if (changed_) static_cast<void>(hipSetDevice(previous_));
-  }
-  OnDevice(const OnDevice&) = delete;
-  OnDevice& operator=(const OnDevice&) = delete;
-
- private:
-  int previous_;
-  bool changed_;
-};
 
 /// A stream on the current GPU that does not wait for the program's kernels.
 inline hipStream_t side_stream(int device) {

@@ -1,0 +1,2 @@
+belfry_host_test(memory_test allocator_test.cpp pool_test.cpp range_allocator_test.cpp)
+belfry_kernel_test(gpu_pool_test gpu_pool_test.hip)

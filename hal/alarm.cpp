@@ -8,7 +8,7 @@ namespace belfry::hal {
 
 void abandon_on_host() {
   if (executor::in_kernel()) executor::abort_kernel();
-  throw JobFailed{};  // NOLINT(hicpp-exception-baseclass): a program's handlers must let it pass.
+  throw JobFailed{};
 }
 
 void die_on_host(const char* text) {

@@ -83,7 +83,7 @@ std::string describe_cause(const hal::Fault& fault, std::span<const std::byte> h
 }  // namespace
 
 std::string describe(const hal::Fault& fault, std::span<const std::byte> heap) {
-  const std::string cause = describe_cause(fault, heap);
+  std::string cause = describe_cause(fault, heap);
   if (!fault.in_kernel) return cause;
   return fmt::format("block {} thread {}: {}", fault.block, fault.thread, cause);
 }

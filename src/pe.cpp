@@ -157,7 +157,10 @@ void Pe::watch_gpu() {
     last_look = stopped_.count != 0;
     const hal::AlarmWords& words = alarm_words();
     if (__atomic_load_n(&words.out_of_contexts, __ATOMIC_RELAXED) != 0) out_of_contexts(true);
-    if (__atomic_load_n(&words.reported, __ATOMIC_ACQUIRE) != 0) return raise(words.fault);
+    if (__atomic_load_n(&words.reported, __ATOMIC_ACQUIRE) != 0) {
+      raise(words.fault);
+      return;
+    }
     hal::scheduler().wait(stopped_, 0, interval);
   }
 }

@@ -75,8 +75,11 @@ BELFRY_OUTLINED void send_staged(const ContextState& context, const Target& targ
                                  std::uint64_t last) {
   const SideState& side = *context.side;
   const auto copy = [&](std::byte* to, const std::byte* from, std::size_t bytes) {
-    if (opaque) return BELFRY_GPU_OR_HOST(void(), copy_gpu_buffer(side, to, from, bytes));
-    hal::copy(to, from, bytes);
+    if (opaque) {
+      BELFRY_GPU_OR_HOST(void(), copy_gpu_buffer(side, to, from, bytes));
+    } else {
+      hal::copy(to, from, bytes);
+    }
   };
   const SlotPool& pool = last - first <= side.replies.slot_bytes ? side.replies : side.staging;
   for (std::uint64_t done = first; done < last;) {

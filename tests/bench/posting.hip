@@ -215,7 +215,9 @@ class Rig {
     side.alarm = {alarm_words_.data(), alarm_claim_.data(), nullptr};
     side_.write(0, side);
     // A thread that fails then leaves at once, and is missed in the counts.
-    alarm_words_.write(0, hal::AlarmWords{.job_failed = 1, .reported = 0, .fault = {}});
+    hal::AlarmWords failed{};
+    failed.job_failed = 1;
+    alarm_words_.write(0, failed);
 
     detail::ContextState context{};
     context.side = side_.data();

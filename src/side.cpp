@@ -71,7 +71,7 @@ void Side::make_contexts(const Parts& parts) {
   if (parts.kernels != nullptr) contexts[0].kernel_queues = &parts.kernels->default_queues_.all();
 
   contexts_ = {processor_, std::span<const detail::ContextState>(contexts)};
-  contexts_taken_ = {processor_, contexts.size() + 1};
+  contexts_taken_ = {processor_, contexts.size() + 2};
   state_copy_.contexts = contexts_.data();
   state_copy_.context_count = pooled + 1;
   state_copy_.contexts_taken = contexts_taken_.data();

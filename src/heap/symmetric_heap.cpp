@@ -91,12 +91,11 @@ void* SymmetricHeap::reallocate(void* object, std::size_t bytes, std::size_t ali
   const std::size_t offset = offset_of(object);
   agree({Call::Kind::reallocate, bytes, alignment, offset});
   const std::size_t old_bytes = ranges_.size_of(offset).value_or(0);
-  if (ranges_.resize(offset, bytes)) {
-    commit(offset + bytes);
-    return object;
-  }
-  std::byte* moved = take(bytes, alignment);
-  if (moved == nullptr) return nullptr;
+  std::byte* moved = place(bytes, [&](RangeAllocator& ranges) {
+    return ranges.resize(offset, bytes) ? offset : ranges.allocate(bytes, alignment);
+  });
+  if (moved == nullptr) return refuse_for_room(bytes, alignment);
+  if (moved == object) return object;
   hal::copy_with(backing_.owner(), moved, object, old_bytes);
   ranges_.release(offset);
   meet_all(*bootstrap_);  // Or a quick peer's put would be overwritten by the copy.
@@ -111,31 +110,46 @@ void SymmetricHeap::free(void* object) {
 }
 
 std::byte* SymmetricHeap::take(std::size_t bytes, std::size_t alignment) {
-  const auto refuse = [&](const std::string& reason) {
-    if (bootstrap_->placement().rank == 0) fmt::print(stderr, "belfry: {}\n", reason);
-    return nullptr;
-  };
   if (!std::has_single_bit(alignment) || alignment > backing_.alignment()) {
     return refuse(fmt::format("cannot align symmetric memory to {}; use a power of two up to {}",
                               alignment, backing_.alignment()));
   }
-  std::optional<std::size_t> offset = ranges_.allocate(bytes, alignment);
-  // Borders waste room, but doing without them means waiting for kernels.
-  const bool crosses_borders = !offset && bytes <= limit_ && ranges_.remove_borders();
-  if (crosses_borders) offset = ranges_.allocate(bytes, alignment);
-  if (offset) commit(*offset + bytes);
-  if (crosses_borders) {
-    backing_.pin_as_one();
-    ranges_.add_border(committed_);
-    meet_all(*bootstrap_);
+  std::byte* object =
+      place(bytes, [&](RangeAllocator& ranges) { return ranges.allocate(bytes, alignment); });
+  return object != nullptr ? object : refuse_for_room(bytes, alignment);
+}
+
+std::byte* SymmetricHeap::place(std::size_t bytes, const Placing& attempt) {
+  if (const auto offset = attempt(ranges_)) {
+    commit(*offset + bytes);
+    return backing_.base() + *offset;
   }
-  if (!offset) {
-    return refuse(fmt::format(
-        "no room for {} bytes in the symmetric heap of {}, whose largest gap is {}; raise "
-        "--heap-size (BELFRY_HEAP_SIZE)",
-        bytes, limit_, ranges_.largest_gap()));
-  }
+  // Borders waste room, but doing without them means waiting for kernels, so they go only if that
+  // is sure to help.
+  RangeAllocator joined = ranges_;
+  const auto offset = joined.remove_borders() ? attempt(joined) : std::nullopt;
+  if (!offset) return nullptr;
+  ranges_ = std::move(joined);
+  commit(*offset + bytes);
+  backing_.pin_as_one();
+  ranges_.add_border(committed_);
+  meet_all(*bootstrap_);
   return backing_.base() + *offset;
+}
+
+std::byte* SymmetricHeap::refuse(std::string_view reason) const {
+  if (bootstrap_->placement().rank == 0) fmt::print(stderr, "belfry: {}\n", reason);
+  return nullptr;
+}
+
+std::byte* SymmetricHeap::refuse_for_room(std::size_t bytes, std::size_t alignment) const {
+  RangeAllocator joined = ranges_;
+  joined.remove_borders();
+  const std::size_t gap = joined.largest_gap();
+  return refuse(fmt::format(
+      "no room for {} bytes{} in the symmetric heap of {}, whose largest gap is {}; raise "
+      "--heap-size (BELFRY_HEAP_SIZE)",
+      bytes, bytes <= gap ? fmt::format(" aligned to {}", alignment) : "", limit_, gap));
 }
 
 void SymmetricHeap::commit(std::size_t bytes) {

@@ -3,7 +3,9 @@
 #include <atomic>
 #include <cstddef>
 #include <functional>
+#include <optional>
 #include <span>
+#include <string_view>
 
 #include <belfry/settings.hpp>
 
@@ -38,6 +40,13 @@ class SymmetricHeap {
   struct Call;
   void agree(const Call& mine);
   std::byte* take(std::size_t bytes, std::size_t alignment);
+  /// Gives an offset, or else leaves the ranges as they were.
+  using Placing = std::function<std::optional<std::size_t>(RangeAllocator&)>;
+  /// Null if there is no room, even across borders.
+  std::byte* place(std::size_t bytes, const Placing& attempt);
+  // These two say why, on one PE, and give null.
+  std::byte* refuse(std::string_view reason) const;
+  std::byte* refuse_for_room(std::size_t bytes, std::size_t alignment) const;
   void commit(std::size_t bytes);
   [[nodiscard]] std::size_t offset_of(const void* object) const;
 

@@ -4,8 +4,12 @@ target_include_directories(conformance_jobs PUBLIC ${PROJECT_SOURCE_DIR})
 
 belfry_kernel_test(conformance
   atomics_test.hip
+  buffer_test.hip
+  context_test.hip
   errors_test.hip
+  gpu_heap_test.hip
   harness.hip
+  heap_test.hip
   length_faults_test.hip
   ordering_faults_test.hip
   ordering_test.hip
@@ -21,4 +25,13 @@ target_link_libraries(conformance PRIVATE conformance_jobs)
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   belfry_kernel_test(huge_transfer_test CPU_ONLY harness.hip huge_test.hip)
   target_link_libraries(huge_transfer_test PRIVATE conformance_jobs)
+endif()
+
+# Processes of one node reach each other's GPU heaps through IPC handles.
+if(BELFRY_KERNELS_RUN)
+  foreach(pes 2 3)
+    add_test(NAME conformance.gpu_heap.${pes}
+      COMMAND belfry_cli run -n ${pes} --nic sim --heap-memory gpu --pes-per-node 2 --timeout 120
+              $<TARGET_FILE:conformance> --source-file=*gpu_heap_test*)
+  endforeach()
 endif()

@@ -20,6 +20,7 @@ std::string Job::name() const {
   if (first_count != 0) text += fmt::format(" first-count={:#x}", first_count);
   if (max_message != Job{}.max_message) text += fmt::format(" max-message={}", max_message);
   if (heap_size != Job{}.heap_size) text += fmt::format(" heap={}", heap_size);
+  if (heap_memory == HeapMemory::gpu) text += " gpu-heap";
   if (stats) text += " stats";
   return text;
 }
@@ -30,6 +31,7 @@ Settings Job::settings() const {
   result.sim_link = fabric == Fabric::dc_full ? LinkLayer::roce : LinkLayer::infiniband;
   result.pes_per_node = pes_per_node;
   result.heap_size = heap_size;
+  result.heap_memory = heap_memory;
   result.queue_depth = depth;
   result.stats = stats;
   result.executor.wave_size = wave;

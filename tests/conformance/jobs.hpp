@@ -27,6 +27,7 @@ struct Job {
   std::uint64_t first_count = 0;
   std::uint32_t max_message = sim::Options{}.max_message;
   std::size_t heap_size = std::size_t{64} << 20;
+  HeapMemory heap_memory = HeapMemory::host;
   bool stats = false;
 
   /// Words such as "pes=3 dc-full per-node=2 wave=32 depth=4", for CONFORMANCE_JOB to choose by.

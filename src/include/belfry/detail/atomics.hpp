@@ -97,7 +97,8 @@ BELFRY_HD void put_with_signal(const ContextState& context, void* remote, const 
     // the same queue, and an atomic does not overtake a write.
     if (target.direct != nullptr) hal::fence<Scope::system>();
     // But a neighbour's signal may be the processor's atomic even where its data needed the NIC.
-    if (target.neighbour && context.side->heap.processor_atomics)
+    // A lone PE's variables take those even if its heap does not.
+    if (target.neighbour && (context.side->heap.processor_atomics || context.side->n_pes == 1))
       order_queue(queue_for(context, pe), context.side->alarm);
     Group::sync();
   }

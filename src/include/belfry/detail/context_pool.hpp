@@ -21,25 +21,42 @@ BELFRY_INLINE std::uint32_t taken_for(Team team) {
   return static_cast<std::uint32_t>(team.index()) + 1;
 }
 
+/// The number of contexts that are taken or promised.
+BELFRY_INLINE std::uint32_t* contexts_promised(const SideState& side) {
+  return side.contexts_taken + side.context_count + 1;
+}
+
+/// Whether one of the contexts is now the caller's to find. A search alone could not tell: it can
+/// miss every free one while other threads destroy theirs and create new ones.
+BELFRY_INLINE bool promise_context(const SideState& side) {
+  const std::uint32_t count = side.context_count - 1;
+  std::uint32_t* promised = contexts_promised(side);
+  // Looking first keeps threads that retry from holding the number above the limit for ever.
+  if (hal::load<Scope::device>(promised) >= count) return false;
+  if (hal::fetch_add<Scope::device>(promised, 1) < count) return true;
+  hal::fetch_add<Scope::device>(promised, ~std::uint32_t{0});
+  return false;
+}
+
 /// Null if the team is invalid or every context is taken.
 BELFRY_OUTLINED const ContextState* create_context(const SideState& side, Team team) {
   if (!team.valid()) return nullptr;
   const TeamState& members = team_state(side, team);
-  const std::uint32_t count = side.context_count - 1;
-  const std::uint32_t first =
-      hal::fetch_add<Scope::device>(side.contexts_taken + side.context_count, 1);
-  for (std::uint32_t tried = 0; tried < count; ++tried) {
-    const std::uint32_t index = 1 + (first % count + tried) % count;
-    if (hal::compare_swap<Scope::device>(side.contexts_taken + index, 0, taken_for(team)) != 0)
-      continue;
-    hal::fence<Scope::device>();  // Pairs with the one in destroy_context().
-    ContextState& context = side.contexts[index];
-    context.team = &members;
-    context.members = members.members;
-    return &context;
+  if (!promise_context(side)) {
+    hal::out_of_contexts(side.alarm);
+    return nullptr;
   }
-  hal::out_of_contexts(side.alarm);
-  return nullptr;
+  const std::uint32_t count = side.context_count - 1;
+  std::uint32_t index =
+      1 + hal::fetch_add<Scope::device>(side.contexts_taken + side.context_count, 1) % count;
+  while (hal::compare_swap<Scope::device>(side.contexts_taken + index, 0, taken_for(team)) != 0) {
+    index = 1 + index % count;
+  }
+  hal::fence<Scope::device>();  // Pairs with the one in destroy_context().
+  ContextState& context = side.contexts[index];
+  context.team = &members;
+  context.members = members.members;
+  return &context;
 }
 
 /// Its operations must be complete.
@@ -55,6 +72,7 @@ BELFRY_OUTLINED void destroy_context(const ContextState& context) {
   }
   hal::fence<Scope::device>();
   hal::store<Scope::device>(side.contexts_taken + index, 0);
+  hal::fetch_add<Scope::device>(contexts_promised(side), ~std::uint32_t{0});
 }
 
 }  // namespace BELFRY_PLATFORM

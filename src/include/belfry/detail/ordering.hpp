@@ -31,6 +31,7 @@ BELFRY_HD inline void order_queue(const SendQueue& queue, const hal::Alarm& alar
 /// The threads of a group share out the context's queues.
 template <class Group, class Action>
 BELFRY_INLINE void for_each_queue(const ContextState& context, Action action) {
+  if (context.members.count == 0) fail(context.side->alarm, FaultKind::not_created, 0);
   Group::sync();
   for (std::uint32_t i = Group::rank(); i < context.queue_count; i += Group::size()) {
     action(context.queues[i], context.side->alarm);

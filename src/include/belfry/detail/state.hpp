@@ -74,7 +74,8 @@ struct SideState {
   /// The default context, then those that can be created.
   ContextState* contexts;
   std::uint32_t context_count;
-  /// For each, 0 or taken_for() its team. Then a count that spreads out the takers.
+  /// For each, 0 or taken_for() its team. Then a count that spreads out the takers, and then
+  /// contexts_promised().
   std::uint32_t* contexts_taken;
   /// By Operation: the counts of contexts that have been destroyed. Null unless the job counts.
   std::uint64_t* past_operations;

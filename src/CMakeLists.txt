@@ -24,10 +24,20 @@ target_sources(belfry PRIVATE
   settings_text.cpp
   side.cpp
   spellings/current_pe.cpp
+  spellings/shmem/announce.cpp
+  spellings/shmem/atomics.cpp
+  spellings/shmem/collectives.cpp
+  spellings/shmem/reductions.cpp
+  spellings/shmem/setup.cpp
+  spellings/shmem/synchronization.cpp
+  spellings/shmem/teams.cpp
+  spellings/shmem/transfers.cpp
   stats.cpp
   teams.cpp
   teams_memory.cpp
   teams_split.cpp
 )
+set_source_files_properties(spellings/shmem/announce.cpp TARGET_DIRECTORY belfry
+  PROPERTIES COMPILE_DEFINITIONS BELFRY_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(cli)

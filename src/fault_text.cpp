@@ -74,6 +74,8 @@ std::string describe_cause(const hal::Fault& fault, std::span<const std::byte> h
     case FaultKind::not_created: return "the context has been destroyed; create another";
     case FaultKind::read_only:
       return fmt::format("address {:#x} is that of a constant, and cannot be written to", first);
+    case FaultKind::not_locked:
+      return fmt::format("the lock at {:#x} is not held; set it before clearing it", first);
     case FaultKind::error_completion: break;
   }
   return fmt::format("WQE {} of QP {:#x} failed with {} (syndrome {:#04x})", second, first,

@@ -27,6 +27,7 @@ enum class FaultKind : std::uint8_t {
   default_destroyed,
   not_created,
   read_only,         ///< The address.
+  not_locked,        ///< The address.
   error_completion,  ///< The QP's number; the WQE's index; the syndrome.
 };
 

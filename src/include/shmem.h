@@ -1,0 +1,10 @@
+/* OpenSHMEM 1.5, for host programs in C and C++. */
+#pragma once
+
+#include <shmem/functions.h>
+
+#ifdef __cplusplus
+#include <shmem/overloads.hpp>
+#elif defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
+#include <shmem/generics.h>
+#endif

@@ -182,10 +182,19 @@ std::optional<std::string> run(Cluster& cluster, const Job& job,
                                const std::function<void(Runtime&)>& body) {
   try {
     cluster.run([&](Runtime& runtime) {
-      // What doctest says with a failure is kept for each thread.
-      INFO("PE ", runtime.my_pe(), " of job: ", doctest::String(job.name().c_str()));
-      const EquippedPe equipped(runtime);
-      body(runtime);
+      std::exception_ptr thrown;
+      {
+        // What doctest says with a failure is kept for each thread. An exception must not unwind
+        // through it, because doctest then adds to a list that has no lock.
+        INFO("PE ", runtime.my_pe(), " of job: ", doctest::String(job.name().c_str()));
+        try {
+          const EquippedPe equipped(runtime);
+          body(runtime);
+        } catch (...) {
+          thrown = std::current_exception();
+        }
+      }
+      if (thrown) std::rethrow_exception(thrown);
     });
   } catch (const Error& error) {
     return error.what();

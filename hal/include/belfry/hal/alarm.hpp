@@ -59,7 +59,7 @@ constexpr std::uint32_t attempt_of_unknown_wait = 255;
 inline namespace BELFRY_PLATFORM {
 
 /// For a mistake that leaves no Alarm within reach.
-[[noreturn]] BELFRY_COLD void die(const char* text) {
+[[noreturn]] BELFRY_OUTLINED void die(const char* text) {
 #if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
   if (active_lanes() >> lane_id() == 1) printf("belfry: %s\n", text);
 #if defined(BELFRY_NVIDIA_PASS)
@@ -101,8 +101,8 @@ BELFRY_HD inline void out_of_contexts(const Alarm& alarm) {
 #endif
 }
 
-[[noreturn]] BELFRY_COLD void raise(const Alarm& alarm, std::uint32_t kind, std::uint64_t first,
-                                    std::uint64_t second, std::uint64_t third) {
+[[noreturn]] BELFRY_OUTLINED void raise(const Alarm& alarm, std::uint32_t kind, std::uint64_t first,
+                                        std::uint64_t second, std::uint64_t third) {
   const Fault fault{kind, thread_in_block(), block_in_grid(), {first, second, third}, in_kernel()};
 #if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
   if (exchange<Scope::device>(alarm.claim, 1) == 0) {

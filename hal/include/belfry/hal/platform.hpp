@@ -42,13 +42,13 @@
 
 #define BELFRY_INLINE BELFRY_HD inline __attribute__((always_inline))
 
-// BELFRY_OUTLINED is for the rarer paths of an operation. A kernel's registers are counted for its
-// worst path, and a block of 1,024 threads may have only 64 each.
+// BELFRY_OUTLINED is for the workers of an operation. GPU compilers would otherwise copy the whole
+// posting code into every call, and take minutes over a file of kernels.
 #if defined(__CUDACC__) && !defined(__HIP__)
 #define BELFRY_OUTLINED BELFRY_HD inline __noinline__
-#define BELFRY_COLD BELFRY_OUTLINED
+#elif defined(BELFRY_AMD_PASS)
+// Unlike `noinline`, this spelling is not one of HIP's macros.
+#define BELFRY_OUTLINED [[clang::noinline]] BELFRY_HD inline
 #else
 #define BELFRY_OUTLINED BELFRY_HD inline
-/// For error paths, which would otherwise be copied into every operation.
-#define BELFRY_COLD BELFRY_HD inline __attribute__((cold))
 #endif

@@ -43,8 +43,8 @@ BELFRY_INLINE Target resolve_atomic(const ContextState& context, const void* wor
 
 /// An atomic whose old value nobody wants. It may still be on its way when this returns.
 template <class Word>
-BELFRY_HD void post_atomic(const ContextState& context, AtomicOp op, void* word, Word value,
-                           int pe) {
+BELFRY_OUTLINED void post_atomic(const ContextState& context, AtomicOp op, void* word, Word value,
+                                 int pe) {
   const Target target = resolve_atomic(context, word, sizeof(Word), pe);
   if (target.place.region->processor_atomics) {
     processor_atomic<Word>(op, reinterpret_cast<Word*>(target.direct), value, 0);
@@ -56,8 +56,8 @@ BELFRY_HD void post_atomic(const ContextState& context, AtomicOp op, void* word,
 }
 
 template <class Word>
-BELFRY_HD Word fetch_atomic(const ContextState& context, AtomicOp op, const void* word, Word value,
-                            Word compare, int pe) {
+BELFRY_OUTLINED Word fetch_atomic(const ContextState& context, AtomicOp op, const void* word,
+                                  Word value, Word compare, int pe) {
   const SideState& side = *context.side;
   const Target target = resolve_atomic(context, word, sizeof(Word), pe);
   Word old = 0;

@@ -12,7 +12,7 @@ namespace belfry::detail {
 inline namespace BELFRY_PLATFORM {
 
 /// Returns once every member has called it. One thread of each PE calls it, one call at a time.
-BELFRY_HD inline void rendezvous(const ContextState& context, const TeamState& team) {
+BELFRY_OUTLINED void rendezvous(const ContextState& context, const TeamState& team) {
   const std::uint64_t number = hal::fetch_add<Scope::device>(team.phases, 1) + 1;
   std::uint64_t* word = team.memory->flags[number % 2];
   const PeRange& members = team.members;

@@ -46,8 +46,8 @@ BELFRY_INLINE std::uint32_t next_piece(const SideState& side, const Target& targ
 
 /// Moves bytes between `target` and registered memory, which the NIC reads or writes itself.
 template <Direction D>
-BELFRY_HD Pending send_registered(const ContextState& context, const Target& target, Place local,
-                                  std::size_t bytes) {
+BELFRY_OUTLINED Pending send_registered(const ContextState& context, const Target& target,
+                                        Place local, std::size_t bytes) {
   Position end(0);
   for (std::uint64_t done = 0; done < bytes;) {
     const std::uint32_t piece = next_piece(*context.side, target, done,
@@ -186,6 +186,11 @@ BELFRY_INLINE void transfer(const ContextState& context, const void* remote, con
   Group::sync();
 }
 
+BELFRY_OUTLINED void send_value(const ContextState& context, Place place, int pe, bool neighbour,
+                                ValueBody body) {
+  send(context, Target{place, pe, nullptr, neighbour}, 0, body);
+}
+
 /// A put of one value, which stays in registers on its way to the ring.
 template <class T>
 BELFRY_INLINE void put_value(const ContextState& context, T* remote, const T& value, int pe) {
@@ -201,7 +206,7 @@ BELFRY_INLINE void put_value(const ContextState& context, T* remote, const T& va
       if (target.direct != nullptr) {
         hal::store<Scope::system>(reinterpret_cast<Word*>(target.direct), word);
       } else {
-        send(context, target, 0, ValueBody{word, bytes});
+        send_value(context, target.place, pe, target.neighbour, ValueBody{word, bytes});
       }
       return;
     }

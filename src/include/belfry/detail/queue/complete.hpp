@@ -41,8 +41,8 @@ BELFRY_INLINE mlx5::CqeKind read_cqe(const hal::QueuePair& pair, std::uint32_t t
 }
 
 /// CQE number `ticket` is an error. It may be only a flush, so this reports the first one.
-[[noreturn]] BELFRY_COLD void fail_queue(const SendQueue& queue, std::uint32_t ticket,
-                                         const hal::Alarm& alarm) {
+[[noreturn]] BELFRY_OUTLINED void fail_queue(const SendQueue& queue, std::uint32_t ticket,
+                                             const hal::Alarm& alarm) {
   const hal::QueuePair& pair = queue.pair;
   std::uint32_t first =
       Position(hal::load_acquire<Scope::device>(&queue.cursors->completed)).ticket();
@@ -101,7 +101,7 @@ BELFRY_INLINE bool has_room(const SendQueue& queue, Position start, Position end
 }
 
 /// Returns once every WQE before `end` is complete and what it fetched can be read.
-BELFRY_HD inline void await(const SendQueue& queue, Position end, const hal::Alarm& alarm) {
+BELFRY_OUTLINED void await(const SendQueue& queue, Position end, const hal::Alarm& alarm) {
   hal::spin_until(alarm, [&] {
     // Pairs with the fence in poll().
     const Position done(hal::load_acquire<Scope::device>(&queue.cursors->completed));

@@ -34,4 +34,11 @@ if(BELFRY_KERNELS_RUN)
       COMMAND belfry_cli run -n ${pes} --nic sim --heap-memory gpu --pes-per-node 2 --timeout 120
               $<TARGET_FILE:conformance> --source-file=*gpu_heap_test*)
   endforeach()
+
+  add_test(NAME conformance.stats
+    COMMAND belfry_cli run -n 2 --nic sim --stats --timeout 120
+            $<TARGET_FILE:conformance> "--test-case=a GPU heap grows*")
+  set_tests_properties(conformance.stats PROPERTIES
+    PASS_REGULAR_EXPRESSION "PE 1 to PE 0: 2 operations, 2 WQEs, 2 doorbells, 5608 bytes"
+    FAIL_REGULAR_EXPRESSION "FAILURE")
 endif()

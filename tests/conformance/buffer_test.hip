@@ -41,15 +41,21 @@ std::uint64_t round_trip(Runtime& runtime, Word* buffer, std::size_t words, bool
   };
   load_pattern(runtime, buffer, context.my_pe());
   std::uint64_t wqes = wqes_of([&] {
-    if (!in_kernel) return context.put(remote.get(), buffer, words, next);
-    run_kernel(runtime, put_kernel, {1, 1}, context, remote.get(), buffer, words);
+    if (in_kernel) {
+      run_kernel(runtime, put_kernel, {1, 1}, context, remote.get(), buffer, words);
+    } else {
+      context.put(remote.get(), buffer, words, next);
+    }
   });
   CHECK(has_pattern(remote.get(), words, previous_pe(context)));
 
   load_pattern(runtime, buffer, -1);
   wqes += wqes_of([&] {
-    if (!in_kernel) return context.get(buffer, remote.get(), words, next);
-    run_kernel(runtime, get_kernel, {1, 1}, context, buffer, remote.get(), words);
+    if (in_kernel) {
+      run_kernel(runtime, get_kernel, {1, 1}, context, buffer, remote.get(), words);
+    } else {
+      context.get(buffer, remote.get(), words, next);
+    }
   });
   std::vector<Word> found(count);
   gpu_copy(runtime, found.data(), buffer, bytes);

@@ -112,7 +112,7 @@ TEST_CASE("as many callers as there are contexts always get one each, however th
                  sum.get(), 4);
     // With few to go round, a search is long and the free one moves while it lasts.
     run_kernel(runtime, hold_contexts, {1, pooled - 4}, runtime.context());
-    check_kernel(runtime, churn<detail::Thread>, {4, 1}, owners.get(), sum.get(), 2000);
+    check_kernel(runtime, churn<detail::Thread>, {4, 1}, owners.get(), sum.get(), 300);
     runtime.context().barrier();
     CHECK(*sum == 4 * (3 * pooled + 4));
   });

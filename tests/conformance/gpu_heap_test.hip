@@ -14,7 +14,10 @@ using Word = std::uint64_t;
 constexpr std::size_t count = 700;
 
 void on_gpu_heaps(const std::function<void(Runtime&)>& body) {
-  if (std::getenv(launch::rank_variable) != nullptr) return for_each_job({}, body);
+  if (std::getenv(launch::rank_variable) != nullptr) {
+    for_each_job({}, body);
+    return;
+  }
   std::vector<Job> jobs{{.pes = 1},
                         {.pes = 2, .fabric = Fabric::dc_compact, .wave = 32, .packets_only = true},
                         {.pes = 2, .pes_per_node = 2},

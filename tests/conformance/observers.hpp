@@ -4,13 +4,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <string>
 
-#include "hal/scheduler.hpp"
 #include "src/launch/descriptor.hpp"
 #include "tests/conformance/harness.hpp"
+#include "tests/conformance/stall.hpp"
 
 namespace belfry::test {
 
@@ -52,25 +51,16 @@ void check_waits_for_nic(Runtime& runtime, Cluster& cluster, Action action) {
   const Array<Progress> progress(runtime, 1, Memory::pinned);
   const auto stage = [&] { return Stage(hal::load_acquire<hal::Scope::system>(progress.get())); };
   runtime.context().quiet();
-  cluster.stall(runtime.my_pe());
   Stage while_stalled = Stage::starting;
-  hal::Event returned;
-  auto resumer = hal::scheduler().spawn("resumer", {}, [&] {
+  int looks = 0;
+  {
     // The action gets a head start. Too short a one could hide a fault, but never invent one.
-    for (int turns = 0; turns < 3 && returned.count == 0; turns += stage() != Stage::starting) {
-      hal::scheduler().wait(returned, 0, std::chrono::milliseconds{1});
-    }
-    while_stalled = stage();
-    cluster.resume(runtime.my_pe());
-  });
-  try {
+    const Stall stall(cluster, runtime.my_pe(), [&] {
+      while_stalled = stage();
+      return while_stalled != Stage::starting && ++looks > 10;
+    });
     action(progress.get());
-  } catch (...) {
-    hal::scheduler().notify(returned);
-    throw;
   }
-  hal::scheduler().notify(returned);
-  resumer.reset();
   CHECK(while_stalled == Stage::posted);
   CHECK(stage() == Stage::finished);
 }

@@ -23,6 +23,7 @@ namespace belfry {
 /// Its text says what was asked for, and how much of that memory the pool has in use.
 class OutOfMemory : public std::bad_alloc {
  public:
+  // NOLINTNEXTLINE(bugprone-throw-keyword-missing): the member only holds the text.
   explicit OutOfMemory(const std::string& text) : text_(text) {}
   [[nodiscard]] const char* what() const noexcept override { return text_.what(); }
 
@@ -90,15 +91,17 @@ inline MemoryPool& default_pool() {
 template <class T, MemoryKind Kind = MemoryKind::device>
 class Allocator {
  public:
+  // NOLINTBEGIN(readability-identifier-naming): the standard names these.
   using value_type = T;
   using propagate_on_container_copy_assignment = std::false_type;
   using propagate_on_container_move_assignment = std::true_type;
   using propagate_on_container_swap = std::true_type;
   using is_always_equal = std::false_type;
   template <class U>
-  struct rebind {  // NOLINT(readability-identifier-naming): the standard names these two.
-    using other = Allocator<U, Kind>;  // NOLINT(readability-identifier-naming)
+  struct rebind {
+    using other = Allocator<U, Kind>;
   };
+  // NOLINTEND(readability-identifier-naming)
 
   // Unless it is given a GPU, it keeps the one that is current when it is made.
   Allocator() : Allocator(default_pool()) {}

@@ -62,9 +62,9 @@ BELFRY_INLINE auto once(Action action) {
     Result result{};
     if (Group::rank() == 0) result = action();
     if (Group::size() == 1) return result;
-    __builtin_memcpy(&words, static_cast<const void*>(&result), sizeof result);
+    __builtin_memcpy(&words, static_cast<const void*>(&result), sizeof(Result));
     for (std::uint64_t& word : words.at) word = Group::broadcast(word);
-    __builtin_memcpy(static_cast<void*>(&result), &words, sizeof result);
+    __builtin_memcpy(static_cast<void*>(&result), &words, sizeof(Result));
     return result;
   }
 }

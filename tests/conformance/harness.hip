@@ -26,8 +26,9 @@ void require_success(hipError_t status) {
 
 /// The first launch that needs a deeper stack, or printf's buffer, waits for the whole device.
 __global__ void claim_stack_and_printf(unsigned index) {
-  volatile unsigned words[1024];
-  for (unsigned i = 0; i < 1024; ++i) words[(i + index) % 1024] = i;
+  constexpr unsigned count = 2048;
+  volatile unsigned words[count];
+  for (unsigned i = 0; i < count; ++i) words[(i + index) % count] = i;
   if (words[index] != 0) printf("the stack lost a word\n");
 }
 

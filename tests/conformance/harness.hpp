@@ -6,7 +6,7 @@
 //
 // On a real GPU the PEs of a Cluster share one device, and a call that waits for the device
 // deadlocks against a kernel that waits for the caller. So a body launches only through launch(),
-// gets memory only through Array, keeps a kernel's stack under 4 KiB, and launches few enough
+// gets memory only through Array, keeps a kernel's stack under 8 KiB, and launches few enough
 // blocks for all to be resident. Kernels cannot use their own atomics on the heap or pinned memory.
 #pragma once
 

@@ -50,6 +50,13 @@ TEST_CASE("gcc's options, with spaces, commas and quotes in them, reach the comp
   CHECK(std::filesystem::is_empty(box.temporary()));
 }
 
+TEST_CASE("HIP's header brings in the standard algorithms, as programs expect") {
+  const Sandbox box;
+  box.write("a.hip", "int most(int* all) { return *std::max_element(all, all + 2); }\n");
+  const Outcome outcome = box.run(cc({"-c", "a.hip"}));
+  CHECK_MESSAGE(outcome.status == 0, outcome.output);
+}
+
 TEST_CASE("a warning in a kernel names the user's file and line, and -Werror makes it fatal") {
   const Sandbox box;
   box.write("a.hip", "__global__ void kernel() {\n  int never_used;\n}\n");

@@ -11,6 +11,8 @@
 #include <string.h>
 // NOLINTEND(modernize-deprecated-headers)
 
+#include <algorithm>
+
 #include "detail/atomics.h"
 #include "detail/intrinsics.h"
 #include "detail/math.h"

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include <algorithm>
+
 #include "detail/atomics.h"
 #include "detail/intrinsics.h"
 #include "detail/wave.h"

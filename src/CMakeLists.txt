@@ -13,9 +13,13 @@ target_sources(belfry PRIVATE
   join/runtime.cpp
   launch/bootstrap.cpp
   launch/ending.cpp
+  launch/group.cpp
+  launch/group_hub.cpp
   launch/inheritance.cpp
   launch/meeting.cpp
+  launch/mpi_use.cpp
   launch/protocol.cpp
+  launch/unique_id.cpp
   pe.cpp
   recycling_pool.cpp
   scratch.cpp

@@ -9,6 +9,8 @@
 
 namespace belfry {
 
+struct Invitation;
+struct Rendezvous;
 struct Settings;
 
 struct Placement {
@@ -45,5 +47,11 @@ std::unique_ptr<Bootstrap> join_launcher();
 
 /// The same, with the time limit of `settings` rather than that of the environment.
 std::unique_ptr<Bootstrap> join_launcher(const Settings& settings);
+
+/// Joins the processes of this host that hold the same unique ID, whatever started them. Throws
+/// Error for a bad invitation. If they do not all come in time, the job ends.
+std::unique_ptr<Bootstrap> join_group(const Invitation& invitation, const Settings& settings);
+/// The same for the processes of a rendezvous.
+std::unique_ptr<Bootstrap> join_group(const Rendezvous& rendezvous, const Settings& settings);
 
 }  // namespace belfry

@@ -22,6 +22,7 @@ namespace {
 using ExecutorOptions = hal::executor::Options;
 
 constexpr std::string_view variable_prefix = "BELFRY_";
+constexpr int most_pes_per_node = 1 << 20;
 
 template <class T>
 auto& field(auto& settings, T Settings::* member) {
@@ -155,7 +156,7 @@ std::vector<Setting> make_table() {
       {"transport", "Reliable or dynamically connected queue pairs",
        one_of(&Settings::transport, {{"rc", Transport::rc}, {"dc", Transport::dc}})},
       {"pes-per-node", "Consecutive PEs that use loads and stores; 0: the NIC's default",
-       count(&Settings::pes_per_node, {0, 1 << 20})},
+       count(&Settings::pes_per_node, {0, most_pes_per_node})},
       {"wave", "Lanes in a wave of the CPU executor",
        one_of(&ExecutorOptions::wave_size, {{"32", 32}, {"64", 64}})},
       {"heap-size",
@@ -185,6 +186,10 @@ std::vector<Setting> make_table() {
        on_or_off(&Settings::stats)},
       {"timeout", "End the job with status 124 after this long",
        duration(&Settings::timeout, std::chrono::days{365})},
+      {"join-timeout",
+       "How long PEs that meet by a unique ID wait for each other",
+       duration(&Settings::join_timeout, std::chrono::days{365}),
+       {"ROCSHMEM_BOOTSTRAP_TIMEOUT"}},
       {"sim-link", "The link layer of the simulated NIC",
        one_of(&Settings::sim_link,
               {{"infiniband", LinkLayer::infiniband, "ib"}, {"roce", LinkLayer::roce}})},
@@ -217,6 +222,24 @@ void refuse_misspelt_variables() {
       throw Error(
           fmt::format("{} is not a setting; did you mean {}{}?", name, variable_prefix, *meant));
     }
+  }
+}
+
+/// rocSHMEM's two ways to say which PEs use loads and stores.
+void read_rocshmem_backend(Settings& settings) {
+  constexpr const char* backend_name = "ROCSHMEM_BACKEND";
+  constexpr const char* unmixed_name = "ROCSHMEM_DISABLE_MIXED_IPC";
+  if (const std::string_view typed = variable_value(unmixed_name); !typed.empty()) {
+    const std::optional<bool> unmixed = text::parse_switch(text::normalized(typed));
+    if (!unmixed) throw Error(text::refusal(unmixed_name, typed, "0 or 1"));
+    if (*unmixed) settings.pes_per_node = 1;
+  }
+  const std::string_view typed = variable_value(backend_name);
+  const std::string backend = text::normalized(typed);
+  if (backend == "ipc") {
+    settings.pes_per_node = most_pes_per_node;
+  } else if (!backend.empty() && backend != "gda" && backend != "ro") {
+    throw Error(text::refusal(backend_name, typed, "ipc, gda or ro"));
   }
 }
 
@@ -285,6 +308,7 @@ std::string name_of(NicKind nic) {
 Settings Settings::from_environment() {
   refuse_misspelt_variables();
   Settings settings;
+  read_rocshmem_backend(settings);
   for (const Setting& setting : settings_table()) {
     read_variables(setting, settings);
   }

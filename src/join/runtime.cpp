@@ -1,6 +1,7 @@
 // A PE that is a process of its own.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <exception>
@@ -11,6 +12,7 @@
 #include "src/bootstrap.hpp"
 #include "src/join/nic_choice.hpp"
 #include "src/join/simulation.hpp"
+#include "src/launch/mpi_use.hpp"
 #include "src/pe.hpp"
 
 namespace belfry {
@@ -19,7 +21,7 @@ namespace {
 /// The simulator gives each PE a node of its own, so that WQEs are exercised. But a program for
 /// real GPUs that did not ask for the simulator wants speed.
 int pes_per_node(const Settings& settings, const Placement& placement, const hal::Processor& gpu) {
-  if (settings.pes_per_node != 0) return settings.pes_per_node;
+  if (settings.pes_per_node != 0) return std::min(settings.pes_per_node, placement.size);
   return settings.nic == NicKind::automatic && gpu.is_real_gpu() ? placement.size : 1;
 }
 
@@ -43,26 +45,41 @@ std::unique_ptr<detail::Pe> make_pe(Bootstrap& bootstrap, const Settings& settin
 }  // namespace
 
 struct HostRuntime::Job {
+  /// `join` gives the bootstrap.
+  Job(const Settings& settings, const hal::GpuCalls* gpu, const auto& join) {
+    settings.validate();
+    bootstrap = join();
+    try {
+      launch::refuse_separate_mpi_worlds();
+      pe = make_pe(*bootstrap, settings, gpu);
+      pe->start();
+    } catch (const std::exception& error) {
+      bootstrap->end_job(EXIT_FAILURE,
+                         fmt::format("PE {}: {}", bootstrap->placement().rank, error.what()));
+      throw;
+    }
+  }
+
   std::unique_ptr<Bootstrap> bootstrap;
   std::unique_ptr<detail::Pe> pe;
   int exceptions = std::uncaught_exceptions();
 };
 
+HostRuntime::HostRuntime(std::unique_ptr<Job> job)
+    : job_(std::move(job)), pe_(job_->pe.get()), context_(pe_->default_context()) {}
+
 HostRuntime::HostRuntime(const Settings& settings, const hal::GpuCalls* gpu)
-    : job_(std::make_unique<Job>()) {
-  settings.validate();
-  job_->bootstrap = join_launcher(settings);
-  try {
-    job_->pe = make_pe(*job_->bootstrap, settings, gpu);
-    job_->pe->start();
-  } catch (const std::exception& error) {
-    job_->bootstrap->end_job(
-        EXIT_FAILURE, fmt::format("PE {}: {}", job_->bootstrap->placement().rank, error.what()));
-    throw;
-  }
-  pe_ = job_->pe.get();
-  context_ = pe_->default_context();
-}
+    : HostRuntime(std::make_unique<Job>(settings, gpu, [&] { return join_launcher(settings); })) {}
+
+HostRuntime::HostRuntime(const Settings& settings, const hal::GpuCalls* gpu,
+                         const Rendezvous& rendezvous)
+    : HostRuntime(
+          std::make_unique<Job>(settings, gpu, [&] { return join_group(rendezvous, settings); })) {}
+
+HostRuntime::HostRuntime(const Settings& settings, const hal::GpuCalls* gpu,
+                         const Invitation& invitation)
+    : HostRuntime(
+          std::make_unique<Job>(settings, gpu, [&] { return join_group(invitation, settings); })) {}
 
 HostRuntime::HostRuntime(detail::Pe& pe) : pe_(&pe), context_(pe.default_context()) {}
 
@@ -75,6 +92,7 @@ HostRuntime::~HostRuntime() {
     return;
   }
   try {
+    launch::refuse_separate_mpi_worlds();  // A library of the program may have started MPI since.
     pe_->finish();
     if (pe_->settings().stats) print_stats();
     job_->pe.reset();

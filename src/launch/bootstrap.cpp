@@ -2,7 +2,6 @@
 #include "src/bootstrap.hpp"
 
 #include <fmt/core.h>
-#include <stdio_ext.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -14,36 +13,12 @@
 #include "src/launch/ending.hpp"
 #include "src/launch/inheritance.hpp"
 #include "src/launch/protocol.hpp"
-#include "src/settings_text.hpp"
 
 namespace belfry {
 namespace launch {
 namespace {
 
 using std::chrono::milliseconds;
-
-std::unique_ptr<Alarm> time_limit(Bootstrap& job, milliseconds limit) {
-  if (limit.count() == 0) return nullptr;
-  return std::make_unique<Alarm>(limit, [&job, limit] {
-    job.end_job(timeout_status, fmt::format("timed out after {}: PE {} is still running",
-                                            text::show_duration(limit), job.placement().rank));
-  });
-}
-
-// An orderly exit waits for a slow reader of its output, which a failure does not.
-void flush_if_orderly(std::string_view cause) {
-  if (cause.empty()) std::fflush(stdout);
-}
-
-// A PE that is ended because another failed cannot flush, so no whole line is held back. glibc
-// changes mode cleanly after output only if it is also given a buffer.
-void buffer_stdout_by_line() {
-  const bool unbuffered = __fbufsize(stdout) == 1;
-  if (unbuffered || __flbf(stdout) != 0) return;
-  static std::array<char, BUFSIZ> buffer;
-  std::fflush(stdout);
-  std::setvbuf(stdout, buffer.data(), _IOLBF, buffer.size());
-}
 
 class Alone final : public Bootstrap {
  public:
@@ -83,12 +58,7 @@ class Launched final : public Bootstrap {
   [[nodiscard]] Placement placement() const override { return placement_; }
 
   std::vector<std::byte> allgather(std::span<const std::byte> mine) override {
-    if (is_forked_copy()) {
-      throw Error(
-          fmt::format("a child forked by PE {} cannot take part in its job; end the child "
-                      "with _exit or exec",
-                      placement_.rank));
-    }
+    if (is_forked_copy()) throw forked_copy_error(placement_.rank);
     const std::scoped_lock lock(session_mutex_);
     if (!session_) throw Error(fmt::format("PE {} has already left its job", placement_.rank));
     const GatherSize size = mine.size();

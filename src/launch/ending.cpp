@@ -1,5 +1,7 @@
 #include "src/launch/ending.hpp"
 
+#include <fmt/core.h>
+#include <stdio_ext.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -12,6 +14,9 @@
 #include <system_error>
 #include <tuple>
 #include <utility>
+
+#include "src/launch/protocol.hpp"
+#include "src/settings_text.hpp"
 
 namespace belfry::launch {
 namespace {
@@ -49,6 +54,33 @@ Alarm::~Alarm() {
     // A forked copy has no such task to wait for.
     std::ignore = task_.release();
   }
+}
+
+std::unique_ptr<Alarm> time_limit(Bootstrap& job, std::chrono::milliseconds limit) {
+  if (limit.count() == 0) return nullptr;
+  return std::make_unique<Alarm>(limit, [&job, limit] {
+    job.end_job(timeout_status, fmt::format("timed out after {}: PE {} is still running",
+                                            text::show_duration(limit), job.placement().rank));
+  });
+}
+
+void flush_if_orderly(std::string_view cause) {
+  if (cause.empty()) std::fflush(stdout);
+}
+
+// glibc changes mode cleanly after output only if it is also given a buffer.
+void buffer_stdout_by_line() {
+  const bool unbuffered = __fbufsize(stdout) == 1;
+  if (unbuffered || __flbf(stdout) != 0) return;
+  static std::array<char, BUFSIZ> buffer;
+  std::fflush(stdout);
+  std::setvbuf(stdout, buffer.data(), _IOLBF, buffer.size());
+}
+
+Error forked_copy_error(int rank) {
+  return Error{fmt::format(
+      "a child forked by PE {} cannot take part in its job; end the child with _exit or exec",
+      rank)};
 }
 
 void print_cause(std::string_view text) {

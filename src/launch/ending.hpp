@@ -8,7 +8,10 @@
 #include <memory>
 #include <string_view>
 
+#include <belfry/hal/error.hpp>
+
 #include "hal/scheduler.hpp"
+#include "src/bootstrap.hpp"
 
 namespace belfry::launch {
 
@@ -25,6 +28,17 @@ class Alarm {
   hal::Event cancelled_;
   std::unique_ptr<hal::TaskHandle> task_;
 };
+
+/// Ends `job` after `limit`. Null for a limit of 0.
+std::unique_ptr<Alarm> time_limit(Bootstrap& job, std::chrono::milliseconds limit);
+
+/// An orderly exit, which has no cause, waits for a slow reader of its output. A failure does not.
+void flush_if_orderly(std::string_view cause);
+
+/// A PE that is ended because another failed may not get to flush, so no whole line is held back.
+void buffer_stdout_by_line();
+
+Error forked_copy_error(int rank);
 
 /// Writes "belfry: `text`" to standard error in one piece, taking no lock. Skips an empty text.
 void print_cause(std::string_view text);

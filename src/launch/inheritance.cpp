@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sys/stat.h>
 
+#include <array>
 #include <climits>
 #include <csignal>
 #include <cstdlib>
@@ -22,16 +23,27 @@ std::mutex claim_mutex;
 Inheritance claimed;
 pid_t claimant = 0;
 
+struct ForeignLauncher {
+  const char* rank;
+  const char* size;
+};
+
 // SLURM_NTASKS is no evidence: a batch script has it too, and runs its commands once.
+constexpr std::array<ForeignLauncher, 4> foreign_launchers{{
+    {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+    {"PMI_RANK", "PMI_SIZE"},
+    {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE"},
+    {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+}};
+
 void refuse_other_launchers() {
-  for (const char* name :
-       {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    const std::uint64_t ranks = text::parse_count(variable_value(name)).value_or(1);
+  for (const ForeignLauncher& launcher : foreign_launchers) {
+    const std::uint64_t ranks = text::parse_count(variable_value(launcher.size)).value_or(1);
     if (ranks <= 1) continue;
-    throw Error(
-        fmt::format("{0}={1} shows that mpirun or srun started this program, and this build cannot "
-                    "join such a job; use `belfry run -n {1} PROGRAM`",
-                    name, ranks));
+    throw Error(fmt::format(
+        "{0}={1} shows that mpirun or srun started this program, and only a rocSHMEM program built "
+        "with MPI can join such a job; use `belfry run -n {1} PROGRAM`",
+        launcher.size, ranks));
   }
 }
 
@@ -93,6 +105,27 @@ std::optional<Inheritance> claim_inheritance() {
     claimant = getpid();
   }
   return found;
+}
+
+std::optional<int> belfry_run_socket() {
+  try {
+    const std::optional<Inheritance> found = find_inheritance();
+    return found ? std::optional(found->control) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<Placement> foreign_placement() {
+  if (belfry_run_socket()) return std::nullopt;
+  for (const ForeignLauncher& launcher : foreign_launchers) {
+    const auto rank = text::parse_count(variable_value(launcher.rank));
+    const auto size = text::parse_count(variable_value(launcher.size));
+    if (rank && size && *rank < *size && *size <= INT_MAX) {
+      return Placement{static_cast<int>(*rank), static_cast<int>(*size)};
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace belfry::launch

@@ -20,4 +20,10 @@ std::optional<Inheritance> find_inheritance();
 /// the launcher.
 std::optional<Inheritance> claim_inheritance();
 
+/// The control socket, if `belfry run` started this process. It does not throw.
+std::optional<int> belfry_run_socket();
+
+/// The place that mpirun or srun gave this process, unless `belfry run` started it.
+std::optional<Placement> foreign_placement();
+
 }  // namespace belfry::launch

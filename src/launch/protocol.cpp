@@ -61,6 +61,25 @@ int send_end(int control, int status, std::string_view cause) {
       control, {.kind = NoticeKind::end, .status = static_cast<std::uint8_t>(status)}, cause, -1);
 }
 
+bool send_all(int session, std::span<const std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t sent =
+        TEMP_FAILURE_RETRY(send(session, bytes.data(), bytes.size(), MSG_NOSIGNAL));
+    if (sent < 0) return false;
+    bytes = bytes.subspan(sent);
+  }
+  return true;
+}
+
+bool receive_all(int session, std::span<std::byte> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t got = TEMP_FAILURE_RETRY(recv(session, bytes.data(), bytes.size(), MSG_WAITALL));
+    if (got <= 0) return false;
+    bytes = bytes.subspan(got);
+  }
+  return true;
+}
+
 std::optional<Notice> receive_notice(int control) {
   Header header;
   std::array<char, longest_cause> cause;

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -44,6 +45,10 @@ std::pair<Descriptor, Descriptor> socket_pair(int type);
 int send_join(int control, int session);
 int send_leave(int control);
 int send_end(int control, int status, std::string_view cause);
+
+// For a session. These block, and give false if the socket closes or fails first.
+bool send_all(int session, std::span<const std::byte> bytes);
+bool receive_all(int session, std::span<std::byte> bytes);
 
 /// Does not block: empty if no notice is waiting.
 std::optional<Notice> receive_notice(int control);

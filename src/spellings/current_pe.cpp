@@ -6,6 +6,9 @@
 #include <belfry/detail/current_pe.hpp>
 
 #include "src/bootstrap.hpp"
+#include "src/launch/ending.hpp"
+#include "src/launch/inheritance.hpp"
+#include "src/launch/mpi_use.hpp"
 #include "src/pe.hpp"
 
 namespace belfry::detail {
@@ -51,24 +54,56 @@ void set_roots(const void* root) {
 
 Placement current_placement() {
   const HostRuntime* runtime = find_pe();
-  return runtime != nullptr ? runtime->pe().placement() : or_die(launcher_placement);
+  if (runtime != nullptr) return runtime->pe().placement();
+  const std::optional<Placement> foreign = launch::foreign_placement();
+  return foreign ? *foreign : or_die(launcher_placement);
+}
+
+void start_pe(const auto&... meeting) {
+  if (hal::current_task().pe != nullptr || users++ != 0) return;
+  or_die([&] {
+    process_pe = new HostRuntime(Settings::from_environment(), program_gpu(), meeting...);
+    set_roots(process_pe->default_context().kernel);
+  });
 }
 
 }  // namespace
 
 bool register_unit(const hal::KernelUnit& unit) {
   units().push_back(unit);
+  // Loading a kernel lazily waits for the running ones, which may be waiting for it. `belfry run`
+  // sets this too, but other launchers do not.
+  if (!unit.gpu_calls().emulated) setenv("CUDA_MODULE_LOADING", "EAGER", /*replace=*/0);
   // A library with kernels may be loaded after the start.
   if (process_pe != nullptr) or_die([&] { unit.set_root(process_pe->default_context().kernel); });
   return true;
 }
 
-void start_current_pe() {
-  if (hal::current_task().pe != nullptr || users++ != 0) return;
-  or_die([] {
-    process_pe = new HostRuntime(Settings::from_environment(), program_gpu());
-    set_roots(process_pe->default_context().kernel);
-  });
+void start_current_pe() { start_pe(); }
+
+void start_current_pe(const Rendezvous& rendezvous) { start_pe(rendezvous); }
+
+void start_current_pe(const Invitation& invitation) { start_pe(invitation); }
+
+// Under `belfry run` MPI's world would be one process. That is right for a job of one, and an MPI
+// program with more is refused once it has joined, so that there is one message.
+bool should_meet_through_mpi() {
+  if (hal::current_task().pe != nullptr) return false;
+  if (launch::foreign_placement()) return true;
+  if (or_die(launcher_placement).size > 1) return false;
+  return !launch::belfry_run_socket() || !launch::mpi_call_of_program().empty();
+}
+
+bool has_current_pe() { return find_pe() != nullptr; }
+
+bool attempt(void (*action)(const void*), const void* state) {
+  try {
+    action(state);
+    return true;
+  } catch (const Error& error) {
+    launch::print_cause(error.what());
+    return false;
+  }
 }
 
 void finish_current_pe() {

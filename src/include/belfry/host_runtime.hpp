@@ -6,6 +6,7 @@
 
 #include <belfry/detail/state.hpp>
 #include <belfry/hal/gpu_calls.hpp>
+#include <belfry/rendezvous.hpp>
 #include <belfry/settings.hpp>
 #include <belfry/stats.hpp>
 #include <belfry/team.hpp>
@@ -26,6 +27,9 @@ class HostRuntime {
   /// kernels. Throws Error if the settings are bad or there is no job to join; once the job is
   /// joined, a failure ends it with one message.
   HostRuntime(const Settings& settings, const hal::GpuCalls* gpu);
+  /// The same for a job that meets in one of the ways of rendezvous.hpp.
+  HostRuntime(const Settings& settings, const hal::GpuCalls* gpu, const Rendezvous& rendezvous);
+  HostRuntime(const Settings& settings, const hal::GpuCalls* gpu, const Invitation& invitation);
   /// A PE that somebody else has started and will finish.
   explicit HostRuntime(detail::Pe& pe);
   /// Collective. Completes all that was posted. Kernels that use the PE must have ended.
@@ -94,6 +98,8 @@ class HostRuntime {
   }
 
   struct Job;
+  explicit HostRuntime(std::unique_ptr<Job> job);
+
   std::unique_ptr<Job> job_;
   detail::Pe* pe_ = nullptr;
   detail::Sided<detail::ContextState> context_{};

@@ -13,6 +13,12 @@ class Runtime : public HostRuntime {
  public:
   explicit Runtime(const Settings& settings = Settings::from_environment())
       : HostRuntime(settings, &hal::gpu_calls()) {}
+  explicit Runtime(const Rendezvous& rendezvous,
+                   const Settings& settings = Settings::from_environment())
+      : HostRuntime(settings, &hal::gpu_calls(), rendezvous) {}
+  explicit Runtime(const Invitation& invitation,
+                   const Settings& settings = Settings::from_environment())
+      : HostRuntime(settings, &hal::gpu_calls(), invitation) {}
   explicit Runtime(detail::Pe& started) : HostRuntime(started) {}
 
   /// The default context, for host threads and for kernels.

@@ -35,6 +35,8 @@ struct Settings {
   bool stats = false;
   /// The job is ended after this long. Zero: never.
   std::chrono::milliseconds timeout{0};
+  /// How long PEs that meet by a unique ID wait for the last of them. Zero: for ever.
+  std::chrono::milliseconds join_timeout{60000};
 
   /// The link of the simulated NIC. DC uses the compact address vector on InfiniBand and the full
   /// one on RoCE.

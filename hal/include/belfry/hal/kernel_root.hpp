@@ -35,6 +35,24 @@ static inline void set_kernel_root(const void* /*root*/) {}
 
 #endif
 
+/// Sets the copy in a code object that was loaded as a module, in the order of `stream`. False if
+/// it has none. Only AMD's runtime has modules here, so only there can this be called.
+template <class Module, class Stream>
+bool set_module_root([[maybe_unused]] Module module, [[maybe_unused]] Stream stream,
+                     [[maybe_unused]] const void* root) {
+#if defined(__HIP__)
+  hipDeviceptr_t place = nullptr;
+  std::size_t bytes = 0;
+  return hipModuleGetGlobal(&place, &bytes, module, "_ZN6belfry3hal6on_hipL11kernel_rootE") ==
+             hipSuccess &&
+         hipMemcpyHtoDAsync(place, &root, sizeof root, stream) == hipSuccess &&
+         hipStreamSynchronize(stream) == hipSuccess;
+#else
+  static_assert(sizeof(Module) == 0, "Belfry supports kernel modules only with --gpu hip");
+  return false;
+#endif
+}
+
 static inline KernelUnit this_unit() { return {gpu_calls, set_kernel_root}; }
 
 }  // namespace BELFRY_PLATFORM

@@ -13,6 +13,11 @@ bool register_unit(const hal::KernelUnit& unit);
 
 /// Starts the process's PE, or counts one more user of it. A failure ends the job with a message.
 void start_current_pe();
+void start_current_pe(const Rendezvous& rendezvous);
+void start_current_pe(const Invitation& invitation);
+/// For a program built with MPI. False where its PEs already have another way to meet.
+bool should_meet_through_mpi();
+bool has_current_pe();
 /// Finishes it when its last user does.
 void finish_current_pe();
 
@@ -25,6 +30,13 @@ const void* current_default_context();
 int current_rank();
 int current_size();
 [[noreturn]] void exit_job(int status);
+
+/// For a call that reports failure by its result: shows the reason and gives false.
+bool attempt(void (*action)(const void*), const void* state);
+template <class Action>
+bool attempt(const Action& action) {
+  return attempt([](const void* state) { (*static_cast<const Action*>(state))(); }, &action);
+}
 
 inline namespace BELFRY_PLATFORM {
 

@@ -42,5 +42,10 @@ BELFRY_INLINE Conditions<T> vector_conditions(const T* words, std::size_t count,
   return {words, count, to_cmp(cmp), T{}, values, status};
 }
 
+template <class Group>
+BELFRY_INLINE void quiet_each(BasicContext<Group> context, const int* pes, std::size_t count) {
+  for (std::size_t i = 0; i < count; ++i) context.quiet(pes[i]);
+}
+
 }  // namespace BELFRY_PLATFORM
 }  // namespace belfry::detail

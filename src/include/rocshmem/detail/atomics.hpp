@@ -1,7 +1,7 @@
 // rocSHMEM's names for atomics.
 #pragma once
 
-#include <rocshmem/detail/types.hpp>
+#include <rocshmem/detail/generate.hpp>
 
 namespace rocshmem {
 inline namespace BELFRY_PLATFORM {

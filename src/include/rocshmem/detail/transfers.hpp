@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <rocshmem/detail/types.hpp>
+#include <rocshmem/detail/generate.hpp>
 
 namespace rocshmem {
 inline namespace BELFRY_PLATFORM {
@@ -37,6 +37,10 @@ BELFRY_TRANSFERS(putmem, getmem, void)
 BELFRY_ROCSHMEM_RMA_TYPES(BELFRY_TYPED_TRANSFERS)
 BELFRY_ROCSHMEM_SCOPED_CALL(std::uint64_t, signal_fetch, (const std::uint64_t* sig_addr),
                             signal_fetch(sig_addr))
+BELFRY_ROCSHMEM_CALL(void, signal_add, (std::uint64_t* sig_addr, std::uint64_t signal, int pe),
+                     signal(sig_addr, signal, belfry::SignalOp::add, pe))
+BELFRY_ROCSHMEM_CALL(void, signal_set, (std::uint64_t* sig_addr, std::uint64_t signal, int pe),
+                     signal(sig_addr, signal, belfry::SignalOp::set, pe))
 
 #undef BELFRY_TRANSFER
 #undef BELFRY_SIGNALLED

@@ -1,71 +1,38 @@
-// rocSHMEM's handles, constants and lists of types.
+// rocSHMEM's handles and constants.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
-#include <belfry/context.hpp>
-#include <belfry/detail/spelling.hpp>
+#include <belfry/hal/platform.hpp>
 
-// Each list calls X(name, type).
-#define BELFRY_ROCSHMEM_RMA_TYPES(X) \
-  X(float, float)                    \
-  X(double, double)                  \
-  X(char, char)                      \
-  X(schar, signed char)              \
-  X(short, short)                    \
-  X(int, int)                        \
-  X(long, long)                      \
-  X(longlong, long long)             \
-  X(uchar, unsigned char)            \
-  X(ushort, unsigned short)          \
-  X(uint, unsigned int)              \
-  X(ulong, unsigned long)            \
-  X(ulonglong, unsigned long long)
+#define ROCSHMEM_MAJOR_VERSION 1
+#define ROCSHMEM_MINOR_VERSION 4
+#define ROCSHMEM_MAX_NAME_LEN 64
+// Programs test these to learn which calls exist, so they give the release whose API this is.
+#define ROCSHMEM_VENDOR_MAJOR_VERSION 3
+#define ROCSHMEM_VENDOR_MINOR_VERSION 4
+#define ROCSHMEM_VENDOR_PATCH_VERSION 0
+#define ROCSHMEM_VERSION "3.4.0"
+#define ROCSHMEM_VENDOR_STRING "Belfry, as rocSHMEM " ROCSHMEM_VERSION
 
-#define BELFRY_ROCSHMEM_BITWISE_TYPES(X) \
-  X(uint, unsigned int)                  \
-  X(ulong, unsigned long)                \
-  X(ulonglong, unsigned long long)       \
-  X(int32, std::int32_t)                 \
-  X(int64, std::int64_t)                 \
-  X(uint32, std::uint32_t)               \
-  X(uint64, std::uint64_t)
+#define ROCSHMEM_UNIQUE_ID_BYTES 128
 
-#define BELFRY_ROCSHMEM_STANDARD_TYPES(X) \
-  BELFRY_ROCSHMEM_BITWISE_TYPES(X)        \
-  X(int, int)                             \
-  X(long, long)                           \
-  X(longlong, long long)                  \
-  X(size, std::size_t)                    \
-  X(ptrdiff, std::ptrdiff_t)
-
-#define BELFRY_ROCSHMEM_EXTENDED_TYPES(X) \
-  BELFRY_ROCSHMEM_STANDARD_TYPES(X)       \
-  X(float, float)                         \
-  X(double, double)
-
-#define BELFRY_UNPARENTHESIZE(...) __VA_ARGS__
-
-/// Defines rocshmem_NAME and rocshmem_ctx_NAME, which make CALL on their context.
-#define BELFRY_ROCSHMEM_CALL(Result, name, parameters, call)                      \
-  BELFRY_HD inline Result rocshmem_##name parameters {                            \
-    return ::belfry::detail::default_context().call;                              \
-  }                                                                               \
-  BELFRY_HD inline Result rocshmem_ctx_##name(rocshmem_ctx_t ctx,                 \
-                                              BELFRY_UNPARENTHESIZE parameters) { \
-    return detail::context_of(ctx).call;                                          \
-  }
-
-/// The same for a thread, a wave and a work-group.
-#define BELFRY_ROCSHMEM_SCOPED_CALL(Result, name, parameters, call)  \
-  BELFRY_ROCSHMEM_CALL(Result, name, parameters, call)               \
-  BELFRY_ROCSHMEM_CALL(Result, name##_wave, parameters, wave().call) \
-  BELFRY_ROCSHMEM_CALL(Result, name##_wg, parameters, work_group().call)
-
+// NOLINTBEGIN(readability-identifier-naming)
 namespace rocshmem {
 
 enum ROCSHMEM_STATUS { ROCSHMEM_SUCCESS, ROCSHMEM_ERROR };
+enum ROCSHMEM_OP {
+  ROCSHMEM_SUM,
+  ROCSHMEM_MAX,
+  ROCSHMEM_MIN,
+  ROCSHMEM_PROD,
+  ROCSHMEM_AND,
+  ROCSHMEM_OR,
+  ROCSHMEM_XOR,
+  ROCSHMEM_REPLACE,
+};
 enum ROCSHMEM_SIGNAL_OPS { ROCSHMEM_SIGNAL_SET, ROCSHMEM_SIGNAL_ADD };
 enum rocshmem_cmps {
   ROCSHMEM_CMP_EQ,
@@ -75,31 +42,76 @@ enum rocshmem_cmps {
   ROCSHMEM_CMP_LT,
   ROCSHMEM_CMP_LE,
 };
+enum rocshmem_thread_ops {
+  ROCSHMEM_THREAD_SINGLE,
+  ROCSHMEM_THREAD_FUNNELED,
+  ROCSHMEM_THREAD_WG_FUNNELED,
+  ROCSHMEM_THREAD_SERIALIZED,
+  ROCSHMEM_THREAD_MULTIPLE,
+};
+enum rocshmem_team_configs { ROCSHMEM_TEAM_DEFAULT_CONFIGS, ROCSHMEM_TEAM_NUM_CONTEXTS };
 
-static_assert(ROCSHMEM_SIGNAL_ADD == static_cast<int>(belfry::SignalOp::add));
-static_assert(ROCSHMEM_CMP_GT == static_cast<int>(belfry::Cmp::gt) &&
-              ROCSHMEM_CMP_LE == static_cast<int>(belfry::Cmp::le));
+constexpr int ROCSHMEM_CTX_ZERO = 0;
+constexpr int ROCSHMEM_CTX_NOSTORE = 1;
+constexpr int ROCSHMEM_CTX_SERIALIZED = 2;
+constexpr int ROCSHMEM_CTX_WG_PRIVATE = 4;
+constexpr int ROCSHMEM_CTX_SHARED = 8;
 
-/// A belfry::Context's two pointers. Two nulls stand for the default context.
-struct rocshmem_ctx_t {
-  void* ctx_opaque;
-  void* team_opaque;
+constexpr std::size_t ROCSHMEM_SYNC_VALUE = 0;
+constexpr std::size_t ROCSHMEM_BARRIER_SYNC_SIZE = 256;
+constexpr std::size_t ROCSHMEM_REDUCE_SYNC_SIZE = 256;
+constexpr std::size_t ROCSHMEM_BCAST_SYNC_SIZE = 256;
+constexpr std::size_t ROCSHMEM_ALLTOALL_SYNC_SIZE = 257;
+constexpr std::size_t ROCSHMEM_FCOLLECT_SYNC_SIZE = 257;
+constexpr std::size_t ROCSHMEM_REDUCE_MIN_WRKDATA_SIZE = 1024;
+constexpr std::size_t ROCSHMEM_ATA_MAX_WRKDATA_SIZE = std::size_t{4} << 20;
+
+constexpr unsigned int ROCSHMEM_INIT_WITH_MPI_COMM = 0;
+constexpr unsigned int ROCSHMEM_INIT_WITH_UNIQUEID = 1;
+
+using rocshmem_uniqueid_t = std::array<std::uint8_t, ROCSHMEM_UNIQUE_ID_BYTES>;
+
+struct rocshmem_init_attr_t {
+  std::int32_t rank;
+  std::int32_t nranks;
+  rocshmem_uniqueid_t uid;
+  void* mpi_comm;  ///< Points to an MPI_Comm.
 };
 
-#define ROCSHMEM_CTX_DEFAULT (::rocshmem::rocshmem_ctx_t{nullptr, nullptr})
+struct rocshmem_ctx_t {
+  /// The address of a created context's state, plus 1 if kernels made it. Or one of the marks
+  /// below.
+  void* ctx_opaque;
+  void* team_opaque;  ///< Its team's handle.
 
-namespace detail {
-inline namespace BELFRY_PLATFORM {
-
-BELFRY_INLINE belfry::Context context_of(rocshmem_ctx_t ctx) {
-  using belfry::detail::ContextState;
-  if (ctx.ctx_opaque == nullptr && ctx.team_opaque == nullptr) {
-    return belfry::detail::default_context();
+  BELFRY_HD friend bool operator==(rocshmem_ctx_t a, rocshmem_ctx_t b) {
+    return a.ctx_opaque == b.ctx_opaque && a.team_opaque == b.team_opaque;
   }
-  return belfry::Context({static_cast<const ContextState*>(ctx.ctx_opaque),
-                          static_cast<const ContextState*>(ctx.team_opaque)});
+  BELFRY_HD friend bool operator!=(rocshmem_ctx_t a, rocshmem_ctx_t b) { return !(a == b); }
+};
+
+/// Not an address, but a belfry::Team's index plus 1, so that it means the same to both sides.
+using rocshmem_team_t = std::uint64_t*;
+
+struct rocshmem_team_config_t {
+  int num_contexts;
+};
+
+// nvcc lets host and kernels share no variable of these types. The macros leave their functions
+// unqualified, so that `rocshmem::ROCSHMEM_TEAM_WORLD` works too.
+BELFRY_INLINE rocshmem_team_t team_with_index(int index) {
+  return reinterpret_cast<rocshmem_team_t>(std::intptr_t{index} + 1);
+}
+BELFRY_INLINE rocshmem_ctx_t rocshmem_invalid_ctx() { return {nullptr, nullptr}; }
+BELFRY_INLINE rocshmem_ctx_t rocshmem_default_ctx() {
+  return {reinterpret_cast<void*>(std::uintptr_t{2}), team_with_index(0)};
 }
 
-}  // namespace BELFRY_PLATFORM
-}  // namespace detail
+#define ROCSHMEM_CTX_INVALID rocshmem_invalid_ctx()
+#define ROCSHMEM_CTX_DEFAULT rocshmem_default_ctx()
+#define ROCSHMEM_TEAM_WORLD team_with_index(0)
+#define ROCSHMEM_TEAM_SHARED team_with_index(1)
+constexpr rocshmem_team_t ROCSHMEM_TEAM_INVALID = nullptr;  // NOLINT(misc-misplaced-const)
+
 }  // namespace rocshmem
+// NOLINTEND(readability-identifier-naming)

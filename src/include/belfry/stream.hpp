@@ -1,0 +1,141 @@
+// Operations that a host thread queues on a GPU stream. Each returns at once, and runs in the
+// stream's order as a kernel of one block that makes the call of the same name.
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include <belfry/collectives.hpp>
+#include <belfry/context.hpp>
+#include <belfry/hal/alarm.hpp>
+#include <belfry/hal/launch.hpp>
+
+namespace belfry {
+inline namespace BELFRY_PLATFORM {
+namespace stream_kernels {
+
+// They are all templates, so that a file holds only those that it launches.
+
+template <class C>
+__global__ void put(C context, void* dest, const void* source, std::size_t bytes, int pe) {
+  context.work_group().put(dest, source, bytes, pe);
+}
+template <class C>
+__global__ void get(C context, void* dest, const void* source, std::size_t bytes, int pe) {
+  context.work_group().get(dest, source, bytes, pe);
+}
+template <class C>
+__global__ void put_signal(C context, void* dest, const void* source, std::size_t bytes,
+                           std::uint64_t* word, std::uint64_t value, SignalOp op, int pe) {
+  context.work_group().put_signal(dest, source, bytes, word, value, op, pe);
+}
+template <class C>
+__global__ void signal(C context, std::uint64_t* word, std::uint64_t value, SignalOp op, int pe) {
+  context.signal(word, value, op, pe);
+}
+template <class C, class T>
+__global__ void wait_until(C context, const T* word, Cmp cmp, T value) {
+  context.wait_until(word, cmp, value);
+}
+template <class C>
+__global__ void quiet(C context) {
+  context.quiet();
+}
+template <class C>
+__global__ void sync(C context, Team team) {
+  context.sync(team);
+}
+template <class C>
+__global__ void barrier(C context, Team team) {
+  context.barrier(team);
+}
+template <class C>
+__global__ void alltoall(C context, Team team, void* dest, const void* source, std::size_t bytes) {
+  belfry::alltoall(context.work_group(), team, dest, source, bytes);
+}
+template <class C>
+__global__ void broadcast(C context, Team team, void* dest, const void* source, std::size_t bytes,
+                          int root) {
+  belfry::broadcast(context.work_group(), team, dest, source, bytes, root, RootCopy::yes);
+}
+template <class C, class T, class Op>
+__global__ void reduce(C context, Team team, T* dest, const T* source, std::size_t count) {
+  belfry::reduce(context.work_group(), team, dest, source, count, Op{});
+}
+
+}  // namespace stream_kernels
+
+/// `OnStream(runtime.context(), stream).put(...)`. The context must be one that kernels can use,
+/// and buffers must be memory that they can reach. Streams that run collectives at the same time
+/// need a team each.
+template <class C = Context>
+class OnStream {
+ public:
+  OnStream(C context, hipStream_t stream) : context_(context), stream_(stream) {}
+
+  void put(void* dest, const void* source, std::size_t bytes, int pe) const {
+    launch(stream_kernels::put<C>, copiers, dest, source, bytes, pe);
+  }
+  void get(void* dest, const void* source, std::size_t bytes, int pe) const {
+    launch(stream_kernels::get<C>, copiers, dest, source, bytes, pe);
+  }
+  void put_signal(void* dest, const void* source, std::size_t bytes, std::uint64_t* word,
+                  std::uint64_t value, SignalOp op, int pe) const {
+    launch(stream_kernels::put_signal<C>, copiers, dest, source, bytes, word, value, op, pe);
+  }
+  void signal(std::uint64_t* word, std::uint64_t value, SignalOp op, int pe) const {
+    launch(stream_kernels::signal<C>, 1, word, value, op, pe);
+  }
+  template <class T>
+  void wait_until(const T* word, Cmp cmp, detail::Same<T> value) const {
+    launch(stream_kernels::wait_until<C, T>, 1, word, cmp, value);
+  }
+  void quiet() const { launch(stream_kernels::quiet<C>, 1); }
+
+  // These two do nothing for the invalid team.
+  void sync(Team team = Team::world()) const {
+    if (team.valid()) launch(stream_kernels::sync<C>, 1, team);
+  }
+  void barrier(Team team = Team::world()) const {
+    if (team.valid()) launch(stream_kernels::barrier<C>, 1, team);
+  }
+
+  void alltoall(Team team, void* dest, const void* source, std::size_t bytes_each) const {
+    launch(stream_kernels::alltoall<C>, copiers, team, dest, source, bytes_each);
+  }
+  /// Fills the root's `dest` too.
+  void broadcast(Team team, void* dest, const void* source, std::size_t bytes, int root) const {
+    launch(stream_kernels::broadcast<C>, copiers, team, dest, source, bytes, root);
+  }
+  template <class T, class Op>
+  void reduce(Team team, T* dest, const detail::Same<T>* source, std::size_t count,
+              Op /*op*/) const {
+    launch(stream_kernels::reduce<C, T, Op>, copiers, team, dest, source, count);
+  }
+
+ private:
+  static constexpr unsigned copiers = 256;
+
+  // Peers would wait for ever for a kernel that was not launched, so that ends the job. The call's
+  // own status is used because hipGetLastError() may hold an older error of the program's.
+  template <class... Parameters>
+  void launch(void (*kernel)(C, Parameters...), unsigned threads,
+              detail::Same<Parameters>... arguments) const {
+    C context = context_;
+    void* pointers[] = {&context, &arguments...};
+    const hipError_t status = hal::launch_block(kernel, threads, pointers, stream_);
+    if (status == hipSuccess) return;
+    hal::die_on_host((std::string("cannot queue an operation on a stream: ") +
+                      hipGetErrorString(status) + "; give it a live stream of the PE's GPU")
+                         .c_str());
+  }
+
+  C context_;
+  hipStream_t stream_;
+};
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry

@@ -1,0 +1,129 @@
+// The lists of types, and what turns a list into a family of calls.
+//
+// There are some 3,000 names, and a file uses a few. So each is a template whose one parameter has
+// a default, and whose body depends on it: until it is called, it is only parsed.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <belfry/context.hpp>
+#include <belfry/detail/spelling.hpp>
+#include <belfry/hal/short_floats.hpp>
+#include <rocshmem/detail/types.hpp>
+
+// Each list calls X(name, type).
+#define BELFRY_ROCSHMEM_BITWISE_TYPES(X) \
+  X(uint, unsigned int)                  \
+  X(ulong, unsigned long)                \
+  X(ulonglong, unsigned long long)       \
+  X(int32, std::int32_t)                 \
+  X(int64, std::int64_t)                 \
+  X(uint32, std::uint32_t)               \
+  X(uint64, std::uint64_t)
+
+#define BELFRY_ROCSHMEM_STANDARD_TYPES(X) \
+  BELFRY_ROCSHMEM_BITWISE_TYPES(X)        \
+  X(int, int)                             \
+  X(long, long)                           \
+  X(longlong, long long)                  \
+  X(size, std::size_t)                    \
+  X(ptrdiff, std::ptrdiff_t)
+
+#define BELFRY_ROCSHMEM_EXTENDED_TYPES(X) \
+  BELFRY_ROCSHMEM_STANDARD_TYPES(X)       \
+  X(float, float)                         \
+  X(double, double)
+
+#define BELFRY_ROCSHMEM_INTEGER_TYPES(X) \
+  BELFRY_ROCSHMEM_STANDARD_TYPES(X)      \
+  X(char, char)                          \
+  X(schar, signed char)                  \
+  X(uchar, unsigned char)                \
+  X(short, short)                        \
+  X(ushort, unsigned short)              \
+  X(int8, std::int8_t)                   \
+  X(int16, std::int16_t)                 \
+  X(uint8, std::uint8_t)                 \
+  X(uint16, std::uint16_t)
+
+#define BELFRY_ROCSHMEM_RMA_TYPES(X) \
+  BELFRY_ROCSHMEM_INTEGER_TYPES(X)   \
+  X(float, float)                    \
+  X(double, double)                  \
+  X(half, typename Api::Half)        \
+  X(bfloat16, typename Api::Bfloat16)
+
+/// Calls X(name_operation, type, belfry::op's name for it) for the reductions of one type.
+#define BELFRY_ROCSHMEM_ARITHMETIC(X, N, T) \
+  X(N##_sum, T, Sum) X(N##_prod, T, Product) X(N##_min, T, Min) X(N##_max, T, Max)
+#define BELFRY_ROCSHMEM_LOGIC(X, N, T) X(N##_and, T, And) X(N##_or, T, Or) X(N##_xor, T, Xor)
+
+#define BELFRY_UNPARENTHESIZE(...) __VA_ARGS__
+
+#define BELFRY_ROCSHMEM_LAZY template <class Api = detail::Handles>
+
+/// Defines rocshmem_NAME, which makes CALL on the default context.
+#define BELFRY_ROCSHMEM_PLAIN_CALL(Result, name, parameters, call)   \
+  BELFRY_ROCSHMEM_LAZY BELFRY_HD Result rocshmem_##name parameters { \
+    return static_cast<Result>(Api::context().call);                 \
+  }
+
+/// Also defines rocshmem_ctx_NAME, which is given the context.
+#define BELFRY_ROCSHMEM_CALL(Result, name, parameters, call)                                       \
+  BELFRY_ROCSHMEM_PLAIN_CALL(Result, name, parameters, call)                                       \
+  BELFRY_ROCSHMEM_LAZY                                                                             \
+      BELFRY_HD Result rocshmem_ctx_##name(rocshmem_ctx_t ctx, BELFRY_UNPARENTHESIZE parameters) { \
+    return Api::context(ctx).call;                                                                 \
+  }
+
+/// The same for a thread, a wave and a work-group.
+#define BELFRY_ROCSHMEM_SCOPED_CALL(Result, name, parameters, call)  \
+  BELFRY_ROCSHMEM_CALL(Result, name, parameters, call)               \
+  BELFRY_ROCSHMEM_CALL(Result, name##_wave, parameters, wave().call) \
+  BELFRY_ROCSHMEM_CALL(Result, name##_wg, parameters, work_group().call)
+
+namespace rocshmem::detail {
+
+static_assert(ROCSHMEM_SIGNAL_ADD == static_cast<int>(belfry::SignalOp::add));
+static_assert(ROCSHMEM_CMP_GT == static_cast<int>(belfry::Cmp::gt) &&
+              ROCSHMEM_CMP_LE == static_cast<int>(belfry::Cmp::le));
+static_assert(belfry::Team::world().index() == 0 && belfry::Team::shared().index() == 1 &&
+              belfry::Team::invalid().index() == -1);
+
+inline namespace BELFRY_PLATFORM {
+
+/// Converts between rocSHMEM's handles and Belfry's.
+struct Handles {
+  using Half = belfry::hal::Half;
+  using Bfloat16 = belfry::hal::Bfloat16;
+
+  static constexpr std::uintptr_t of_kernels = 1;
+
+  BELFRY_HD static belfry::Context context() { return belfry::detail::default_context(); }
+  BELFRY_HD static belfry::Context context(rocshmem_ctx_t ctx) {
+    if (ctx.ctx_opaque == ROCSHMEM_CTX_DEFAULT.ctx_opaque) return context();
+    const auto bits = reinterpret_cast<std::uintptr_t>(ctx.ctx_opaque);
+    const auto* state = reinterpret_cast<const belfry::detail::ContextState*>(bits & ~of_kernels);
+    return (bits & of_kernels) != 0 ? belfry::Context({nullptr, state})
+                                    : belfry::Context({state, nullptr});
+  }
+  /// For a context that was created on `team`.
+  BELFRY_HD static rocshmem_ctx_t ctx(belfry::detail::ContextHandle made, rocshmem_team_t team) {
+    const std::uintptr_t bits = made.kernel != nullptr
+                                    ? reinterpret_cast<std::uintptr_t>(made.kernel) | of_kernels
+                                    : reinterpret_cast<std::uintptr_t>(made.host);
+    return {reinterpret_cast<void*>(bits), bits != 0 ? team : nullptr};
+  }
+  BELFRY_HD static belfry::Team team(const std::uint64_t* handle) {
+    return belfry::Team(static_cast<int>(reinterpret_cast<std::intptr_t>(handle) - 1));
+  }
+};
+
+}  // namespace BELFRY_PLATFORM
+
+BELFRY_INLINE int status_of(bool succeeded) {
+  return succeeded ? ROCSHMEM_SUCCESS : ROCSHMEM_ERROR;
+}
+
+}  // namespace rocshmem::detail

@@ -1,0 +1,47 @@
+// An MPI program for mpi_test.cpp. Its argument says how it starts rocSHMEM.
+#include <string_view>
+
+#include "tests/rocshmem/ring.hpp"
+
+using namespace rocshmem;
+
+namespace {
+
+/// Even and odd ranks each run a job, first on their communicator and then on a unique ID.
+void run_halves(int world_rank) {
+  MPI_Init(nullptr, nullptr);
+  MPI_Comm half = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, world_rank % 2, 0, &half);
+  rocshmem_init_attr_t attr{};
+  attr.mpi_comm = &half;
+  rocshmem_init_attr(ROCSHMEM_INIT_WITH_MPI_COMM, &attr);
+  belfry::test::pass_round(world_rank);
+  rocshmem_finalize();
+
+  rocshmem_uniqueid_t id{};
+  if (world_rank < 2) rocshmem_get_uniqueid(&id);
+  MPI_Bcast(&id, sizeof id, MPI_BYTE, 0, half);
+  rocshmem_set_attr_uniqueid_args(world_rank / 2, 2, &id, &attr);
+  rocshmem_init_attr(ROCSHMEM_INIT_WITH_UNIQUEID, &attr);
+  belfry::test::pass_round(10 + world_rank);
+  rocshmem_finalize();
+  MPI_Finalize();
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  const std::string_view action = argc > 1 ? argv[1] : "";
+  const int early_rank = rocshmem_my_pe();
+  if (action == "halves") {
+    run_halves(early_rank);
+    return 0;
+  }
+  rocshmem_init();
+  MPI_Barrier(MPI_COMM_WORLD);
+  if (action == "exit" && early_rank == 1) rocshmem_global_exit(7);
+  if (action == "return" && early_rank == 1) return 3;
+  belfry::test::pass_round(early_rank);
+  rocshmem_finalize();
+  MPI_Barrier(MPI_COMM_WORLD);
+}

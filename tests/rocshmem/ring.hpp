@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdio>
+
+#include <rocshmem/rocshmem.hpp>
+
+namespace belfry::test {
+
+/// Gives `token` to the next PE, and prints "RANK/SIZE got TOKEN" for the one that came.
+inline void pass_round(int token) {
+  using namespace rocshmem;
+  auto* word = static_cast<int*>(rocshmem_malloc(sizeof(int)));
+  rocshmem_int_p(word, token, (rocshmem_my_pe() + 1) % rocshmem_n_pes());
+  rocshmem_barrier_all();
+  std::printf("%d/%d got %d%s\n", rocshmem_my_pe(), rocshmem_n_pes(), *word,
+              rocshmem_team_n_pes(ROCSHMEM_TEAM_SHARED) > 1 ? " by IPC" : "");
+  rocshmem_free(word);
+}
+
+}  // namespace belfry::test

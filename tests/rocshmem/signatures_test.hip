@@ -1,0 +1,153 @@
+// Every typed name exists with rocSHMEM's signature. The lists here are written apart from the
+// header's. The other files check what the calls do, which is the same for every type.
+#include <hip/hip_fp16.h>
+
+#include <type_traits>
+
+#include "tests/rocshmem/support.hpp"
+
+#if __has_include(<hip/hip_bf16.h>)
+#include <hip/hip_bf16.h>
+using Bfloat16 = __hip_bfloat16;
+#else
+#include <hip/hip_bfloat16.h>
+using Bfloat16 = hip_bfloat16;
+#endif
+
+namespace belfry::test {
+namespace {
+
+using namespace rocshmem;
+using Ctx = rocshmem_ctx_t;
+using Members = rocshmem_team_t;
+using Status = const int*;
+using Sizes = const size_t*;
+
+template <class Signature>
+int takes(Signature*);
+
+#define HAS(name, ...) static_assert(sizeof(takes<__VA_ARGS__>(rocshmem_##name)) != 0);
+#define BOTH(name, Result, ...) \
+  HAS(name, Result(__VA_ARGS__)) HAS(ctx_##name, Result(Ctx, __VA_ARGS__))
+#define SCOPED(name, ...)       \
+  BOTH(name, void, __VA_ARGS__) \
+  BOTH(name##_wave, void, __VA_ARGS__) BOTH(name##_wg, void, __VA_ARGS__)
+#define COLLECTIVE(name, Result, T) HAS(ctx_##name, Result(Ctx, Members, T*, const T*, int))
+#define BROADCAST(name, T) HAS(ctx_##name, void(Ctx, Members, T*, const T*, int, int))
+
+#define REDUCTION(name, T)                     \
+  COLLECTIVE(name##_reduce, int, T)            \
+  COLLECTIVE(name##_wg_reduce, int, T)         \
+  COLLECTIVE(name##_reduce_wg, int, T)         \
+  COLLECTIVE(name##_reduce_scatter, int, T)    \
+  COLLECTIVE(name##_reduce_scatter_wg, int, T) \
+  HAS(ctx_##name##_reduce_on_stream, int(Ctx, Members, T*, const T*, int, hipStream_t))
+
+#define WAITS(N, T, suffix, Value)                                        \
+  HAS(N##_wait_until_all##suffix, void(T*, size_t, Status, int, Value))   \
+  HAS(N##_wait_until_any##suffix, size_t(T*, size_t, Status, int, Value)) \
+  HAS(N##_wait_until_some##suffix, size_t(T*, size_t, size_t*, Status, int, Value))
+
+#define NUMBER(N, T)                                                                \
+  SCOPED(N##_put, T*, const T*, size_t, int)                                        \
+  SCOPED(N##_put_nbi, T*, const T*, size_t, int)                                    \
+  SCOPED(N##_get, T*, const T*, size_t, int)                                        \
+  SCOPED(N##_get_nbi, T*, const T*, size_t, int)                                    \
+  SCOPED(N##_put_signal, T*, const T*, size_t, uint64_t*, uint64_t, int, int)       \
+  SCOPED(N##_put_signal_nbi, T*, const T*, size_t, uint64_t*, uint64_t, int, int)   \
+  BOTH(N##_p, void, T*, T, int)                                                     \
+  BOTH(N##_g, T, const T*, int)                                                     \
+  HAS(N##_wait_until, void(T*, int, T))                                             \
+  HAS(N##_test, int(T*, int, T))                                                    \
+  WAITS(N, T, , T)                                                                  \
+  WAITS(N, T, _vector, const T*)                                                    \
+  COLLECTIVE(N##_wg_alltoall, void, T)                                              \
+  COLLECTIVE(N##_alltoall_wg, void, T)                                              \
+  COLLECTIVE(N##_wg_fcollect, void, T)                                              \
+  COLLECTIVE(N##_fcollect_wg, void, T)                                              \
+  BROADCAST(N##_broadcast, T)                                                       \
+  BROADCAST(N##_wg_broadcast, T)                                                    \
+  BROADCAST(N##_broadcast_wg, T)                                                    \
+  HAS(ctx_##N##_broadcast, void(Ctx, T*, const T*, int, int, int, int, int, long*)) \
+  HAS(N##_alltoall_wg, void(Members, T*, const T*, int))                            \
+  HAS(N##_alltoallv_wg, void(Members, T*, Sizes, Sizes, const T*, Sizes, Sizes))    \
+  REDUCTION(N##_sum, T) REDUCTION(N##_prod, T) REDUCTION(N##_min, T) REDUCTION(N##_max, T)
+
+#define INTEGER(N, T) NUMBER(N, T) REDUCTION(N##_and, T) REDUCTION(N##_or, T) REDUCTION(N##_xor, T)
+
+#define EXTENDED(N, T)                     \
+  BOTH(N##_atomic_fetch, T, const T*, int) \
+  BOTH(N##_atomic_set, void, T*, T, int)   \
+  BOTH(N##_atomic_swap, T, T*, T, int)
+
+#define STANDARD(N, T)                            \
+  INTEGER(N, T)                                   \
+  EXTENDED(N, T)                                  \
+  BOTH(N##_atomic_compare_swap, T, T*, T, T, int) \
+  BOTH(N##_atomic_inc, void, T*, int)             \
+  BOTH(N##_atomic_fetch_inc, T, T*, int)          \
+  BOTH(N##_atomic_add, void, T*, T, int)          \
+  BOTH(N##_atomic_fetch_add, T, T*, T, int)
+
+#define BITWISE(N, T)                       \
+  STANDARD(N, T)                            \
+  BOTH(N##_atomic_and, void, T*, T, int)    \
+  BOTH(N##_atomic_or, void, T*, T, int)     \
+  BOTH(N##_atomic_xor, void, T*, T, int)    \
+  BOTH(N##_atomic_fetch_and, T, T*, T, int) \
+  BOTH(N##_atomic_fetch_or, T, T*, T, int)  \
+  BOTH(N##_atomic_fetch_xor, T, T*, T, int)
+
+NUMBER(half, __half)
+NUMBER(bfloat16, Bfloat16)
+NUMBER(float, float)
+NUMBER(double, double)
+EXTENDED(float, float)
+EXTENDED(double, double)
+INTEGER(char, char)
+INTEGER(schar, signed char)
+INTEGER(uchar, unsigned char)
+INTEGER(short, short)
+INTEGER(ushort, unsigned short)
+INTEGER(int8, int8_t)
+INTEGER(int16, int16_t)
+INTEGER(uint8, uint8_t)
+INTEGER(uint16, uint16_t)
+STANDARD(int, int)
+STANDARD(long, long)
+STANDARD(longlong, long long)
+STANDARD(size, size_t)
+STANDARD(ptrdiff, ptrdiff_t)
+BITWISE(uint, unsigned)
+BITWISE(ulong, unsigned long)
+BITWISE(ulonglong, unsigned long long)
+BITWISE(int32, int32_t)
+BITWISE(int64, int64_t)
+BITWISE(uint32, uint32_t)
+BITWISE(uint64, uint64_t)
+
+static_assert(std::is_trivial_v<Ctx>, "it must be able to live in __shared__ memory");
+static_assert(std::is_same_v<decltype(rocshmem::ROCSHMEM_TEAM_WORLD), uint64_t*>);
+static_assert(std::is_same_v<decltype(rocshmem::ROCSHMEM_CTX_DEFAULT), Ctx>);
+static_assert(sizeof(rocshmem_uniqueid_t) == 128);
+
+__global__ void reduce_short_floats(int* failed_line, __half* halves, Bfloat16* brains) {
+  const auto me = static_cast<float>(rocshmem_my_pe());
+  halves[0] = __float2half(me + 0.5F);
+  brains[0] = Bfloat16(-me - 1);
+  rocshmem_ctx_half_sum_reduce_wg(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, halves + 1, halves, 1);
+  rocshmem_ctx_bfloat16_min_reduce_wg(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, brains + 1, brains,
+                                      1);
+  EXPECT(__half2float(halves[1]) == 4.5F);
+  EXPECT(static_cast<float>(brains[1]) == -3);
+  EXPECT(__half2float(rocshmem_half_g(halves, 2)) == 2.5F);
+}
+
+TEST_CASE_FIXTURE(Session, "half and bfloat16 are moved and reduced as numbers") {
+  hipLaunchKernelGGL(reduce_short_floats, 1, 1, 0, nullptr, failed_line, make<__half>(2),
+                     make<Bfloat16>(2));
+  check();
+}
+
+}  // namespace
+}  // namespace belfry::test

@@ -72,7 +72,8 @@ BELFRY_INLINE T access(T* word, T operand, T expected) {
     return static_cast<T>(wide);
   } else {
     using Native = std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>;
-    auto* target = reinterpret_cast<Native*>(word);
+    // Or each would come with a fallback for shared memory, and another for the stack.
+    auto* target = static_cast<Native*>(__cvta_global_to_generic(__cvta_generic_to_global(word)));
     const Native value = operand;
     if constexpr (K == AtomicKind::exchange) return BELFRY_CUDA_ATOMIC(atomicExch, value);
     if constexpr (K == AtomicKind::add) return BELFRY_CUDA_ATOMIC(atomicAdd, value);

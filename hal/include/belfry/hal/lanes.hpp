@@ -52,17 +52,21 @@ BELFRY_INLINE unsigned lane_id() {
 BELFRY_INLINE Lanes active_lanes() {
   unsigned mask;
   asm volatile("activemask.b32 %0;" : "=r"(mask));
-  return mask;
+  // The caller's bit is set already. Setting it again keeps ptxas (13.0) from taking the mask to be
+  // the same in all lanes that run together later. Two sets of lanes that spin in one loop do get
+  // merged, and it would then check only one set's mask before a ballot.
+  return mask | 1U << lane_id();
 }
 BELFRY_INLINE void sync_wave(Lanes mask) { __syncwarp(static_cast<unsigned>(mask)); }
+// For the same reason, this and match_any() may hear from lanes outside their mask.
 BELFRY_INLINE Lanes ballot(Lanes mask, bool vote) {
-  return static_cast<unsigned>(__ballot_sync(static_cast<unsigned>(mask), vote));
+  return __ballot_sync(static_cast<unsigned>(mask), vote) & mask;
 }
 BELFRY_INLINE std::uint64_t shuffle(Lanes mask, std::uint64_t value, unsigned source) {
   return __shfl_sync(static_cast<unsigned>(mask), value, static_cast<int>(source));
 }
 BELFRY_INLINE Lanes match_any(Lanes mask, std::uint64_t value) {
-  return static_cast<unsigned>(__match_any_sync(static_cast<unsigned>(mask), value));
+  return __match_any_sync(static_cast<unsigned>(mask), value) & mask;
 }
 BELFRY_INLINE void pause(std::uint32_t attempt) {
   if (attempt >= 16) __nanosleep(attempt < 256 ? 100 : 1000);

@@ -29,7 +29,7 @@ struct NicAddress {
 struct Destination {
   NicAddress memory;
   const mlx5::AddressVector* vector;
-  std::uint32_t vector_segments;
+  std::uint32_t vector_segments;  ///< 0, 1 or 3.
 };
 
 /// No WQE built here is longer, which lets one ballot find every lane's place in its group.
@@ -49,7 +49,10 @@ class SegmentWriter {
 
   template <class T>
   BELFRY_INLINE void append(const T& segment) {
-    hal::write_segment(ring_ + (next_++ & mask_), hal::bit_cast<mlx5::Segment>(segment));
+    append(hal::bit_cast<mlx5::Segment>(segment));
+  }
+  BELFRY_INLINE void append(const mlx5::Segment& segment) {
+    hal::write_segment(ring_ + (next_++ & mask_), segment);
   }
 
  private:
@@ -217,7 +220,11 @@ BELFRY_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t slot, boo
                  static_cast<std::uint32_t>(body.opcode)),
       mlx5::Be32(pair.number << 8 | wqe_segments(to, body)),
       mlx5::Be32(signalled ? mlx5::flag_signalled : 0), mlx5::Be32(0)});
-  for (std::uint32_t i = 0; i < to.vector_segments; ++i) out.append(to.vector->segments[i]);
+  if (to.vector_segments != 0) out.append(to.vector->segments[0]);
+  if (to.vector_segments > 1) {
+    out.append(to.vector->segments[1]);
+    out.append(to.vector->segments[2]);
+  }
   out.append(mlx5::RemoteSegment{mlx5::Be64(to.memory.address), to.memory.key, 0});
   body.write(out);
 }

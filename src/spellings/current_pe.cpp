@@ -120,11 +120,9 @@ HostRuntime& current_pe() {
   return *runtime;
 }
 
-const void* current_default_context() {
+ContextHandle current_default_context() {
   const HostRuntime* runtime = find_pe();
-  if (runtime == nullptr) return nullptr;
-  const ContextHandle handle = runtime->default_context();
-  return hal::in_kernel() ? handle.kernel : handle.host;
+  return runtime != nullptr ? runtime->default_context() : ContextHandle{};
 }
 
 int current_rank() { return current_placement().rank; }

@@ -23,8 +23,8 @@ void finish_current_pe();
 
 /// Ends the process with a message if no PE has been started.
 HostRuntime& current_pe();
-/// The ContextState of the current PE's default context for the caller's side, or null.
-const void* current_default_context();
+/// Not valid if no PE has been started.
+ContextHandle current_default_context();
 
 // These work before the PE is started, and after it has finished.
 int current_rank();
@@ -41,9 +41,9 @@ bool attempt(const Action& action) {
 inline namespace BELFRY_PLATFORM {
 
 BELFRY_INLINE Context default_context() {
-  const auto* state = static_cast<const ContextState*>(
-      BELFRY_GPU_OR_HOST(hal::kernel_root.pointer, current_default_context()));
-  return Context({state, state});
+  return Context(BELFRY_GPU_OR_HOST(
+      (ContextHandle{nullptr, static_cast<const ContextState*>(hal::kernel_root.pointer)}),
+      current_default_context()));
 }
 
 BELFRY_INLINE int my_pe() { return BELFRY_GPU_OR_HOST(default_context().my_pe(), current_rank()); }

@@ -44,8 +44,10 @@ inline bool contains(std::string_view text, std::string_view part) {
 /// The tool with `words`, which are separated by spaces.
 inline Words tool(std::string_view words) { return Words{BELFRY_TOOL} + split(words, ' '); }
 
+#ifdef SCRIPTED_PE
 /// The scripted PE with `steps`, which are separated by spaces.
 inline Words pe(std::string_view steps) { return Words{SCRIPTED_PE} + split(steps, ' '); }
+#endif
 
 /// A shell that stays the parent of `command`, which `script` runs as "$@".
 inline Words shell(const std::string& script, const Words& command = {}) {

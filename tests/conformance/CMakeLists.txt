@@ -11,9 +11,11 @@ belfry_kernel_test(conformance
   harness.hip
   heap_test.hip
   length_faults_test.hip
+  lock_test.hip
   ordering_faults_test.hip
   ordering_test.hip
   queue_faults_test.hip
+  strided_test.hip
   traffic.hip
   transfers_test.hip
   values_test.hip

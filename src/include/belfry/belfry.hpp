@@ -6,6 +6,8 @@
 #include <belfry/context.hpp>
 #include <belfry/device_buffer.hpp>
 #include <belfry/hal/error.hpp>
+#include <belfry/lock.hpp>
 #include <belfry/runtime.hpp>
 #include <belfry/settings.hpp>
 #include <belfry/stats.hpp>
+#include <belfry/strided.hpp>

@@ -130,10 +130,6 @@ __extension__ typedef double _Complex belfry_complexd_t;
 #define BELFRY_SHMEM_ARITHMETIC_TYPES(X, A) \
   BELFRY_SHMEM_RMA_TYPES(X, A) BELFRY_SHMEM_COMPLEX_TYPES(X, A)
 
-/* Those of the deprecated fetch, set and swap. */
-#define BELFRY_SHMEM_OLD_EXTENDED_AMO_TYPES(X, A) \
-  BELFRY_SHMEM_SIGNED_TYPES(X, A) BELFRY_SHMEM_REAL_TYPES(X, A)
-
 /* These call X(A, bits). */
 #define BELFRY_SHMEM_COLLECTIVE_SIZES(X, A) X(A, 32) X(A, 64)
 #define BELFRY_SHMEM_RMA_SIZES(X, A) X(A, 8) X(A, 16) X(A, 32) X(A, 64) X(A, 128)

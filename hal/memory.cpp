@@ -15,6 +15,8 @@
 
 #include <belfry/hal/error.hpp>
 
+#include "hal/scheduler.hpp"
+
 namespace belfry::hal {
 namespace {
 
@@ -107,10 +109,17 @@ Mapping Mapping::attach(SharedName name, std::size_t offset, std::size_t bytes) 
   Mapping opened;
   opened.descriptor_ = open(path.c_str(), O_RDWR | O_CLOEXEC);
   if (opened.descriptor_ < 0) {
+    const std::string reason = last_error();
+    // Most likely the peer has just died. That is the first cause, which its launcher will name.
+    Event never;
+    const auto patience = scheduler().now() + std::chrono::seconds{1};
+    for (auto now = scheduler().now(); now < patience; now = scheduler().now()) {
+      scheduler().wait(never, 0, patience - now);
+    }
     throw Error(fmt::format(
         "cannot open a peer's shared memory at {}: {}. The PEs must be running as one user, in "
         "one PID namespace",
-        path, last_error()));
+        path, reason));
   }
   // The mapping outlives the descriptor, of which a large job would run out.
   Mapping mapping;

@@ -46,7 +46,8 @@ TEST_CASE(
 }
 
 TEST_CASE("a PE that fails or calls global exit ends the job with its status, while others wait") {
-  check_failure(run(3, "", {SHMEM_LEGACY, "return"}), 5, {"PE 2"});
+  // Its neighbour first reaches for its memory just as it exits, and must not take the blame.
+  for (int i = 0; i < 10; ++i) check_failure(run(3, "", {SHMEM_LEGACY, "return"}), 5, {"PE 2"});
   const ProcessResult exited = run(3, "", {SHMEM_LEGACY, "global-exit"});
   CHECK(exited.status == 7);
   CHECK(exited.err.empty());

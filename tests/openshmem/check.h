@@ -2,7 +2,6 @@
 // selections and the overloads. The lists of types are the specification's, not the library's.
 #pragma once
 
-// NOLINTBEGIN(modernize-*): this is also C.
 #include <shmem.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,7 +24,6 @@ void test_collectives(void);
 void test_teams(void);
 void test_memory(void);
 void test_threads(void);
-// NOLINTEND(modernize-*)
 
 // clang-format off
 #define BITWISE_AMO_TYPES(X) \

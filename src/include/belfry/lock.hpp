@@ -75,6 +75,8 @@ class LockWord {
 
 inline namespace BELFRY_PLATFORM {
 
+// NOLINTBEGIN(readability-non-const-parameter): the check does not follow `lock` into LockWord.
+
 /// Returns once the caller, a thread or a whole group, holds the lock. Callers get it in the order
 /// in which they asked. Two lanes of a wave must not ask for one lock at once: where lanes run in
 /// lockstep, the one that got it would wait for the other.
@@ -96,6 +98,8 @@ BELFRY_HD void clear_lock(BasicContext<Group> context, long* lock) {
   context.quiet();
   detail::once<Group>([&] { detail::LockWord(context.thread(), lock).release(); });
 }
+
+// NOLINTEND(readability-non-const-parameter)
 
 }  // namespace BELFRY_PLATFORM
 }  // namespace belfry

@@ -15,6 +15,8 @@
 
 #include <belfry/hal/error.hpp>
 
+#include "hal/cpu/include/hip/hip_runtime_api.h"
+
 #include "hal/scheduler.hpp"
 
 namespace belfry::hal {
@@ -79,7 +81,7 @@ const GpuCalls& emulated_gpu_calls() {
       .unpin = [](void*) noexcept {},
       .copy = [](int, void* to, const void* from,
                  std::size_t bytes) { std::memcpy(to, from, bytes); },
-      .synchronize = [](int) noexcept {},  // A Machine waits for its own kernels.
+      .synchronize = [](int) noexcept { static_cast<void>(hipDeviceSynchronize()); },
       .has_host_atomics = [](int) { return true; },
       .clear = [](int, void* memory, std::size_t bytes) { std::memset(memory, 0, bytes); },
       .is_gpu_memory = nullptr,

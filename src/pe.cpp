@@ -96,6 +96,12 @@ void Pe::require_same_settings() {
 }
 
 void Pe::finish() {
+  // A kernel must not outlive the memory that it uses. PEs that share a real GPU cannot each wait
+  // for it, so their Cluster does once.
+  const hal::Processor& gpu = topology_.gpu;
+  if (gpu.calls != nullptr && !(topology_.one_process && gpu.is_real_gpu())) {
+    gpu.calls->synchronize(gpu.device);
+  }
   host_->await_posted();
   if (kernels_) kernels_->await_posted();
   on_heap([](SymmetricHeap& heap) { heap.finish(); });

@@ -63,7 +63,7 @@ class HostCluster::State {
     }
     wait_for_members(meeting);
     tasks.clear();
-    if (gpu_ != nullptr) gpu_->synchronize(gpu.device);
+    if (gpu.is_real_gpu()) gpu_->synchronize(gpu.device);
     meeting.rethrow_cause();
   }
 

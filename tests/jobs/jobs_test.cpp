@@ -91,6 +91,13 @@ TEST_CASE("a mistake that 4 PEs make at once gives one message and a failing sta
   }
 }
 
+TEST_CASE("L6: a PE that finalizes while its kernel runs waits for it") {
+  const ProcessResult result = run_process(job(2, {MISBEHAVING_PE, "leave", "kernel"}));
+  INFO(result.err);
+  CHECK(result.status == 0);
+  CHECK(lines_with(result.out, "counted to 5000") == 2);
+}
+
 std::set<fs::path> shared_memory_files() { return {fs::directory_iterator("/dev/shm"), {}}; }
 
 /// Runs 3 PEs until all wait in kernels, and checks that nothing of them remains at the end.

@@ -3,6 +3,7 @@
 //   bad-pe, not-symmetric   every PE makes that mistake at once
 //   wait                    each PE prints its process id once it is waiting, and waits for ever
 //   crash                   likewise, but the last PE then dies of SIGSEGV
+//   leave                   each PE finalizes while its kernel, which prints at its end, still runs
 #include <hip/hip_runtime.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -36,6 +37,13 @@ __global__ void act_in_kernel(belfry::Context context, Act what, Words* words) {
   act(context, what, words);
 }
 
+__global__ void count_up(belfry::Context context, std::uint64_t* counter) {
+  const int next = (context.my_pe() + 1) % context.n_pes();
+  for (int i = 0; i < 5000; ++i) context.atomic_add(counter, 1, next);
+  context.fence();
+  printf("counted to %d\n", static_cast<int>(context.atomic_fetch(counter, next)));
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -47,6 +55,10 @@ int main(int argc, char** argv) {
   belfry::Runtime runtime;
   const belfry::Context context = runtime.context();
   auto* words = runtime.allocate<Words>(1);
+  if (name == "leave") {
+    hipLaunchKernelGGL(count_up, dim3(1), dim3(1), 0, nullptr, context, &words->never);
+    return EXIT_SUCCESS;
+  }
   if (std::string_view(argv[2]) == "host") act(context, what, words);
 
   hipLaunchKernelGGL(act_in_kernel, dim3(2), dim3(96), 0, nullptr, context, what, words);

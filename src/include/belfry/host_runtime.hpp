@@ -32,7 +32,7 @@ class HostRuntime {
   HostRuntime(const Settings& settings, const hal::GpuCalls* gpu, const Invitation& invitation);
   /// A PE that somebody else has started and will finish.
   explicit HostRuntime(detail::Pe& pe);
-  /// Collective. Completes all that was posted. Kernels that use the PE must have ended.
+  /// Collective. Waits for the PE's kernels to end, and completes all that was posted.
   ~HostRuntime();
   HostRuntime(const HostRuntime&) = delete;
   HostRuntime& operator=(const HostRuntime&) = delete;

@@ -1,6 +1,8 @@
 // rocSHMEM's names for queries, unique IDs and the heap. The calls that start a PE are in mpi.hpp.
 #pragma once
 
+#include <hip/hip_runtime.h>
+
 #include <cstddef>
 #include <cstring>
 

@@ -5,6 +5,7 @@ target_include_directories(conformance_jobs PUBLIC ${PROJECT_SOURCE_DIR})
 belfry_kernel_test(conformance
   atomics_test.hip
   buffer_test.hip
+  collectives_test.hip
   context_test.hip
   errors_test.hip
   gpu_heap_test.hip
@@ -15,7 +16,9 @@ belfry_kernel_test(conformance
   ordering_faults_test.hip
   ordering_test.hip
   queue_faults_test.hip
+  reductions_test.hip
   strided_test.hip
+  teams_test.hip
   traffic.hip
   transfers_test.hip
   values_test.hip

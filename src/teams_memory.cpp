@@ -40,7 +40,8 @@ void combine_on_host(const ContextState& context, const Arithmetic& arithmetic, 
   const std::size_t element = arithmetic.element_bytes;
   if (!is_opaque(side, out, bytes) && !is_opaque(side, left, bytes) &&
       !is_opaque(side, right, bytes)) {
-    return arithmetic.combine(out, left, right, bytes / element, 0, 1);
+    arithmetic.combine(out, left, right, bytes / element, 0, 1);
+    return;
   }
   constexpr std::size_t room = 4 * TeamMemory::work_bytes;
   alignas(TeamMemory::alignment) std::array<std::byte, room> sum;

@@ -35,7 +35,8 @@ template <class Group>
 BELFRY_OUTLINED void copy_here(const Party& party, void* to, const void* from, std::size_t bytes) {
   if (bytes == 0 || to == from) return;
   if (!hal::in_kernel()) {
-    return BELFRY_GPU_OR_HOST(void(party), copy_on_host(*party.context, to, from, bytes));
+    BELFRY_GPU_OR_HOST(void(party), copy_on_host(*party.context, to, from, bytes));
+    return;
   }
   Group::sync();
   hal::copy(static_cast<std::byte*>(to), static_cast<const std::byte*>(from), bytes, Group::rank(),
@@ -49,8 +50,9 @@ BELFRY_OUTLINED void combine_here(const Party& party, const Arithmetic& arithmet
                                   const std::byte* left, const std::byte* right,
                                   std::size_t bytes) {
   if (!hal::in_kernel()) {
-    return BELFRY_GPU_OR_HOST(void(party),
-                              combine_on_host(*party.context, arithmetic, out, left, right, bytes));
+    BELFRY_GPU_OR_HOST(void(party),
+                       combine_on_host(*party.context, arithmetic, out, left, right, bytes));
+    return;
   }
   Group::sync();
   arithmetic.combine(out, left, right, bytes / arithmetic.element_bytes, Group::rank(),

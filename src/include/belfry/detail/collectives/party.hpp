@@ -176,7 +176,8 @@ BELFRY_OUTLINED void raise_flag(const Party& party, int round, int rank) {
   const int pe = party.members.at(rank);
   fence<Thread>(context, pe);
   if (hal::in_kernel() || party.team != nullptr) {
-    return put_value(context, party.flags + round, party.phase, pe);
+    put_value(context, party.flags + round, party.phase, pe);
+    return;
   }
   // An active set's flag does not say which call it is from, so it must not be left for one on
   // another context to overtake.

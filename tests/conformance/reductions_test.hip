@@ -1,5 +1,5 @@
 // The types and operators of reductions. Their algorithms are in collectives_test.hip.
-#include <hip/hip_bf16.h>
+#include <hip/hip_bfloat16.h>
 #include <hip/hip_fp16.h>
 
 #include <algorithm>
@@ -22,7 +22,8 @@ void check_reduction(const Runtime& runtime, void* memory, Input input, Referenc
   reduce(runtime.context(), Team::world(), value, value, 1, Op{});
   auto wanted = input(0);
   for (int pe = 1; pe < runtime.n_pes(); ++pe) wanted = reference(wanted, input(pe));
-  CHECK((*value == static_cast<T>(wanted)));
+  using Plain = typename hal::Operand<T>::Type;
+  CHECK((Plain{*value} == Plain{static_cast<T>(wanted)}));
 }
 
 template <class T>
@@ -62,7 +63,7 @@ TEST_CASE("each operator reduces each kind of number, and integers wrap") {
     check_real<double>(runtime, memory.get());
     check_real<long double>(runtime, memory.get());
     check_real<__half>(runtime, memory.get());
-    check_real<__hip_bfloat16>(runtime, memory.get());
+    check_real<hip_bfloat16>(runtime, memory.get());
     using Complex = std::complex<double>;
     const auto point = [](int pe) { return Complex(small_number(pe), 1); };
     check_reduction<Complex, op::Sum>(runtime, memory.get(), point, std::plus{});

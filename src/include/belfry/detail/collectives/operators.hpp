@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include <belfry/detail/collectives/local.hpp>
+#include <belfry/hal/operand.hpp>
 #include <belfry/hal/platform.hpp>
 
 namespace belfry {
@@ -95,7 +96,9 @@ template <class T, class Op>
 BELFRY_HD void combine(void* out, const void* left, const void* right, std::size_t count,
                        unsigned first, unsigned step) {
   for (std::size_t i = first; i < count; i += step) {
-    static_cast<T*>(out)[i] = Op{}(static_cast<const T*>(left)[i], static_cast<const T*>(right)[i]);
+    const typename hal::Operand<T>::Type a = static_cast<const T*>(left)[i];
+    const typename hal::Operand<T>::Type b = static_cast<const T*>(right)[i];
+    static_cast<T*>(out)[i] = Op{}(a, b);
   }
 }
 

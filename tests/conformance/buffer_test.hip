@@ -64,7 +64,9 @@ std::uint64_t round_trip(Runtime& runtime, Word* buffer, std::size_t words, bool
   return wqes;
 }
 
-TEST_CASE("a registered buffer is used in place, with one WQE, and is staged before and after") {
+// The NIC copies GPU memory while a kernel waits for it.
+TEST_CASE("a registered buffer is used in place, with one WQE, and is staged before and after" *
+          concurrent()) {
   const std::vector<Job> jobs{{.stats = true}, {.fabric = Fabric::dc_full, .stats = true}};
   for_each_cluster(jobs, [](Runtime& runtime, Cluster&, const Job&) {
     for (const Memory memory : {Memory::pinned, Memory::device}) {

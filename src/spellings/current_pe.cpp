@@ -107,7 +107,8 @@ bool attempt(void (*action)(const void*), const void* state) {
 }
 
 void finish_current_pe() {
-  if (hal::current_task().pe != nullptr || users == 0 || --users != 0) return;
+  if (hal::current_task().pe != nullptr || users == 0) return;
+  if (--users != 0) return;
   or_die([] { set_roots(nullptr); });
   delete std::exchange(process_pe, nullptr);
 }

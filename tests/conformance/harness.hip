@@ -133,9 +133,13 @@ void skip(const char* reason) {
 
 void run_as_launched_pe(const Needs& needs, const std::function<void(Runtime&)>& body) {
   Runtime& runtime = join_job();
-  if (runtime.n_pes() < needs.least_pes) return skip("it needs more PEs");
+  if (runtime.n_pes() < needs.least_pes) {
+    skip("it needs more PEs");
+    return;
+  }
   if (runtime.n_pes() > needs.most_pes && needs.most_pes < Job::most_pes) {
-    return skip("it needs fewer PEs");
+    skip("it needs fewer PEs");
+    return;
   }
   INFO("PE ", runtime.my_pe());
   try {
@@ -158,7 +162,10 @@ std::chrono::seconds time_limit() {
 /// Calls `use(cluster, job)` for each job that is chosen.
 template <class Use>
 void with_each_cluster(const std::vector<Job>& jobs, Use use) {
-  if (launched_rank() != nullptr) return skip("it needs a Cluster; run it without `belfry run`");
+  if (launched_rank() != nullptr) {
+    skip("it needs a Cluster; run it without `belfry run`");
+    return;
+  }
   if (gpu_is_real()) equip_real_gpu();
   std::set<std::string> done;
   for (Job job : jobs) {
@@ -206,7 +213,10 @@ std::optional<std::string> run(Cluster& cluster, const Job& job,
 }  // namespace
 
 void for_each_job(const Needs& needs, const std::function<void(Runtime&)>& body) {
-  if (launched_rank() != nullptr) return run_as_launched_pe(needs, body);
+  if (launched_rank() != nullptr) {
+    run_as_launched_pe(needs, body);
+    return;
+  }
   const std::vector<Job> jobs = covering_jobs(needs);
   REQUIRE_FALSE(jobs.empty());
   for_each_cluster(jobs, [&](Runtime& runtime, Cluster&, const Job&) { body(runtime); });

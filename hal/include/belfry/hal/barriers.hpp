@@ -13,6 +13,18 @@
 namespace belfry::hal {
 inline namespace BELFRY_PLATFORM {
 
+#if defined(BELFRY_AMD_PASS)
+/// A fence includes this wait, but clang drops it after an atomic load and on some paths round a
+/// loop.
+BELFRY_INLINE void await_write_back() {
+#if defined(__GFX8__) || defined(__GFX9__)
+  asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
+#elif defined(__GFX10__) || defined(__GFX11__)
+  asm volatile("s_waitcnt_vscnt null, 0x0" ::: "memory");
+#endif
+}
+#endif
+
 /// Orders the caller's earlier accesses, and those it has acquired, before its later atomic stores,
 /// and its earlier atomic loads before its later accesses.
 template <Scope S>
@@ -29,10 +41,7 @@ BELFRY_INLINE void fence() {
   } else {
     __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "");
   }
-  // Some versions of clang drop the wait for a write-back that follows an atomic load.
-#if defined(__GFX8__) || defined(__GFX9__)
-  asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
-#endif
+  await_write_back();
 #else
   // The host's atomics acquire and release by themselves.
   if (Observer* observer = current_task().observer) observer->fence(S);
@@ -60,9 +69,7 @@ BELFRY_INLINE void complete_stores() {
   asm volatile("fence.sc.sys;" ::: "memory");
 #elif defined(BELFRY_AMD_PASS)
   __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "");
-#if defined(__GFX8__) || defined(__GFX9__)
-  asm volatile("s_waitcnt vmcnt(0)" ::: "memory");  // As in fence().
-#endif
+  await_write_back();
 #else
   fence<Scope::system>();
 #if !defined(__SANITIZE_THREAD__)

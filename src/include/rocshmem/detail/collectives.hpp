@@ -19,10 +19,10 @@ inline namespace BELFRY_PLATFORM {
   }
 
 /// Defines rocshmem_NAME, for a work-group on the default context.
-#define BELFRY_PLAIN_COLLECTIVE(name, parameters, function, ...)                               \
-  BELFRY_ROCSHMEM_LAZY                                                                         \
-      BELFRY_HD void rocshmem_##name(rocshmem_team_t team, BELFRY_UNPARENTHESIZE parameters) { \
-    belfry::function(Api::context().work_group(), Api::team(team), __VA_ARGS__);               \
+#define BELFRY_PLAIN_COLLECTIVE(name, parameters, function, ...)                           \
+  BELFRY_ROCSHMEM_LAZY                                                                     \
+  BELFRY_HD void rocshmem_##name(rocshmem_team_t team, BELFRY_UNPARENTHESIZE parameters) { \
+    belfry::function(Api::context().work_group(), Api::team(team), __VA_ARGS__);           \
   }
 
 #define BELFRY_EXCHANGE(name, T, function)                                                     \
@@ -75,10 +75,10 @@ BELFRY_ROCSHMEM_RMA_TYPES(BELFRY_TYPED_COLLECTIVES)
 BELFRY_ROCSHMEM_RMA_TYPES(BELFRY_ARITHMETIC)
 BELFRY_ROCSHMEM_INTEGER_TYPES(BELFRY_LOGIC)
 
-#define BELFRY_TEAM_CALL(name, call)                                                 \
-  BELFRY_ROCSHMEM_LAZY                                                               \
-      BELFRY_HD void rocshmem_ctx_##name(rocshmem_ctx_t ctx, rocshmem_team_t team) { \
-    Api::context(ctx).call(Api::team(team));                                         \
+#define BELFRY_TEAM_CALL(name, call)                                             \
+  BELFRY_ROCSHMEM_LAZY                                                           \
+  BELFRY_HD void rocshmem_ctx_##name(rocshmem_ctx_t ctx, rocshmem_team_t team) { \
+    Api::context(ctx).call(Api::team(team));                                     \
   }
 
 BELFRY_TEAM_CALL(sync, sync)

@@ -70,11 +70,11 @@
   }
 
 /// Also defines rocshmem_ctx_NAME, which is given the context.
-#define BELFRY_ROCSHMEM_CALL(Result, name, parameters, call)                                       \
-  BELFRY_ROCSHMEM_PLAIN_CALL(Result, name, parameters, call)                                       \
-  BELFRY_ROCSHMEM_LAZY                                                                             \
-      BELFRY_HD Result rocshmem_ctx_##name(rocshmem_ctx_t ctx, BELFRY_UNPARENTHESIZE parameters) { \
-    return Api::context(ctx).call;                                                                 \
+#define BELFRY_ROCSHMEM_CALL(Result, name, parameters, call)                                   \
+  BELFRY_ROCSHMEM_PLAIN_CALL(Result, name, parameters, call)                                   \
+  BELFRY_ROCSHMEM_LAZY                                                                         \
+  BELFRY_HD Result rocshmem_ctx_##name(rocshmem_ctx_t ctx, BELFRY_UNPARENTHESIZE parameters) { \
+    return Api::context(ctx).call;                                                             \
   }
 
 /// The same for a thread, a wave and a work-group.

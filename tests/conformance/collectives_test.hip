@@ -107,7 +107,8 @@ void check_on_host(const Runtime& runtime, const Script<Members>& script) {
   check_verdict(runtime);
 }
 
-TEST_CASE("L11: collectives of every kind and size follow each other while a PE lags") {
+TEST_CASE("L11: collectives of every kind and size follow each other while a PE lags" *
+          concurrent()) {
   for_each_job({}, [](Runtime& runtime) {
     const Stage stage(runtime, steps_round_each_switch(runtime.n_pes()));
     for (const Caller caller :

@@ -6,3 +6,4 @@ target_sources(belfry PRIVATE
   scheduler.cpp
 )
 add_subdirectory(cpu)
+add_subdirectory(rdma)

@@ -12,6 +12,7 @@
 
 #include <belfry/hal/error.hpp>
 
+#include "hal/rdma/path.hpp"
 #include "src/launch/variables.hpp"
 #include "src/settings_table.hpp"
 #include "src/settings_text.hpp"
@@ -101,6 +102,28 @@ SettingValue count(auto member, Limits limits) {
       [](auto value) { return std::to_string(value); });
 }
 
+template <class T>
+SettingValue count_or_auto(std::optional<T> Settings::* member, Limits limits) {
+  const auto parse = [=](std::string_view text) -> std::optional<std::optional<T>> {
+    if (text == "auto") return std::optional<T>();
+    const auto value = limits.admit(text::parse_count(text));
+    if (!value) return std::nullopt;
+    return static_cast<T>(*value);
+  };
+  return value_of(
+      member, "N", fmt::format("auto or a whole number from {} to {}", limits.least, limits.most),
+      parse, [](std::optional<T> value) { return value ? std::to_string(*value) : "auto"; });
+}
+
+SettingValue device_names(std::string Settings::* member) {
+  const auto parse = [](std::string_view text) -> std::optional<std::string> {
+    if (!hal::rdma::parse_port_names(text)) return std::nullopt;
+    return std::string(text == "auto" ? "" : text);
+  };
+  return value_of(member, "NAME", "auto, or names such as mlx5_0 or mlx5_0:1,mlx5_1:1", parse,
+                  [](const std::string& names) { return names.empty() ? "auto" : names; });
+}
+
 SettingValue size(auto member, Limits limits, std::string_view examples) {
   return value_of(
       member, "SIZE",
@@ -156,6 +179,11 @@ std::vector<Setting> make_table() {
        on_or_off(&Settings::stats)},
       {"timeout", "End the job with status 124 after this long",
        duration(&Settings::timeout, std::chrono::days{365})},
+      {"device", "The RDMA devices, or ports, to choose among", device_names(&Settings::device)},
+      {"gid-index", "The entry of the port's GID table to send from",
+       count_or_auto(&Settings::gid_index, {0, 255})},
+      {"partition-key", "The InfiniBand partition to use",
+       count_or_auto(&Settings::partition_key, {1, 0xffff})},
       {"sim-link", "The link layer of the simulated NIC",
        one_of(&Settings::sim_link,
               {{"infiniband", LinkLayer::infiniband, "ib"}, {"roce", LinkLayer::roce}})},
@@ -242,6 +270,11 @@ std::string name_of(NicKind nic) {
 Settings Settings::from_environment() {
   refuse_misspelt_variables();
   Settings settings;
+  constexpr const char* rocshmem_device = "ROCSHMEM_USE_IB_HCA";
+  if (const std::string_view typed = variable_value(rocshmem_device); !typed.empty()) {
+    std::ranges::find(settings_table(), "device", &Setting::name)
+        ->assign(settings, typed, rocshmem_device);
+  }
   for (const Setting& setting : settings_table()) {
     const std::string variable = setting.variable();
     const std::string_view typed = variable_value(variable.c_str());

@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_library(BELFRY_IBVERBS ibverbs REQUIRED)
 
 add_executable(belfry_cli
   command_line.cpp

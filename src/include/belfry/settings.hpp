@@ -3,6 +3,8 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string>
 
 #include <belfry/hal/executor.hpp>
 
@@ -35,6 +37,13 @@ struct Settings {
   bool stats = false;
   /// The job is ended after this long. Zero: never.
   std::chrono::milliseconds timeout{0};
+
+  /// The RDMA devices to choose among, such as "mlx5_0" or "mlx5_0:1,mlx5_1:1". Empty: all. This
+  /// and the GID index may differ between PEs.
+  std::string device;
+  /// The port's GID and partition. Nothing: the best that it has.
+  std::optional<std::uint8_t> gid_index;
+  std::optional<std::uint16_t> partition_key;
 
   /// The link of the simulated NIC. DC uses the compact address vector on InfiniBand and the full
   /// one on RoCE.

@@ -46,6 +46,7 @@ Requester::Requester(Environment& nic, const hal::QueueRequest& request, const h
 Requester::~Requester() {
   *entry_ = {QueueState::absent, 0, 0};
   if (waiting_) --nic_->waiting_queues;
+  abandon_frame();
 }
 
 void Requester::connect(Lid peer, std::uint32_t peer_qpn) {
@@ -100,7 +101,10 @@ void Requester::run(bool after_doorbell) {
 }
 
 void Requester::take_doorbell() {
-  if (const auto mistake = ring_.take_doorbell()) return halt(*mistake);
+  if (const auto mistake = ring_.take_doorbell()) {
+    halt(*mistake);
+    return;
+  }
   ++marks_.doorbells;
   if (ring_.is_full()) ++marks_.full_rings;
   if (nic_->options.wire) log(fmt::format("doorbell    slots posted: {}", ring_.limit() & 0xffff));
@@ -109,7 +113,10 @@ void Requester::take_doorbell() {
 void Requester::fetch() {
   const std::uint64_t first = ring_.fetched();
   std::span<const std::byte> bytes;
-  if (const auto mistake = ring_.fetch(bytes)) return halt(*mistake);
+  if (const auto mistake = ring_.fetch(bytes)) {
+    halt(*mistake);
+    return;
+  }
   const std::uint64_t last = ring_.fetched() - 1;
   ++marks_.wqes;
   if (first / pair_.depth != last / pair_.depth) ++marks_.wrapped_wqes;
@@ -236,7 +243,7 @@ Requester::Step Requester::transmit() {
     }
   }
 
-  frame_ = Fabric::take_frame(*nic_->port);
+  frame_ = take_frame();
   if (frame_ == nullptr) return Step::must_wait;
   request.bytes = std::min(request.bytes, Frame::capacity);
   frame_->request = request;
@@ -246,6 +253,28 @@ Requester::Step Requester::transmit() {
   ++marks_.packets;
   Fabric::send(*frame_, *peer);
   return Step::must_wait;
+}
+
+Frame* Requester::take_frame() {
+  if (Frame* frame = Fabric::take_frame(*nic_->port)) return frame;
+  const std::scoped_lock lock(nic_->abandoned_mutex);
+  for (Frame* const frame : nic_->abandoned_frames) {
+    if (frame->holder != Frame::answered) continue;
+    frame->holder = Frame::filling;
+    std::erase(nic_->abandoned_frames, frame);
+    return frame;
+  }
+  return nullptr;
+}
+
+void Requester::abandon_frame() {
+  if (frame_ == nullptr) return;
+  {
+    const std::scoped_lock lock(nic_->abandoned_mutex);
+    nic_->abandoned_frames.push_back(std::exchange(frame_, nullptr));
+  }
+  // It may have been answered already, and another queue may be waiting for it.
+  hal::scheduler().notify(nic_->port->state().work);
 }
 
 void Requester::take_response(const Request& request, const Response& response,
@@ -277,7 +306,8 @@ void Requester::complete() {
   marks_.longest_message = std::max(marks_.longest_message, sent_);
   if (!defect_ && !wqe_.control.signalled) return;
   if (completions_.would_overrun()) {
-    return halt("its completion queue overran; consume CQEs, or create it to ignore overruns");
+    halt("its completion queue overran; consume CQEs, or create it to ignore overruns");
+    return;
   }
 
   const Syndrome syndrome = defect_ ? defect_->syndrome : Syndrome::none;
@@ -302,6 +332,7 @@ void Requester::complete() {
 
 void Requester::halt(const std::string& mistake) {
   halted_ = true;
+  abandon_frame();
   if (unreported_.empty()) unreported_ = fmt::format("QP {:#x}: {}", pair_.number, mistake);
 }
 

@@ -24,6 +24,13 @@ std::size_t checked_size(int ports) {
 
 Fabric::Fabric(int ports, Reach reach) : reach_(reach), slots_(checked_size(ports)) {}
 
+Fabric::Fabric(const Directory& directory)
+    : reach_(Reach::one_host), directory_(&directory), slots_(PortState::max_ports - 1) {}
+
+std::string Fabric::name_of(Lid lid) const {
+  return directory_ != nullptr ? fmt::format("LID {}", lid) : fmt::format("PE {}", lid - 1);
+}
+
 Port& Fabric::create(Lid lid) {
   const std::scoped_lock lock(mutex_);
   Slot& slot = slots_.at(lid - 1);
@@ -45,9 +52,18 @@ Port* Fabric::find(Lid lid) {
   if (Port* port = slot.ready.load(std::memory_order_acquire)) return port;
 
   const std::scoped_lock lock(mutex_);
+  if (directory_ != nullptr) {
+    if (!directory_->is_alive(lid)) return nullptr;
+    slot.name = directory_->look_up(lid);
+  }
   if (!slot.port && slot.name.descriptor >= 0) {
-    slot.port =
-        std::make_unique<Port>(hal::Mapping::attach(slot.name, 0, sizeof(PortState)), false);
+    try {
+      slot.port =
+          std::make_unique<Port>(hal::Mapping::attach(slot.name, 0, sizeof(PortState)), false);
+    } catch (const Error&) {
+      // A dying process loses its memory a moment before it is seen to be dead.
+      if (directory_ == nullptr) throw;
+    }
     slot.ready = slot.port.get();
   }
   return slot.port.get();
@@ -81,6 +97,20 @@ bool Fabric::serve(Lid lid) {
     }
   }
   return called;
+}
+
+void Fabric::return_lost_frames(Port& from) {
+  if (directory_ == nullptr) return;
+  for (Frame& frame : from.state().frames) {
+    const std::uint32_t holder = frame.holder;
+    if (holder == Frame::unused || holder >= Frame::filling) continue;
+    if (directory_->is_alive(static_cast<Lid>(holder))) continue;
+    slots_.at(holder - 1).ready = nullptr;
+    // It may have answered with its last breath.
+    if (frame.holder != holder) continue;
+    frame.response = {Refusal::no_such_port};
+    frame.holder = Frame::answered;
+  }
 }
 
 void Fabric::serve_caller(Port& port, Lid lid, Port& caller) {

@@ -61,11 +61,14 @@ class Nic::Queues final : public hal::QueueSet {
     auto* rings = reinterpret_cast<hal::mlx5::Segment*>(memory_.data());
     auto* completions = reinterpret_cast<hal::mlx5::Cqe*>(memory_.data() + ring_bytes);
     auto* doorbells = reinterpret_cast<Doorbells*>(completions + slots);
+    mark_unwritten({completions, slots});
+    const std::uint64_t first_count = nic.environment_.options.first_count;
+    Audit* audit = polled_ ? nullptr : nic.environment_.audit;
     for (std::uint32_t i = 0; i < request.count; ++i) {
       const std::size_t first_slot = std::size_t{i} * request.depth;
       Doorbells& words = doorbells[i];
-      words.completion_record =
-          hal::mlx5::Be32(nic.environment_.options.first_count & 0xffffff).wire();
+      words.send_record = hal::mlx5::Be32(first_count & 0xffff).wire();
+      words.completion_record = hal::mlx5::Be32(first_count & 0xffffff).wire();
       const hal::QueuePair pair{.ring = rings + first_slot * hal::mlx5::segments_per_slot,
                                 .record = &words.send_record,
                                 .doorbell = &words.doorbell,
@@ -75,7 +78,14 @@ class Nic::Queues final : public hal::QueueSet {
                                 .number = first_number + i,
                                 .depth = request.depth,
                                 .nic_scope = hal::Scope::system};
-      requesters_.emplace_back(nic.environment_, request, pair);
+      completions_.emplace_back(
+          CompletionQueue::Layout{
+              .entries = pair.completions,
+              .depth = pair.depth,
+              .record = request.ignore_overrun ? nullptr : pair.completion_record},
+          first_count, audit);
+      requesters_.emplace_back(nic.environment_, pair, completions_.back(),
+                               Requester::Setup{.type = request.type, .audit = audit});
     }
     const std::scoped_lock lock(nic.mutex_);
     nic.queues_.push_back(this);
@@ -128,6 +138,7 @@ class Nic::Queues final : public hal::QueueSet {
   Nic* nic_;
   bool polled_;
   hal::Mapping memory_;
+  std::deque<CompletionQueue> completions_;
   std::deque<Requester> requesters_;
 };
 
@@ -207,20 +218,9 @@ hal::mlx5::AddressVector Nic::address_vector(int peer) const {
 
 std::unique_ptr<hal::Registration> Nic::register_memory(const hal::Region& region) {
   const std::scoped_lock lock(mutex_);
-  auto& keys = environment_.port->state().keys;
-  // Entry 0 is never used, so that no key is 0. The others are taken in turn, and a key comes back
-  // only after 256 rounds of them.
-  const auto usable = static_cast<std::uint32_t>(keys.size() - 1);
-  for (std::uint32_t tried = 0; tried < usable; ++tried) {
-    const std::uint32_t index = next_key_ % usable + 1;
-    const std::uint32_t tag = (0x5a + next_key_++ / usable) & 0xff;
-    KeyEntry& entry = keys.at(index);
-    if (entry.key != 0) continue;
-    entry.region = region;
-    entry.key = index << 8 | tag;
-    return std::make_unique<Key>(entry);
-  }
-  throw Error(fmt::format("the simulated NIC has only {} keys; register fewer buffers", usable));
+  if (KeyEntry* entry = environment_.port->add_key(region, 0)) return std::make_unique<Key>(*entry);
+  throw Error(fmt::format("the simulated NIC has only {} keys; register fewer buffers",
+                          PortState::max_keys));
 }
 
 std::unique_ptr<hal::QueueSet> Nic::create_queues(const hal::QueueRequest& request) {

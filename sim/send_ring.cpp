@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 namespace belfry::sim {
@@ -11,10 +12,14 @@ namespace belfry::sim {
 using hal::mlx5::Segment;
 using hal::mlx5::segments_per_slot;
 
-SendRing::SendRing(const hal::QueuePair& pair, std::uint64_t first_slot, Audit* audit)
-    : pair_(pair), audit_(audit), retired_(first_slot), fetched_(first_slot), limit_(first_slot) {
-  *pair_.record = htobe32(first_slot & 0xffff);
-}
+SendRing::SendRing(const hal::QueuePair& pair, std::uint64_t first_slot, std::size_t max_segments,
+                   Audit* audit)
+    : pair_(pair),
+      audit_(audit),
+      retired_(first_slot),
+      fetched_(first_slot),
+      limit_(first_slot),
+      copy_(max_segments) {}
 
 bool SendRing::has_new_doorbell() const {
   return __atomic_load_n(pair_.doorbell, __ATOMIC_RELAXED) !=
@@ -45,7 +50,15 @@ SendRing::Mistake SendRing::take_doorbell() {
     // A NIC may fetch as soon as the record is stored, so that is what must publish the WQEs.
     published_ = audit_->published_by(pair_.record);
   }
+  return extend_to(record);
+}
 
+SendRing::Mistake SendRing::take_record() {
+  // Pairs with the fence before the poster's store.
+  return extend_to(be32toh(__atomic_load_n(pair_.record, __ATOMIC_ACQUIRE)));
+}
+
+SendRing::Mistake SendRing::extend_to(std::uint32_t record) {
   const auto added = static_cast<std::uint16_t>(record - limit_);
   if (added > hal::mlx5::max_depth) {
     return fmt::format("its doorbell record went back from {} to {}", limit_ & 0xffff, record);

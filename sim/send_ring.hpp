@@ -1,12 +1,12 @@
 #pragma once
 
-#include <array>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include <belfry/hal/queue_pair.hpp>
 
@@ -25,7 +25,8 @@ class SendRing {
  public:
   using Mistake = std::optional<std::string>;
 
-  SendRing(const hal::QueuePair& pair, std::uint64_t first_slot, Audit* audit);
+  SendRing(const hal::QueuePair& pair, std::uint64_t first_slot, std::size_t max_segments,
+           Audit* audit);
 
   [[nodiscard]] bool has_work() const { return fetched_ != limit_; }
   [[nodiscard]] bool is_full() const { return limit_ - retired_ == pair_.depth; }
@@ -36,6 +37,8 @@ class SendRing {
   [[nodiscard]] bool has_new_doorbell() const;
   /// Takes the limit from the record.
   Mistake take_doorbell();
+  /// Likewise, where the doorbell is shared and somebody else has seen it rung.
+  Mistake take_record();
 
   /// Copies out the next WQE, or as much of it as a NIC would take.
   Mistake fetch(std::span<const std::byte>& wqe);
@@ -46,6 +49,7 @@ class SendRing {
 
  private:
   [[nodiscard]] const hal::mlx5::Segment* segment(std::uint64_t slot, std::uint32_t index) const;
+  Mistake extend_to(std::uint32_t record);
   Mistake check_published(std::uint32_t index);
 
   hal::QueuePair pair_;
@@ -57,7 +61,7 @@ class SendRing {
   std::atomic<std::uint64_t> last_doorbell_{0};
   std::optional<std::uint16_t> last_index_;
   Audit::Epochs published_;
-  std::array<hal::mlx5::Segment, hal::max_wqe_segments> copy_{};
+  std::vector<hal::mlx5::Segment> copy_;
 };
 
 }  // namespace belfry::sim

@@ -295,6 +295,8 @@ std::vector<std::string> unknown_variables() {
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view assignment = *entry;
     if (!assignment.starts_with(variable_prefix)) continue;
+    // `belfry vnic` has a table of its own.
+    if (assignment.starts_with("BELFRY_VNIC_")) continue;
     const std::string name(assignment.substr(0, assignment.find('=')));
     if (variable_value(name.c_str()).empty()) continue;
     if (std::ranges::count(known, name.substr(variable_prefix.size())) == 0) {

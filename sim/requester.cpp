@@ -110,8 +110,10 @@ void Requester::run(Bell bell) {
 }
 
 void Requester::take_doorbell(Bell bell) {
-  const auto mistake = bell == Bell::own ? ring_.take_doorbell() : ring_.take_record();
-  if (mistake) return halt(*mistake);
+  if (const auto mistake = bell == Bell::own ? ring_.take_doorbell() : ring_.take_record()) {
+    halt(*mistake);
+    return;
+  }
   ++marks_.doorbells;
   if (ring_.is_full()) ++marks_.full_rings;
   if (nic_->options.wire) log(fmt::format("doorbell    slots posted: {}", ring_.limit() & 0xffff));
@@ -120,7 +122,10 @@ void Requester::take_doorbell(Bell bell) {
 void Requester::fetch() {
   const std::uint64_t first = ring_.fetched();
   std::span<const std::byte> bytes;
-  if (const auto mistake = ring_.fetch(bytes)) return halt(*mistake);
+  if (const auto mistake = ring_.fetch(bytes)) {
+    halt(*mistake);
+    return;
+  }
   const std::uint64_t last = ring_.fetched() - 1;
   ++marks_.wqes;
   if (first / pair_.depth != last / pair_.depth) ++marks_.wrapped_wqes;
@@ -348,7 +353,8 @@ void Requester::complete() {
   marks_.longest_message = std::max(marks_.longest_message, sent_);
   if (!defect_ && !wqe_.control.signalled) return;
   if (completions_->would_overrun()) {
-    return halt("its completion queue overran; consume CQEs, or create it to ignore overruns");
+    halt("its completion queue overran; consume CQEs, or create it to ignore overruns");
+    return;
   }
 
   const Syndrome syndrome = defect_ ? defect_->syndrome : Syndrome::none;

@@ -17,6 +17,7 @@ target_sources(belfry PRIVATE
   launch/meeting.cpp
   launch/protocol.cpp
   pe.cpp
+  recycling_pool.cpp
   scratch.cpp
   send_queues.cpp
   settings.cpp
@@ -25,6 +26,8 @@ target_sources(belfry PRIVATE
   spellings/current_pe.cpp
   stats.cpp
   teams.cpp
+  teams_memory.cpp
+  teams_split.cpp
 )
 
 add_subdirectory(cli)

@@ -46,6 +46,8 @@ struct Region {
   std::size_t shared_offset = 0;
   /// It holds return slots or staging buffers, whose use an observer follows.
   bool observed = false;
+  /// The program may never use it, so a NIC that cannot pin it should serve it slowly if it can.
+  bool may_be_staged = false;
 };
 
 /// The keys work for as long as this lives.

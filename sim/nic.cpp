@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <deque>
 #include <exception>
@@ -11,6 +10,7 @@
 
 #include <belfry/hal/error.hpp>
 
+#include "hal/host_rings.hpp"
 #include "sim/address.hpp"
 
 namespace belfry::sim {
@@ -19,14 +19,6 @@ namespace {
 struct Address {
   hal::SharedName port;
   std::uint32_t target;
-};
-
-/// The doorbell records and the doorbell of one queue pair.
-struct alignas(64) Doorbells {
-  std::uint32_t receive_record;
-  std::uint32_t send_record;
-  std::uint32_t completion_record;
-  std::uint64_t doorbell;
 };
 
 }  // namespace
@@ -49,35 +41,13 @@ class Nic::Key final : public hal::Registration {
 class Nic::Queues final : public hal::QueueSet {
  public:
   Queues(Nic& nic, const hal::QueueRequest& request, std::uint32_t first_number)
-      : nic_(&nic), polled_(request.poster.is_real_gpu()) {
-    const std::size_t slots = std::size_t{request.count} * request.depth;
-    const std::size_t ring_bytes = slots * hal::mlx5::slot_bytes;
-    const std::size_t bytes = hal::round_up(
-        ring_bytes + slots * sizeof(hal::mlx5::Cqe) + request.count * sizeof(Doorbells),
-        hal::page_bytes);
-    memory_ = hal::Mapping::create(bytes, /*shared=*/false);
-    memory_.pin(request.poster, 0, bytes);
-
-    auto* rings = reinterpret_cast<hal::mlx5::Segment*>(memory_.data());
-    auto* completions = reinterpret_cast<hal::mlx5::Cqe*>(memory_.data() + ring_bytes);
-    auto* doorbells = reinterpret_cast<Doorbells*>(completions + slots);
-    mark_unwritten({completions, slots});
+      : nic_(&nic),
+        polled_(request.poster.is_real_gpu()),
+        memory_(request, first_number, nic.environment_.options.first_count) {
     const std::uint64_t first_count = nic.environment_.options.first_count;
     Audit* audit = polled_ ? nullptr : nic.environment_.audit;
     for (std::uint32_t i = 0; i < request.count; ++i) {
-      const std::size_t first_slot = std::size_t{i} * request.depth;
-      Doorbells& words = doorbells[i];
-      words.send_record = hal::mlx5::Be32(first_count & 0xffff).wire();
-      words.completion_record = hal::mlx5::Be32(first_count & 0xffffff).wire();
-      const hal::QueuePair pair{.ring = rings + first_slot * hal::mlx5::segments_per_slot,
-                                .record = &words.send_record,
-                                .doorbell = &words.doorbell,
-                                .completions = completions + first_slot,
-                                .completion_record = &words.completion_record,
-                                .trap = nullptr,
-                                .number = first_number + i,
-                                .depth = request.depth,
-                                .nic_scope = hal::Scope::system};
+      const hal::QueuePair pair = memory_.pair(i);
       completions_.emplace_back(
           CompletionQueue::Layout{
               .entries = pair.completions,
@@ -95,7 +65,7 @@ class Nic::Queues final : public hal::QueueSet {
     const std::scoped_lock lock(nic_->mutex_);
     std::erase(nic_->queues_, this);
     nic_->past_marks_ += marks();
-    if (nic_->audit_) nic_->audit_->release(memory_.data(), memory_.size());
+    if (nic_->audit_) nic_->audit_->release(memory_.bytes().data(), memory_.bytes().size());
     requesters_.clear();
   }
 
@@ -137,7 +107,7 @@ class Nic::Queues final : public hal::QueueSet {
  private:
   Nic* nic_;
   bool polled_;
-  hal::Mapping memory_;
+  hal::HostRings memory_;
   std::deque<CompletionQueue> completions_;
   std::deque<Requester> requesters_;
 };
@@ -224,11 +194,6 @@ std::unique_ptr<hal::Registration> Nic::register_memory(const hal::Region& regio
 }
 
 std::unique_ptr<hal::QueueSet> Nic::create_queues(const hal::QueueRequest& request) {
-  if (request.depth < 2 || request.depth > hal::mlx5::max_depth ||
-      !std::has_single_bit(request.depth)) {
-    throw Error(fmt::format("a queue's depth is a power of two from 2 to {}, not {}",
-                            hal::mlx5::max_depth, request.depth));
-  }
   auto queues = std::make_unique<Queues>(*this, request, take_numbers(request.count));
   if (request.poster.is_real_gpu()) {
     polls_ = true;

@@ -135,8 +135,8 @@ void Requester::fetch() {
   const auto index = static_cast<std::uint16_t>(first);
   if (entry_->load().state == QueueState::failed) {
     defect_ = Defect{Syndrome::flushed, {}};
-  } else if (wqe_.control.index != index) {
-    defect_ = Defect{Syndrome::local_operation, fmt::format("it has index {}", wqe_.control.index)};
+  } else if (auto misplaced = hal::check_place(wqe_.control, first, pair_.number)) {
+    defect_ = std::move(misplaced);
   } else if (!defect_) {
     defect_ = check();
   }
@@ -155,9 +155,6 @@ void Requester::fetch() {
 }
 
 std::optional<Defect> Requester::check() const {
-  if (wqe_.control.qpn != pair_.number) {
-    return Defect{Syndrome::local_operation, fmt::format("it names QP {:#x}", wqe_.control.qpn)};
-  }
   if (const QueueState state = entry_->load().state;
       state == QueueState::unconnected || state == QueueState::receiving) {
     return Defect{Syndrome::local_operation, "the queue pair has not been connected"};

@@ -1,6 +1,9 @@
 #include "sim/responder.hpp"
 
 #include <atomic>
+#include <mutex>
+
+#include "hal/atomic_unit.hpp"
 
 #include "sim/receiver.hpp"
 
@@ -27,32 +30,11 @@ Refusal check_queue(PortState& port, const Receiver* receiver, const Request& re
   return ours ? Refusal::none : Refusal::connected_elsewhere;
 }
 
-/// Touches exactly the word's bytes. Several processes may be responding for one port at once.
-template <class Word>
-std::uint64_t apply_on_host(std::byte* place, const hal::AtomicUpdate& update) {
-  const std::atomic_ref<Word> word(*reinterpret_cast<Word*>(place));
-  Word old = word.load();
-  for (;;) {
-    const auto next = static_cast<Word>(update.applied_to(old));
-    // A fetch, or a comparison that fails, writes nothing.
-    if (next == old || word.compare_exchange_weak(old, next)) return old;
-  }
-}
-
 std::uint64_t apply(Port& port, const Window& word, const hal::AtomicUpdate& update) {
-  const hal::Processor& gpu = word.owner;
-  if (!gpu.is_real_gpu()) {
-    return update.bytes == 4 ? apply_on_host<std::uint32_t>(word.bytes, update)
-                             : apply_on_host<std::uint64_t>(word.bytes, update);
-  }
-  if (word.shares_atomics) return gpu.calls->update(gpu.device, word.bytes, update);
-  // As on a real NIC, this is atomic only against the NIC's own. Copies need no room on the GPU.
-  const std::scoped_lock lock(port.atomic_unit());
-  std::uint64_t old = 0;
-  hal::copy_with(gpu, &old, word.bytes, update.bytes);
-  const std::uint64_t next = update.applied_to(old);
-  if (next != old) hal::copy_with(gpu, word.bytes, &next, update.bytes);
-  return old;
+  std::unique_lock lock(port.atomic_unit(), std::defer_lock);
+  // As on a real NIC, this is then atomic only against the NIC's own.
+  if (word.owner.is_real_gpu() && !word.shares_atomics) lock.lock();
+  return hal::apply_atomic(word.bytes, update, word.owner, word.shares_atomics);
 }
 
 std::optional<Response> access_memory(Port& port, const Request& request, const Window& payload,

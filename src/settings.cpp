@@ -208,7 +208,10 @@ std::vector<Setting> make_table() {
        on_or_off(&Settings::stats)},
       {"timeout", "End the job with status 124 after this long",
        duration(&Settings::timeout, std::chrono::days{365})},
-      {"device", "The RDMA devices, or ports, to choose among", device_names(&Settings::device)},
+      {"device",
+       "The RDMA devices, or ports, to choose among",
+       device_names(&Settings::device),
+       {"ROCSHMEM_USE_IB_HCA"}},
       {"gid-index", "The entry of the port's GID table to send from",
        count_or_auto(&Settings::gid_index, {0, 255})},
       {"partition-key", "The InfiniBand partition to use",
@@ -315,11 +318,6 @@ std::string name_of(NicKind nic) {
 Settings Settings::from_environment() {
   refuse_misspelt_variables();
   Settings settings;
-  constexpr const char* rocshmem_device = "ROCSHMEM_USE_IB_HCA";
-  if (const std::string_view typed = variable_value(rocshmem_device); !typed.empty()) {
-    std::ranges::find(settings_table(), "device", &Setting::name)
-        ->assign(settings, typed, rocshmem_device);
-  }
   for (const Setting& setting : settings_table()) {
     read_variables(setting, settings);
   }

@@ -13,6 +13,7 @@
 #include "hal/memory.hpp"
 #include "hal/nic.hpp"
 #include "src/context_queues.hpp"
+#include "src/heap/program_variables.hpp"
 #include "src/region_tables.hpp"
 #include "src/scratch.hpp"
 #include "src/topology.hpp"
@@ -24,7 +25,7 @@ class Side {
  public:
   static constexpr std::size_t max_user_buffers = 256;
   /// The entries of SideState::others: the program's variables and constants, then its buffers.
-  static constexpr std::size_t max_other_regions = 2 + max_user_buffers;
+  static constexpr std::size_t max_other_regions = ProgramVariables::max_parts + max_user_buffers;
 
   struct Parts {
     hal::Processor processor;

@@ -4,6 +4,8 @@
 
 #include <belfry/settings.hpp>
 
+#include "hal/rdma/path.hpp"
+
 namespace belfry {
 
 struct NicChoice {
@@ -11,6 +13,8 @@ struct NicChoice {
   NicKind kind;
   /// Why `auto` chose it, as a line for the user. Empty if it was asked for by name.
   std::string reason;
+  /// The way to the network, unless the NIC is simulated.
+  hal::rdma::Path path{};
 };
 
 /// A NIC asked for by name is that NIC or an Error: there is no silent fallback.

@@ -7,6 +7,7 @@
 
 #include <belfry/host_runtime.hpp>
 
+#include "hal/verbs/nic.hpp"
 #include "sim/nic.hpp"
 #include "src/bootstrap.hpp"
 #include "src/join/nic_choice.hpp"
@@ -33,11 +34,16 @@ std::unique_ptr<detail::Pe> make_pe(Bootstrap& bootstrap, const Settings& settin
   }
   const Topology topology{
       .placement = placement, .pes_per_node = pes_per_node(settings, placement, gpu), .gpu = gpu};
-  return std::make_unique<detail::Pe>(bootstrap, settings, topology, [&](hal::ErrorSink report) {
+  const auto make_nic = [&](hal::ErrorSink report) -> std::unique_ptr<hal::Nic> {
+    if (choice.kind == NicKind::verbs) {
+      return hal::verbs::make_nic({choice.path, placement.rank, placement.size, gpu.is_real_gpu()},
+                                  std::move(report));
+    }
     return std::make_unique<sim::Nic>(
         std::make_shared<sim::Fabric>(placement.size, sim::Fabric::Reach::one_host), placement.rank,
         with_settings({}, settings), std::move(report));
-  });
+  };
+  return std::make_unique<detail::Pe>(bootstrap, settings, topology, make_nic);
 }
 
 }  // namespace

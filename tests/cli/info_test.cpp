@@ -9,7 +9,7 @@ TEST_CASE("info shows the NIC that auto picks and the settings in force") {
   const std::string out =
       check_success(run_process(tool("info --heap-size 1.5g --nic verbs"),
                                 {.environment = {"BELFRY_TRANSPORT=DC", "BELFRY_ROOT=/opt"}}));
-  for (const char* part : {"RDMA devices\n  ", "auto picks sim: ", "only the simulated NIC",
+  for (const char* part : {"RDMA devices\n  ", "auto picks sim: ", "the verbs NIC was asked for",
                            "1536 MiB (default: 1 GiB)", "dc (default: rc)", "BELFRY_ROOT is set"}) {
     CHECK_MESSAGE(contains(out, part), part);
   }

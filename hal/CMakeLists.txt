@@ -6,4 +6,5 @@ target_sources(belfry PRIVATE
   scheduler.cpp
 )
 add_subdirectory(cpu)
+add_subdirectory(mlx5)
 add_subdirectory(rdma)

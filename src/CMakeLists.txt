@@ -19,6 +19,7 @@ target_sources(belfry PRIVATE
   pe.cpp
   recycling_pool.cpp
   scratch.cpp
+  self_test.cpp
   send_queues.cpp
   settings.cpp
   settings_text.cpp

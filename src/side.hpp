@@ -48,6 +48,8 @@ class Side {
   /// Fills in a vacant entry of SideState::others.
   void add_region(std::size_t index, const RegionPlan& plan);
   void remove_region(std::size_t index);
+  /// For the kernels' side: the NIC may write to GPU memory from now on.
+  void expect_writes_to_gpu(hal::Nic& nic);
 
   /// In the side's own memory.
   [[nodiscard]] const detail::ContextState* default_context() const { return contexts_.data(); }
@@ -64,6 +66,8 @@ class Side {
   hal::DeviceArray<detail::SideState> state_;
 
   Scratch scratch_;
+  hal::DeviceBytes flush_memory_;
+  std::unique_ptr<hal::Registration> flush_word_;
   RegionTables heap_;
   std::vector<RegionTables> other_tables_;
   hal::DeviceArray<detail::Region> others_;

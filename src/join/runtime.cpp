@@ -9,6 +9,7 @@
 
 #include "sim/nic.hpp"
 #include "src/bootstrap.hpp"
+#include "src/join/mlx5_options.hpp"
 #include "src/join/nic_choice.hpp"
 #include "src/join/simulation.hpp"
 #include "src/pe.hpp"
@@ -27,17 +28,22 @@ std::unique_ptr<detail::Pe> make_pe(Bootstrap& bootstrap, const Settings& settin
                                     const hal::GpuCalls* calls) {
   const Placement placement = bootstrap.placement();
   const hal::Processor gpu{calls, calls == nullptr ? 0 : calls->current_device()};
-  const NicChoice choice = choose_nic(settings);
+  const NicChoice choice = choose_nic(settings, gpu);
   if (placement.rank == 0 && !choice.reason.empty()) {
     fmt::print(stderr, "belfry: {}\n", choice.reason);
   }
   const Topology topology{
       .placement = placement, .pes_per_node = pes_per_node(settings, placement, gpu), .gpu = gpu};
-  return std::make_unique<detail::Pe>(bootstrap, settings, topology, [&](hal::ErrorSink report) {
-    return std::make_unique<sim::Nic>(
-        std::make_shared<sim::Fabric>(placement.size, sim::Fabric::Reach::one_host), placement.rank,
-        with_settings({}, settings), std::move(report));
-  });
+  return std::make_unique<detail::Pe>(
+      bootstrap, settings, topology, [&](hal::ErrorSink report) -> std::unique_ptr<hal::Nic> {
+        if (choice.kind == NicKind::mlx5) {
+          return hal::mlx5::open_nic(choice.path, mlx5_options(settings, placement.rank, gpu),
+                                     std::move(report));
+        }
+        return std::make_unique<sim::Nic>(
+            std::make_shared<sim::Fabric>(placement.size, sim::Fabric::Reach::one_host),
+            placement.rank, with_settings({}, settings), std::move(report));
+      });
 }
 
 }  // namespace

@@ -51,9 +51,12 @@ Lines describe_settings(const Settings& settings) {
 
 void print_info(const Settings& settings) {
   fmt::print("belfry {}\n", BELFRY_VERSION);
-  print_section("RDMA devices", describe_rdma_devices());
+  print_section("RDMA devices", describe_rdma_devices(settings));
   print_section("NIC", describe_nic(settings));
   print_section("GPUs", describe_gpus("/"));
+  if (const Lines lines = describe_gpu_direct("/"); !lines.empty()) {
+    print_section("Between GPU and NIC", lines);
+  }
   print_section("Compilers for belfry cc --gpu", describe_compilers());
   print_section("Settings", describe_settings(settings));
 }

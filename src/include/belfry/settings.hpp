@@ -13,6 +13,7 @@ namespace belfry {
 enum class NicKind : std::uint8_t { automatic, sim, verbs, mlx5 };
 enum class Transport : std::uint8_t { rc, dc };
 enum class HeapMemory : std::uint8_t { host, gpu };
+enum class RingMemory : std::uint8_t { host, gpu };
 enum class LinkLayer : std::uint8_t { infiniband, roce };
 
 /// How a job runs. Every PE must use the same values. Each has a BELFRY_* variable.
@@ -44,6 +45,10 @@ struct Settings {
   /// The port's GID and partition. Nothing: the best that it has.
   std::optional<std::uint8_t> gid_index;
   std::optional<std::uint16_t> partition_key;
+  /// Where the mlx5 NIC keeps the rings that kernels write.
+  RingMemory ring_memory = RingMemory::host;
+  /// A host task rings the mlx5 NIC's doorbells for kernels, even if the GPU could.
+  bool doorbell_relay = false;
 
   /// The link of the simulated NIC. DC uses the compact address vector on InfiniBand and the full
   /// one on RoCE.

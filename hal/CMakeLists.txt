@@ -10,5 +10,6 @@ target_sources(belfry PRIVATE
   scheduler.cpp
 )
 add_subdirectory(cpu)
+add_subdirectory(mlx5)
 add_subdirectory(rdma)
 add_subdirectory(verbs)

@@ -203,10 +203,6 @@ void Link::receive(Received message) {
   const std::span<const std::byte> bytes = buffer(message.buffer).first(message.bytes);
   Header header;
   std::memcpy(&header, bytes.data(), sizeof header);
-  if (header.kind == Header::Kind::goodbye) {
-    heard_goodbye_ = true;
-    return;
-  }
   if (header.kind != Header::Kind::reply) return unserved_.push_back(message);
 
   const Piece piece = unanswered_.at(0);
@@ -270,11 +266,14 @@ void Link::fail_all(const Defect& defect) {
   posted_.clear();
   unserved_.clear();
   chain_.clear();
-  if (!heard_goodbye_) shared_->blame(defect.reason);
+  if (shared_->watching) shared_->blame(defect.reason);
 }
 
 void Link::watch() {
-  if (failure_) return;
+  if (failure_) {
+    if (shared_->watching) shared_->blame(failure_->reason);
+    return;
+  }
   if (broken_for_) {
     // By the second look, whoever knows the cause has had time to name it.
     if (++*broken_for_ < 2) return;
@@ -284,19 +283,9 @@ void Link::watch() {
                                  pe_)});
   }
   // An empty write needs no key, and only the peer's device to acknowledge it.
-  if (posted_.empty() && !(heard_goodbye_ && unanswered_.empty())) {
+  if (posted_.empty() && (shared_->watching || !unanswered_.empty())) {
     chain_inline({}, IBV_WR_RDMA_WRITE, {});
   }
-}
-
-void Link::say_goodbye() {
-  if (said_goodbye_ || heard_goodbye_ || !has_room(true)) return;
-  chain_message({}, {.kind = Header::Kind::goodbye}, 0);
-  said_goodbye_ = true;
-}
-
-bool Link::has_parted() const {
-  return failure_ || broken_for_ || heard_goodbye_ || (said_goodbye_ && posted_.empty());
 }
 
 void Link::forget(const Client& client) {

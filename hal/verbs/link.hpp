@@ -46,6 +46,8 @@ struct Shared {
   Keys keys;
   /// The NIC's first failure. Those after it are its consequences.
   std::string cause;
+  /// Losing a peer is a failure even if no WQE is for it.
+  bool watching = false;
 
   void blame(std::string text) {
     if (cause.empty()) cause = std::move(text);
@@ -55,7 +57,7 @@ struct Shared {
 class Link {
  public:
   static constexpr std::uint32_t window = 16;
-  static constexpr std::uint32_t receives = 2 * window + 1;  ///< One is for the goodbye.
+  static constexpr std::uint32_t receives = 2 * window;
   static constexpr std::uint32_t send_buffers = 2 * window;
   static constexpr std::uint32_t buffers = receives + send_buffers;
 
@@ -94,9 +96,6 @@ class Link {
 
   /// To be called about once a second. Finds out whether a silent peer is still there.
   void watch();
-  void say_goodbye();
-  /// Whether the peer has no more need to hear this side's goodbye.
-  [[nodiscard]] bool has_parted() const;
   /// `client` is called no more.
   void forget(const Client& client);
 
@@ -146,8 +145,6 @@ class Link {
   std::deque<Piece> unanswered_;
   std::deque<Received> unserved_;
 
-  bool said_goodbye_ = false;
-  bool heard_goodbye_ = false;
   /// How often watch() has seen the queue pair broken by something other than this side's work.
   std::optional<int> broken_for_;
   std::optional<Defect> failure_;

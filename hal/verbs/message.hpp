@@ -14,11 +14,10 @@ namespace belfry::hal::verbs {
 /// A message is this and its payload, in host byte order.
 struct Header {
   enum class Kind : std::uint8_t {
-    write,    ///< The payload is the data.
-    read,     ///< The reply's payload is the data.
-    atomic,   ///< The payload is an AtomicUpdate; the reply's is the old value, as mlx5 gives it.
-    reply,    ///< Without a payload if it refuses.
-    goodbye,  ///< The sender has finished, so its silence is no failure.
+    write,   ///< The payload is the data.
+    read,    ///< The reply's payload is the data.
+    atomic,  ///< The payload is an AtomicUpdate; the reply's is the old value, as mlx5 gives it.
+    reply,   ///< Without a payload if it refuses.
   };
 
   Buffer remote{};

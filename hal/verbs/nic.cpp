@@ -9,6 +9,7 @@
 #include <belfry/hal/error.hpp>
 
 #include "hal/host_rings.hpp"
+#include "hal/mlx5/gpu_memory.hpp"
 #include "hal/verbs/proxy.hpp"
 
 namespace belfry::hal::verbs {
@@ -85,7 +86,7 @@ class ProxyNic final : public Nic {
   }
 
   [[nodiscard]] NicTraits traits() const override {
-    return {.max_message = std::uint64_t{1} << 30, .address_segments = 1};
+    return {.max_message = std::uint64_t{1} << 30, .address_segments = 1, .real = true};
   }
 
   std::vector<std::byte> address() override {
@@ -141,7 +142,7 @@ class ProxyNic final : public Nic {
   std::unique_ptr<Registration> register_memory(const Region& region) override {
     Registered memory{region, nullptr, marker_->rkey};
     try {
-      memory.with_device = port_.register_memory(region.bytes, region.address, region.access);
+      memory.with_device = mlx5::register_region(port_, region);
       memory.remote_key = memory.with_device->rkey;
     } catch (const Error&) {
       if (!region.owner.is_real_gpu() && !region.may_be_staged) throw;
@@ -151,6 +152,11 @@ class ProxyNic final : public Nic {
 
   std::unique_ptr<QueueSet> create_queues(const QueueRequest& request) override {
     return std::make_unique<Queues>(*this, request);
+  }
+
+  void watch_peers(bool on) override {
+    const auto held = proxy_.lock();
+    shared_.watching = on;
   }
 
   void stop() override { proxy_.stop(); }
@@ -218,7 +224,7 @@ class ProxyNic final : public Nic {
 
 }  // namespace
 
-std::unique_ptr<Nic> make_nic(const Options& options, ErrorSink report) {
+std::unique_ptr<Nic> open_nic(const Options& options, ErrorSink report) {
   return std::make_unique<ProxyNic>(options, std::move(report));
 }
 

@@ -17,7 +17,7 @@ struct Options {
   bool has_real_gpu = false;
 };
 
-/// Every PE must have returned from meet() before any creates queues. Throws Error.
-std::unique_ptr<Nic> make_nic(const Options& options, ErrorSink report);
+/// Every PE must have returned from meet() before any posts. Throws Error.
+std::unique_ptr<Nic> open_nic(const Options& options, ErrorSink report);
 
 }  // namespace belfry::hal::verbs

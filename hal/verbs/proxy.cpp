@@ -17,7 +17,6 @@ constexpr Duration watch_interval = 1s;
 /// Longer than a round trip, so that a steady exchange never pays for a wake-up.
 constexpr Duration spin_time = 100us;
 constexpr Duration longest_poll_interval = 1ms;
-constexpr Duration parting_time = 1s;
 
 }  // namespace
 
@@ -28,7 +27,6 @@ void Proxy::start() {
   task_ = scheduler().spawn("belfry-proxy", {.scheduler = current_task().scheduler}, [this] {
     try {
       run();
-      part();
     } catch (const std::exception& error) {
       report_(error.what());
     }
@@ -49,11 +47,9 @@ std::unique_lock<std::mutex> Proxy::lock() {
 }
 
 void Proxy::add(std::deque<Ring>& rings, bool polled) {
+  if (!polled) return;
   const auto held = lock();
-  if (polled) {
-    for (Ring& ring : rings) polled_.push_back(&ring);
-  }
-  next_watch_ = std::min(next_watch_, scheduler().now() + watch_interval);
+  for (Ring& ring : rings) polled_.push_back(&ring);
   bell_->wake();
 }
 
@@ -84,7 +80,7 @@ void Proxy::run() {
     const Duration now = tasks.now();
     const bool worked = step(now);
     const Duration idle = now - last_work;
-    Duration limit = std::min(next_watch_ - now, watch_interval);
+    Duration limit = next_watch_ - now;
     if (!polled_.empty()) limit = std::min({limit, idle / 4, longest_poll_interval});
     const std::string cause = reported_ ? "" : shared_->cause;
     held.unlock();
@@ -153,22 +149,6 @@ bool Proxy::take_doorbells() {
     if (ring->has_new_doorbell()) take(*ring);
   }
   return rung;
-}
-
-/// Peers may take much longer to stop, and must not think meanwhile that this PE has died.
-void Proxy::part() {
-  const std::scoped_lock held(mutex_);
-  if (next_watch_ == Scheduler::forever || !shared_->cause.empty()) return;
-  Scheduler& tasks = scheduler();
-  const Duration deadline = tasks.now() + parting_time;
-  for (std::uint32_t attempt = 0; tasks.now() < deadline; tasks.pause(attempt++)) {
-    take_completions();
-    for (Link& link : *links_) {
-      link.say_goodbye();
-      link.flush();
-    }
-    if (std::ranges::all_of(*links_, &Link::has_parted)) return;
-  }
 }
 
 }  // namespace belfry::hal::verbs

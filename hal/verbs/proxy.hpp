@@ -26,7 +26,7 @@ class Proxy {
   void stop();
   [[nodiscard]] std::unique_lock<std::mutex> lock();
 
-  /// From now on a peer that does not answer is a failure. A `polled` ring's doorbell is not
+  /// A `polled` ring's doorbell is not
   /// trapped.
   void add(std::deque<Ring>& rings, bool polled);
   void remove(std::deque<Ring>& rings);
@@ -37,7 +37,6 @@ class Proxy {
   bool step(Scheduler::Duration now);
   bool take_completions();
   bool take_doorbells();
-  void part();
 
   Shared* shared_;
   std::deque<Link>* links_;
@@ -48,7 +47,7 @@ class Proxy {
   std::atomic<int> waiting_for_lock_{0};
   std::vector<Ring*> polled_;
   std::vector<Ring*> busy_;
-  Scheduler::Duration next_watch_ = Scheduler::forever;
+  Scheduler::Duration next_watch_{};
   bool reported_ = false;
   std::atomic<bool> stopping_{false};
   std::unique_ptr<TaskHandle> task_;

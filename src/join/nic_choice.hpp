@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include <belfry/hal/gpu_calls.hpp>
 #include <belfry/settings.hpp>
 
 #include "hal/rdma/path.hpp"
@@ -18,6 +19,6 @@ struct NicChoice {
 };
 
 /// A NIC asked for by name is that NIC or an Error: there is no silent fallback.
-NicChoice choose_nic(const Settings& settings);
+NicChoice choose_nic(const Settings& settings, const hal::Processor& gpu = {});
 
 }  // namespace belfry

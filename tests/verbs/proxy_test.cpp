@@ -48,6 +48,7 @@ Processor stand_in_gpu() {
     GpuCalls made{};
     made.pin = [](int, void*, std::size_t) {};
     made.unpin = [](void*) noexcept {};
+    made.export_memory = [](int, void*, std::size_t) { return DmaBuffer{}; };
     made.copy = [](int, void* to, const void* from, std::size_t bytes) {
       std::memcpy(behind_window(to), behind_window(from), bytes);
     };
@@ -79,7 +80,7 @@ struct Job {
     path.max_message = std::min(path.max_message, setup.max_message);
     std::vector<std::byte> addresses;
     for (int pe = 0; pe < pes; ++pe) {
-      nics[pe] = make_nic({path, pe, pes, setup.on_gpu[pe]}, [this, pe](const std::string& cause) {
+      nics[pe] = open_nic({path, pe, pes, setup.on_gpu[pe]}, [this, pe](const std::string& cause) {
         const std::scoped_lock lock(mutex);
         if (pe == 0) reported += cause + '\n';
       });
@@ -250,14 +251,11 @@ TEST_CASE(
   }
 }
 
-TEST_CASE("a peer that vanishes is named, and one that has finished is not") {
+TEST_CASE("a peer that vanishes is named although nothing was sent to it") {
   Job job;
-  // A NIC that has had no queues leaves without a goodbye.
-  job.nics[1]->create_queues({.depth = depth});
-  for (const int pe : {1, 2}) {
-    job.keys[pe].reset();
-    job.nics[pe].reset();
-  }
+  job.keys[2].reset();
+  job.nics[2].reset();
+  job.nics[0]->watch_peers(true);
   await([&] { return job.reports() != ""; });
   CHECK(job.reports() == Contains("PE 2 does not answer"));
   job.place(write, 2, 0, {job.data(0, 8)});

@@ -61,8 +61,11 @@ Port* Fabric::find(Lid lid) {
       slot.port =
           std::make_unique<Port>(hal::Mapping::attach(slot.name, 0, sizeof(PortState)), false);
     } catch (const Error&) {
-      // A dying process loses its memory a moment before it is seen to be dead.
       if (directory_ == nullptr) throw;
+      // A dying process loses its memory some time before it is seen to be dead.
+      const auto now = hal::scheduler().now();
+      if (!slot.unmappable_since) slot.unmappable_since = now;
+      if (now - *slot.unmappable_since > std::chrono::seconds{10}) throw;
     }
     slot.ready = slot.port.get();
   }
@@ -92,8 +95,12 @@ bool Fabric::serve(Lid lid) {
     if (callers.load(std::memory_order_relaxed) == 0) continue;
     for (std::uint64_t bits = callers.exchange(0); bits != 0; bits &= bits - 1) {
       const auto from = static_cast<Lid>(word * 64 + std::countr_zero(bits));
-      if (Port* caller = find(from)) serve_caller(port, lid, *caller);
-      called = true;
+      if (Port* caller = find(from)) {
+        serve_caller(port, lid, *caller);
+        called = true;
+      } else if (directory_ != nullptr && directory_->is_alive(from)) {
+        callers |= std::uint64_t{1} << (from % 64);
+      }
     }
   }
   return called;

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -61,6 +62,7 @@ class Fabric {
     std::atomic<Port*> ready{nullptr};
     std::unique_ptr<Port> port;
     hal::SharedName name;
+    std::optional<hal::Scheduler::Duration> unmappable_since;
   };
 
   static void serve_caller(Port& port, Lid lid, Port& caller);

@@ -215,7 +215,8 @@ void run_ioctl(Context& context, std::span<std::byte> command) {
     if (method.object != header.object_id || method.method != header.method_id) continue;
     if (!context.async_events) refuse(EINVAL, "the context has not been set up");
     if (method.needs_devx && !context.devx) refuse(EINVAL, "the context was opened without DEVX");
-    return method.run(context, {context.device().memory(), command.subspan(sizeof header)});
+    method.run(context, {context.device().memory(), command.subspan(sizeof header)});
+    return;
   }
   throw Refused(EPROTONOSUPPORT, "");
 }

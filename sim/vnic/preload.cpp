@@ -84,6 +84,8 @@ class Driver {
     });
   }
 
+  [[nodiscard]] bool is_own_process() const { return getpid() == process_; }
+
   /// Lets a peer's packet that is being served get its answer.
   void settle() { const std::scoped_lock lock(mutex_); }
 
@@ -112,6 +114,7 @@ class Driver {
     }
   }
 
+  pid_t process_ = getpid();
   std::mutex mutex_;
   ProcessMemory memory_;
   Roster roster_;
@@ -220,8 +223,9 @@ void* map_page(int descriptor, off_t offset, std::size_t bytes) {
 
 void write_to(int descriptor, std::string_view bytes) {
   if (kind_of(descriptor) == Kind::device) {
-    return driver().with_context(
+    driver().with_context(
         descriptor, [&](Context& context) { run_write(context, std::as_bytes(std::span(bytes))); });
+    return;
   }
   const std::optional<Fault> fault = fault_named(bytes.substr(0, bytes.find('\n')));
   if (!fault) refuse(EINVAL, "");
@@ -278,9 +282,11 @@ int stat64(const char* path, void* status) {
 }
 
 int close(int descriptor) {
-  if (kind_of(descriptor) != Kind::other) {
+  Driver* const present = running;
+  // The child of a vfork shares our memory, but closes descriptors of its own.
+  if (kind_of(descriptor) != Kind::other && (present == nullptr || present->is_own_process())) {
     kinds[descriptor] = Kind::other;
-    if (Driver* present = running) present->close(descriptor);
+    if (present != nullptr) present->close(descriptor);
   }
   return hidden<close>("close")(descriptor);
 }

@@ -7,6 +7,7 @@ add_library(belfry_vnic_core STATIC EXCLUDE_FROM_ALL
   port_tables.cpp
   process_memory.cpp
   queue_pair.cpp
+  queue_pair_commands.cpp
   roster.cpp
   transitions.cpp
   write_commands.cpp

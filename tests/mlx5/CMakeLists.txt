@@ -13,6 +13,6 @@ target_link_libraries(mlx5_test PRIVATE test_process)
 target_compile_definitions(mlx5_test PRIVATE
   BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
   CONFORMANCE="$<TARGET_FILE:conformance>"
-  SCENARIO="$<TARGET_FILE:mlx5_scenario>"
+  SCRIPTED_PE="$<TARGET_FILE:mlx5_scenario>"
 )
 add_dependencies(mlx5_test belfry_cli conformance mlx5_scenario)

@@ -16,7 +16,7 @@ Words mlx5_job(const std::string& device, const std::string& options, const Word
 
 /// With few contexts, since most cases are about start-up.
 Words scenario(const std::string& device, const std::string& options, const char* what) {
-  return mlx5_job(device, "--contexts 1 --host-contexts 1 " + options, {SCENARIO, what});
+  return mlx5_job(device, "--contexts 1 --host-contexts 1 " + options, pe(what));
 }
 
 std::ptrdiff_t lines_with(const std::string& text, const std::string& part) {
@@ -88,7 +88,7 @@ TEST_CASE("L14: a PE that is killed while the others wait is named") {
 }
 
 TEST_CASE("L14: a PE that sends nothing learns from its NIC alone that a peer has died") {
-  const std::string out = check_success(run_process(under_vnic("", {SCENARIO, "orphan"})));
+  const std::string out = check_success(run_process(under_vnic("", pe("orphan"))));
   CHECK_MESSAGE(contains(out, "PE 1 no longer answers on QP"), out);
 }
 

@@ -101,12 +101,21 @@ TEST_CASE("L14: a revoked key ends a wait with the peer, the QP and the first er
   }
 }
 
-TEST_CASE("L15: a link-local GID listed first is passed over, and used if there is no other") {
-  const auto said = [](const std::string& device) {
-    return check_exchange(scenario(device, "--nic auto --transport dc", "ordered")).err;
-  };
-  CHECK(lines_with(said("--link roce"), "(RoCE v2, GID 3, ") == 1);
-  CHECK(lines_with(said("--link roce --gids link-local"), ", fe80:") == 1);
+TEST_CASE("L15: a link-local GID that is listed first is passed over") {
+  const Words command = scenario("--link roce", "--nic auto --transport dc", "ordered");
+  CHECK(lines_with(check_exchange(command).err, "(RoCE v2, GID 3, ") == 1);
+}
+
+// The virtual fabric does not route link-local addresses.
+TEST_CASE("L15: the self-test stops a job whose PEs cannot reach each other") {
+  check_failure(run_process(scenario("--link roce --gids link-local", "", "ordered")), 1,
+                {"self-test: from PE 0 to PE 1, a write failed", "--gid-index"});
+}
+
+TEST_CASE("L15: one PE whose port is down stops the job, and is named") {
+  const Words program =
+      shell(R"([ "$BELFRY_RANK" = 1 ] && export BELFRY_VNIC_PORT=down; exec "$@")", pe("ordered"));
+  check_failure(run_process(mlx5_job("", "", program)), 1, {"PE 1: ", "the port is down"});
 }
 
 TEST_CASE("L15: a partition key that is not at index 0 is found") {
@@ -121,14 +130,16 @@ TEST_CASE("L15: a port that cannot be used stops the job with the remedy, which 
     const char* device;
     const char* options;
     const char* remedy;
+    int status = 2;  ///< The launcher finds most of these before it starts a PE.
   };
   for (const Case& each :
        {Case{"--port down", "", "the port is down; check the cable"},
         Case{"--link roce --gids none", "", "give its interface an IP address"},
         Case{"", "--partition-key 0x1234", "no full member of partition 0x1234; set"},
-        Case{"--memlock 65536", "", "ulimit -l unlimited"}}) {
-    INFO(each.device, each.options);
-    check_failure(run_process(scenario(each.device, each.options, "ordered")), 1, {each.remedy});
+        Case{"--memlock 65536", "", "ulimit -l unlimited", 1}}) {
+    INFO(std::string(each.remedy));
+    check_failure(run_process(scenario(each.device, each.options, "ordered")), each.status,
+                  {each.remedy});
     const Words info = under_vnic(each.device, tool("info") + split(each.options, ' '));
     CHECK(contains(check_success(run_process(info)), each.remedy));
   }

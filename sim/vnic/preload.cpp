@@ -199,6 +199,8 @@ const char* redirect(const char* path) {
 int open_with(int (*real)(const char*, int, ...), const char* path, int flags, std::va_list rest) {
   const bool has_mode = (flags & O_CREAT) != 0 || (flags & O_TMPFILE) == O_TMPFILE;
   const char* const target = redirect(path);
+  // A command sent through a copy of the descriptor must fail, not vanish.
+  if (target != path) flags &= ~O_ACCMODE;
   const int descriptor = real(target, flags, has_mode ? va_arg(rest, mode_t) : 0);
   if (descriptor < 0 || target == path) return descriptor;
   const int result = as_system_call([&] {

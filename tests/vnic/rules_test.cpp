@@ -62,7 +62,7 @@ TEST_CASE("values beyond the device's limits are refused and change nothing") {
                      [](ibv_qp_attr& a) { a.ah_attr.grh.dgid.raw[12] = 10; }) == ENETUNREACH);
   }
   CHECK(state_of(queue) == IBV_QPS_INIT);
-  CHECK(ibv_create_cq(host.context, 1 << 22, nullptr, nullptr, 0) == nullptr);
+  CHECK(ibv_create_cq(host.context, 8, nullptr, nullptr, /*comp_vector=*/1) == nullptr);
 }
 
 TEST_CASE("registration needs mapped memory that allows the access") {

@@ -43,8 +43,8 @@ BELFRY_INLINE Target resolve_atomic(const ContextState& context, const void* wor
 
 /// An atomic whose old value nobody wants. It may still be on its way when this returns.
 template <class Word>
-BELFRY_HD void post_atomic(const ContextState& context, AtomicOp op, void* word, Word value,
-                           int pe) {
+BELFRY_OUTLINED void post_atomic(const ContextState& context, AtomicOp op, void* word, Word value,
+                                 int pe) {
   const Target target = resolve_atomic(context, word, sizeof(Word), pe);
   if (target.place.region->processor_atomics) {
     processor_atomic<Word>(op, reinterpret_cast<Word*>(target.direct), value, 0);
@@ -56,8 +56,8 @@ BELFRY_HD void post_atomic(const ContextState& context, AtomicOp op, void* word,
 }
 
 template <class Word>
-BELFRY_HD Word fetch_atomic(const ContextState& context, AtomicOp op, const void* word, Word value,
-                            Word compare, int pe) {
+BELFRY_OUTLINED Word fetch_atomic(const ContextState& context, AtomicOp op, const void* word,
+                                  Word value, Word compare, int pe) {
   const SideState& side = *context.side;
   const Target target = resolve_atomic(context, word, sizeof(Word), pe);
   Word old = 0;
@@ -97,7 +97,8 @@ BELFRY_HD void put_with_signal(const ContextState& context, void* remote, const 
     // the same queue, and an atomic does not overtake a write.
     if (target.direct != nullptr) hal::fence<Scope::system>();
     // But a neighbour's signal may be the processor's atomic even where its data needed the NIC.
-    if (target.neighbour && context.side->heap.processor_atomics)
+    // A lone PE's variables take those even if its heap does not.
+    if (target.neighbour && (context.side->heap.processor_atomics || context.side->n_pes == 1))
       order_queue(queue_for(context, pe), context.side->alarm);
     Group::sync();
   }

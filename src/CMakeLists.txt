@@ -13,9 +13,13 @@ target_sources(belfry PRIVATE
   join/runtime.cpp
   launch/bootstrap.cpp
   launch/ending.cpp
+  launch/group.cpp
+  launch/group_hub.cpp
   launch/inheritance.cpp
   launch/meeting.cpp
+  launch/mpi_use.cpp
   launch/protocol.cpp
+  launch/unique_id.cpp
   pe.cpp
   recycling_pool.cpp
   scratch.cpp
@@ -24,10 +28,20 @@ target_sources(belfry PRIVATE
   settings_text.cpp
   side.cpp
   spellings/current_pe.cpp
+  spellings/shmem/announce.cpp
+  spellings/shmem/atomics.cpp
+  spellings/shmem/collectives.cpp
+  spellings/shmem/reductions.cpp
+  spellings/shmem/setup.cpp
+  spellings/shmem/synchronization.cpp
+  spellings/shmem/teams.cpp
+  spellings/shmem/transfers.cpp
   stats.cpp
   teams.cpp
   teams_memory.cpp
   teams_split.cpp
 )
+set_source_files_properties(spellings/shmem/announce.cpp TARGET_DIRECTORY belfry
+  PROPERTIES COMPILE_DEFINITIONS BELFRY_VERSION="${PROJECT_VERSION}")
 
 add_subdirectory(cli)

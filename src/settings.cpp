@@ -215,7 +215,7 @@ std::vector<Setting> make_table() {
       {"partition-key", "The InfiniBand partition to use",
        count_or_auto(&Settings::partition_key, {1, 0xffff})},
       {"join-timeout",
-       "How long PEs that meet by a unique ID wait for each other",
+       "How long PEs wait to connect, unless belfry run started them",
        duration(&Settings::join_timeout, std::chrono::days{365}),
        {"ROCSHMEM_BOOTSTRAP_TIMEOUT"}},
       {"ring-memory", "Where the mlx5 NIC keeps the rings that kernels write",

@@ -209,15 +209,15 @@ std::vector<Setting> make_table() {
        on_or_off(&Settings::stats)},
       {"timeout", "End the job with status 124 after this long",
        duration(&Settings::timeout, std::chrono::days{365})},
+      {"join-timeout",
+       "How long PEs wait to connect, unless belfry run started them",
+       duration(&Settings::join_timeout, std::chrono::days{365}),
+       {"ROCSHMEM_BOOTSTRAP_TIMEOUT"}},
       {"device", "The RDMA devices, or ports, to choose among", device_names(&Settings::device)},
       {"gid-index", "The entry of the port's GID table to send from",
        count_or_auto(&Settings::gid_index, {0, 255})},
       {"partition-key", "The InfiniBand partition to use",
        count_or_auto(&Settings::partition_key, {1, 0xffff})},
-      {"join-timeout",
-       "How long PEs wait to connect, unless belfry run started them",
-       duration(&Settings::join_timeout, std::chrono::days{365}),
-       {"ROCSHMEM_BOOTSTRAP_TIMEOUT"}},
       {"ring-memory", "Where the mlx5 NIC keeps the rings that kernels write",
        one_of(&Settings::ring_memory,
               {{"host", RingMemory::host}, {"gpu", RingMemory::gpu, "device"}})},
@@ -343,12 +343,12 @@ std::string name_of(NicKind nic) {
 Settings Settings::from_environment() {
   refuse_misspelt_variables();
   Settings settings;
+  read_rocshmem_backend(settings);
   constexpr const char* rocshmem_device = "ROCSHMEM_USE_IB_HCA";
   if (const std::string_view typed = variable_value(rocshmem_device); !typed.empty()) {
     std::ranges::find(settings_table(), "device", &Setting::name)
         ->assign(settings, typed, rocshmem_device);
   }
-  read_rocshmem_backend(settings);
   for (const Setting& setting : settings_table()) {
     read_variables(setting, settings);
   }

@@ -210,7 +210,7 @@ std::vector<Setting> make_table() {
       {"timeout", "End the job with status 124 after this long",
        duration(&Settings::timeout, std::chrono::days{365})},
       {"join-timeout",
-       "How long PEs that meet by a unique ID wait for each other",
+       "How long PEs wait to connect, unless belfry run started them",
        duration(&Settings::join_timeout, std::chrono::days{365}),
        {"ROCSHMEM_BOOTSTRAP_TIMEOUT"}},
       {"device", "The RDMA devices, or ports, to choose among", device_names(&Settings::device)},

@@ -1,5 +1,7 @@
 #include "src/launch/ending.hpp"
 
+#include <fmt/core.h>
+#include <stdio_ext.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -12,6 +14,10 @@
 #include <system_error>
 #include <tuple>
 #include <utility>
+
+#include "src/launch/inheritance.hpp"
+#include "src/launch/protocol.hpp"
+#include "src/settings_text.hpp"
 
 namespace belfry::launch {
 namespace {
@@ -51,6 +57,33 @@ Alarm::~Alarm() {
   }
 }
 
+std::unique_ptr<Alarm> time_limit(Bootstrap& job, std::chrono::milliseconds limit) {
+  if (limit.count() == 0) return nullptr;
+  return std::make_unique<Alarm>(limit, [&job, limit] {
+    job.end_job(timeout_status, fmt::format("timed out after {}: PE {} is still running",
+                                            text::show_duration(limit), job.placement().rank));
+  });
+}
+
+void flush_if_orderly(std::string_view cause) {
+  if (cause.empty()) std::fflush(stdout);
+}
+
+// glibc changes mode cleanly after output only if it is also given a buffer.
+void buffer_stdout_by_line() {
+  const bool unbuffered = __fbufsize(stdout) == 1;
+  if (unbuffered || __flbf(stdout) != 0) return;
+  static std::array<char, BUFSIZ> buffer;
+  std::fflush(stdout);
+  std::setvbuf(stdout, buffer.data(), _IOLBF, buffer.size());
+}
+
+Error forked_copy_error(int rank) {
+  return Error{fmt::format(
+      "a child forked by PE {} cannot take part in its job; end the child with _exit or exec",
+      rank)};
+}
+
 void print_cause(std::string_view text) {
   if (text.ends_with('\n')) text.remove_suffix(1);
   if (text.empty()) return;
@@ -88,6 +121,24 @@ void end_process(int status, const std::function<void()>& announce) {
   std::fflush(nullptr);
   finish();
   __builtin_unreachable();
+}
+
+void sleep_for(hal::Scheduler::Duration time) {
+  hal::Event never;
+  const auto due = hal::scheduler().now() + time;
+  for (auto left = time; left.count() > 0; left = due - hal::scheduler().now()) {
+    hal::scheduler().wait(never, 0, left);
+  }
+}
+
+void end_here(int status, std::string_view cause, Abort abort) {
+  end_process(status, [&] {
+    print_cause(cause);
+    if (const std::optional<int> control = belfry_run_socket()) send_end(*control, status, {});
+    if (abort == nullptr) return;
+    const Alarm stuck(patience, [status] { _exit(status); });
+    abort(status);
+  });
 }
 
 }  // namespace belfry::launch

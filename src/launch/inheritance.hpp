@@ -20,4 +20,13 @@ std::optional<Inheritance> find_inheritance();
 /// the launcher.
 std::optional<Inheritance> claim_inheritance();
 
+/// The control socket, if `belfry run` started this process. It does not throw.
+std::optional<int> belfry_run_socket();
+
+/// The place that mpirun or srun gave this process, unless `belfry run` started it.
+std::optional<Placement> foreign_placement();
+
+/// Whether a process without an Inheritance is one of several that a PMIx launcher started.
+bool joins_through_pmix();
+
 }  // namespace belfry::launch

@@ -26,8 +26,9 @@ void require_success(hipError_t status) {
 
 /// The first launch that needs a deeper stack, or printf's buffer, waits for the whole device.
 __global__ void claim_stack_and_printf(unsigned index) {
-  volatile unsigned words[1024];
-  for (unsigned i = 0; i < 1024; ++i) words[(i + index) % 1024] = i;
+  constexpr unsigned count = 2048;
+  volatile unsigned words[count];
+  for (unsigned i = 0; i < count; ++i) words[(i + index) % count] = i;
   if (words[index] != 0) printf("the stack lost a word\n");
 }
 
@@ -182,10 +183,19 @@ std::optional<std::string> run(Cluster& cluster, const Job& job,
                                const std::function<void(Runtime&)>& body) {
   try {
     cluster.run([&](Runtime& runtime) {
-      // What doctest says with a failure is kept for each thread.
-      INFO("PE ", runtime.my_pe(), " of job: ", doctest::String(job.name().c_str()));
-      const EquippedPe equipped(runtime);
-      body(runtime);
+      std::exception_ptr thrown;
+      {
+        // What doctest says with a failure is kept for each thread. An exception must not unwind
+        // through it, because doctest then adds to a list that has no lock.
+        INFO("PE ", runtime.my_pe(), " of job: ", doctest::String(job.name().c_str()));
+        try {
+          const EquippedPe equipped(runtime);
+          body(runtime);
+        } catch (...) {
+          thrown = std::current_exception();
+        }
+      }
+      if (thrown) std::rethrow_exception(thrown);
     });
   } catch (const Error& error) {
     return error.what();

@@ -1,4 +1,5 @@
-if(NOT BELFRY_GPU STREQUAL cpu)
+# A build with sanitizers has no virtual device, and would be too slow in a VM.
+if(NOT BELFRY_GPU STREQUAL cpu OR NOT TARGET belfry_vnic)
   return()
 endif()
 
@@ -21,8 +22,6 @@ add_dependencies(verbs_test belfry_cli conformance verbs_pe)
 # The set-up cases start virtual devices of their own. The rest use whichever device is there.
 add_test(NAME verbs_set_up COMMAND verbs_test -ts=set-up)
 add_test(NAME verbs_on_vnic COMMAND belfry_cli vnic -- $<TARGET_FILE:verbs_test> -tse=set-up)
-if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
-  add_test(NAME verbs_on_softroce COMMAND ${PROJECT_SOURCE_DIR}/tests/softroce/softroce.sh
-    --time-limit 840 $<TARGET_FILE:verbs_test> -tse=set-up)
-  set_tests_properties(verbs_on_softroce PROPERTIES LABELS vm PROCESSORS 2 TIMEOUT 900)
-endif()
+add_test(NAME verbs_on_softroce COMMAND ${PROJECT_SOURCE_DIR}/tests/softroce/softroce.sh
+  --time-limit 840 $<TARGET_FILE:verbs_test> -tse=set-up)
+set_tests_properties(verbs_on_softroce PROPERTIES LABELS vm PROCESSORS 2 TIMEOUT 900)

@@ -22,7 +22,8 @@ ProcessResult run_job(const Words& rest, const Words& device = {}) {
     command.insert(command.end(), device.begin(), device.end());
     command.emplace_back("--");
   }
-  command.insert(command.end(), {BELFRY_TOOL, "run", "-n", "3", "--nic", "verbs"});
+  command.insert(command.end(),
+                 {BELFRY_TOOL, "run", "-n", "3", "--nic", "verbs", "--pes-per-node", "1"});
   command.insert(command.end(), rest.begin(), rest.end());
   return run_process(command, {.limit = std::chrono::minutes{6}});
 }

@@ -38,6 +38,8 @@ struct Settings {
   bool stats = false;
   /// The job is ended after this long. Zero: never.
   std::chrono::milliseconds timeout{0};
+  /// How long PEs that meet by a unique ID wait for the last of them. Zero: for ever.
+  std::chrono::milliseconds join_timeout{60000};
 
   /// The RDMA devices to choose among, such as "mlx5_0" or "mlx5_0:1,mlx5_1:1". Empty: all. This
   /// and the GID index may differ between PEs.

@@ -39,6 +39,7 @@ Ring::Ring(Shared& shared, std::deque<Link>& links, Bell& bell, const QueueReque
       shared_(&shared),
       links_(&links),
       type_(request.type),
+      watched_(request.watched),
       pair_(pair),
       reader_(pair, 0, max_wqe_segments),
       writer_({.entries = pair.completions,
@@ -198,7 +199,7 @@ void Ring::mark(Operation& operation, const Defect& defect) {
   failed_ = true;
   if (operation.syndrome != Syndrome::none) return;
   operation.syndrome = defect.syndrome;
-  if (!shared_->cause.empty()) return;
+  if (!watched_ || !shared_->cause.empty()) return;
   shared_->blame(fmt::format("WQE {} of QP {:#x} failed with {} (syndrome {:#04x}): {}",
                              operation.control.index, pair_.number, name(defect.syndrome),
                              static_cast<unsigned>(defect.syndrome), defect.reason));

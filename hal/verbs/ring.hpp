@@ -62,6 +62,7 @@ class Ring final : public Client, public Bell::Rope {
   Shared* shared_;
   std::deque<Link>* links_;
   QueueType type_;
+  bool watched_;
   QueuePair pair_;
   RingReader reader_;
   CqeWriter writer_;

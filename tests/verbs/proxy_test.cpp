@@ -149,7 +149,7 @@ struct Job {
       const mlx5::Cqe& cqe = pair.completions[i];
       const auto tail = [&] { return be32toh(__atomic_load_n(&cqe.tail, __ATOMIC_ACQUIRE)); };
       await([&] { return (tail() & 0xf0) != 0xf0; });
-      CHECK(tail() >> 16 == indices[i]);
+      CHECK((tail() >> 16) == indices[i]);
       syndromes.push_back((tail() & 0xf0) == 0 ? Syndrome::none : Syndrome{cqe.syndrome});
     }
     return syndromes;

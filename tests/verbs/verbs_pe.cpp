@@ -2,6 +2,7 @@
 //
 //   variables                  checks transfers and atomics on the executable's variables
 //   die, revoke, fail-queues   PE 1 does that while the PEs await a flag; PE 0 uses the revoked key
+//   vanish                     likewise, but PE 1 falls silent as if its host had lost power
 #include <infiniband/verbs.h>
 
 #include <array>
@@ -31,6 +32,12 @@ constexpr std::size_t length = 3000;
 std::array<std::uint64_t, std::size_t{2} << 20> variables;
 const std::array<std::uint64_t, length> constants{11, 22, 33};
 std::uint32_t visitors;
+
+void fail(ibv_qp* pair) {
+  ibv_qp_attr attributes{};
+  attributes.qp_state = IBV_QPS_ERR;
+  ibv_modify_qp(pair, &attributes, IBV_QP_STATE);
+}
 
 bool variables_work(belfry::Context context) {
   const int next = (context.my_pe() + 1) % context.n_pes();
@@ -76,10 +83,10 @@ int main(int argc, char** argv) {
   if (context.my_pe() == 1) {
     if (what == "die") std::raise(SIGKILL);
     if (what == "revoke") ibv_dereg_mr(first_chunk);
-    if (what == "fail-queues") {
-      ibv_qp_attr attributes{};
-      attributes.qp_state = IBV_QPS_ERR;
-      ibv_modify_qp(queue_pairs.at(0), &attributes, IBV_QP_STATE);
+    if (what == "fail-queues") fail(queue_pairs.at(0));
+    if (what == "vanish") {
+      for (ibv_qp* pair : queue_pairs) fail(pair);
+      std::raise(SIGSTOP);
     }
   }
   while (context.my_pe() == 0 && what == "revoke") {

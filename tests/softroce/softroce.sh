@@ -96,6 +96,7 @@ fi
 processors=$(($(nproc) < 2 ? 2 : $(nproc) > 8 ? 8 : $(nproc)))
 
 # boot NODE [NETWORK]. In QEMU's options a comma that belongs to a path is doubled.
+# The kernel's check of its timer would fail on a busy host.
 boot() {
   local share=local,security_model=none,multidevs=remap network=(-nic none)
   if (($# > 1)); then
@@ -106,7 +107,7 @@ boot() {
     -smp "$processors" -m 3072 -nodefaults -display none -no-reboot "${network[@]}" \
     -pidfile "$job/pid$1" -serial "file:$job/console$1" \
     -kernel "$cache/vmlinuz" -initrd "$cache/initramfs" \
-    -append "console=ttyS0 quiet panic=-1 mitigations=off node=$1 nodes=$nodes" \
+    -append "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check node=$1 nodes=$nodes" \
     -virtfs "$share,mount_tag=root,readonly=on,path=/" \
     -virtfs "$share,mount_tag=folder,path=${PWD//,/,,}" \
     -virtfs "$share,mount_tag=job,path=${job//,/,,}" </dev/null >"$job/qemu$1" 2>&1 &

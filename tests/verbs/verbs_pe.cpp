@@ -85,8 +85,11 @@ int main(int argc, char** argv) {
     if (what == "revoke") ibv_dereg_mr(first_chunk);
     if (what == "fail-queues") fail(queue_pairs.at(0));
     if (what == "vanish") {
+      // Its own proxy must not notice.
+      ibv_context_ops& calls = queue_pairs.at(0)->context->ops;
+      calls.poll_cq = [](ibv_cq*, int, ibv_wc*) { return 0; };
+      calls.post_send = [](ibv_qp*, ibv_send_wr*, ibv_send_wr**) { return 0; };
       for (ibv_qp* pair : queue_pairs) fail(pair);
-      std::raise(SIGSTOP);
     }
   }
   while (context.my_pe() == 0 && what == "revoke") {

@@ -11,10 +11,10 @@
 
 namespace belfry::hal::rdma {
 
-/// A packet is sent 8 times, 4.096 us << ack_timeout apart, and a device may stretch that by up to
-/// four: a dead peer fails a request after 2 to 9 s.
+/// A packet is sent 7 times, 4.096 us << ack_timeout apart, so a dead peer fails a request after 2
+/// s or, on a device that stretches its timer, a few times that.
 constexpr std::uint8_t ack_timeout = 16;
-constexpr std::uint8_t retry_count = 7;
+constexpr std::uint8_t retry_count = 6;  ///< rxe takes 7 to mean for ever.
 constexpr std::uint8_t rnr_retry_forever = 7;
 constexpr std::uint8_t rnr_timer = 12;  ///< 0.64 ms.
 

@@ -19,7 +19,9 @@ NicChoice choose_nic(const Settings& settings, const hal::Processor& gpu) {
           hal::mlx5::choose_path(wishes_of(settings, gpu), settings.transport == Transport::dc);
       return {NicKind::mlx5, automatic ? "using mlx5 on " + describe(path) : "", path};
     } catch (const Error& error) {
-      if (!automatic) throw Error(fmt::format("the mlx5 NIC was asked for, but {}", error.what()));
+      if (!automatic)
+        throw Error(fmt::format("the mlx5 NIC was asked for, but {}; --nic sim needs no device",
+                                error.what()));
     }
   }
   try {
@@ -29,7 +31,7 @@ NicChoice choose_nic(const Settings& settings, const hal::Processor& gpu) {
     if (automatic && settings.device.empty()) {
       return {NicKind::sim, fmt::format("using the simulated NIC, because {}", error.what())};
     }
-    throw Error(fmt::format("{} was asked for, but {}",
+    throw Error(fmt::format("{} was asked for, but {}; --nic sim needs no device",
                             automatic ? settings.device : "the verbs NIC", error.what()));
   }
 }

@@ -113,7 +113,10 @@ void Link::chain_inline(const Piece& piece, ibv_wr_opcode opcode, std::span<cons
 
 void Link::chain_buffer(const Piece& piece, ibv_wr_opcode opcode, std::size_t bytes) {
   const std::span<std::byte> data = next_send_buffer().first(bytes);
-  if (bytes <= max_inline_) return chain_inline(piece, opcode, data);
+  if (bytes <= max_inline_) {
+    chain_inline(piece, opcode, data);
+    return;
+  }
   chain(piece, opcode,
         {reinterpret_cast<std::uintptr_t>(data.data()), static_cast<std::uint32_t>(bytes),
          memory_key_},
@@ -184,9 +187,15 @@ void Link::post_receive(std::uint32_t index) {
 
 void Link::take(const ibv_wc& completion) {
   if (failure_) return;
-  if (completion.status != IBV_WC_SUCCESS) return take_error(completion);
+  if (completion.status != IBV_WC_SUCCESS) {
+    take_error(completion);
+    return;
+  }
   const auto number = static_cast<std::uint32_t>(completion.wr_id);
-  if ((completion.wr_id & receive_bit) != 0) return receive({number, completion.byte_len});
+  if ((completion.wr_id & receive_bit) != 0) {
+    receive({number, completion.byte_len});
+    return;
+  }
   while (retired_ != number + 1) retire_oldest();
 }
 
@@ -203,7 +212,10 @@ void Link::receive(Received message) {
   const std::span<const std::byte> bytes = buffer(message.buffer).first(message.bytes);
   Header header;
   std::memcpy(&header, bytes.data(), sizeof header);
-  if (header.kind != Header::Kind::reply) return unserved_.push_back(message);
+  if (header.kind != Header::Kind::reply) {
+    unserved_.push_back(message);
+    return;
+  }
 
   const Piece piece = unanswered_.at(0);
   unanswered_.pop_front();
@@ -277,10 +289,11 @@ void Link::watch() {
   if (broken_for_) {
     // By the second look, whoever knows the cause has had time to name it.
     if (++*broken_for_ < 2) return;
-    return fail_all({Syndrome::flushed,
-                     fmt::format("the connection to PE {} has broken: the device refused a request "
-                                 "on it, or has itself failed",
-                                 pe_)});
+    fail_all({Syndrome::flushed,
+              fmt::format("the connection to PE {} has broken: the device refused a request "
+                          "on it, or has itself failed",
+                          pe_)});
+    return;
   }
   // An empty write needs no key, and only the peer's device to acknowledge it.
   if (posted_.empty() && (shared_->watching || !unanswered_.empty())) {

@@ -69,7 +69,10 @@ bool Ring::advance() {
 void Ring::fetch() {
   const std::uint64_t slot = reader_.fetched();
   std::span<const std::byte> bytes;
-  if (const auto mistake = reader_.fetch(bytes)) return halt(*mistake);
+  if (const auto mistake = reader_.fetch(bytes)) {
+    halt(*mistake);
+    return;
+  }
   std::optional<Defect> defect = decode(bytes, type_, wqe_);
   if (!defect) defect = check_place(wqe_.control, slot, pair_.number);
   if (!defect && !failed_) defect = route();
@@ -182,7 +185,8 @@ void Ring::settle(const Piece& piece, std::span<const std::byte> reply) {
 
   const Place local = shared_->keys.find_local(piece.local, &Access::local_write);
   if (local.refusal != Refusal::none) {
-    return mark(operation, local_defect(local.refusal, piece.local));
+    mark(operation, local_defect(local.refusal, piece.local));
+    return;
   }
   const Processor& owner = local.memory->region.owner;
   if (piece.by_message) {
@@ -212,7 +216,8 @@ void Ring::complete() {
     flushing_ = syndrome != Syndrome::none;
     if (flushing_ || operation.control.signalled) {
       if (writer_.would_overrun()) {
-        return halt("its completion queue overran; consume CQEs, or create it to ignore overruns");
+        halt("its completion queue overran; consume CQEs, or create it to ignore overruns");
+        return;
       }
       reader_.retire(operation.end_slot);
       writer_.push({.syndrome = syndrome,

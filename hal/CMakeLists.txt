@@ -1,8 +1,15 @@
 target_include_directories(belfry PUBLIC include)
 target_sources(belfry PRIVATE
   alarm.cpp
+  atomic_unit.cpp
+  cqe_writer.cpp
   decoder.cpp
+  host_rings.cpp
   memory.cpp
+  ring_reader.cpp
   scheduler.cpp
 )
 add_subdirectory(cpu)
+add_subdirectory(mlx5)
+add_subdirectory(rdma)
+add_subdirectory(verbs)

@@ -56,7 +56,8 @@ DcAddress take_address(Reader& reader) {
   DcAddress address{.key = be64toh(vector.key.dc_key),
                     .target = be32toh(vector.dqp_dct) & 0xffffff,
                     .full = full,
-                    .lid = be16toh(vector.rlid)};
+                    .lid = be16toh(vector.rlid),
+                    .source_gid = static_cast<std::uint8_t>(be32toh(vector.grh_gid_fl) >> 20)};
   std::ranges::copy(vector.rgid, address.gid.begin());
   return address;
 }
@@ -97,8 +98,8 @@ std::optional<Defect> take_operands(Reader& reader, const WqeControl& control,
 }
 
 std::optional<Defect> take_inline(Reader& reader, Wqe& wqe) {
-  if (wqe.verb != Verb::write || wqe.buffer_count != 0) {
-    return malformed("inline data is allowed only as the whole payload of a write");
+  if ((wqe.verb != Verb::write && wqe.verb != Verb::send) || wqe.buffer_count != 0) {
+    return malformed("inline data is allowed only as the whole payload of a write or send");
   }
   const std::size_t room = reader.rest().size();
   const std::size_t bytes =
@@ -121,6 +122,7 @@ std::optional<Defect> take_data(Reader& reader, Wqe& wqe) {
       return Defect{Syndrome::local_length,
                     "a data segment counts 0 bytes, which a NIC may take for 2 GiB; leave it out"};
     }
+    if (wqe.buffer_count == max_buffers) return malformed("it has over {} buffers", max_buffers);
     reader.take<mlx5_wqe_data_seg>();
     wqe.buffer_store.at(wqe.buffer_count++) = {be64toh(segment.addr), be32toh(segment.lkey), bytes};
   }
@@ -131,7 +133,10 @@ std::optional<Verb> verb_of(std::uint8_t opcode) {
   switch (opcode) {
     case MLX5_OPCODE_NOP: return Verb::nop;
     case opcode_dump: return Verb::dump;
-    case MLX5_OPCODE_RDMA_WRITE: return Verb::write;
+    case MLX5_OPCODE_RDMA_WRITE:
+    case MLX5_OPCODE_RDMA_WRITE_IMM: return Verb::write;
+    case MLX5_OPCODE_SEND:
+    case MLX5_OPCODE_SEND_IMM: return Verb::send;
     case MLX5_OPCODE_RDMA_READ: return Verb::read;
     case MLX5_OPCODE_ATOMIC_CS:
     case MLX5_OPCODE_ATOMIC_FA:
@@ -139,6 +144,10 @@ std::optional<Verb> verb_of(std::uint8_t opcode) {
     case MLX5_OPCODE_ATOMIC_MASKED_FA: return Verb::atomic;
     default: return std::nullopt;
   }
+}
+
+bool names_remote_memory(Verb verb) {
+  return verb == Verb::write || verb == Verb::read || verb == Verb::atomic;
 }
 
 std::string describe_atomic(const Wqe& wqe) {
@@ -162,7 +171,9 @@ std::string describe_verb(const Wqe& wqe) {
     case Verb::dump: return fmt::format("dump {} B", wqe.bytes());
     case Verb::read: return fmt::format("read {} B", wqe.bytes());
     case Verb::write:
-      return fmt::format("write {} B{}", wqe.bytes(), wqe.inline_data.empty() ? "" : " inline");
+    case Verb::send:
+      return fmt::format("{} {} B{}", wqe.verb == Verb::send ? "send" : "write", wqe.bytes(),
+                         wqe.inline_data.empty() ? "" : " inline");
     case Verb::atomic: break;
   }
   return describe_atomic(wqe);
@@ -206,19 +217,22 @@ WqeControl decode_control(std::span<const std::byte> bytes) {
           .qpn = second >> 8,
           .segments = second & 0xff,
           .signalled = (segment.fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE) != 0,
-          .fenced = (segment.fm_ce_se & fence_mode_bits) > MLX5_WQE_CTRL_INITIATOR_SMALL_FENCE};
+          .fenced = (segment.fm_ce_se & fence_mode_bits) > MLX5_WQE_CTRL_INITIATOR_SMALL_FENCE,
+          .solicited = (segment.fm_ce_se & MLX5_WQE_CTRL_SOLICITED) != 0};
 }
 
-std::optional<Defect> decode(std::span<const std::byte> bytes, QueueType type, Wqe& wqe) {
+std::optional<Defect> decode(std::span<const std::byte> bytes, QueueType type, Wqe& wqe,
+                             std::size_t max_segments) {
   wqe.control = decode_control(bytes);
   wqe.dc.reset();
   wqe.atomic = {};
+  wqe.immediate.reset();
   wqe.inline_data = {};
   wqe.buffer_count = 0;
 
   const WqeControl& control = wqe.control;
-  if (control.segments == 0 || control.segments > max_wqe_segments) {
-    return malformed("its size is {} segments, not 1 to {}", control.segments, max_wqe_segments);
+  if (control.segments == 0 || control.segments > max_segments) {
+    return malformed("its size is {} segments, not 1 to {}", control.segments, max_segments);
   }
   if (bytes.size() < control.segments * segment_bytes) {
     return malformed("its size is {} segments, but only {} bytes follow", control.segments,
@@ -235,8 +249,11 @@ std::optional<Defect> decode(std::span<const std::byte> bytes, QueueType type, W
   }
 
   Reader reader(bytes.first(control.segments * segment_bytes).subspan(sizeof(mlx5_wqe_ctrl_seg)));
-  if (wqe.verb != Verb::dump) {
-    if (type == QueueType::dci) wqe.dc = take_address(reader);
+  if (control.opcode == MLX5_OPCODE_RDMA_WRITE_IMM || control.opcode == MLX5_OPCODE_SEND_IMM) {
+    wqe.immediate = be32toh(Reader(bytes).take<mlx5_wqe_ctrl_seg>().imm);
+  }
+  if (wqe.verb != Verb::dump && type == QueueType::dci) wqe.dc = take_address(reader);
+  if (names_remote_memory(wqe.verb)) {
     const auto remote = reader.take<mlx5_wqe_raddr_seg>();
     wqe.remote_address = be64toh(remote.raddr);
     wqe.remote_key = be32toh(remote.rkey);
@@ -259,7 +276,8 @@ std::optional<Defect> decode(std::span<const std::byte> bytes, QueueType type, W
 
 std::string describe(const Wqe& wqe) {
   std::string text = describe_verb(wqe);
-  if (wqe.verb != Verb::nop && wqe.verb != Verb::dump) {
+  if (wqe.immediate) text += fmt::format(", immediate {:#x}", *wqe.immediate);
+  if (names_remote_memory(wqe.verb)) {
     text += fmt::format(", remote {:#x} key {:#x}", wqe.remote_address, wqe.remote_key);
   }
   for (const Buffer& buffer : wqe.buffers()) {

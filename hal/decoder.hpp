@@ -43,6 +43,9 @@ struct Defect {
 /// The longest WQE that every mlx5 transport takes.
 constexpr std::size_t max_wqe_segments = 16;
 constexpr std::size_t max_wqe_bytes = max_wqe_segments * mlx5::segment_bytes;
+/// The longest that RC takes, which libmlx5 fills with inline data or long lists of buffers.
+constexpr std::size_t max_rc_wqe_segments = 63;
+constexpr std::size_t max_buffers = 32;
 
 struct WqeControl {
   std::uint8_t opcode = 0;
@@ -52,12 +55,13 @@ struct WqeControl {
   std::uint32_t segments = 0;
   bool signalled = false;
   bool fenced = false;
+  bool solicited = false;
 
   /// A WQE whose size is 0 still takes up the slot that it starts in.
   [[nodiscard]] std::uint32_t slots() const { return segments == 0 ? 1 : (segments + 3) / 4; }
 };
 
-enum class Verb : std::uint8_t { nop, dump, write, read, atomic };
+enum class Verb : std::uint8_t { nop, dump, write, read, atomic, send };
 
 struct DcAddress {
   std::uint64_t key = 0;
@@ -65,6 +69,7 @@ struct DcAddress {
   bool full = false;
   std::uint16_t lid = 0;  ///< On RoCE, the UDP source port.
   std::array<std::uint8_t, 16> gid{};
+  std::uint8_t source_gid = 0;  ///< An index into the sender's table.
 };
 
 struct Buffer {
@@ -80,9 +85,11 @@ struct Wqe {
   std::uint64_t remote_address = 0;
   std::uint32_t remote_key = 0;
   AtomicUpdate atomic;
+  /// A write that has one uses up a receive, as a send does.
+  std::optional<std::uint32_t> immediate;
   /// Points into the bytes that were decoded.
   std::span<const std::byte> inline_data;
-  std::array<Buffer, max_wqe_segments> buffer_store;
+  std::array<Buffer, max_buffers> buffer_store;
   std::size_t buffer_count = 0;
 
   [[nodiscard]] std::span<const Buffer> buffers() const {
@@ -97,7 +104,8 @@ WqeControl decode_control(std::span<const std::byte> bytes);
 
 /// Fills in `wqe` from bytes that start with one, or says what is wrong with them. `wqe.control` is
 /// filled in either way, given at least one segment.
-std::optional<Defect> decode(std::span<const std::byte> bytes, QueueType type, Wqe& wqe);
+std::optional<Defect> decode(std::span<const std::byte> bytes, QueueType type, Wqe& wqe,
+                             std::size_t max_segments = max_wqe_segments);
 
 /// One line, for people.
 std::string describe(const Wqe& wqe);

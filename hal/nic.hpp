@@ -46,6 +46,8 @@ struct Region {
   std::size_t shared_offset = 0;
   /// It holds return slots or staging buffers, whose use an observer follows.
   bool observed = false;
+  /// The program may never use it, so a NIC that cannot pin it should serve it slowly if it can.
+  bool may_be_staged = false;
 };
 
 /// The keys work for as long as this lives.
@@ -64,6 +66,8 @@ struct QueueRequest {
   Processor poster{};
   /// The NIC overwrites CQEs without looking at the CQ's doorbell record.
   bool ignore_overrun = true;
+  /// Its error completions go to the ErrorSink. Otherwise the NIC may leave them to the poster.
+  bool watched = true;
 };
 
 /// Queue pairs that were made together, each with a completion queue of its own.
@@ -86,6 +90,12 @@ struct NicTraits {
   std::uint64_t first_count = 0;
   /// Who must be shown the accesses of posters that run on the host's processor, if anybody.
   Observer* observer = nullptr;
+  /// There is a device behind it, which start-up tests.
+  bool real = false;
+  /// It honours Region::shares_atomics.
+  bool shares_atomics = true;
+  /// Kernels see what it wrote to GPU memory only after a DUMP of that memory.
+  bool needs_flush = false;
 };
 
 /// Receives the description of an error that the NIC found, whether or not anybody polls for it.
@@ -107,6 +117,12 @@ class Nic {
 
   virtual std::unique_ptr<Registration> register_memory(const Region& region) = 0;
   virtual std::unique_ptr<QueueSet> create_queues(const QueueRequest& request) = 0;
+
+  /// While this is on, a peer that stops answering is an error even if nothing is sent to it. It is
+  /// on only while every PE's NIC has met its peers and has yet to stop.
+  virtual void watch_peers(bool /*on*/) {}
+  /// A poster has met an error completion. The ErrorSink gets it now, if it has not already.
+  virtual void report_errors() {}
 
   /// From its return on, the NIC starts no further work.
   virtual void stop() = 0;

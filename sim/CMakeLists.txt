@@ -7,7 +7,10 @@ target_sources(belfry PRIVATE
   nic.cpp
   packet.cpp
   port.cpp
+  receive_ring.cpp
+  receiver.cpp
   requester.cpp
   responder.cpp
   send_ring.cpp
 )
+add_subdirectory(vnic)

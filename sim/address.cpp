@@ -8,29 +8,18 @@
 #include <bit>
 
 namespace belfry::sim {
-namespace {
 
-/// An IPv4-mapped address from 198.18.0.0/16, which is set aside for testing.
-std::array<std::uint8_t, 16> gid_of(Lid lid) {
-  return {0,
-          0,
-          0,
-          0,
-          0,
-          0,
-          0,
-          0,
-          0,
-          0,
-          0xff,
-          0xff,
-          198,
-          18,
-          static_cast<std::uint8_t>(lid >> 8),
-          static_cast<std::uint8_t>(lid)};
+Gid gid_of(Lid lid) {
+  Gid gid{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 198, 18};
+  gid[14] = static_cast<std::uint8_t>(lid >> 8);
+  gid[15] = static_cast<std::uint8_t>(lid);
+  return gid;
 }
 
-}  // namespace
+Lid lid_of(const Gid& gid) {
+  const auto lid = static_cast<Lid>(gid[14] << 8 | gid[15]);
+  return gid == gid_of(lid) ? lid : Lid{0};
+}
 
 hal::mlx5::AddressVector address_vector_of(Lid lid, std::uint32_t target, const Options& options) {
   mlx5_wqe_av vector{};
@@ -49,9 +38,7 @@ hal::mlx5::AddressVector address_vector_of(Lid lid, std::uint32_t target, const 
 }
 
 Lid destination_of(const hal::DcAddress& address, bool roce) {
-  if (!roce) return address.lid;
-  const auto lid = static_cast<Lid>(address.gid[14] << 8 | address.gid[15]);
-  return address.gid == gid_of(lid) ? lid : Lid{0};
+  return roce ? lid_of(address.gid) : address.lid;
 }
 
 }  // namespace belfry::sim

@@ -1,6 +1,7 @@
 // How address vectors name the ports of the simulated fabric: by LID on InfiniBand, by GID on RoCE.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include <belfry/hal/mlx5.hpp>
@@ -10,6 +11,13 @@
 #include "sim/packet.hpp"
 
 namespace belfry::sim {
+
+using Gid = std::array<std::uint8_t, 16>;
+
+/// An IPv4-mapped address from 198.18.0.0/16, which is set aside for testing.
+Gid gid_of(Lid lid);
+/// 0 if no port could have that address.
+Lid lid_of(const Gid& gid);
 
 hal::mlx5::AddressVector address_vector_of(Lid lid, std::uint32_t target, const Options& options);
 

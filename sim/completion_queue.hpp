@@ -1,33 +1,31 @@
 #pragma once
 
 #include <cstdint>
-#include <span>
 
-#include <belfry/hal/mlx5.hpp>
-
-#include "hal/decoder.hpp"
+#include "hal/cqe_writer.hpp"
 #include "sim/audit.hpp"
 
 namespace belfry::sim {
 
-/// The NIC's end of a completion queue. It writes the entries; software writes the record.
-class CompletionQueue {
+using hal::Completion;
+using hal::mark_unwritten;
+
+/// A CqeWriter that tells the audit, if there is one, what it writes.
+class CompletionQueue : private hal::CqeWriter {
  public:
-  /// `record` is null if the queue was created to ignore overruns.
-  CompletionQueue(std::span<hal::mlx5::Cqe> entries, const std::uint32_t* record,
-                  std::uint64_t first_number, Audit* audit);
+  CompletionQueue(const Layout& layout, std::uint64_t first_number, Audit* audit)
+      : CqeWriter(layout, first_number), audit_(audit) {}
 
-  [[nodiscard]] std::uint64_t next_number() const { return next_; }
-  [[nodiscard]] bool at_start_of_lap() const { return next_ % entries_.size() == 0; }
-  /// Whether the next entry would replace one that software has not consumed.
-  [[nodiscard]] bool would_overrun() const;
+  using CqeWriter::at_start_of_lap;
+  using CqeWriter::has_overrun;
+  using CqeWriter::Layout;
+  using CqeWriter::next_number;
+  using CqeWriter::urgent_end;
+  using CqeWriter::would_overrun;
 
-  void push(const hal::WqeControl& wqe, std::uint32_t bytes, hal::Syndrome syndrome);
+  void push(const Completion& completion);
 
  private:
-  std::span<hal::mlx5::Cqe> entries_;
-  const std::uint32_t* record_;
-  std::uint64_t next_;
   Audit* audit_;
 };
 

@@ -22,6 +22,8 @@ struct Environment {
   Port* port;
   Audit* audit;  ///< Null unless the options ask for it.
   hal::ErrorSink report;
+  /// Whether `report` hears of error completions too, which software can see for itself.
+  bool reports_completions = true;
   /// Doorbells are noted, but no WQE is fetched.
   std::atomic<bool> stalled{false};
   /// The queues that cannot go on until a frame is answered or freed.

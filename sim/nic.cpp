@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <deque>
 #include <exception>
@@ -11,6 +10,7 @@
 
 #include <belfry/hal/error.hpp>
 
+#include "hal/host_rings.hpp"
 #include "sim/address.hpp"
 
 namespace belfry::sim {
@@ -19,14 +19,6 @@ namespace {
 struct Address {
   hal::SharedName port;
   std::uint32_t target;
-};
-
-/// The doorbell records and the doorbell of one queue pair.
-struct alignas(64) Doorbells {
-  std::uint32_t receive_record;
-  std::uint32_t send_record;
-  std::uint32_t completion_record;
-  std::uint64_t doorbell;
 };
 
 }  // namespace
@@ -49,33 +41,21 @@ class Nic::Key final : public hal::Registration {
 class Nic::Queues final : public hal::QueueSet {
  public:
   Queues(Nic& nic, const hal::QueueRequest& request, std::uint32_t first_number)
-      : nic_(&nic), polled_(request.poster.is_real_gpu()) {
-    const std::size_t slots = std::size_t{request.count} * request.depth;
-    const std::size_t ring_bytes = slots * hal::mlx5::slot_bytes;
-    const std::size_t bytes = hal::round_up(
-        ring_bytes + slots * sizeof(hal::mlx5::Cqe) + request.count * sizeof(Doorbells),
-        hal::page_bytes);
-    memory_ = hal::Mapping::create(bytes, /*shared=*/false);
-    memory_.pin(request.poster, 0, bytes);
-
-    auto* rings = reinterpret_cast<hal::mlx5::Segment*>(memory_.data());
-    auto* completions = reinterpret_cast<hal::mlx5::Cqe*>(memory_.data() + ring_bytes);
-    auto* doorbells = reinterpret_cast<Doorbells*>(completions + slots);
+      : nic_(&nic),
+        polled_(request.poster.is_real_gpu()),
+        memory_(request, first_number, nic.environment_.options.first_count) {
+    const std::uint64_t first_count = nic.environment_.options.first_count;
+    Audit* audit = polled_ ? nullptr : nic.environment_.audit;
     for (std::uint32_t i = 0; i < request.count; ++i) {
-      const std::size_t first_slot = std::size_t{i} * request.depth;
-      Doorbells& words = doorbells[i];
-      words.completion_record =
-          hal::mlx5::Be32(nic.environment_.options.first_count & 0xffffff).wire();
-      const hal::QueuePair pair{.ring = rings + first_slot * hal::mlx5::segments_per_slot,
-                                .record = &words.send_record,
-                                .doorbell = &words.doorbell,
-                                .completions = completions + first_slot,
-                                .completion_record = &words.completion_record,
-                                .trap = nullptr,
-                                .number = first_number + i,
-                                .depth = request.depth,
-                                .nic_scope = hal::Scope::system};
-      requesters_.emplace_back(nic.environment_, request, pair);
+      const hal::QueuePair pair = memory_.pair(i);
+      completions_.emplace_back(
+          CompletionQueue::Layout{
+              .entries = pair.completions,
+              .depth = pair.depth,
+              .record = request.ignore_overrun ? nullptr : pair.completion_record},
+          first_count, audit);
+      requesters_.emplace_back(nic.environment_, pair, completions_.back(),
+                               Requester::Setup{.type = request.type, .audit = audit});
     }
     const std::scoped_lock lock(nic.mutex_);
     nic.queues_.push_back(this);
@@ -85,7 +65,7 @@ class Nic::Queues final : public hal::QueueSet {
     const std::scoped_lock lock(nic_->mutex_);
     std::erase(nic_->queues_, this);
     nic_->past_marks_ += marks();
-    if (nic_->audit_) nic_->audit_->release(memory_.data(), memory_.size());
+    if (nic_->audit_) nic_->audit_->release(memory_.bytes().data(), memory_.bytes().size());
     requesters_.clear();
   }
 
@@ -127,7 +107,8 @@ class Nic::Queues final : public hal::QueueSet {
  private:
   Nic* nic_;
   bool polled_;
-  hal::Mapping memory_;
+  hal::HostRings memory_;
+  std::deque<CompletionQueue> completions_;
   std::deque<Requester> requesters_;
 };
 
@@ -207,28 +188,12 @@ hal::mlx5::AddressVector Nic::address_vector(int peer) const {
 
 std::unique_ptr<hal::Registration> Nic::register_memory(const hal::Region& region) {
   const std::scoped_lock lock(mutex_);
-  auto& keys = environment_.port->state().keys;
-  // Entry 0 is never used, so that no key is 0. The others are taken in turn, and a key comes back
-  // only after 256 rounds of them.
-  const auto usable = static_cast<std::uint32_t>(keys.size() - 1);
-  for (std::uint32_t tried = 0; tried < usable; ++tried) {
-    const std::uint32_t index = next_key_ % usable + 1;
-    const std::uint32_t tag = (0x5a + next_key_++ / usable) & 0xff;
-    KeyEntry& entry = keys.at(index);
-    if (entry.key != 0) continue;
-    entry.region = region;
-    entry.key = index << 8 | tag;
-    return std::make_unique<Key>(entry);
-  }
-  throw Error(fmt::format("the simulated NIC has only {} keys; register fewer buffers", usable));
+  if (KeyEntry* entry = environment_.port->add_key(region, 0)) return std::make_unique<Key>(*entry);
+  throw Error(fmt::format("the simulated NIC has only {} keys; register fewer buffers",
+                          PortState::max_keys));
 }
 
 std::unique_ptr<hal::QueueSet> Nic::create_queues(const hal::QueueRequest& request) {
-  if (request.depth < 2 || request.depth > hal::mlx5::max_depth ||
-      !std::has_single_bit(request.depth)) {
-    throw Error(fmt::format("a queue's depth is a power of two from 2 to {}, not {}",
-                            hal::mlx5::max_depth, request.depth));
-  }
   auto queues = std::make_unique<Queues>(*this, request, take_numbers(request.count));
   if (request.poster.is_real_gpu()) {
     polls_ = true;

@@ -56,7 +56,6 @@ class Nic final : public hal::Nic {
   std::mutex mutex_;
   std::uint32_t next_number_ = PortState::first_qpn;
   std::optional<std::uint32_t> own_target_;
-  std::uint32_t next_key_ = 0;
   std::vector<Queues*> queues_;
   Marks past_marks_;
 

@@ -8,13 +8,15 @@ std::string explain_memory(Refusal refusal, std::uint32_t key, std::uint64_t add
                            std::uint64_t bytes) {
   if (refusal == Refusal::unknown_key) return fmt::format("key {:#x} is not registered", key);
   if (refusal == Refusal::access_denied) return fmt::format("key {:#x} forbids this access", key);
+  if (refusal == Refusal::wrong_domain)
+    return fmt::format("key {:#x} is of another protection domain", key);
   return fmt::format("key {:#x} does not cover {} bytes at {:#x}", key, bytes, address);
 }
 
-hal::Defect defect_of(const Request& request, Refusal refusal) {
+hal::Defect defect_of(const Request& request, Refusal refusal, const std::string& peer) {
   using hal::Syndrome;
   const auto at_peer = [&](Syndrome syndrome, const std::string& reason) {
-    return hal::Defect{syndrome, fmt::format("at PE {}, {}", request.to - 1, reason)};
+    return hal::Defect{syndrome, fmt::format("at {}, {}", peer, reason)};
   };
   // A packet that finds no queue to take it is dropped, so its sender just runs out of retries.
   const auto unanswered = [&](const char* reason) {
@@ -26,6 +28,17 @@ hal::Defect defect_of(const Request& request, Refusal refusal) {
     case Refusal::no_such_queue: return unanswered("does not exist for this transport");
     case Refusal::queue_not_ready: return unanswered("is not connected, or has failed");
     case Refusal::connected_elsewhere: return unanswered("is connected to another queue pair");
+    case Refusal::wrong_partition: return unanswered("shares no partition with the sender");
+    case Refusal::wrong_psn: return unanswered("expects another packet sequence number");
+    case Refusal::verb_disabled:
+      return at_peer(Syndrome::remote_invalid_request,
+                     fmt::format("QP {:#x} is not set up for this operation", request.to_qpn));
+    case Refusal::receiver_not_ready:
+      return at_peer(Syndrome::rnr_retries_exceeded, "no receive is posted");
+    case Refusal::receive_too_short:
+      return at_peer(Syndrome::remote_invalid_request, "the message is longer than its receive");
+    case Refusal::receive_unusable:
+      return at_peer(Syndrome::remote_operation, "the receive has a bad key or cannot complete");
     case Refusal::wrong_dc_key:
       return at_peer(Syndrome::remote_access, fmt::format("DC key {:#x} is wrong", request.dc_key));
     case Refusal::misaligned:
@@ -33,6 +46,7 @@ hal::Defect defect_of(const Request& request, Refusal refusal) {
                      fmt::format("an atomic of {} bytes is misaligned at {:#x}",
                                  request.atomic.bytes, request.address));
     case Refusal::unknown_key:
+    case Refusal::wrong_domain:
     case Refusal::out_of_bounds:
     case Refusal::access_denied:
       return at_peer(Syndrome::remote_access,

@@ -36,13 +36,30 @@ Port::Port(hal::Mapping memory, bool in_this_process)
       state_(reinterpret_cast<PortState*>(memory_.data())),
       in_this_process_(in_this_process) {}
 
+KeyEntry* Port::add_key(const hal::Region& region, std::uint32_t domain) {
+  // Entry 0 is never used, so that no key is 0. The others are taken in turn, and a key comes back
+  // only after 256 rounds of them.
+  for (std::uint32_t tried = 0; tried < PortState::max_keys; ++tried) {
+    const std::uint32_t index = next_key_ % PortState::max_keys + 1;
+    const std::uint32_t tag = (0x5a + next_key_++ / PortState::max_keys) & 0xff;
+    KeyEntry& entry = state_->keys.at(index);
+    if (entry.key != 0) continue;
+    entry.domain = domain;
+    entry.region = region;
+    entry.key = index << 8 | tag;
+    return &entry;
+  }
+  return nullptr;
+}
+
 Window Port::open(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
-                  bool hal::Access::* right) {
+                  bool hal::Access::* right, std::uint32_t domain) {
   const std::uint32_t index = key >> 8;
   if (index == 0 || index >= state_->keys.size() ||
       state_->keys[index].key.load(std::memory_order_acquire) != key) {
     return {Refusal::unknown_key};
   }
+  if (state_->keys[index].domain != domain) return {Refusal::wrong_domain};
   const hal::Region& region = state_->keys[index].region;
   const std::uint64_t offset = address - region.address;
   if (offset > region.bytes.size() || bytes > region.bytes.size() - offset) {

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <unordered_map>
 
 #include "hal/memory.hpp"
 #include "hal/nic.hpp"
@@ -16,13 +17,24 @@
 
 namespace belfry::sim {
 
+class Receiver;
+
 struct KeyEntry {
   /// 0 while the entry is unused. Stored last, with release.
   std::atomic<std::uint32_t> key;
-  hal::Region region;  ///< Its pointers hold in the owner's process.
+  std::uint32_t domain;  ///< Only queues of the same protection domain may use it.
+  hal::Region region;    ///< Its pointers hold in the owner's process.
 };
 
-enum class QueueState : std::uint8_t { absent, unconnected, connected, initiator, target, failed };
+enum class QueueState : std::uint8_t {
+  absent,
+  unconnected,
+  receiving,  ///< It has a peer, which it answers, but it may not send yet.
+  connected,
+  initiator,
+  target,
+  failed,
+};
 
 struct QueueEntry {
   QueueState state;
@@ -47,6 +59,7 @@ struct Frame {
 struct PortState {
   static constexpr std::uint32_t first_qpn = 0x101;
   static constexpr std::size_t max_ports = 1 << 14;
+  static constexpr std::uint32_t max_keys = 4095;
 
   std::uint64_t dc_key;
   /// Notified whenever the NIC's task may have something to do.
@@ -54,7 +67,7 @@ struct PortState {
   /// A bit for each Lid that has sent this port a frame.
   std::array<std::atomic<std::uint64_t>, max_ports / 64> callers;
   /// A key is its index here above 8 bits that change each time the entry is reused.
-  std::array<KeyEntry, 4096> keys;
+  std::array<KeyEntry, max_keys + 1> keys;
   std::array<std::atomic<QueueEntry>, 1 << 20> queues;
   std::array<Frame, 8> frames;
 
@@ -81,9 +94,17 @@ class Port {
   [[nodiscard]] PortState& state() const { return *state_; }
   [[nodiscard]] hal::SharedName name() const { return memory_.name(); }
 
-  /// Checks the key, the bounds and, unless it is null, that the region grants `right`.
+  [[nodiscard]] bool in_this_process() const { return in_this_process_; }
+
+  /// Null if every key is taken. Storing 0 in the entry's key frees it. One caller at a time.
+  KeyEntry* add_key(const hal::Region& region, std::uint32_t domain);
+  /// Checks the key, its domain, the bounds and, unless it is null, that the region grants `right`.
   Window open(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
-              bool hal::Access::* right);
+              bool hal::Access::* right, std::uint32_t domain);
+
+  /// By QP number. Its owner keeps changes apart from requests. A queue that has no receiver allows
+  /// whatever a key of domain 0 does, and takes no sends.
+  [[nodiscard]] std::unordered_map<std::uint32_t, Receiver*>& receivers() { return receivers_; }
 
   /// Held while a word of GPU memory is read, changed and written back.
   [[nodiscard]] std::mutex& atomic_unit() { return atomic_unit_; }
@@ -94,6 +115,8 @@ class Port {
   hal::Mapping memory_;
   PortState* state_;
   bool in_this_process_;
+  std::uint32_t next_key_ = 0;
+  std::unordered_map<std::uint32_t, Receiver*> receivers_;
   std::mutex atomic_unit_;
   std::mutex mutex_;
   std::map<std::uint32_t, hal::Mapping> mapped_;  ///< Another process's regions, by key.

@@ -27,20 +27,27 @@ bool hal::Access::* local_right(Verb verb) {
   return writes_local_memory(verb) ? &hal::Access::local_write : nullptr;
 }
 
+/// Codes 1, 2, 3, 4, 5 ... stand for 10, 20, 30, 40, 60 ... us, doubling every second step, and 0
+/// follows 31.
+std::chrono::microseconds rnr_delay(std::uint8_t code) {
+  const unsigned step = code == 0 ? 32 : code % 32;
+  if (step == 1) return std::chrono::microseconds{10};
+  return std::chrono::microseconds{(step % 2 == 0 ? 10 : 15) << step / 2};
+}
+
 }  // namespace
 
-Requester::Requester(Environment& nic, const hal::QueueRequest& request, const hal::QueuePair& pair)
+Requester::Requester(Environment& nic, const hal::QueuePair& pair, CompletionQueue& completions,
+                     const Setup& setup)
     : nic_(&nic),
-      type_(request.type),
+      setup_(setup),
       pair_(pair),
-      audit_(request.poster.is_real_gpu() ? nullptr : nic.audit),
       entry_(nic.port->state().queue(pair.number)),
-      ring_(pair, nic.options.first_count, audit_),
-      completions_({pair.completions, pair.depth},
-                   request.ignore_overrun ? nullptr : pair.completion_record,
-                   nic.options.first_count, audit_) {
+      ring_(pair, nic.options.first_count, setup.max_segments, setup.audit),
+      completions_(&completions) {
   pair_.trap = this;
-  *entry_ = {type_ == hal::QueueType::rc ? QueueState::unconnected : QueueState::initiator, 0, 0};
+  *entry_ = {setup.type == hal::QueueType::rc ? QueueState::unconnected : QueueState::initiator, 0,
+             0};
 }
 
 Requester::~Requester() {
@@ -53,27 +60,29 @@ void Requester::connect(Lid peer, std::uint32_t peer_qpn) {
   *entry_ = {QueueState::connected, peer, peer_qpn};
 }
 
-void Requester::rung() { run(/*after_doorbell=*/true); }
+void Requester::rung() { run(Bell::own); }
 
 bool Requester::poll_doorbell() {
   if (!ring_.has_new_doorbell()) return false;
-  run(/*after_doorbell=*/true);
+  run(Bell::own);
   return true;
 }
 
-void Requester::resume() { run(/*after_doorbell=*/false); }
+void Requester::take_shared_doorbell() { run(Bell::shared); }
+
+void Requester::resume() { run(Bell::none); }
 
 Marks Requester::marks() {
   const std::scoped_lock lock(mutex_);
   return marks_;
 }
 
-void Requester::run(bool after_doorbell) {
+void Requester::run(Bell bell) {
   const hal::executor::NoPreemption holding_a_lock;
   std::unique_lock lock(mutex_);
   bool must_wait = false;
   try {
-    if (after_doorbell && !halted_) take_doorbell();
+    if (bell != Bell::none && !halted_) take_doorbell(bell);
     while (!halted_ && !must_wait && (in_hand_ || (ring_.has_work() && !nic_->stalled))) {
       if (!in_hand_) {
         fetch();
@@ -100,8 +109,8 @@ void Requester::run(bool after_doorbell) {
   }
 }
 
-void Requester::take_doorbell() {
-  if (const auto mistake = ring_.take_doorbell()) {
+void Requester::take_doorbell(Bell bell) {
+  if (const auto mistake = bell == Bell::own ? ring_.take_doorbell() : ring_.take_record()) {
     halt(*mistake);
     return;
   }
@@ -122,12 +131,12 @@ void Requester::fetch() {
   if (first / pair_.depth != last / pair_.depth) ++marks_.wrapped_wqes;
   if (first >> 16 != (last + 1) >> 16) ++marks_.index_wraps;
 
-  defect_ = hal::decode(bytes, type_, wqe_);
+  defect_ = hal::decode(bytes, setup_.type, wqe_, setup_.max_segments);
   const auto index = static_cast<std::uint16_t>(first);
   if (entry_->load().state == QueueState::failed) {
     defect_ = Defect{Syndrome::flushed, {}};
-  } else if (wqe_.control.index != index) {
-    defect_ = Defect{Syndrome::local_operation, fmt::format("it has index {}", wqe_.control.index)};
+  } else if (auto misplaced = hal::check_place(wqe_.control, first, pair_.number)) {
+    defect_ = std::move(misplaced);
   } else if (!defect_) {
     defect_ = check();
   }
@@ -139,14 +148,15 @@ void Requester::fetch() {
   }
   in_hand_ = true;
   sent_ = 0;
+  rnr_refusals_ = 0;
+  unheard_since_.reset();
+  retry_at_.reset();
   finished_ = defect_ || wqe_.verb == Verb::nop || wqe_.verb == Verb::dump;
 }
 
 std::optional<Defect> Requester::check() const {
-  if (wqe_.control.qpn != pair_.number) {
-    return Defect{Syndrome::local_operation, fmt::format("it names QP {:#x}", wqe_.control.qpn)};
-  }
-  if (entry_->load().state == QueueState::unconnected) {
+  if (const QueueState state = entry_->load().state;
+      state == QueueState::unconnected || state == QueueState::receiving) {
     return Defect{Syndrome::local_operation, "the queue pair has not been connected"};
   }
   if (wqe_.dc && nic_->options.roce && !wqe_.dc->full) {
@@ -158,7 +168,9 @@ std::optional<Defect> Requester::check() const {
   }
   for (const hal::Buffer& buffer : wqe_.buffers()) {
     const Refusal refusal =
-        nic_->port->open(buffer.key, buffer.address, buffer.bytes, local_right(wqe_.verb)).refusal;
+        nic_->port
+            ->open(buffer.key, buffer.address, buffer.bytes, local_right(wqe_.verb), setup_.domain)
+            .refusal;
     if (refusal != Refusal::none) {
       return Defect{Syndrome::local_protection,
                     "local " + explain_memory(refusal, buffer.key, buffer.address, buffer.bytes)};
@@ -169,10 +181,14 @@ std::optional<Defect> Requester::check() const {
 
 Request Requester::next_request() const {
   const QueueEntry entry = entry_->load();
+  const bool routed =
+      path_.link_up &&
+      (!wqe_.dc || path_.routed_gid.value_or(wqe_.dc->source_gid) == wqe_.dc->source_gid);
+  const Lid to = wqe_.dc ? destination_of(*wqe_.dc, nic_->options.roce) : entry.peer;
   return {.verb = wqe_.verb,
-          .transport = type_,
+          .transport = setup_.type,
           .from = nic_->lid,
-          .to = wqe_.dc ? destination_of(*wqe_.dc, nic_->options.roce) : entry.peer,
+          .to = routed ? to : Lid{0},
           .from_qpn = pair_.number,
           .to_qpn = wqe_.dc ? wqe_.dc->target : entry.peer_qpn,
           .dc_key = wqe_.dc ? wqe_.dc->key : 0,
@@ -180,7 +196,12 @@ Request Requester::next_request() const {
           .address = wqe_.remote_address + sent_,
           .remaining = wqe_.bytes() - sent_,
           .bytes = 0,
-          .atomic = wqe_.atomic};
+          .atomic = wqe_.atomic,
+          .offset = sent_,
+          .immediate = wqe_.immediate,
+          .solicited = wqe_.control.solicited,
+          .partition = path_.partition,
+          .first_psn = path_.first_psn};
 }
 
 Window Requester::local_window(std::uint32_t& bytes) {
@@ -188,7 +209,8 @@ Window Requester::local_window(std::uint32_t& bytes) {
   for (const hal::Buffer& buffer : wqe_.buffers()) {
     if (skip < buffer.bytes) {
       bytes = static_cast<std::uint32_t>(buffer.bytes - skip);
-      return nic_->port->open(buffer.key, buffer.address + skip, bytes, local_right(wqe_.verb));
+      return nic_->port->open(buffer.key, buffer.address + skip, bytes, local_right(wqe_.verb),
+                              setup_.domain);
     }
     skip -= buffer.bytes;
   }
@@ -198,6 +220,13 @@ Window Requester::local_window(std::uint32_t& bytes) {
 }
 
 Requester::Step Requester::transmit() {
+  if (entry_->load().state == QueueState::failed) {
+    abandon_frame();
+    defect_ = Defect{Syndrome::flushed, {}};
+    finished_ = true;
+    return Step::done;
+  }
+  if (retry_at_ && hal::scheduler().now() < *retry_at_) return Step::must_wait;
   Request request = next_request();
   const Window local = local_window(request.bytes);
   if (frame_ != nullptr && frame_->holder != Frame::answered) return Step::must_wait;
@@ -228,7 +257,7 @@ Requester::Step Requester::transmit() {
     take_response(request, {Refusal::no_such_port}, local);
     return Step::done;
   }
-  if (request.verb == Verb::write) {
+  if (request.carries_payload()) {
     if (const auto mistake = ring_.check_payload(local.bytes, request.bytes)) {
       halt(*mistake);
       return Step::done;
@@ -236,7 +265,7 @@ Requester::Step Requester::transmit() {
   }
   // Where this process can reach the memory, the peer's responder runs here and nothing is copied
   // twice.
-  if (!nic_->options.packets_only) {
+  if (!nic_->options.packets_only && nic_->fabric->may_answer_for(*peer)) {
     if (const std::optional<Response> response = respond(*peer, request, local)) {
       take_response(request, *response, local);
       return Step::done;
@@ -247,7 +276,7 @@ Requester::Step Requester::transmit() {
   if (frame_ == nullptr) return Step::must_wait;
   request.bytes = std::min(request.bytes, Frame::capacity);
   frame_->request = request;
-  if (request.verb == Verb::write && request.bytes != 0) {
+  if (request.carries_payload() && request.bytes != 0) {
     move_bytes({.bytes = frame_->payload.data()}, local, request.bytes);
   }
   ++marks_.packets;
@@ -280,7 +309,9 @@ void Requester::abandon_frame() {
 void Requester::take_response(const Request& request, const Response& response,
                               const Window& local) {
   if (response.refusal != Refusal::none) {
-    defect_ = defect_of(request, response.refusal);
+    Defect defect = defect_of(request, response.refusal, nic_->fabric->name_of(request.to));
+    if (will_retry(response, defect.syndrome)) return;
+    defect_ = std::move(defect);
     finished_ = true;
     return;
   }
@@ -293,11 +324,24 @@ void Requester::take_response(const Request& request, const Response& response,
     }
     move_bytes(local, {.bytes = reinterpret_cast<std::byte*>(&reply)}, request.bytes);
   }
-  if (audit_ != nullptr && local.observed && writes_local_memory(request.verb)) {
-    audit_->nic_writes(local.bytes, request.bytes);
+  if (setup_.audit != nullptr && local.observed && writes_local_memory(request.verb)) {
+    setup_.audit->nic_writes(local.bytes, request.bytes);
   }
   sent_ += request.bytes;
   finished_ = sent_ == wqe_.bytes();
+}
+
+bool Requester::will_retry(const Response& response, Syndrome syndrome) {
+  const auto now = hal::scheduler().now();
+  if (syndrome == Syndrome::rnr_retries_exceeded) {
+    unheard_since_.reset();
+    retry_at_ = now + rnr_delay(response.rnr_timer);
+    return path_.rnr_retries == Path::endless_rnr_retries || rnr_refusals_++ < path_.rnr_retries;
+  }
+  if (syndrome != Syndrome::retries_exceeded) return false;
+  if (!unheard_since_) unheard_since_ = now;
+  retry_at_ = now + std::chrono::milliseconds{2};
+  return now - *unheard_since_ < path_.patience;
 }
 
 void Requester::complete() {
@@ -305,7 +349,7 @@ void Requester::complete() {
   marks_.bytes += sent_;
   marks_.longest_message = std::max(marks_.longest_message, sent_);
   if (!defect_ && !wqe_.control.signalled) return;
-  if (completions_.would_overrun()) {
+  if (completions_->would_overrun()) {
     halt("its completion queue overran; consume CQEs, or create it to ignore overruns");
     return;
   }
@@ -316,18 +360,25 @@ void Requester::complete() {
   } else if (defect_) {
     ++marks_.errors;
     *entry_ = {QueueState::failed, 0, 0};
-    unreported_ = fmt::format("WQE {} of QP {:#x} failed with {} (syndrome {:#04x}): {}",
-                              wqe_.control.index, pair_.number, hal::name(syndrome),
-                              static_cast<unsigned>(syndrome), defect_->reason);
+    if (nic_->reports_completions)
+      unreported_ = fmt::format("WQE {} of QP {:#x} failed with {} (syndrome {:#04x}): {}",
+                                wqe_.control.index, pair_.number, hal::name(syndrome),
+                                static_cast<unsigned>(syndrome), defect_->reason);
   }
   if (nic_->options.wire) {
-    log(fmt::format("CQE {:<7} for WQE {}: {}", completions_.next_number(), wqe_.control.index,
+    log(fmt::format("CQE {:<7} for WQE {}: {}", completions_->next_number(), wqe_.control.index,
                     hal::name(syndrome)));
   }
   ring_.retire();
-  completions_.push(wqe_.control, static_cast<std::uint32_t>(sent_), syndrome);
+  completions_->push({.kind = Completion::Kind::request,
+                      .syndrome = syndrome,
+                      .qpn = pair_.number,
+                      .user_index = setup_.user_index,
+                      .wqe_index = wqe_.control.index,
+                      .opcode = wqe_.control.opcode,
+                      .bytes = static_cast<std::uint32_t>(sent_)});
   ++marks_.completions;
-  if (completions_.at_start_of_lap()) ++marks_.completion_laps;
+  if (completions_->at_start_of_lap()) ++marks_.completion_laps;
 }
 
 void Requester::halt(const std::string& mistake) {
@@ -337,7 +388,8 @@ void Requester::halt(const std::string& mistake) {
 }
 
 void Requester::log(const std::string& event) const {
-  fmt::print(stderr, "belfry: PE {} QP {:#x}  {}\n", nic_->lid - 1, pair_.number, event);
+  fmt::print(stderr, "belfry: {} QP {:#x}  {}\n", nic_->fabric->name_of(nic_->lid), pair_.number,
+             event);
 }
 
 }  // namespace belfry::sim

@@ -1,4 +1,4 @@
-// The receiving half of the NIC model. It keeps no state of its own.
+// The receiving half of the NIC model. What state it needs is the port's and the receiver's.
 #pragma once
 
 #include <optional>
@@ -8,8 +8,9 @@
 
 namespace belfry::sim {
 
-/// Checks a request against `port` and carries it out. `payload` holds a write's bytes or takes a
-/// read's. Gives nothing, having done nothing, if the memory is private to another process.
+/// Checks a request against `port` and carries it out. `payload` holds the bytes of a write or
+/// send, or takes a read's. Gives nothing, having done nothing, if the memory is private to another
+/// process.
 std::optional<Response> respond(Port& port, const Request& request, const Window& payload);
 
 }  // namespace belfry::sim

@@ -1,4 +1,12 @@
 target_include_directories(belfry PUBLIC include)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(PMIX REQUIRED pmix)
+target_link_libraries(belfry PRIVATE ${PMIX_LINK_LIBRARIES})
+list(TRANSFORM PMIX_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE pmix_includes)
+set_source_files_properties(launch/pmix.cpp TARGET_DIRECTORY belfry
+  PROPERTIES COMPILE_OPTIONS "${pmix_includes}")
+
 target_sources(belfry PRIVATE
   context_queues.cpp
   fault_text.cpp
@@ -8,6 +16,7 @@ target_sources(belfry PRIVATE
   heap/symmetric_heap.cpp
   heap/user_buffers.cpp
   host_runtime.cpp
+  join/agreement.cpp
   join/cluster.cpp
   join/nic_choice.cpp
   join/runtime.cpp
@@ -18,11 +27,16 @@ target_sources(belfry PRIVATE
   launch/inheritance.cpp
   launch/meeting.cpp
   launch/mpi_use.cpp
+  launch/pmix.cpp
   launch/protocol.cpp
+  launch/tree.cpp
+  launch/tree_links.cpp
   launch/unique_id.cpp
   pe.cpp
+  queue_numbers.cpp
   recycling_pool.cpp
   scratch.cpp
+  self_test.cpp
   send_queues.cpp
   settings.cpp
   settings_text.cpp

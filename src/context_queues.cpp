@@ -4,7 +4,7 @@
 #include <bit>
 #include <vector>
 
-#include "src/gather.hpp"
+#include "src/queue_numbers.hpp"
 
 namespace belfry {
 namespace {
@@ -36,11 +36,9 @@ ContextQueues::ContextQueues(std::uint32_t contexts, std::uint32_t depth,
   if (dc_) return;
   std::vector<std::uint32_t> mine(queues_.size());
   for (std::uint32_t i = 0; i < mine.size(); ++i) mine[i] = pairs_->pair(i).number;
-  const std::vector<std::uint32_t> all = gather_each<std::uint32_t>(bootstrap, mine);
-  const int rank = bootstrap.placement().rank;
+  const std::vector<std::uint32_t> theirs = exchange_queue_numbers(bootstrap, mine);
   for (std::uint32_t i = 0; i < mine.size(); ++i) {
-    const std::uint32_t pe = i % each_;
-    pairs_->connect(i, static_cast<int>(pe), all[mine.size() * pe + (i - pe) + rank]);
+    pairs_->connect(i, static_cast<int>(i % each_), theirs[i]);
   }
 }
 

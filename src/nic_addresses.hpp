@@ -12,6 +12,8 @@ constexpr std::uint64_t heap = spacing;
 constexpr std::uint64_t host_scratch = 2 * spacing;
 constexpr std::uint64_t kernel_scratch = 3 * spacing;
 constexpr std::uint64_t variables = 4 * spacing;
+constexpr std::uint64_t flush_word = 5 * spacing;
+constexpr std::uint64_t self_test = 6 * spacing;
 /// The first of a row of them, one for each buffer that the program registers.
 constexpr std::uint64_t buffers = 16 * spacing;
 

@@ -8,6 +8,7 @@
 
 #include "src/fault_text.hpp"
 #include "src/gather.hpp"
+#include "src/self_test.hpp"
 
 namespace belfry::detail {
 
@@ -28,6 +29,7 @@ Pe::~Pe() { stop(); }
 void Pe::start() {
   require_same_settings();
   nic_->meet(bootstrap_->allgather(nic_->address()));
+  if (nic_->traits().real) self_test(*nic_, *bootstrap_, settings_.transport);
   heap_.start();
   make_sides();
   if (topology_.gpu.is_real_gpu()) {
@@ -35,6 +37,7 @@ void Pe::start() {
         "belfry-watch", {.scheduler = hal::current_task().scheduler}, [this] { watch_gpu(); });
   }
   meet_all(*bootstrap_);
+  nic_->watch_peers(true);
 }
 
 void Pe::make_sides() {
@@ -53,6 +56,7 @@ void Pe::make_sides() {
     return std::make_unique<Side>(parts, heap.plan(for_kernels));
   };
   if (topology_.gpu.calls != nullptr) kernels_ = make(true);
+  if (settings_.heap_memory == HeapMemory::gpu) kernels_->expect_writes_to_gpu(*nic_);
   host_ = make(false);
 
   std::size_t regions = 0;
@@ -105,6 +109,11 @@ void Pe::finish() {
   host_->await_posted();
   if (kernels_) kernels_->await_posted();
   on_heap([](SymmetricHeap& heap) { heap.finish(); });
+  if (nic_->traits().real) {
+    // No PE may leave while another would take its silence for its death.
+    nic_->watch_peers(false);
+    meet_all(*bootstrap_);
+  }
   hal::observe_with(nullptr);
 }
 
@@ -130,7 +139,11 @@ void Pe::report(std::string_view cause) {
   bootstrap_->end_job(EXIT_FAILURE, fmt::format("PE {}: {}", placement().rank, cause));
 }
 
-void Pe::raise(const hal::Fault& fault) { report(describe(fault, heap_.extent())); }
+void Pe::raise(const hal::Fault& fault) {
+  // The NIC knows which peer a queue serves, and only the first cause is shown.
+  if (static_cast<FaultKind>(fault.kind) == FaultKind::error_completion) nic_->report_errors();
+  report(describe(fault, heap_.extent()));
+}
 
 void Pe::out_of_contexts(bool in_kernel) {
   if (warned_of_contexts_.at(in_kernel ? 1 : 0).test_and_set()) return;

@@ -12,6 +12,7 @@
 
 #include <belfry/hal/error.hpp>
 
+#include "hal/rdma/path.hpp"
 #include "src/launch/variables.hpp"
 #include "src/settings_table.hpp"
 #include "src/settings_text.hpp"
@@ -114,6 +115,28 @@ SettingValue count(auto member, Limits limits) {
   return result;
 }
 
+template <class T>
+SettingValue count_or_auto(std::optional<T> Settings::* member, Limits limits) {
+  const auto parse = [=](std::string_view text) -> std::optional<std::optional<T>> {
+    if (text == "auto") return std::optional<T>();
+    const auto value = limits.admit(text::parse_count(text));
+    if (!value) return std::nullopt;
+    return static_cast<T>(*value);
+  };
+  return value_of(
+      member, "N", fmt::format("auto or a whole number from {} to {}", limits.least, limits.most),
+      parse, [](std::optional<T> value) { return value ? std::to_string(*value) : "auto"; });
+}
+
+SettingValue device_names(std::string Settings::* member) {
+  const auto parse = [](std::string_view text) -> std::optional<std::string> {
+    if (!hal::rdma::parse_port_names(text)) return std::nullopt;
+    return std::string(text == "auto" ? "" : text);
+  };
+  return value_of(member, "NAME", "auto, or names such as mlx5_0 or mlx5_0:1,mlx5_1:1", parse,
+                  [](const std::string& names) { return names.empty() ? "auto" : names; });
+}
+
 SettingValue size(auto member, Limits limits, std::string_view examples) {
   SettingValue result = value_of(
       member, "SIZE",
@@ -187,9 +210,22 @@ std::vector<Setting> make_table() {
       {"timeout", "End the job with status 124 after this long",
        duration(&Settings::timeout, std::chrono::days{365})},
       {"join-timeout",
-       "How long PEs that meet by a unique ID wait for each other",
+       "How long PEs wait to connect, unless belfry run started them",
        duration(&Settings::join_timeout, std::chrono::days{365}),
        {"ROCSHMEM_BOOTSTRAP_TIMEOUT"}},
+      {"device",
+       "The RDMA devices, or ports, to choose among",
+       device_names(&Settings::device),
+       {"ROCSHMEM_USE_IB_HCA"}},
+      {"gid-index", "The entry of the port's GID table to send from",
+       count_or_auto(&Settings::gid_index, {0, 255})},
+      {"partition-key", "The InfiniBand partition to use",
+       count_or_auto(&Settings::partition_key, {1, 0xffff})},
+      {"ring-memory", "Where the mlx5 NIC keeps the rings that kernels write",
+       one_of(&Settings::ring_memory,
+              {{"host", RingMemory::host}, {"gpu", RingMemory::gpu, "device"}})},
+      {"doorbell-relay", "A host thread rings the mlx5 NIC's doorbells for kernels",
+       on_or_off(&Settings::doorbell_relay)},
       {"sim-link", "The link layer of the simulated NIC",
        one_of(&Settings::sim_link,
               {{"infiniband", LinkLayer::infiniband, "ib"}, {"roce", LinkLayer::roce}})},
@@ -290,6 +326,8 @@ std::vector<std::string> unknown_variables() {
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view assignment = *entry;
     if (!assignment.starts_with(variable_prefix)) continue;
+    // `belfry vnic` has a table of its own.
+    if (assignment.starts_with("BELFRY_VNIC_")) continue;
     const std::string name(assignment.substr(0, assignment.find('=')));
     if (variable_value(name.c_str()).empty()) continue;
     if (std::ranges::count(known, name.substr(variable_prefix.size())) == 0) {

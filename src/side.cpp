@@ -4,6 +4,8 @@
 
 #include <belfry/detail/transfer.hpp>
 
+#include "src/nic_addresses.hpp"
+
 namespace belfry {
 
 Side::Side(const Parts& parts, const RegionPlan& heap)
@@ -100,6 +102,21 @@ void Side::add_region(std::size_t index, const RegionPlan& plan) {
 
 void Side::remove_region(std::size_t index) {
   hal::store_with(processor_, &others_.data()[index].size, 0);
+}
+
+void Side::expect_writes_to_gpu(hal::Nic& nic) {
+  if (flush_word_ || !nic.traits().needs_flush) return;
+  flush_memory_ = {processor_, 2 * hal::page_bytes};
+  auto* start = static_cast<std::byte*>(flush_memory_.data());
+  start += -reinterpret_cast<std::uintptr_t>(start) % hal::page_bytes;
+  flush_word_ = nic.register_memory({.bytes = {start, hal::page_bytes},
+                                     .address = nic_addresses::flush_word,
+                                     .access = hal::Access::local(),
+                                     .owner = processor_});
+  const detail::NicAddress name{nic_addresses::flush_word,
+                                hal::mlx5::Be32(flush_word_->local_key())};
+  hal::copy_with(processor_, &state_.data()->flush_word, &name, sizeof name);
+  hal::store_with(processor_, &state_.data()->flushes, 1);
 }
 
 void Side::await_posted() const {

@@ -13,6 +13,7 @@
 #include "hal/memory.hpp"
 #include "hal/nic.hpp"
 #include "src/context_queues.hpp"
+#include "src/heap/program_variables.hpp"
 #include "src/region_tables.hpp"
 #include "src/scratch.hpp"
 #include "src/topology.hpp"
@@ -24,7 +25,7 @@ class Side {
  public:
   static constexpr std::size_t max_user_buffers = 256;
   /// The entries of SideState::others: the program's variables and constants, then its buffers.
-  static constexpr std::size_t max_other_regions = 2 + max_user_buffers;
+  static constexpr std::size_t max_other_regions = ProgramVariables::max_parts + max_user_buffers;
 
   struct Parts {
     hal::Processor processor;
@@ -48,6 +49,8 @@ class Side {
   /// Fills in a vacant entry of SideState::others.
   void add_region(std::size_t index, const RegionPlan& plan);
   void remove_region(std::size_t index);
+  /// For the kernels' side: the NIC may write to GPU memory from now on.
+  void expect_writes_to_gpu(hal::Nic& nic);
 
   /// In the side's own memory.
   [[nodiscard]] const detail::ContextState* default_context() const { return contexts_.data(); }
@@ -64,6 +67,8 @@ class Side {
   hal::DeviceArray<detail::SideState> state_;
 
   Scratch scratch_;
+  hal::DeviceBytes flush_memory_;
+  std::unique_ptr<hal::Registration> flush_word_;
   RegionTables heap_;
   std::vector<RegionTables> other_tables_;
   hal::DeviceArray<detail::Region> others_;

@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_library(BELFRY_IBVERBS ibverbs REQUIRED)
 
 add_executable(belfry_cli
   command_line.cpp
@@ -14,11 +13,17 @@ add_executable(belfry_cli
   run/process_tree.cpp
   run/spawner.cpp
   search_path.cpp
+  vnic.cpp
 )
 set_target_properties(belfry_cli PROPERTIES OUTPUT_NAME belfry)
 target_include_directories(belfry_cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(belfry_cli PRIVATE BELFRY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(belfry_cli PRIVATE belfry CLI11::CLI11 ${BELFRY_IBVERBS} fmt::fmt)
+
+target_link_libraries(belfry_cli PRIVATE belfry_vnic_core)
+if(TARGET belfry_vnic)
+  add_dependencies(belfry_cli belfry_vnic)
+endif()
 
 add_subdirectory(cc)
 target_link_libraries(belfry_cli PRIVATE belfry_driver)

@@ -11,6 +11,7 @@
 
 #include <belfry/hal/error.hpp>
 
+#include "sim/vnic/options.hpp"
 #include "src/settings_table.hpp"
 #include "src/settings_text.hpp"
 
@@ -23,7 +24,8 @@ constexpr const char* run_usage = "belfry run -n N [OPTIONS] PROGRAM [ARGS...]";
 
 class Parser {
  public:
-  explicit Parser(std::string usage) : usage_(std::move(usage)) {
+  explicit Parser(std::string usage, const char* variable = "BELFRY_HEAP_SIZE")
+      : usage_(std::move(usage)), example_variable_(variable) {
     app_.option_defaults()->take_last();
     app_.set_help_flag("-h,--help", "Print this help");
   }
@@ -43,6 +45,16 @@ class Parser {
     }
   }
 
+  void add_vnic_options() {
+    for (const sim::vnic::OptionRow& row : sim::vnic::option_table()) {
+      if (row.placeholder == nullptr) {
+        app_.add_flag(row.option, row.help);
+      } else {
+        add_valued(row.option, row.placeholder, row.help);
+      }
+    }
+  }
+
   /// Gives the words after the options, or nothing if it printed the help.
   std::optional<Arguments> parse(const Arguments& arguments) {
     auto [options, rest] = split(arguments);
@@ -52,8 +64,9 @@ class Parser {
     } catch (const CLI::CallForHelp&) {
       fmt::print(
           "usage: {}\n{}\nDefaults are in brackets. Each setting also has a variable, such "
-          "as BELFRY_HEAP_SIZE.\n",
-          usage_, CLI::Formatter().make_groups(&app_, CLI::AppFormatMode::Normal));
+          "as {}.\n",
+          usage_, CLI::Formatter().make_groups(&app_, CLI::AppFormatMode::Normal),
+          example_variable_);
       return std::nullopt;
     } catch (const CLI::ParseError& error) {
       throw Error(fmt::format("{}; usage: {}", error.what(), usage_));
@@ -138,6 +151,7 @@ class Parser {
   }
 
   std::string usage_;
+  const char* example_variable_;
   CLI::App app_;
 };
 
@@ -164,6 +178,27 @@ std::optional<Job> parse_run(const Arguments& arguments) {
   const Settings settings = parser.export_settings();
   if (command->empty()) throw Error(fmt::format("give a program to run; usage: {}", run_usage));
   return Job{pes, *command, settings};
+}
+
+std::optional<Arguments> parse_vnic(const Arguments& arguments) {
+  constexpr const char* usage = "belfry vnic [OPTIONS] -- COMMAND [ARGS...]";
+  Parser parser(usage, "BELFRY_VNIC_LINK");
+  parser.add_vnic_options();
+  std::optional<Arguments> command = parser.parse(arguments);
+  if (!command) return std::nullopt;
+  for (const sim::vnic::OptionRow& row : sim::vnic::option_table()) {
+    const std::optional<std::string> typed = parser.given(row.option);
+    if (!typed) continue;
+    std::string value = text::normalized(*typed);
+    if (row.option == std::string_view("--memlock")) {
+      if (const auto bytes = text::parse_size(value)) value = std::to_string(*bytes);
+    }
+    sim::vnic::Options scratch;
+    if (!row.assign(scratch, value)) throw Error(text::refusal(row.option, *typed, row.accepted));
+    setenv(row.variable, value.c_str(), 1);
+  }
+  if (command->empty()) throw Error(fmt::format("give a command to run; usage: {}", usage));
+  return command;
 }
 
 std::optional<Settings> parse_info(const Arguments& arguments) {

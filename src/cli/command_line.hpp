@@ -12,8 +12,10 @@
 
 namespace belfry::cli {
 
-// Both are empty if help was asked for, and has been printed.
+// All are empty if help was asked for, and has been printed.
 std::optional<Job> parse_run(const std::vector<std::string>& arguments);
 std::optional<Settings> parse_info(const std::vector<std::string>& arguments);
+/// Gives the command to run.
+std::optional<std::vector<std::string>> parse_vnic(const std::vector<std::string>& arguments);
 
 }  // namespace belfry::cli

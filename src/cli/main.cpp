@@ -11,6 +11,7 @@
 #include "src/cli/cc/cc.hpp"
 #include "src/cli/command_line.hpp"
 #include "src/cli/info/info.hpp"
+#include "src/cli/vnic.hpp"
 #include "src/join/nic_choice.hpp"
 #include "src/settings_text.hpp"
 
@@ -43,6 +44,11 @@ int info(const Arguments& arguments) {
   return 0;
 }
 
+int vnic(const Arguments& arguments) {
+  const std::optional<Arguments> command = parse_vnic(arguments);
+  return command ? run_on_virtual_fabric(*command) : 0;
+}
+
 int version(const Arguments& /*arguments*/) {
   fmt::print("belfry {}\n", BELFRY_VERSION);
   return 0;
@@ -51,6 +57,8 @@ int version(const Arguments& /*arguments*/) {
 constexpr std::array commands{
     Command{"cc", "compile and link C, C++ or HIP", cc},
     Command{"run", "start the PEs of a job: belfry run -n N [OPTIONS] PROGRAM [ARGS...]", run},
+    Command{"vnic", "run a command on virtual mlx5 devices: belfry vnic [OPTIONS] -- COMMAND...",
+            vnic},
     Command{"info", "show what this machine offers and the settings in force", info},
     Command{"version", "print the version", version},
     Command{"help", "print this list", help},

@@ -59,7 +59,7 @@ void HeapBacking::meet(Bootstrap& bootstrap) {
                                         : hal::GpuMemoryName{},
                                     base_, has_atomics ? 1U : 0U});
 
-  processor_atomics_ = topology_.is_one_node();
+  processor_atomics_ = topology_.is_one_node() && (!in_gpu_ || nic_->traits().shares_atomics);
   copies_.assign(all.size(), nullptr);
   no_copies_ = copies_;
   for (int pe = 0; pe < topology_.placement.size; ++pe) {

@@ -17,6 +17,9 @@ namespace belfry {
 /// not included, since a PE may load any libraries in any order.
 class ProgramVariables {
  public:
+  /// The most stretches, with a hole or a change of protection between them, in an executable.
+  static constexpr std::size_t max_parts = 8;
+
   /// Collective.
   ProgramVariables(hal::Nic& nic, Bootstrap& bootstrap);
 

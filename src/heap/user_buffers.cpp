@@ -51,6 +51,7 @@ void UserBuffers::add(std::span<std::byte> buffer) {
                                              .address = region.address,
                                              .access = hal::Access::local(),
                                              .owner = in_gpu ? gpu_ : hal::Processor{}});
+  if (in_gpu) sides_.back()->expect_writes_to_gpu(*nic_);
   const hal::mlx5::Be32 key(registration->local_key());
   for (Side* side : sides_) {
     region.opaque = in_gpu && side == sides_.front();

@@ -2,7 +2,10 @@
 
 #include <string>
 
+#include <belfry/hal/gpu_calls.hpp>
 #include <belfry/settings.hpp>
+
+#include "hal/rdma/path.hpp"
 
 namespace belfry {
 
@@ -11,9 +14,11 @@ struct NicChoice {
   NicKind kind;
   /// Why `auto` chose it, as a line for the user. Empty if it was asked for by name.
   std::string reason;
+  /// The way to the network, unless the NIC is simulated.
+  hal::rdma::Path path{};
 };
 
 /// A NIC asked for by name is that NIC or an Error: there is no silent fallback.
-NicChoice choose_nic(const Settings& settings);
+NicChoice choose_nic(const Settings& settings, const hal::Processor& gpu = {});
 
 }  // namespace belfry

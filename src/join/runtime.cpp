@@ -1,16 +1,16 @@
 // A PE that is a process of its own.
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cstdio>
 #include <cstdlib>
 #include <exception>
 
 #include <belfry/host_runtime.hpp>
 
+#include "hal/verbs/nic.hpp"
 #include "sim/nic.hpp"
 #include "src/bootstrap.hpp"
-#include "src/join/nic_choice.hpp"
+#include "src/join/agreement.hpp"
+#include "src/join/mlx5_options.hpp"
 #include "src/join/simulation.hpp"
 #include "src/launch/mpi_use.hpp"
 #include "src/pe.hpp"
@@ -18,28 +18,27 @@
 namespace belfry {
 namespace {
 
-/// The simulator gives each PE a node of its own, so that WQEs are exercised. But a program for
-/// real GPUs that did not ask for the simulator wants speed.
-int pes_per_node(const Settings& settings, const Placement& placement, const hal::Processor& gpu) {
-  if (settings.pes_per_node != 0) return std::min(settings.pes_per_node, placement.size);
-  return settings.nic == NicKind::automatic && gpu.is_real_gpu() ? placement.size : 1;
-}
-
 std::unique_ptr<detail::Pe> make_pe(Bootstrap& bootstrap, const Settings& settings,
                                     const hal::GpuCalls* calls) {
   const Placement placement = bootstrap.placement();
   const hal::Processor gpu{calls, calls == nullptr ? 0 : calls->current_device()};
-  const NicChoice choice = choose_nic(settings);
-  if (placement.rank == 0 && !choice.reason.empty()) {
-    fmt::print(stderr, "belfry: {}\n", choice.reason);
-  }
-  const Topology topology{
-      .placement = placement, .pes_per_node = pes_per_node(settings, placement, gpu), .gpu = gpu};
-  return std::make_unique<detail::Pe>(bootstrap, settings, topology, [&](hal::ErrorSink report) {
-    return std::make_unique<sim::Nic>(
-        std::make_shared<sim::Fabric>(placement.size, sim::Fabric::Reach::one_host), placement.rank,
-        with_settings({}, settings), std::move(report));
-  });
+  const Agreement agreement = agree(bootstrap, settings, gpu);
+  const NicChoice& choice = agreement.choice;
+  return std::make_unique<detail::Pe>(
+      bootstrap, settings, agreement.topology,
+      [&](hal::ErrorSink report) -> std::unique_ptr<hal::Nic> {
+        if (choice.kind == NicKind::mlx5) {
+          return hal::mlx5::open_nic(choice.path, mlx5_options(settings, placement.rank, gpu),
+                                     std::move(report));
+        }
+        if (choice.kind == NicKind::verbs) {
+          return hal::verbs::open_nic(
+              {choice.path, placement.rank, placement.size, gpu.is_real_gpu()}, std::move(report));
+        }
+        return std::make_unique<sim::Nic>(
+            std::make_shared<sim::Fabric>(placement.size, sim::Fabric::Reach::one_host),
+            placement.rank, with_settings({}, settings), std::move(report));
+      });
 }
 
 }  // namespace

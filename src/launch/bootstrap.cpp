@@ -1,4 +1,4 @@
-// The PE's side of the bootstrap: under `belfry run`, or alone.
+// The PE's side of the bootstrap: under `belfry run`, or alone. PMIx leads to group.cpp.
 #include "src/bootstrap.hpp"
 
 #include <fmt/core.h>
@@ -12,6 +12,7 @@
 
 #include "src/launch/ending.hpp"
 #include "src/launch/inheritance.hpp"
+#include "src/launch/pmix.hpp"
 #include "src/launch/protocol.hpp"
 
 namespace belfry {
@@ -140,13 +141,19 @@ class Launched final : public Bootstrap {
 
 Placement launcher_placement() {
   const auto inheritance = launch::find_inheritance();
-  return inheritance ? inheritance->placement : Placement{};
+  if (inheritance) return inheritance->placement;
+  if (!launch::joins_through_pmix()) return {};
+  const Rendezvous job = launch::pmix_rendezvous();
+  return {job.rank, job.size};
 }
 
 std::unique_ptr<Bootstrap> join_launcher() { return join_launcher(Settings::from_environment()); }
 
 std::unique_ptr<Bootstrap> join_launcher(const Settings& settings) {
   const auto inheritance = launch::claim_inheritance();
+  if (!inheritance && launch::joins_through_pmix()) {
+    return join_group(launch::pmix_rendezvous(), settings);
+  }
   if (!inheritance) return std::make_unique<launch::Alone>(settings.timeout);
   // The launcher keeps the environment's limit itself, and can name every PE that is late.
   const bool launchers_limit = settings.timeout == Settings::from_environment().timeout;

@@ -15,6 +15,7 @@
 #include <tuple>
 #include <utility>
 
+#include "src/launch/inheritance.hpp"
 #include "src/launch/protocol.hpp"
 #include "src/settings_text.hpp"
 
@@ -120,6 +121,24 @@ void end_process(int status, const std::function<void()>& announce) {
   std::fflush(nullptr);
   finish();
   __builtin_unreachable();
+}
+
+void sleep_for(hal::Scheduler::Duration time) {
+  hal::Event never;
+  const auto due = hal::scheduler().now() + time;
+  for (auto left = time; left.count() > 0; left = due - hal::scheduler().now()) {
+    hal::scheduler().wait(never, 0, left);
+  }
+}
+
+void end_here(int status, std::string_view cause, Abort abort) {
+  end_process(status, [&] {
+    print_cause(cause);
+    if (const std::optional<int> control = belfry_run_socket()) send_end(*control, status, {});
+    if (abort == nullptr) return;
+    const Alarm stuck(patience, [status] { _exit(status); });
+    abort(status);
+  });
 }
 
 }  // namespace belfry::launch

@@ -47,4 +47,15 @@ void print_cause(std::string_view text);
 /// kernels that will never finish. Only the first caller acts, and the others wait for the end.
 [[noreturn]] void end_process(int status, const std::function<void()>& announce);
 
+/// Tells a launcher that the job ends. It may be null.
+using Abort = void (*)(int status);
+
+/// How long a PE that is ending waits for the others' word, and then for its launcher's.
+inline constexpr std::chrono::seconds patience{5};
+
+void sleep_for(hal::Scheduler::Duration time);
+
+/// Shows `cause`, and takes the launcher's other processes along.
+[[noreturn]] void end_here(int status, std::string_view cause, Abort abort);
+
 }  // namespace belfry::launch

@@ -15,8 +15,8 @@
 #include "src/gather.hpp"
 #include "src/launch/ending.hpp"
 #include "src/launch/group_hub.hpp"
-#include "src/launch/inheritance.hpp"
 #include "src/launch/protocol.hpp"
+#include "src/launch/tree.hpp"
 #include "src/launch/unique_id.hpp"
 
 namespace belfry {
@@ -24,29 +24,6 @@ namespace launch {
 namespace {
 
 using std::chrono::milliseconds;
-using Abort = void (*)(int status);
-
-/// How long a PE that is ending waits for the hub's word, and then for its launcher's.
-constexpr std::chrono::seconds patience{5};
-
-void sleep_for(hal::Scheduler::Duration time) {
-  hal::Event never;
-  const auto due = hal::scheduler().now() + time;
-  for (auto left = time; left.count() > 0; left = due - hal::scheduler().now()) {
-    hal::scheduler().wait(never, 0, left);
-  }
-}
-
-/// Shows `cause`, and takes the launcher's other processes along.
-[[noreturn]] void end_here(int status, std::string_view cause, Abort abort) {
-  end_process(status, [&] {
-    print_cause(cause);
-    if (const std::optional<int> control = belfry_run_socket()) send_end(*control, status, {});
-    if (abort == nullptr) return;
-    const Alarm stuck(patience, [status] { _exit(status); });
-    abort(status);
-  });
-}
 
 class Grouped final : public Bootstrap {
  public:
@@ -204,8 +181,9 @@ std::unique_ptr<Bootstrap> join_group(const Invitation& invitation, const Settin
   return std::make_unique<launch::Grouped>(invitation, settings, nullptr);
 }
 
-// The rendezvous only passes an ID round. The group then names one first cause, notices a dead PE
-// under any launcher, and never needs the program's MPI from another thread or after its end.
+// The rendezvous only passes an ID round. The group, or the tree, then names one first cause,
+// notices a dead PE under any launcher, and never needs the program's MPI from another thread or
+// after its end.
 std::unique_ptr<Bootstrap> join_group(const Rendezvous& rendezvous, const Settings& settings) {
   using launch::Introduction;
   const Introduction mine{launch::Host::current(), make_unique_id()};
@@ -215,15 +193,8 @@ std::unique_ptr<Bootstrap> join_group(const Rendezvous& rendezvous, const Settin
   if (!rendezvous.allgather(rendezvous.state, &mine, all.data(), sizeof mine)) {
     throw Error(fmt::format("PE {}: the rendezvous's allgather failed", rendezvous.rank));
   }
-  try {
-    for (std::size_t pe = 1; pe < all.size(); ++pe) {
-      launch::require_same_host(all[0].host, "PE 0", all[pe].host, fmt::format("PE {}", pe));
-    }
-  } catch (const Error& error) {
-    // Every PE has found this. One shows it, and none exits until it has.
-    if (rendezvous.rank == 0) launch::print_cause(error.what());
-    rendezvous.allgather(rendezvous.state, &mine, all.data(), sizeof mine);
-    launch::end_here(launch::failure_status, {}, rendezvous.abort);
+  if (std::ranges::count(all, mine.host, &Introduction::host) != rendezvous.size) {
+    return launch::join_tree(rendezvous, launch::host_addresses(), settings);
   }
   return std::make_unique<launch::Grouped>(Invitation{all[0].id, rendezvous.rank, rendezvous.size},
                                            settings, rendezvous.abort);

@@ -11,6 +11,7 @@
 #include <mutex>
 
 #include "src/launch/descriptor.hpp"
+#include "src/launch/pmix.hpp"
 #include "src/launch/variables.hpp"
 #include "src/settings_table.hpp"
 #include "src/settings_text.hpp"
@@ -37,12 +38,13 @@ constexpr std::array<ForeignLauncher, 4> foreign_launchers{{
 }};
 
 void refuse_other_launchers() {
+  if (pmix_is_offered()) return;
   for (const ForeignLauncher& launcher : foreign_launchers) {
     const std::uint64_t ranks = text::parse_count(variable_value(launcher.size)).value_or(1);
     if (ranks <= 1) continue;
     throw Error(fmt::format(
-        "{0}={1} shows that mpirun or srun started this program, and only a rocSHMEM program built "
-        "with MPI can join such a job; use `belfry run -n {1} PROGRAM`",
+        "{0}={1} shows that a launcher without PMIx started this program; use `srun --mpi=pmix` "
+        "(see `srun --mpi=list`), Open MPI's mpirun, or on one host `belfry run -n {1} PROGRAM`",
         launcher.size, ranks));
   }
 }
@@ -117,7 +119,7 @@ std::optional<int> belfry_run_socket() {
 }
 
 std::optional<Placement> foreign_placement() {
-  if (belfry_run_socket()) return std::nullopt;
+  if (belfry_run_socket() || pmix_is_taken()) return std::nullopt;
   for (const ForeignLauncher& launcher : foreign_launchers) {
     const auto rank = text::parse_count(variable_value(launcher.rank));
     const auto size = text::parse_count(variable_value(launcher.size));
@@ -126,6 +128,13 @@ std::optional<Placement> foreign_placement() {
     }
   }
   return std::nullopt;
+}
+
+bool joins_through_pmix() {
+  if (!pmix_is_offered() || pmix_is_taken()) return false;
+  // A job of one needs no launcher, and may be a shell that runs one program after another.
+  const std::optional<Placement> foreign = foreign_placement();
+  return !foreign || foreign->size > 1;
 }
 
 }  // namespace belfry::launch

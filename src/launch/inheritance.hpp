@@ -26,4 +26,7 @@ std::optional<int> belfry_run_socket();
 /// The place that mpirun or srun gave this process, unless `belfry run` started it.
 std::optional<Placement> foreign_placement();
 
+/// Whether a process without an Inheritance is one of several that a PMIx launcher started.
+bool joins_through_pmix();
+
 }  // namespace belfry::launch

@@ -31,10 +31,6 @@ std::uint64_t namespace_of(const char* path) {
   return file.st_ino;
 }
 
-std::string name_of(const Host& host) {
-  return {host.name.data(), strnlen(host.name.data(), host.name.size())};
-}
-
 Descriptor make_socket() {
   return Descriptor(checked(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), "make a socket"));
 }
@@ -56,25 +52,13 @@ bool is_own_user(const Descriptor& connection) {
          peer.uid == geteuid();
 }
 
-}  // namespace
-
-Host Host::current() {
-  Host host{};
-  std::ifstream("/proc/sys/kernel/random/boot_id").read(host.boot.data(), host.boot.size());
-  if (host.boot[0] == 0) throw Error("cannot identify this host; mount /proc");
-  host.network_namespace = namespace_of("/proc/self/ns/net");
-  host.process_namespace = namespace_of("/proc/self/ns/pid");
-  host.user = geteuid();
-  gethostname(host.name.data(), host.name.size());  // A name that is cut short will do.
-  return host;
-}
-
+/// The names are the subjects of its sentence.
 void require_same_host(const Host& first, const std::string& first_name, const Host& second,
                        const std::string& second_name) {
   if (first.boot != second.boot) {
     throw Error(
-        fmt::format("{} is on {} but {} is on another host, {}; the simulated NIC, which is this "
-                    "build's only one, needs all PEs on one host",
+        fmt::format("{} is on {} but {} is on another host, {}; a unique ID needs all PEs "
+                    "on one host, so start with MPI or under PMIx instead",
                     first_name, name_of(first), second_name, name_of(second)));
   }
   if (first.network_namespace != second.network_namespace ||
@@ -88,6 +72,23 @@ void require_same_host(const Host& first, const std::string& first_name, const H
     throw Error(fmt::format("{} is user {} but {} is user {}; run all PEs as one user", first_name,
                             first.user, second_name, second.user));
   }
+}
+
+}  // namespace
+
+Host Host::current() {
+  Host host{};
+  std::ifstream("/proc/sys/kernel/random/boot_id").read(host.boot.data(), host.boot.size());
+  if (host.boot[0] == 0) throw Error("cannot identify this host; mount /proc");
+  host.network_namespace = namespace_of("/proc/self/ns/net");
+  host.process_namespace = namespace_of("/proc/self/ns/pid");
+  host.user = geteuid();
+  gethostname(host.name.data(), host.name.size());  // A name that is cut short will do.
+  return host;
+}
+
+std::string name_of(const Host& host) {
+  return {host.name.data(), strnlen(host.name.data(), host.name.size())};
 }
 
 void validate(const Invitation& invitation) {

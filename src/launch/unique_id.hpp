@@ -20,12 +20,14 @@ struct Host {
   std::array<char, 40> name;  ///< Only for messages.
 
   static Host current();
+
+  bool operator==(const Host& other) const {
+    return boot == other.boot && network_namespace == other.network_namespace &&
+           process_namespace == other.process_namespace && user == other.user;
+  }
 };
 
-/// Throws Error unless the two are within reach of each other. The names are the subjects of its
-/// sentence.
-void require_same_host(const Host& first, const std::string& first_name, const Host& second,
-                       const std::string& second_name);
+std::string name_of(const Host& host);
 
 /// Throws Error if the ID is not Belfry's or is for another host, or if the rank is out of range.
 void validate(const Invitation& invitation);

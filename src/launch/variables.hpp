@@ -9,4 +9,7 @@ inline constexpr const char* size_variable = "BELFRY_NUM_PES";
 /// that descriptor in a process that inherits only the variable.
 inline constexpr const char* socket_variable = "BELFRY_LAUNCHER_SOCKET";
 
+/// Set by the process that takes a PMIx rank, whose children inherit the launcher's variables too.
+inline constexpr const char* pmix_claim_variable = "BELFRY_PMIX_CLAIM";
+
 }  // namespace belfry::launch

@@ -140,11 +140,12 @@ TEST_CASE("BELFRY_TIMEOUT works without a launcher, even if a stream stays locke
   check_success(run_process(pe("join leave"), {.environment = {"BELFRY_TIMEOUT=1h"}}));
 }
 
-TEST_CASE("several ranks of mpirun or srun are refused rather than run as separate jobs") {
+TEST_CASE("ranks of a launcher without PMIx are refused rather than run as separate jobs") {
   for (const char* variable : {"OMPI_COMM_WORLD_SIZE=4", "PMI_SIZE=4", "SLURM_STEP_NUM_TASKS=4"}) {
     const ProcessResult result = run_process(pe("join"), {.environment = {variable}});
     CHECK(result.status == 70);
     CHECK(contains(result.err, variable));
+    CHECK(contains(result.err, "srun --mpi=pmix"));
     CHECK(contains(result.err, "belfry run -n 4"));
   }
   check_success(

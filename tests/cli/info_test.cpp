@@ -9,7 +9,7 @@ TEST_CASE("info shows the NIC that auto picks and the settings in force") {
   const std::string out =
       check_success(run_process(tool("info --heap-size 1.5g --nic verbs"),
                                 {.environment = {"BELFRY_TRANSPORT=DC", "BELFRY_ROOT=/opt"}}));
-  for (const char* part : {"RDMA devices\n  ", "auto picks sim: ", "only the simulated NIC",
+  for (const char* part : {"RDMA devices\n  ", "auto picks sim: ", "the verbs NIC was asked for",
                            "1536 MiB (default: 1 GiB)", "dc (default: rc)", "BELFRY_ROOT is set"}) {
     CHECK_MESSAGE(contains(out, part), part);
   }
@@ -39,6 +39,28 @@ TEST_CASE("GPUs are read from their drivers' files") {
         Words{"AMD gfx90a: build with --gpu hip",
               "NVIDIA H100 (/dev/nvidia3): build with --gpu cuda",
               "NVIDIA GPU (/dev/nvidia4): build with --gpu cuda"});
+}
+
+TEST_CASE("L15: info tells from the drivers' files whether GPU and NIC reach each other") {
+  const ScratchDirectory root;
+  const auto says = [&](std::size_t line, const char* part) {
+    return contains(cli::describe_gpu_direct(root.path()).at(line), part);
+  };
+  CHECK(cli::describe_gpu_direct(root.path()).empty());
+  root.write("dev/nvidia0", "");
+  CHECK(says(0, "unknown"));
+  root.write("proc/sys/kernel/osrelease", "5.4.0-150-generic\n");
+  root.write("proc/driver/nvidia/version", "NVRM version: NVIDIA UNIX Open Kernel Module 580\n");
+  CHECK(says(0, "modprobe nvidia-peermem"));
+  CHECK(says(1, "PeerMappingOverride=1"));
+  root.write("sys/module/nvidia_peermem/version", "");
+  CHECK(says(0, "as peer memory"));
+  root.write("proc/sys/kernel/osrelease", "6.1.0\n");
+  root.write("proc/driver/nvidia/params", "RegistryDwords: \"PeerMappingOverride=1;\"\n");
+  CHECK(says(0, "by dma-buf"));
+  CHECK(says(1, "may map"));
+  root.write("sys/class/kfd/kfd/topology/nodes/1/properties", "gfx_target_version 90010\n");
+  CHECK(says(0, "AMD memory: by dma-buf"));
 }
 
 }  // namespace

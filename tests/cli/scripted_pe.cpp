@@ -1,5 +1,6 @@
 // A PE that does what its arguments say, in order. Each is [RANK:]STEP[=VALUE].
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -7,6 +8,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <functional>
 #include <map>
 #include <string>
@@ -16,6 +18,7 @@
 
 #include "hal/scheduler.hpp"
 #include "src/bootstrap.hpp"
+#include "src/launch/tree.hpp"
 
 namespace {
 
@@ -57,6 +60,28 @@ class Actor {
     ++round_;
   }
 
+  /// Joins as PEs on several hosts do, but on loopback. The value is RANK/SIZE, and standard input
+  /// has a unique ID, which stands in for the launcher until the tree is up.
+  void join_tree() {
+    Invitation place{{}, number(), std::stoi(value_.substr(value_.find('/') + 1))};
+    if (std::fread(place.id.data(), place.id.size(), 1, stdin) != 1) throw Error("no unique ID");
+    const std::unique_ptr<Bootstrap> group = join_group(place, {});
+    const auto allgather = [](void* state, const void* mine, void* all, std::size_t bytes) {
+      auto& launcher = *static_cast<Bootstrap*>(state);
+      const auto every = launcher.allgather({static_cast<const std::byte*>(mine), bytes});
+      std::memcpy(all, every.data(), every.size());
+      launcher.leave();
+      return true;
+    };
+    // Two ways lead to each parent, as on a host with two networks.
+    std::vector<launch::SocketAddress> ways(2);
+    for (std::uint32_t i = 0; i < ways.size(); ++i) {
+      ways[i].v4 = {AF_INET, 0, {htonl(INADDR_LOOPBACK + i)}, {}};
+    }
+    job_ = launch::join_tree({place.rank, place.size, group.get(), allgather}, ways,
+                             Settings::from_environment());
+  }
+
   static void in_background(std::function<void()> body) {
     static auto* const tasks = new std::vector<std::unique_ptr<hal::TaskHandle>>;
     tasks->push_back(hal::scheduler().spawn("background", {}, std::move(body)));
@@ -93,6 +118,7 @@ class Actor {
   std::size_t round_ = 0;
   const std::map<std::string, std::function<void()>> steps_{
       {"join", [this] { job_ = join_launcher(); }},
+      {"join-tree", [this] { join_tree(); }},
       {"join-twice", [] { join_launcher(); }},
       {"join-limited",
        [this] {
@@ -102,6 +128,11 @@ class Actor {
        }},
       {"leave", [this] { job_->leave(); }},
       {"gather", [this] { gather(number()); }},
+      {"gathers",
+       [this] {
+         for (int i = 0; i < number(); ++i) gather(i % 3 == 0 ? 0 : 32);
+       }},
+      {"heap-in-use", [] { fmt::print("{}\n", mallinfo2().uordblks); }},
       {"gather-behind", [this] { in_background([this, size = number()] { gather(size); }); }},
       {"end", [this] { end(); }},
       {"global-exit", [this] { job_->end_job(number(), ""); }},

@@ -103,6 +103,7 @@ TEST_CASE("other libraries' variables set the same fields, raised to what Belfry
   CHECK(with("ROCSHMEM_MAX_NUM_CONTEXTS", "7").contexts == 7);
   CHECK(with("ROCSHMEM_MAX_NUM_HOST_CONTEXTS", "8").host_contexts == 8);
   CHECK(with("ROCSHMEM_MAX_NUM_TEAMS", "9").teams == 9);
+  CHECK(with("ROCSHMEM_USE_IB_HCA", "mlx5_1").device == "mlx5_1");
 }
 
 TEST_CASE("Belfry's variable wins over another library's, and SHMEM_ over SMA_") {

@@ -24,10 +24,6 @@ target_compile_definitions(rocshmem_start_test PRIVATE
 )
 add_dependencies(rocshmem_start_test rocshmem_starter)
 
-# The tests give mpirun Open MPI's options.
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(OPEN_MPI ompi-c)
-find_program(BELFRY_MPIRUN NAMES mpirun.openmpi mpirun)
 if(OPEN_MPI_FOUND AND BELFRY_MPIRUN)
   belfry_kernel_program(rocshmem_mpi_starter mpi_starter.hip)
   target_include_directories(rocshmem_mpi_starter PRIVATE ${PROJECT_SOURCE_DIR})

@@ -34,6 +34,7 @@ constexpr std::uint32_t remote_key = 0x25a;
 /// The opmod and opcode, in their places in a WQE's first word.
 enum class Op : std::uint32_t {
   nop = 0x00,
+  send_and_invalidate = 0x01,
   write = 0x08,
   send = 0x0a,
   read = 0x10,

@@ -155,7 +155,8 @@ TEST_CASE("a WQE's size suits its contents") {
 }
 
 TEST_CASE("unknown opcodes and opmods, and misplaced inline data, are refused") {
-  refused({}, Op::send, here, Syndrome::local_operation, "opcode 0x0a");
+  refused({}, Op::send_and_invalidate, here, Syndrome::local_operation, "opcode 0x01");
+  refused({}, Op::send, here, Syndrome::remote_invalid_request, "not set up for this operation");
   refused({}, Op{0x15}, there + one + here, Syndrome::local_operation, "opmod 0x00");
   refused({}, Op{0x08000012}, there + one + here, Syndrome::local_operation, "takes no opmod");
   const Words inline_word{0x80000004, 1, 0, 0};

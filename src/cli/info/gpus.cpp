@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <utility>
 
 #include "src/cli/info/inventory.hpp"
 #include "src/settings_text.hpp"
@@ -55,7 +56,66 @@ void add_nvidia(const fs::path& root, Lines& lines) {
   }
 }
 
+bool has_text(const fs::path& file, std::string_view key, std::string_view part) {
+  return value_in(file, key).find(part) != std::string::npos;
+}
+
+/// RDMA drivers take dma-bufs from Linux 5.12 on.
+bool kernel_takes_dma_bufs(const fs::path& root) {
+  std::pair<int, int> version;
+  char dot = 0;
+  std::ifstream(root / "proc/sys/kernel/osrelease") >> version.first >> dot >> version.second;
+  return version >= std::pair(5, 12);
+}
+
+void add_nvidia_direct(const fs::path& root, Lines& lines) {
+  const fs::path driver = root / "proc/driver/nvidia";
+  if (!fs::exists(driver / "version")) {
+    lines.emplace_back("NVIDIA: unknown, since /proc/driver/nvidia is hidden here; ask the host");
+    return;
+  }
+  if (kernel_takes_dma_bufs(root) && has_text(driver / "version", "NVRM version:", "Open Kernel")) {
+    lines.emplace_back("NVIDIA memory: by dma-buf, if the GPU supports it");
+  } else if (fs::exists(root / "sys/module/nvidia_peermem") ||
+             fs::exists(root / "sys/module/nv_peer_mem")) {
+    lines.emplace_back("NVIDIA memory: as peer memory");
+  } else {
+    lines.emplace_back(
+        "NVIDIA memory: no dma-buf or peer memory, so heap and rings must stay in host memory; "
+        "use the open kernel modules on Linux 5.12 or later, or modprobe nvidia-peermem");
+  }
+  lines.emplace_back(has_text(driver / "params", "RegistryDwords:", "PeerMappingOverride=1")
+                         ? "NVIDIA doorbell: kernels may map it"
+                         : "NVIDIA doorbell: probably not mappable, so a host thread will ring it; "
+                           "load the module nvidia with "
+                           "NVreg_RegistryDwords=\"PeerMappingOverride=1;\"");
+}
+
+void add_amd_direct(const fs::path& root, Lines& lines) {
+  if (kernel_takes_dma_bufs(root)) {
+    lines.emplace_back("AMD memory: by dma-buf, if ROCm is 5.6 or later");
+  } else if (fs::exists(root / "sys/kernel/mm/memory_peers/amdkfd")) {
+    lines.emplace_back("AMD memory: as peer memory");
+  } else {
+    lines.emplace_back(
+        "AMD memory: no dma-buf or peer memory, so heap and rings must stay in host memory; use "
+        "Linux 5.12 or later");
+  }
+  lines.emplace_back("AMD doorbell: only a job can tell, and it says if the GPU cannot map it");
+}
+
 }  // namespace
+
+Lines describe_gpu_direct(const fs::path& root) {
+  Lines amd;
+  Lines nvidia;
+  add_amd(root, amd);
+  add_nvidia(root, nvidia);
+  Lines lines;
+  if (!amd.empty()) add_amd_direct(root, lines);
+  if (!nvidia.empty()) add_nvidia_direct(root, lines);
+  return lines;
+}
 
 Lines describe_gpus(const fs::path& root) {
   Lines lines;

@@ -4,8 +4,10 @@
 
 #include <belfry/hal/error.hpp>
 
+#include "hal/mlx5/nic.hpp"
 #include "src/cli/info/inventory.hpp"
 #include "src/join/nic_choice.hpp"
+#include "src/join/wishes.hpp"
 #include "src/settings_table.hpp"
 
 namespace belfry::cli {
@@ -29,6 +31,13 @@ std::string describe_choice(Settings settings, NicKind asked) {
 
 Lines describe_nic(const Settings& settings) {
   Lines lines{describe_choice(settings, NicKind::automatic)};
+  try {
+    if (!hal::rdma::list_devices().devices.empty()) {
+      hal::mlx5::choose_path(wishes_of(settings), settings.transport == Transport::dc);
+    }
+  } catch (const Error& error) {
+    lines.push_back(fmt::format("it prefers mlx5, but {}", error.what()));
+  }
   if (settings.nic != NicKind::automatic) lines.push_back(describe_choice(settings, settings.nic));
   return lines;
 }
@@ -51,9 +60,12 @@ Lines describe_settings(const Settings& settings) {
 
 void print_info(const Settings& settings) {
   fmt::print("belfry {}\n", BELFRY_VERSION);
-  print_section("RDMA devices", describe_rdma_devices());
+  print_section("RDMA devices", describe_rdma_devices(settings));
   print_section("NIC", describe_nic(settings));
   print_section("GPUs", describe_gpus("/"));
+  if (const Lines lines = describe_gpu_direct("/"); !lines.empty()) {
+    print_section("Between GPU and NIC", lines);
+  }
   print_section("Compilers for belfry cc --gpu", describe_compilers());
   print_section("Settings", describe_settings(settings));
 }

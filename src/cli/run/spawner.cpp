@@ -120,16 +120,20 @@ void Spawner::prepare(int rank, int control) const {
 }
 
 // execvp would hand a file of unknown format to the shell, once for each PE.
-void Spawner::execute() {
-  const std::string& name = command_.front();
+Outcome replace_process(std::vector<std::string> command) {
+  const std::string& name = command.front();
   const std::string path =
       name.find('/') != std::string::npos ? name : search_path(name).value_or("");
   std::vector<char*> arguments;
-  arguments.reserve(command_.size() + 1);
-  for (std::string& argument : command_) arguments.push_back(argument.data());
+  arguments.reserve(command.size() + 1);
+  for (std::string& argument : command) arguments.push_back(argument.data());
   arguments.push_back(nullptr);
   execv(path.c_str(), arguments.data());
-  const Outcome outcome = explain_failed_exec(name, path, errno);
+  return explain_failed_exec(name, path, errno);
+}
+
+void Spawner::execute() {
+  const Outcome outcome = replace_process(command_);
   launch::send_end(control_slot_.get(), outcome.status, outcome.cause);
   _exit(outcome.status);
 }

@@ -8,9 +8,13 @@
 #include <string>
 #include <vector>
 
+#include "src/cli/run/outcome.hpp"
 #include "src/launch/descriptor.hpp"
 
 namespace belfry::cli {
+
+/// Executes the command in this process. Returns only to say why it cannot.
+Outcome replace_process(std::vector<std::string> command);
 
 class Spawner {
  public:

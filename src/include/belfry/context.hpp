@@ -174,7 +174,7 @@ class BasicContext {
   }
   /// Reads a signal word of this PE.
   [[nodiscard]] BELFRY_HD std::uint64_t signal_fetch(const std::uint64_t* word) const {
-    return watch(word, 1, [&](const auto& side) { return detail::observe(side, word); });
+    return wait_until(word, Cmp::ge, 0);
   }
 
   // Atomics, on aligned words of 4 or 8 bytes. Those that give a value give the old one, and are

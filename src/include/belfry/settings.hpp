@@ -3,6 +3,8 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
+#include <string>
 
 #include <belfry/hal/executor.hpp>
 
@@ -11,6 +13,7 @@ namespace belfry {
 enum class NicKind : std::uint8_t { automatic, sim, verbs, mlx5 };
 enum class Transport : std::uint8_t { rc, dc };
 enum class HeapMemory : std::uint8_t { host, gpu };
+enum class RingMemory : std::uint8_t { host, gpu };
 enum class LinkLayer : std::uint8_t { infiniband, roce };
 
 /// How a job runs. Every PE must use the same values. Each has a BELFRY_* variable.
@@ -37,6 +40,17 @@ struct Settings {
   std::chrono::milliseconds timeout{0};
   /// How long PEs that meet by a unique ID wait for the last of them. Zero: for ever.
   std::chrono::milliseconds join_timeout{60000};
+
+  /// The RDMA devices to choose among, such as "mlx5_0" or "mlx5_0:1,mlx5_1:1". Empty: all. This
+  /// and the GID index may differ between PEs.
+  std::string device;
+  /// The port's GID and partition. Nothing: the best that it has.
+  std::optional<std::uint8_t> gid_index;
+  std::optional<std::uint16_t> partition_key;
+  /// Where the mlx5 NIC keeps the rings that kernels write.
+  RingMemory ring_memory = RingMemory::host;
+  /// A host task rings the mlx5 NIC's doorbells for kernels, even if the GPU could.
+  bool doorbell_relay = false;
 
   /// The link of the simulated NIC. DC uses the compact address vector on InfiniBand and the full
   /// one on RoCE.

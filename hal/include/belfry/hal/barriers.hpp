@@ -114,15 +114,39 @@ BELFRY_INLINE void write_segment(mlx5::Segment* place, const mlx5::Segment& segm
 #endif
 }
 
+/// A host's atomics order its stores only for other processors. This orders earlier stores to
+/// memory before later ones for a card too.
+BELFRY_INLINE void order_for_card([[maybe_unused]] const QueuePair& pair) {
+#if !defined(BELFRY_NVIDIA_PASS) && !defined(BELFRY_AMD_PASS) && defined(__aarch64__)
+  if (pair.trap == nullptr) asm volatile("dmb oshst" ::: "memory");
+#endif
+}
+
+/// A host maps a card's doorbell write-combining, so a store to it may pass earlier stores, linger,
+/// or merge with the next. This sends all earlier stores on their way.
+BELFRY_INLINE void drain_write_combining([[maybe_unused]] const QueuePair& pair) {
+#if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
+#elif defined(__x86_64__)
+  if (pair.trap == nullptr) asm volatile("sfence" ::: "memory");
+#elif defined(__aarch64__)
+  if (pair.trap == nullptr) asm volatile("dsb st" ::: "memory");
+#else
+  if (pair.trap == nullptr) __sync_synchronize();
+#endif
+}
+
 BELFRY_INLINE void write_record(const QueuePair& pair, mlx5::Be32 count) {
   will_write(pair.record, sizeof *pair.record, QueueWord::record);
+  order_for_card(pair);
   store<Scope::system>(pair.record, count.wire());
 }
 
 /// One untorn store, whose bytes are shaped like the first eight of a WQE.
 BELFRY_INLINE void write_doorbell(const QueuePair& pair, mlx5::Be64 value) {
   will_write(pair.doorbell, sizeof *pair.doorbell, QueueWord::doorbell);
+  drain_write_combining(pair);
   store<Scope::system>(pair.doorbell, value.wire());
+  drain_write_combining(pair);
 #if !defined(BELFRY_NVIDIA_PASS) && !defined(BELFRY_AMD_PASS)
   if (pair.trap != nullptr) pair.trap->rung();
 #endif

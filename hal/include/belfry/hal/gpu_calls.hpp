@@ -11,6 +11,15 @@ struct AtomicUpdate;
 /// Lets another process of the same node map an allocation of GPU memory.
 using GpuMemoryName = std::array<std::byte, 64>;
 
+/// A PCI address such as 0000:3B:00.0, ended by a zero.
+using BusId = std::array<char, 32>;
+
+/// GPU memory as a file that a NIC's driver can map. The receiver closes it.
+struct DmaBuffer {
+  int descriptor = -1;       ///< Negative: the GPU's driver exports none.
+  std::uint64_t offset = 0;  ///< Where in the file the memory starts.
+};
+
 /// The library links no GPU runtime. A program lends it this table instead (see gpu_runtime.hpp).
 /// Each call throws Error if the runtime refuses it. `device` is the runtime's number for a GPU.
 struct GpuCalls {
@@ -43,6 +52,15 @@ struct GpuCalls {
   /// Updates a word of GPU memory atomically against kernels, and gives its old value. It runs a
   /// kernel of one thread, so it waits if the GPU has no room for one.
   std::uint64_t (*update)(int device, void* word, const AtomicUpdate& update);
+
+  BusId (*bus_id)(int device) = nullptr;
+  /// Gives the address at which kernels reach a page of a NIC's registers, or null if the driver
+  /// refuses. unpin() undoes it.
+  void* (*map_doorbell)(int device, void* page, std::size_t bytes) = nullptr;
+  /// Readies whole pages of GPU memory for a NIC.
+  DmaBuffer (*export_memory)(int device, void* memory, std::size_t bytes) = nullptr;
+  /// Whether a running kernel sees a NIC's writes to GPU memory in their order.
+  bool (*orders_nic_writes)(int device) = nullptr;
 };
 
 /// The CPU executor's table.

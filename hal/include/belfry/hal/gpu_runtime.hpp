@@ -4,6 +4,7 @@
 #if defined(__HIP__) || defined(__CUDACC__)
 #include <hip/hip_runtime.h>
 
+#include <belfry/hal/gpu_direct.hpp>
 #include <belfry/hal/hip_device.hpp>
 #endif
 
@@ -165,7 +166,11 @@ inline const GpuCalls& gpu_calls() {
                               calls::name_of,
                               calls::open,
                               calls::close,
-                              calls::update};
+                              calls::update,
+                              calls::bus_id,
+                              calls::map_doorbell,
+                              calls::export_memory,
+                              calls::orders_nic_writes};
   return table;
 }
 

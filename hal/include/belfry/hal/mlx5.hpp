@@ -46,6 +46,7 @@ enum class Opcode : std::uint8_t {
   fetch_add = 0x12,
   masked_compare_swap = 0x14,
   masked_fetch_add = 0x15,
+  dump = 0x23,
 };
 
 /// Says how wide a masked atomic is.
@@ -58,6 +59,8 @@ struct ControlSegment {
   Be32 immediate;
 };
 constexpr std::uint32_t flag_signalled = 0x08;
+/// The WQE starts only once earlier reads and atomics are complete.
+constexpr std::uint32_t flag_fenced = 0x40;
 
 struct RemoteSegment {
   Be64 address;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include <belfry/detail/flush.hpp>
 #include <belfry/detail/group.hpp>
 #include <belfry/detail/queue/complete.hpp>
 #include <belfry/detail/target.hpp>
@@ -60,12 +61,17 @@ BELFRY_HD void quiet(const ContextState& context) {
   hal::complete_stores();
   for_each_queue<Group>(
       context, [](const SendQueue& queue, const hal::Alarm& alarm) { drain(queue, alarm); });
+  if (Group::rank() == 0) flush_received(*context.side);
+  Group::sync();
 }
 
 template <class Group>
 BELFRY_HD void quiet(const ContextState& context, int pe) {
   hal::complete_stores();
-  once<Group>([&] { drain(queue_for(context, pe), context.side->alarm); });
+  once<Group>([&] {
+    drain(queue_for(context, pe), context.side->alarm);
+    flush_received(*context.side);
+  });
 }
 
 /// The first half of a barrier. Programs expect the host's to cover a kernel that has ended with

@@ -58,6 +58,10 @@ struct SideState {
   SlotPool replies;
   SlotPool staging;
   NicAddress sink;  ///< Takes the replies that nobody wants.
+  /// Not 0 once the NIC may write to GPU memory that needs a flush, for which it reads
+  /// `flush_word`.
+  std::uint64_t flushes;
+  NicAddress flush_word;
   hal::Alarm alarm;
   hal::Observer* observer;
   std::uint64_t* any_calls;  ///< Counts the waits and tests for any one of several words.

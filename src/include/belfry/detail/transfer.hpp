@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <belfry/detail/flush.hpp>
 #include <belfry/detail/group.hpp>
 #include <belfry/detail/queue/complete.hpp>
 #include <belfry/detail/slot_pool.hpp>
@@ -21,6 +22,7 @@ enum class Blocking : std::uint8_t { no, yes };
 struct Pending {
   const SendQueue* queue = nullptr;  ///< Null: none does.
   Position end{0};
+  bool fills = false;  ///< They write to it.
 };
 
 /// Whether a local buffer that is not registered is out of the host's reach.
@@ -32,6 +34,13 @@ inline namespace BELFRY_PLATFORM {
 
 BELFRY_INLINE void await(const ContextState& context, const Pending& pending) {
   if (pending.queue != nullptr) await(*pending.queue, pending.end, context.side->alarm);
+  if (pending.fills) flush_received(*context.side);
+}
+
+/// A queue whose scope is the device has its ring and the heap in GPU memory. A payload anywhere
+/// else may be in the host's, which posting alone would not release to the NIC.
+BELFRY_INLINE void release_outside_heap(const SendQueue& queue) {
+  if (queue.pair.nic_scope == Scope::device) hal::publish_to_nic(Scope::system);
 }
 
 template <Direction D>
@@ -48,6 +57,9 @@ BELFRY_INLINE std::uint32_t next_piece(const SideState& side, const Target& targ
 template <Direction D>
 BELFRY_OUTLINED Pending send_registered(const ContextState& context, const Target& target,
                                         Place local, std::size_t bytes) {
+  if (D == Direction::put && local.region != &context.side->heap) {
+    release_outside_heap(queue_for(context, target.pe));
+  }
   Position end(0);
   for (std::uint64_t done = 0; done < bytes;) {
     const std::uint32_t piece = next_piece(*context.side, target, done,
@@ -55,7 +67,7 @@ BELFRY_OUTLINED Pending send_registered(const ContextState& context, const Targe
     end = send(context, target, done, TransferBody{opcode_for<D>, local_name(local, done), piece});
     done += piece;
   }
-  return {&queue_for(context, target.pe), end};
+  return {&queue_for(context, target.pe), end, D == Direction::get};
 }
 
 BELFRY_OUTLINED void send_inline(const ContextState& context, const Target& target,
@@ -89,6 +101,7 @@ BELFRY_OUTLINED void send_staged(const ContextState& context, const Target& targ
       if constexpr (D == Direction::put) {
         hal::will_write(slot, piece, hal::QueueWord::payload);
         copy(slot, local + done, piece);
+        release_outside_heap(queue_for(context, target.pe));
       }
       const Position end = send(context, target, done, TransferBody{opcode_for<D>, name, piece});
       await(queue_for(context, target.pe), end, side.alarm);

@@ -78,6 +78,7 @@ BELFRY_HD T wait_for(const SideState& side, const T* word, Cmp cmp, T value) {
     seen = observe(side, word);
     return holds(seen, cmp, value);
   });
+  flush_received(side);
   return seen;
 }
 
@@ -104,6 +105,7 @@ BELFRY_HD Survey survey(const SideState& side, const Conditions<T>& wanted, std:
     if (indices != nullptr) indices[result.met] = i;
     ++result.met;
   }
+  if (result.met != 0) flush_received(side);
   return result;
 }
 

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "hal/memory.hpp"
+#include "hal/nic.hpp"
+
+namespace belfry::hal {
+
+/// The rings, records, doorbells and completion queues of a software NIC's queue set, in host
+/// memory that the poster can reach.
+class HostRings {
+ public:
+  /// Throws Error for a depth that no queue can have.
+  HostRings(const QueueRequest& request, std::uint32_t first_number, std::uint64_t first_count);
+
+  /// Its trap is null.
+  [[nodiscard]] QueuePair pair(std::uint32_t index) const;
+  [[nodiscard]] std::span<std::byte> bytes() const { return {memory_.data(), memory_.size()}; }
+
+ private:
+  std::uint32_t count_;
+  std::uint32_t depth_;
+  std::uint32_t first_number_;
+  Mapping memory_;
+};
+
+}  // namespace belfry::hal

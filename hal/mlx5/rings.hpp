@@ -1,0 +1,36 @@
+// The two ways of making the card's send queues.
+#pragma once
+
+#include <memory>
+
+#include "hal/mlx5/capabilities.hpp"
+#include "hal/mlx5/peers.hpp"
+#include "hal/nic.hpp"
+
+namespace belfry::hal::mlx5 {
+
+/// What queues are made from. It outlives them.
+struct Card {
+  Card(const rdma::Path& path, bool dc)
+      : port(path), capabilities(query_capabilities(port, dc)), peers(port) {
+    if (dc) target = std::make_unique<DcTarget>(port);
+  }
+
+  rdma::Port port;
+  Capabilities capabilities;
+  Peers peers;
+  std::unique_ptr<DcTarget> target;  ///< Null on RC.
+};
+
+/// The most that firmware lets one WQE move.
+constexpr unsigned log_max_message = 30;
+
+// Both leave each pair's doorbell as the host sees it, and its CQ in host memory.
+
+/// libmlx5 makes the queues, with their rings in host memory.
+std::unique_ptr<QueueSet> make_verbs_queues(const Card& card, const QueueRequest& request);
+
+/// Firmware commands make the queues, with their rings and records in the poster's own memory.
+std::unique_ptr<QueueSet> make_devx_queues(const Card& card, const QueueRequest& request);
+
+}  // namespace belfry::hal::mlx5

@@ -1,0 +1,195 @@
+// What the kernel and the firmware keep for a process. An object shares ownership of those that it
+// depends on, which is how they are known to be busy.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "hal/memory.hpp"
+#include "sim/completion_queue.hpp"
+#include "sim/port.hpp"
+#include "sim/receive_ring.hpp"
+
+namespace belfry::sim::vnic {
+
+class Device;
+
+class Object {
+ public:
+  Object() = default;
+  virtual ~Object() = default;
+  Object(const Object&) = delete;
+  Object& operator=(const Object&) = delete;
+
+  /// Does what has become possible. Gives whether software has been heard from.
+  virtual bool step() { return false; }
+};
+
+/// Memory that counts against the process's limit.
+class Pin final : public Object {
+ public:
+  static constexpr const char* kind = "umem";
+
+  Pin(Device& device, std::uint64_t address, std::uint64_t bytes, bool writable);
+  ~Pin() override;
+
+  [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+  [[nodiscard]] bool writable() const { return writable_; }
+
+ private:
+  Device* device_;
+  std::span<std::byte> bytes_;
+  std::uint64_t pages_;
+  bool writable_;
+};
+
+/// A ring or a doorbell record.
+struct Place {
+  std::shared_ptr<Pin> pin;
+  std::byte* bytes = nullptr;
+
+  static Place within(std::shared_ptr<Pin> pin, std::uint64_t offset, std::uint64_t bytes,
+                      std::size_t alignment);
+  static Place ring(Device& device, std::uint64_t address, std::uint64_t bytes);
+  static Place record(Device& device, std::uint64_t address);
+
+  [[nodiscard]] std::uint32_t* words() const { return reinterpret_cast<std::uint32_t*>(bytes); }
+};
+
+constexpr std::size_t record_bytes = 8;
+
+/// A descriptor from which software reads events: records that start with an object's address.
+class Channel {
+ public:
+  Channel();
+  ~Channel();
+  Channel(const Channel&) = delete;
+  Channel& operator=(const Channel&) = delete;
+
+  /// A new descriptor, for software to own.
+  [[nodiscard]] int hand_out() const;
+  /// Gives false if it is full.
+  [[nodiscard]] bool send(std::span<const std::uint64_t> event) const;
+  /// Takes back an object's unread events, and counts them.
+  [[nodiscard]] std::uint32_t withdraw(std::uint64_t object) const;
+
+ private:
+  int reading_ = -1;
+  int writing_ = -1;
+};
+
+/// The events of one object. Software waits to have acknowledged all that it has read.
+struct Events {
+  std::shared_ptr<Channel> channel;  ///< Null: nobody listens.
+  std::uint64_t object = 0;
+  std::uint32_t sent = 0;
+
+  /// Sends an asynchronous event, an ibv_event_type.
+  void raise(std::uint32_t type);
+  /// Gives how many software has read.
+  [[nodiscard]] std::uint32_t finish() const {
+    return sent == 0 ? 0 : sent - channel->withdraw(object);
+  }
+};
+
+struct Domain final : Object {
+  static constexpr const char* kind = "protection domain";
+  explicit Domain(std::uint32_t pdn) : number(pdn) {}
+  std::uint32_t number;
+};
+
+struct AddressHandle final : Object {
+  static constexpr const char* kind = "address handle";
+  explicit AddressHandle(std::shared_ptr<Domain> owner) : domain(std::move(owner)) {}
+  std::shared_ptr<Domain> domain;
+};
+
+class Key final : public Object {
+ public:
+  static constexpr const char* kind = "memory region";
+
+  Key(Device& device, std::shared_ptr<Domain> domain, std::uint64_t start, std::uint64_t bytes,
+      std::uint64_t address, hal::Access access);
+  ~Key() override { entry_->key = 0; }
+
+  [[nodiscard]] std::uint32_t value() const { return entry_->key; }
+  void revoke_remote_access() {
+    entry_->region.access = {.local_write = entry_->region.access.local_write};
+  }
+
+ private:
+  std::shared_ptr<Domain> domain_;
+  Pin pin_;
+  KeyEntry* entry_;
+};
+
+class Cq final : public Object {
+ public:
+  static constexpr const char* kind = "completion queue";
+
+  struct Setup {
+    Place ring;
+    Place record;
+    std::uint32_t depth = 0;
+    bool wide = false;
+    bool collapsed = false;
+    bool ignore_overrun = false;
+    std::shared_ptr<Object> uar{};
+    Events completion_events{};
+    Events errors{};
+  };
+
+  explicit Cq(Setup setup);
+
+  [[nodiscard]] CompletionQueue& queue() { return queue_; }
+  [[nodiscard]] const Setup& setup() const { return setup_; }
+  /// The doorbell by which queues are armed has been rung, perhaps for this one.
+  void take_arm_doorbell();
+  bool step() override;
+
+ private:
+  Setup setup_;
+  CompletionQueue queue_;
+  std::optional<std::uint32_t> armed_;  ///< The record's word.
+  bool overrun_reported_ = false;
+};
+
+struct Srq final : Object {
+  static constexpr const char* kind = "shared receive queue";
+
+  Srq(std::shared_ptr<Domain> owner, Place entries, Place record, std::uint32_t depth,
+      std::uint32_t stride);
+
+  std::shared_ptr<Domain> domain;
+  std::vector<Place> places;
+  ReceiveRing ring;
+};
+
+/// A page of doorbell registers. It is plain shared memory, which a GPU can be given too. The
+/// device swaps each register for 0, so it learns that a doorbell was rung but not how many were.
+class Uar final : public Object {
+ public:
+  static constexpr const char* kind = "UAR page";
+  static constexpr std::uint32_t register_bytes = 512;
+
+  /// Maps the page for software. It stays valid whichever of the two lets go of it first.
+  [[nodiscard]] void* map() const;
+
+  bool step() override;
+  /// Counts the steps that have found a send doorbell rung.
+  [[nodiscard]] std::uint64_t rings() const { return rings_; }
+  /// Gives whether a completion queue has been armed since the last call.
+  bool take_arm_doorbell() { return take(0x20); }
+
+ private:
+  [[nodiscard]] bool take(std::size_t offset) const;
+
+  hal::Mapping page_ = hal::Mapping::create(hal::page_bytes, /*shared=*/true);
+  std::uint64_t rings_ = 0;
+};
+
+}  // namespace belfry::sim::vnic

@@ -1,0 +1,231 @@
+#include "sim/vnic/queue_pair.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <utility>
+
+#include "sim/vnic/device.hpp"
+#include "sim/vnic/port_tables.hpp"
+#include "sim/vnic/refusal.hpp"
+
+namespace belfry::sim::vnic {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint32_t psn_bits = 0xffffff;
+
+/// What the timeout and retry count come to, but never so long that a dead peer looks like a hang.
+hal::Scheduler::Duration patience_of(const ibv_qp_attr& attributes) {
+  constexpr hal::Scheduler::Duration longest = 1s;
+  if (attributes.timeout == 0) return longest;
+  return std::min<hal::Scheduler::Duration>(
+      longest, 4096ns * (std::int64_t{attributes.retry_cnt + 1} << attributes.timeout));
+}
+
+Gid destination_gid(const ibv_ah_attr& address) { return std::bit_cast<Gid>(address.grh.dgid); }
+
+}  // namespace
+
+Gid check_address(const Device& device, const ibv_ah_attr& address) {
+  if (address.port_num != only_port) refuse(EINVAL, "an address names port {}", address.port_num);
+  require_at_most("the service level", address.sl, 15);
+  if (device.options().roce && address.is_global == 0) {
+    refuse(EINVAL, "a RoCE address must be global");
+  }
+  if (address.is_global != 0 && !gid_at(device.options(), device.lid(), address.grh.sgid_index)) {
+    refuse(address.grh.sgid_index < gid_table_size(device.options()) ? ENODATA : EINVAL,
+           "the port has no GID at index {}", address.grh.sgid_index);
+  }
+  return destination_gid(address);
+}
+
+std::uint64_t Qp::Setup::ring_bytes() const {
+  for (const std::uint32_t depth : {send_depth, receive_depth}) {
+    require_at_most("the depth of a ring", depth, limits::queue_depth);
+    if (depth != 0 && !std::has_single_bit(depth)) refuse(EINVAL, "a ring has {} entries", depth);
+  }
+  if (receive_depth != 0 &&
+      (receive_stride < hal::mlx5::segment_bytes || receive_stride > limits::receive_stride ||
+       receive_bytes() % hal::mlx5::slot_bytes != 0)) {
+    refuse(EINVAL, "a receive ring has {} entries of {} bytes", receive_depth, receive_stride);
+  }
+  return receive_bytes() + std::uint64_t{send_depth} * hal::mlx5::slot_bytes;
+}
+
+Qp::Qp(Device& device, Setup setup)
+    : device_(&device),
+      setup_(std::move(setup)),
+      number_(device.take_queue_number()),
+      entry_(device.port().state().queue(number_)) {
+  *entry_ = {QueueState::unconnected, 0, 0};
+}
+
+Qp::~Qp() {
+  *entry_ = {QueueState::absent, 0, 0};
+  device_->return_queue_number();
+}
+
+Qp::Attributes Qp::attributes() const {
+  Attributes present = attributes_;
+  if (has_failed()) present.qp_state = IBV_QPS_ERR;
+  return present;
+}
+
+void Qp::check(const Attributes& next) const {
+  if (next.port_num != only_port) refuse(EINVAL, "there is no port {}", next.port_num);
+  if (!pkey_at(device_->options(), next.pkey_index)) {
+    refuse(EINVAL, "there is no partition key at index {}", next.pkey_index);
+  }
+  if (next.qp_state == IBV_QPS_INIT) return;
+  if (next.path_mtu < IBV_MTU_256 || next.path_mtu > device_->active_mtu()) {
+    refuse(EINVAL, "the path's MTU has code {}, and the port's {}", static_cast<int>(next.path_mtu),
+           static_cast<int>(device_->active_mtu()));
+  }
+  require_at_most("max_rd_atomic", next.max_rd_atomic, limits::reads_in_flight);
+  require_at_most("max_dest_rd_atomic", next.max_dest_rd_atomic, limits::reads_in_flight);
+  require_at_most("dest_qp_num", next.dest_qp_num, 0xffffff);
+  require_at_most("min_rnr_timer", next.min_rnr_timer, 31);
+  require_at_most("timeout", next.timeout, 31);
+  require_at_most("retry_cnt", next.retry_cnt, 7);
+  require_at_most("rnr_retry", next.rnr_retry, 7);
+}
+
+void Qp::change(const Attributes& next) {
+  if (next.qp_state == IBV_QPS_RESET) {
+    requester_.reset();
+    receiver_.reset();
+    attributes_ = {};
+    failure_announced_ = false;
+    *entry_ = {QueueState::unconnected, 0, 0};
+  } else if (next.qp_state == IBV_QPS_ERR) {
+    attributes_.qp_state = IBV_QPS_ERR;
+    *entry_ = {QueueState::failed, 0, 0};
+  } else {
+    check(next);
+    if (attributes_.qp_state == IBV_QPS_RESET) start();
+    attributes_ = next;
+    configure();
+  }
+}
+
+void Qp::start() {
+  ReceiveRing* ring = setup_.srq ? &setup_.srq->ring : nullptr;
+  if (setup_.receive_depth != 0) {
+    ring = &receive_ring_.emplace(ReceiveRing::Layout{.entries = setup_.rings.bytes,
+                                                      .depth = setup_.receive_depth,
+                                                      .stride = setup_.receive_stride,
+                                                      .record = setup_.record.words(),
+                                                      .domain = setup_.domain->number});
+  }
+  if (setup_.transport != Transport::dci) {
+    receiver_.emplace(device_->port(), number_, ring, setup_.receive_cq->queue());
+  }
+  if (setup_.send_depth == 0) return;
+
+  const bool rc = setup_.transport == Transport::rc;
+  hal::QueuePair pair{};
+  pair.ring = reinterpret_cast<hal::mlx5::Segment*>(setup_.rings.bytes + setup_.receive_bytes());
+  pair.record = setup_.record.words() + 1;
+  pair.number = number_;
+  pair.depth = setup_.send_depth;
+  requester_.emplace(
+      device_->environment(), pair, setup_.send_cq->queue(),
+      Requester::Setup{.type = rc ? hal::QueueType::rc : hal::QueueType::dci,
+                       .domain = setup_.domain->number,
+                       .user_index = setup_.user_index,
+                       .max_segments = rc ? hal::max_rc_wqe_segments : hal::max_wqe_segments});
+  rings_seen_ = setup_.uar->rings();
+  wqes_counted_ = 0;
+}
+
+Lid Qp::peer() const {
+  const ibv_ah_attr& address = attributes_.ah_attr;
+  if (!device_->options().roce) return address.dlid;
+  const bool routed = address.grh.sgid_index == routed_gid_index && attributes_.peer_resolved;
+  return routed ? lid_of(destination_gid(address)) : Lid{0};
+}
+
+void Qp::configure() {
+  const Options& options = device_->options();
+  const std::uint16_t partition = pkey_at(options, attributes_.pkey_index).value_or(0);
+  if (receiver_) {
+    // A queue pair that may have no reads in flight towards it takes no atomics either.
+    const bool answers = setup_.transport == Transport::dct || attributes_.max_dest_rd_atomic != 0;
+    const auto allows = [&](unsigned flag) { return (attributes_.qp_access_flags & flag) != 0; };
+    receiver_->set_rules({.domain = setup_.domain->number,
+                          .user_index = setup_.user_index,
+                          .dc_key = setup_.dc_key,
+                          .access = {.remote_read = answers && allows(IBV_ACCESS_REMOTE_READ),
+                                     .remote_write = allows(IBV_ACCESS_REMOTE_WRITE),
+                                     .remote_atomic = answers && allows(IBV_ACCESS_REMOTE_ATOMIC)},
+                          .masked_atomics = attributes_.masked_atomics,
+                          .link_up = !options.port_down,
+                          .partition = partition,
+                          .first_psn = attributes_.rq_psn & psn_bits,
+                          .rnr_timer = attributes_.min_rnr_timer});
+  }
+  if (requester_) {
+    requester_->set_path(
+        {.link_up = !options.port_down && (!options.roce || options.gids == Gids::all),
+         .partition = partition,
+         .first_psn = attributes_.sq_psn & psn_bits,
+         .patience = patience_of(attributes_),
+         .rnr_retries = attributes_.rnr_retry,
+         .routed_gid = options.roce ? std::optional(routed_gid_index) : std::nullopt});
+  }
+
+  const bool sends = attributes_.qp_state == IBV_QPS_RTS;
+  if (attributes_.qp_state == IBV_QPS_INIT || (setup_.transport == Transport::dci && !sends)) {
+    *entry_ = {QueueState::unconnected, 0, 0};
+  } else if (setup_.transport == Transport::rc) {
+    *entry_ = {sends ? QueueState::connected : QueueState::receiving, peer(),
+               attributes_.dest_qp_num};
+  } else {
+    *entry_ = {sends ? QueueState::initiator : QueueState::target, 0, 0};
+  }
+}
+
+void Qp::fail() {
+  if (attributes_.qp_state == IBV_QPS_RESET || has_failed()) return;
+  *entry_ = {QueueState::failed, 0, 0};
+  setup_.events.raise(IBV_EVENT_QP_FATAL);
+}
+
+bool Qp::step() {
+  bool posted = false;
+  if (requester_) {
+    // Queues share registers, and a register keeps only the last store. So a doorbell counts for
+    // every queue of its page.
+    if (std::exchange(rings_seen_, setup_.uar->rings()) != setup_.uar->rings()) {
+      requester_->take_shared_doorbell();
+    } else if (requester_->is_waiting()) {
+      requester_->resume();
+    } else if (!has_failed()) {
+      return false;
+    }
+    const std::uint64_t wqes = requester_->marks().wqes;
+    posted = wqes != wqes_counted_;
+    device_->count_wqes(wqes - std::exchange(wqes_counted_, wqes));
+    if (requester_->is_halted()) fail();
+  }
+  if (!receiver_ || !has_failed()) return posted;
+
+  receiver_->flush();
+  if (!std::exchange(failure_announced_, true)) {
+    // Where a receive has completed in error, that is all that software is told.
+    const Refusal why = receiver_->failure();
+    if (why == Refusal::misaligned || why == Refusal::verb_disabled) {
+      setup_.events.raise(IBV_EVENT_QP_REQ_ERR);
+    } else if (why != Refusal::none && why != Refusal::receive_too_short &&
+               why != Refusal::receive_unusable) {
+      setup_.events.raise(IBV_EVENT_QP_ACCESS_ERR);
+    }
+    if (setup_.srq && setup_.transport == Transport::rc)
+      setup_.events.raise(IBV_EVENT_QP_LAST_WQE_REACHED);
+  }
+  return posted;
+}
+
+}  // namespace belfry::sim::vnic

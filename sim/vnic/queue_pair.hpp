@@ -1,0 +1,95 @@
+// A queue pair as the firmware knows it, whether the kernel or DEVX made it. It holds the model's
+// requester and receiver, and keeps the port's entry in step with its state.
+#pragma once
+
+#include <infiniband/verbs.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "sim/address.hpp"
+#include "sim/receiver.hpp"
+#include "sim/requester.hpp"
+#include "sim/vnic/objects.hpp"
+
+namespace belfry::sim::vnic {
+
+enum class Transport : std::uint8_t { rc, dci, dct };
+
+class Qp final : public Object {
+ public:
+  static constexpr const char* kind = "queue pair";
+
+  struct Setup {
+    Transport transport = Transport::rc;
+    std::shared_ptr<Domain> domain{};
+    std::shared_ptr<Cq> send_cq{};
+    std::shared_ptr<Cq> receive_cq{};
+    std::shared_ptr<Srq> srq{};
+    std::shared_ptr<Uar> uar{};
+    /// The receive ring, if there is one, and then the send ring.
+    Place rings{};
+    Place record{};
+    std::uint32_t send_depth = 0;
+    std::uint32_t receive_depth = 0;
+    std::uint32_t receive_stride = 0;
+    std::uint32_t user_index = 0;
+    std::uint64_t dc_key = 0;
+    Events events{};
+    // Only to answer queries with.
+    ibv_qp_cap capacity{};
+    bool signals_all = false;
+
+    [[nodiscard]] std::uint64_t receive_bytes() const {
+      return std::uint64_t{receive_depth} * receive_stride;
+    }
+    /// Refuses sizes that the device does not support.
+    [[nodiscard]] std::uint64_t ring_bytes() const;
+  };
+
+  /// What state changes set.
+  struct Attributes : ibv_qp_attr {
+    bool masked_atomics = true;
+    /// False if frames to the peer would go to another Ethernet address than its own.
+    bool peer_resolved = true;
+  };
+
+  Qp(Device& device, Setup setup);
+  ~Qp() override;
+
+  [[nodiscard]] const Setup& setup() const { return setup_; }
+  [[nodiscard]] std::uint32_t number() const { return number_; }
+  /// Its qp_state is the present one.
+  [[nodiscard]] Attributes attributes() const;
+  /// Moves to `next.qp_state`, which the caller has found to be allowed. Refuses bad values.
+  void change(const Attributes& next);
+  /// As if the hardware had found something wrong.
+  void fail();
+
+  bool step() override;
+
+ private:
+  void check(const Attributes& next) const;
+  void start();
+  void configure();
+  [[nodiscard]] Lid peer() const;
+  [[nodiscard]] bool has_failed() const { return entry_->load().state == QueueState::failed; }
+
+  Device* device_;
+  Setup setup_;
+  std::uint32_t number_;
+  std::atomic<QueueEntry>* entry_;
+  Attributes attributes_{};
+  std::optional<ReceiveRing> receive_ring_;
+  std::optional<Receiver> receiver_;
+  std::optional<Requester> requester_;
+  std::uint64_t rings_seen_ = 0;
+  std::uint64_t wqes_counted_ = 0;
+  bool failure_announced_ = false;
+};
+
+/// Refuses an address that the port cannot send to. Gives it as the model's type.
+Gid check_address(const Device& device, const ibv_ah_attr& address);
+
+}  // namespace belfry::sim::vnic

@@ -1,0 +1,318 @@
+#include "sim/vnic/write_commands.hpp"
+
+#include <endian.h>
+#include <rdma/ib_user_verbs.h>
+#include <rdma/mlx5-abi.h>
+
+#include <bit>
+
+#include "sim/vnic/port_tables.hpp"
+#include "sim/vnic/queue_pair.hpp"
+
+namespace belfry::sim::vnic {
+namespace {
+
+void get_context(const Call& call) {
+  const auto asked = read_padded<mlx5_ib_alloc_ucontext_req_v2>(call.driver_in);
+  if (call.context.async_events) refuse(EINVAL, "the context is set up already");
+  if ((asked.lib_caps & MLX5_LIB_CAP_DYN_UAR) == 0 || asked.max_cqe_version == 0) {
+    refuse(EOPNOTSUPP, "this libmlx5 is too old: it does not allocate its own UAR pages");
+  }
+  auto events = std::make_shared<Channel>();
+  ib_uverbs_get_context_resp reply{};
+  reply.async_fd = events->hand_out();
+  reply.num_comp_vectors = 1;
+  write_clipped(call.out, reply);
+  call.context.async_events = std::move(events);
+  call.context.devx = (asked.flags & MLX5_IB_ALLOC_UCTX_DEVX) != 0;
+
+  mlx5_ib_alloc_ucontext_resp driver{};
+  driver.qp_tab_size = limits::queue_pairs;
+  driver.bf_reg_size = Uar::register_bytes;
+  driver.cache_line_size = 64;
+  driver.max_sq_desc_sz = 1024;
+  driver.max_rq_desc_sz = limits::receive_stride;
+  driver.max_send_wqebb = driver.max_recv_wr = driver.max_srq_recv_wr = limits::queue_depth;
+  driver.num_ports = only_port;
+  driver.response_length = sizeof driver;
+  driver.cqe_version = 1;
+  driver.cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE | MLX5_USER_CMDS_SUPP_UHW_CREATE_AH;
+  driver.log_uar_size = 12;
+  driver.num_uars_per_page = 1;
+  write_clipped(call.driver_out, driver);
+}
+
+void query_device(const Call& call) {
+  ib_uverbs_ex_query_device_resp reply{};
+  ib_uverbs_query_device_resp& device = reply.base;
+  device.fw_ver = std::uint64_t{20} << 32 | 36 << 16 | 1010;
+  device.node_guid = device.sys_image_guid = htobe64(node_guid);
+  device.max_mr_size = ~0ULL;
+  device.page_size_cap = ~(hal::page_bytes - 1);
+  device.vendor_id = 0x2c9;
+  device.vendor_part_id = 4123;
+  device.max_qp = limits::queue_pairs;
+  device.max_qp_wr = limits::queue_depth;
+  device.device_cap_flags = IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN;
+  device.max_sge = device.max_sge_rd = limits::buffers;
+  device.max_cq = device.max_pd = device.max_ah = device.max_srq = limits::objects;
+  device.max_cqe = limits::completion_depth - 1;
+  device.max_mr = PortState::max_keys;
+  device.max_qp_rd_atom = device.max_qp_init_rd_atom = limits::reads_in_flight;
+  device.max_res_rd_atom = limits::reads_in_flight * limits::queue_pairs;
+  device.atomic_cap = IBV_ATOMIC_HCA;
+  device.max_srq_wr = limits::queue_depth - 1;
+  device.max_srq_sge = limits::receive_stride / hal::mlx5::segment_bytes - 1;
+  device.max_pkeys = infiniband_pkeys;
+  device.local_ca_ack_delay = 16;
+  device.phys_port_cnt = only_port;
+  reply.response_length = static_cast<std::uint32_t>(std::min(sizeof reply, call.out.size()));
+  reply.device_cap_flags_ex = device.device_cap_flags;
+  write_clipped(call.out, reply);
+}
+
+void query_port(const Call& call) {
+  const std::uint8_t number = call.read<ib_uverbs_query_port>().port_num;
+  if (number != only_port) refuse(EINVAL, "there is no port {}", number);
+  constexpr std::uint8_t polling = 2;
+  constexpr std::uint8_t link_up = 5;
+  const Options& options = call.device.options();
+  ib_uverbs_query_port_resp port{};
+  port.max_msg_sz = call.device.environment().options.max_message;
+  port.gid_tbl_len = gid_table_size(options);
+  port.pkey_tbl_len = options.roce ? 1 : infiniband_pkeys;
+  port.state = options.port_down ? IBV_PORT_DOWN : IBV_PORT_ACTIVE;
+  port.phys_state = options.port_down ? polling : link_up;
+  port.max_mtu = IBV_MTU_4096;
+  port.active_mtu = call.device.active_mtu();
+  port.max_vl_num = 1;
+  port.active_width = 2;   // 4 lanes
+  port.active_speed = 32;  // of 25 Gb/s.
+  port.link_layer = options.roce ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND;
+  if (options.roce) {
+    port.port_cap_flags = IBV_PORT_IP_BASED_GIDS;
+    port.flags = IBV_QPF_GRH_REQUIRED;
+  } else if (!options.port_down) {
+    port.lid = call.device.lid();
+    port.sm_lid = 1;
+  }
+  write_clipped(call.out, port);
+}
+
+void allocate_domain(const Call& call) {
+  const std::uint32_t number = Context::number_of(call.context.next_handle());
+  write_clipped(call.out, call.context.add(std::make_shared<Domain>(number)));
+  write_clipped(call.driver_out, mlx5_ib_alloc_pd_resp{number});
+}
+
+template <class T>
+void destroy(const Call& call) {
+  call.context.remove<T>(call.read<std::uint32_t>());
+}
+
+void register_memory(const Call& call) {
+  const auto asked = call.read<ib_uverbs_reg_mr>();
+  const auto has = [&](std::uint32_t flags) { return (asked.access_flags & flags) != 0; };
+  const hal::Access access{has(IBV_ACCESS_LOCAL_WRITE), has(IBV_ACCESS_REMOTE_READ),
+                           has(IBV_ACCESS_REMOTE_WRITE), has(IBV_ACCESS_REMOTE_ATOMIC)};
+  constexpr std::uint32_t known = (2 * IBV_ACCESS_HUGETLB - 1) | IB_UVERBS_ACCESS_OPTIONAL_RANGE;
+  if (has(~known)) refuse(EINVAL, "access flags {:#x} are unknown", asked.access_flags & ~known);
+  if (has(IBV_ACCESS_ON_DEMAND)) refuse(EOPNOTSUPP, "the device has no on-demand paging");
+  if ((access.remote_write || access.remote_atomic) && !access.local_write) {
+    refuse(EINVAL, "remote write or atomic access needs local write access too");
+  }
+  if ((asked.start ^ asked.hca_va) % hal::page_bytes != 0) {
+    refuse(EINVAL, "address {:#x} and iova {:#x} are at different places in a page", asked.start,
+           asked.hca_va);
+  }
+  auto key = std::make_shared<Key>(call.device, call.context.get<Domain>(asked.pd_handle),
+                                   asked.start, asked.length, asked.hca_va, access);
+  ib_uverbs_reg_mr_resp reply{};
+  reply.lkey = reply.rkey = key->value();
+  reply.mr_handle = call.context.add(std::move(key));
+  write_clipped(call.out, reply);
+}
+
+void create_address(const Call& call) {
+  const auto asked = call.read<ib_uverbs_create_ah>();
+  ibv_ah_attr address{};
+  std::memcpy(address.grh.dgid.raw, asked.attr.grh.dgid, sizeof address.grh.dgid);
+  address.grh.sgid_index = asked.attr.grh.sgid_index;
+  address.sl = asked.attr.sl;
+  address.is_global = asked.attr.is_global;
+  address.port_num = asked.attr.port_num;
+  const std::optional<Mac> mac = resolve(check_address(call.device, address));
+  if (!mac) refuse(ENETUNREACH, "there is no route to the peer's GID");
+  write_clipped(
+      call.out,
+      call.context.add(std::make_shared<AddressHandle>(call.context.get<Domain>(asked.pd_handle))));
+  mlx5_ib_create_ah_resp driver{};
+  driver.response_length = sizeof driver;
+  std::ranges::copy(*mac, driver.dmac);
+  write_clipped(call.driver_out, driver);
+}
+
+void create_channel(const Call& call) {
+  auto channel = std::make_shared<Channel>();
+  const int descriptor = channel->hand_out();
+  call.context.channels[descriptor] = std::move(channel);
+  write_clipped(call.out, descriptor);
+}
+
+void create_cq(const Call& call) {
+  const auto asked = call.read_extended<ib_uverbs_ex_create_cq>();
+  const auto driver = read_padded<mlx5_ib_create_cq>(call.driver_in);
+  require_at_most("the number of CQEs", asked.cqe, limits::completion_depth - 1);
+  require_at_most("the completion vector", asked.comp_vector, 0);
+  if (driver.cqe_size != 64 && driver.cqe_size != 128)
+    refuse(EINVAL, "a CQE has {} bytes", driver.cqe_size);
+  if (driver.cqe_comp_en != 0 || (asked.flags & ~IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN) != 0) {
+    refuse(EOPNOTSUPP, "the device neither compresses nor timestamps CQEs");
+  }
+  std::shared_ptr<Channel> channel;
+  if (asked.comp_channel >= 0) {
+    const auto found = call.context.channels.find(asked.comp_channel);
+    if (found == call.context.channels.end())
+      refuse(EBADF, "descriptor {} is no completion channel", asked.comp_channel);
+    channel = found->second;
+  }
+  const std::uint32_t depth = std::bit_ceil(asked.cqe + 1);
+  ib_uverbs_ex_create_cq_resp reply{};
+  reply.base.cq_handle = call.context.add(std::make_shared<Cq>(Cq::Setup{
+      .ring = Place::ring(call.device, driver.buf_addr, std::uint64_t{depth} * driver.cqe_size),
+      .record = Place::record(call.device, driver.db_addr),
+      .depth = depth,
+      .wide = driver.cqe_size == 128,
+      .ignore_overrun = asked.flags != 0,
+      .completion_events = {channel, asked.user_handle},
+      .errors = {call.context.async_events, asked.user_handle}}));
+  reply.base.cqe = depth - 1;
+  reply.response_length = sizeof reply;
+  write_clipped(call.out, reply);
+  write_clipped(call.driver_out, Context::number_of(reply.base.cq_handle));
+}
+
+void destroy_cq(const Call& call) {
+  const auto queue = call.context.remove<Cq>(call.read<ib_uverbs_destroy_cq>().cq_handle);
+  write_clipped(call.out, ib_uverbs_destroy_cq_resp{queue->setup().completion_events.finish(),
+                                                    queue->setup().errors.finish()});
+}
+
+void create_srq(const Call& call) {
+  const auto asked = call.read<ib_uverbs_create_srq>();
+  const auto driver = read_padded<mlx5_ib_create_srq>(call.driver_in);
+  constexpr std::uint32_t segment = hal::mlx5::segment_bytes;
+  require_at_most("max_wr", asked.max_wr, limits::queue_depth - 1);
+  require_at_most("max_sge", asked.max_sge, limits::receive_stride / segment - 1);
+  const std::uint32_t depth = std::bit_ceil(asked.max_wr + 1);
+  const std::uint32_t stride = std::bit_ceil(segment * (1 + std::max(asked.max_sge, 1U)));
+  ib_uverbs_create_srq_resp reply{};
+  reply.srq_handle = call.context.add(std::make_shared<Srq>(
+      call.context.get<Domain>(asked.pd_handle),
+      Place::ring(call.device, driver.buf_addr, std::uint64_t{depth} * stride),
+      Place::record(call.device, driver.db_addr), depth, stride));
+  reply.max_wr = depth - 1;
+  reply.max_sge = stride / segment - 1;
+  write_clipped(call.out, reply);
+  write_clipped(call.driver_out, Context::number_of(reply.srq_handle));
+}
+
+void query_srq(const Call& call) {
+  const auto layout =
+      call.context.get<Srq>(call.read<ib_uverbs_query_srq>().srq_handle)->ring.layout();
+  write_clipped(call.out,
+                ib_uverbs_query_srq_resp{layout.depth - 1,
+                                         layout.stride / hal::mlx5::segment_bytes - 1, 0, 0});
+}
+
+void destroy_srq(const Call& call) {
+  call.context.remove<Srq>(call.read<ib_uverbs_destroy_srq>().srq_handle);
+}
+
+struct Command {
+  std::uint32_t number;
+  void (*run)(const Call&);
+  /// The sizes of the plain form's core structures.
+  std::size_t in_bytes;
+  std::size_t out_bytes;
+  bool has_extended_form = false;
+};
+
+constexpr Command commands[] = {
+    {IB_USER_VERBS_CMD_GET_CONTEXT, get_context, sizeof(ib_uverbs_get_context),
+     sizeof(ib_uverbs_get_context_resp)},
+    {IB_USER_VERBS_CMD_QUERY_DEVICE, query_device, sizeof(ib_uverbs_query_device),
+     sizeof(ib_uverbs_query_device_resp), true},
+    {IB_USER_VERBS_CMD_QUERY_PORT, query_port, sizeof(ib_uverbs_query_port),
+     sizeof(ib_uverbs_query_port_resp)},
+    {IB_USER_VERBS_CMD_ALLOC_PD, allocate_domain, sizeof(ib_uverbs_alloc_pd),
+     sizeof(ib_uverbs_alloc_pd_resp)},
+    {IB_USER_VERBS_CMD_DEALLOC_PD, destroy<Domain>, sizeof(ib_uverbs_dealloc_pd), 0},
+    {IB_USER_VERBS_CMD_CREATE_AH, create_address, sizeof(ib_uverbs_create_ah),
+     sizeof(ib_uverbs_create_ah_resp)},
+    {IB_USER_VERBS_CMD_DESTROY_AH, destroy<AddressHandle>, sizeof(ib_uverbs_destroy_ah), 0},
+    {IB_USER_VERBS_CMD_REG_MR, register_memory, sizeof(ib_uverbs_reg_mr),
+     sizeof(ib_uverbs_reg_mr_resp)},
+    {IB_USER_VERBS_CMD_DEREG_MR, destroy<Key>, sizeof(ib_uverbs_dereg_mr), 0},
+    {IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, create_channel, sizeof(ib_uverbs_create_comp_channel),
+     sizeof(ib_uverbs_create_comp_channel_resp)},
+    {IB_USER_VERBS_CMD_CREATE_CQ, create_cq, sizeof(ib_uverbs_create_cq),
+     sizeof(ib_uverbs_create_cq_resp), true},
+    {IB_USER_VERBS_CMD_DESTROY_CQ, destroy_cq, sizeof(ib_uverbs_destroy_cq),
+     sizeof(ib_uverbs_destroy_cq_resp)},
+    {IB_USER_VERBS_CMD_CREATE_QP, create_qp, sizeof(ib_uverbs_create_qp),
+     sizeof(ib_uverbs_create_qp_resp), true},
+    {IB_USER_VERBS_CMD_QUERY_QP, query_qp, sizeof(ib_uverbs_query_qp),
+     sizeof(ib_uverbs_query_qp_resp)},
+    {IB_USER_VERBS_CMD_MODIFY_QP, modify_qp, sizeof(ib_uverbs_modify_qp), 0, true},
+    {IB_USER_VERBS_CMD_DESTROY_QP, destroy_qp, sizeof(ib_uverbs_destroy_qp),
+     sizeof(ib_uverbs_destroy_qp_resp)},
+    {IB_USER_VERBS_CMD_CREATE_SRQ, create_srq, sizeof(ib_uverbs_create_srq),
+     sizeof(ib_uverbs_create_srq_resp)},
+    {IB_USER_VERBS_CMD_QUERY_SRQ, query_srq, sizeof(ib_uverbs_query_srq),
+     sizeof(ib_uverbs_query_srq_resp)},
+    {IB_USER_VERBS_CMD_DESTROY_SRQ, destroy_srq, sizeof(ib_uverbs_destroy_srq),
+     sizeof(ib_uverbs_destroy_srq_resp)},
+};
+
+}  // namespace
+
+void run_write(Context& context, std::span<const std::byte> command) {
+  const auto header = read_padded<ib_uverbs_cmd_hdr>(command);
+  const bool extended = (header.command & IB_USER_VERBS_CMD_FLAG_EXTENDED) != 0;
+  const std::uint32_t number = header.command & ~IB_USER_VERBS_CMD_FLAG_EXTENDED;
+  const std::size_t header_bytes = sizeof header + (extended ? sizeof(ib_uverbs_ex_cmd_hdr) : 0);
+  if (command.size() < header_bytes) refuse(EINVAL, "a command has only {} bytes", command.size());
+  const Command* found = std::ranges::find(commands, number, &Command::number);
+  if (found == std::end(commands) || (extended && !found->has_extended_form)) {
+    refuse(EOPNOTSUPP, "command {:#x} is not supported", header.command);
+  }
+  if (!context.async_events && number != IB_USER_VERBS_CMD_GET_CONTEXT) {
+    refuse(EINVAL, "the context has not been set up");
+  }
+
+  // Both forms have the reply's address, if any, right behind the first header. A plain command
+  // counts 4-byte words of everything; an extended one counts 8-byte words of each part.
+  const auto second = read_padded<ib_uverbs_ex_cmd_hdr>(command.subspan(sizeof header));
+  const std::size_t in_bytes = extended ? 8 * std::size_t{header.in_words} : found->in_bytes;
+  const std::size_t out_bytes = extended ? 8 * std::size_t{header.out_words} : found->out_bytes;
+  const std::size_t all_in =
+      extended ? header_bytes + in_bytes + 8 * std::size_t{second.provider_in_words}
+               : 4 * std::size_t{header.in_words};
+  const std::size_t all_out = extended ? out_bytes + 8 * std::size_t{second.provider_out_words}
+                              : out_bytes == 0 ? 0
+                                               : 4 * std::size_t{header.out_words};
+  if (all_in != command.size())
+    refuse(EINVAL, "a command of {} bytes claims {}", command.size(), all_in);
+  if (all_in < header_bytes + in_bytes || all_out < std::max(out_bytes, found->out_bytes)) {
+    refuse(ENOSPC, "command {:#x} or the room for its reply is too short", header.command);
+  }
+
+  const std::span<std::byte> out = context.device().memory().reach(second.response, all_out);
+  std::ranges::fill(out, std::byte{});
+  const std::span<const std::byte> in = command.subspan(header_bytes);
+  found->run({context, context.device(), in.first(in_bytes), in.subspan(in_bytes),
+              out.first(out_bytes), out.subspan(out_bytes), extended});
+}
+
+}  // namespace belfry::sim::vnic

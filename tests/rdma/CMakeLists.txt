@@ -1,0 +1,1 @@
+belfry_host_test(path_test path_test.cpp)

@@ -1,0 +1,27 @@
+# A build with sanitizers has no virtual device, and would be too slow in a VM.
+if(NOT BELFRY_GPU STREQUAL cpu OR NOT TARGET belfry_vnic)
+  return()
+endif()
+
+# The large pages leave holes between the executable's segments.
+add_executable(verbs_pe verbs_pe.cpp)
+target_include_directories(verbs_pe PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(verbs_pe PRIVATE belfry)
+target_link_options(verbs_pe PRIVATE
+  LINKER:--wrap=ibv_reg_mr_iova2,--wrap=ibv_create_qp,-z,max-page-size=0x200000)
+
+add_executable(verbs_test jobs_test.cpp proxy_test.cpp)
+target_link_libraries(verbs_test PRIVATE test_main test_process)
+target_compile_definitions(verbs_test PRIVATE
+  BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
+  CONFORMANCE="$<TARGET_FILE:conformance>"
+  VERBS_PE="$<TARGET_FILE:verbs_pe>"
+)
+add_dependencies(verbs_test belfry_cli conformance verbs_pe)
+
+# The set-up cases start virtual devices of their own. The rest use whichever device is there.
+add_test(NAME verbs_set_up COMMAND verbs_test -ts=set-up)
+add_test(NAME verbs_on_vnic COMMAND belfry_cli vnic -- $<TARGET_FILE:verbs_test> -tse=set-up)
+add_test(NAME verbs_on_softroce COMMAND ${PROJECT_SOURCE_DIR}/tests/softroce/softroce.sh
+  --time-limit 840 $<TARGET_FILE:verbs_test> -tse=set-up)
+set_tests_properties(verbs_on_softroce PROPERTIES LABELS vm PROCESSORS 2 TIMEOUT 900)

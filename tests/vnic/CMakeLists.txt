@@ -1,0 +1,35 @@
+belfry_host_test(vnic_commands_test commands_test.cpp)
+target_link_libraries(vnic_commands_test PRIVATE belfry_vnic_core)
+
+# The rest need the preloaded library, which builds with sanitizers lack.
+if(NOT TARGET belfry_vnic OR NOT BELFRY_GPU STREQUAL cpu)
+  return()
+endif()
+
+find_library(BELFRY_IBVERBS ibverbs REQUIRED)
+find_library(BELFRY_MLX5 mlx5 REQUIRED)
+
+add_library(vnic_loopback MODULE loopback.cpp)
+
+add_executable(vnic_test
+  devx_test.cpp
+  differential_test.cpp
+  programs_test.cpp
+  rig.cpp
+  rules_test.cpp
+  traffic_test.cpp
+)
+target_link_libraries(vnic_test PRIVATE test_main test_process ${BELFRY_IBVERBS} ${BELFRY_MLX5})
+target_compile_definitions(vnic_test PRIVATE
+  BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
+  LOOPBACK_LIBRARY="$<TARGET_FILE:vnic_loopback>"
+)
+# It is many small cases, whose speed does not matter.
+target_compile_options(vnic_test PRIVATE -O0)
+add_dependencies(vnic_test belfry_cli vnic_loopback)
+
+foreach(link infiniband roce)
+  add_test(NAME vnic_${link}
+    COMMAND belfry_cli vnic --link ${link} -- $<TARGET_FILE:vnic_test> --test-suite-exclude=programs)
+endforeach()
+add_test(NAME vnic_programs COMMAND belfry_cli vnic -- $<TARGET_FILE:vnic_test> --test-suite=programs)

@@ -1,5 +1,8 @@
-// The part of GpuCalls that lets a GPU and a NIC reach each other over the bus.
+// The part of GpuCalls that lets a GPU and a NIC reach each other over the bus. The CPU executor
+// has no need of it.
 #pragma once
+
+#if defined(__HIP__) || defined(__CUDACC__)
 
 #include <dlfcn.h>
 #include <hip/hip_runtime.h>
@@ -109,3 +112,5 @@ inline bool orders_nic_writes(int device) {
 }  // namespace gpu_runtime
 }  // namespace BELFRY_PLATFORM
 }  // namespace belfry::hal
+
+#endif

@@ -112,7 +112,7 @@ void destroy(const Call& call) {
 
 void register_memory(const Call& call) {
   const auto asked = call.read<ib_uverbs_reg_mr>();
-  const auto has = [&](std::uint32_t flags) { return (asked.access_flags & flags) != 0; };
+  const auto has = [all = asked.access_flags](std::uint32_t flags) { return (all & flags) != 0; };
   const hal::Access access{has(IBV_ACCESS_LOCAL_WRITE), has(IBV_ACCESS_REMOTE_READ),
                            has(IBV_ACCESS_REMOTE_WRITE), has(IBV_ACCESS_REMOTE_ATOMIC)};
   constexpr std::uint32_t known = (2 * IBV_ACCESS_HUGETLB - 1) | IB_UVERBS_ACCESS_OPTIONAL_RANGE;

@@ -25,5 +25,8 @@ if(TARGET belfry_vnic)
   add_dependencies(belfry_cli belfry_vnic)
 endif()
 
+add_subdirectory(decode)
+target_link_libraries(belfry_cli PRIVATE belfry_decode)
+
 add_subdirectory(cc)
 target_link_libraries(belfry_cli PRIVATE belfry_driver)

@@ -55,6 +55,12 @@ class Parser {
     }
   }
 
+  void add_decode_options() {
+    add_valued("--transport", "rc|dc", "The kind of queue that the WQEs are for [inferred]");
+    add_valued("--order", "big|little",
+               "The byte order of printed words [little for gdb, od and hexdump, or else big]");
+  }
+
   /// Gives the words after the options, or nothing if it printed the help.
   std::optional<Arguments> parse(const Arguments& arguments) {
     auto [options, rest] = split(arguments);
@@ -62,11 +68,12 @@ class Parser {
     try {
       app_.parse(options);
     } catch (const CLI::CallForHelp&) {
-      fmt::print(
-          "usage: {}\n{}\nDefaults are in brackets. Each setting also has a variable, such "
-          "as {}.\n",
-          usage_, CLI::Formatter().make_groups(&app_, CLI::AppFormatMode::Normal),
-          example_variable_);
+      fmt::print("usage: {}\n{}\n", usage_,
+                 CLI::Formatter().make_groups(&app_, CLI::AppFormatMode::Normal));
+      if (example_variable_ != nullptr) {
+        fmt::print("Defaults are in brackets. Each setting also has a variable, such as {}.\n",
+                   example_variable_);
+      }
       return std::nullopt;
     } catch (const CLI::ParseError& error) {
       throw Error(fmt::format("{}; usage: {}", error.what(), usage_));
@@ -199,6 +206,39 @@ std::optional<Arguments> parse_vnic(const Arguments& arguments) {
   }
   if (command->empty()) throw Error(fmt::format("give a command to run; usage: {}", usage));
   return command;
+}
+
+std::optional<decode::Request> parse_decode(const Arguments& arguments) {
+  constexpr const char* usage = "belfry decode [--transport rc|dc] [--order big|little] [FILE]";
+  Parser parser(usage, nullptr);
+  parser.add_decode_options();
+  // Options may follow the file.
+  Arguments reordered = arguments;
+  if (!arguments.empty() && (arguments.front() == "-" || !arguments.front().starts_with('-'))) {
+    std::ranges::rotate(reordered, reordered.begin() + 1);
+  }
+  const std::optional<Arguments> files = parser.parse(reordered);
+  if (!files) return std::nullopt;
+  if (files->size() > 1) {
+    throw Error(fmt::format("give one file, or the hex on standard input; usage: {}", usage));
+  }
+  const auto chooses_first = [&](const char* option, const char* first,
+                                 const char* second) -> std::optional<bool> {
+    const std::optional<std::string> typed = parser.given(option);
+    const std::string value = text::normalized(typed.value_or("auto"));
+    if (value == "auto") return std::nullopt;
+    if (value == first || value == second) return value == first;
+    throw Error(text::refusal(option, *typed, fmt::format("{}, {} or auto", first, second)));
+  };
+  decode::Request request;
+  if (!files->empty()) request.path = files->front();
+  if (const auto rc = chooses_first("--transport", "rc", "dc")) {
+    request.options.transport = *rc ? hal::QueueType::rc : hal::QueueType::dci;
+  }
+  if (const auto big = chooses_first("--order", "big", "little")) {
+    request.options.order = *big ? decode::Order::big : decode::Order::little;
+  }
+  return request;
 }
 
 std::optional<Settings> parse_info(const Arguments& arguments) {

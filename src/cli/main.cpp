@@ -49,6 +49,11 @@ int vnic(const Arguments& arguments) {
   return command ? run_on_virtual_fabric(*command) : 0;
 }
 
+int explain(const Arguments& arguments) {
+  const std::optional<decode::Request> request = parse_decode(arguments);
+  return request ? decode::run(*request) : 0;
+}
+
 int version(const Arguments& /*arguments*/) {
   fmt::print("belfry {}\n", BELFRY_VERSION);
   return 0;
@@ -59,6 +64,7 @@ constexpr std::array commands{
     Command{"run", "start the PEs of a job: belfry run -n N [OPTIONS] PROGRAM [ARGS...]", run},
     Command{"vnic", "run a command on virtual mlx5 devices: belfry vnic [OPTIONS] -- COMMAND...",
             vnic},
+    Command{"decode", "explain and check WQEs given as hex: belfry decode [FILE]", explain},
     Command{"info", "show what this machine offers and the settings in force", info},
     Command{"version", "print the version", version},
     Command{"help", "print this list", help},

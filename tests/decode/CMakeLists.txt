@@ -1,0 +1,12 @@
+belfry_host_test(decode_test explain_test.cpp hex_test.cpp)
+target_link_libraries(decode_test PRIVATE belfry_decode)
+
+belfry_host_test(decode_command_test command_test.cpp)
+target_link_libraries(decode_command_test PRIVATE test_process)
+target_compile_definitions(decode_command_test PRIVATE
+  BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
+  PROJECT_ROOT="${PROJECT_SOURCE_DIR}"
+)
+add_dependencies(decode_command_test belfry_cli)
+target_compile_options(decode_test PRIVATE -O0)
+target_compile_options(decode_command_test PRIVATE -O0)

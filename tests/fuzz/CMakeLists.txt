@@ -1,0 +1,46 @@
+# The parts that the targets exercise, apart from the rest of the library, which takes minutes to
+# instrument.
+string(JOIN "|" fuzzed_paths "hal/(cpu/)?[^/]+" "sim/([^/]+|(trace|vnic)/.+)" "src/cli/decode/.+"
+  "src/cli/cc/(edits|launches|rewriter|shared_.+|tokens)")
+set(fuzzed_sources executor_options.cpp)
+foreach(library belfry belfry_decode belfry_driver belfry_vnic_core)
+  get_target_property(sources ${library} SOURCES)
+  get_target_property(directory ${library} SOURCE_DIR)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
+    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE path)
+    if(path MATCHES "^(${fuzzed_paths})\\.cpp$")
+      list(APPEND fuzzed_sources ${source})
+    endif()
+  endforeach()
+endforeach()
+add_library(fuzzed STATIC EXCLUDE_FROM_ALL ${fuzzed_sources})
+target_include_directories(fuzzed PUBLIC $<TARGET_PROPERTY:belfry,INCLUDE_DIRECTORIES>)
+set_source_files_properties(${PROJECT_SOURCE_DIR}/hal/cpu/blocks.cpp PROPERTIES
+  INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/hal/cpu/include)
+target_compile_definitions(fuzzed PUBLIC $<TARGET_PROPERTY:belfry,COMPILE_DEFINITIONS>)
+target_link_libraries(fuzzed PUBLIC Boost::context fmt::fmt Threads::Threads)
+
+add_custom_target(fuzzers)
+
+# belfry_fuzzer(NAME RUNS SOURCES...): the libFuzzer program fuzz_NAME, and a test that gives it RUNS
+# inputs from a fixed seed. It starts from seeds/NAME/ and uses NAME.dict, if they exist.
+function(belfry_fuzzer name runs)
+  if(NOT CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+    # The linter needs to be told how the files would be compiled.
+    add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${ARGN})
+    target_link_libraries(fuzz_${name} PRIVATE fuzzed)
+    return()
+  endif()
+  add_executable(fuzz_${name} ${ARGN})
+  target_link_libraries(fuzz_${name} PRIVATE fuzzed)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+  add_test(NAME fuzz_${name} COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run.sh
+    $<TARGET_FILE:fuzz_${name}> --fresh -seed=1 -runs=${runs})
+  set_tests_properties(fuzz_${name} PROPERTIES LABELS fuzz)
+endfunction()
+
+belfry_fuzzer(hex 10000 hex.cpp)
+belfry_fuzzer(rewriter 40000 rewriter.cpp)
+belfry_fuzzer(vnic 5000 vnic.cpp vnic_script.cpp)

@@ -111,6 +111,10 @@ class Nic {
 
   /// What peers need in order to reach this NIC. It has the same size on every PE.
   virtual std::vector<std::byte> address() = 0;
+  /// If the NIC has a queue pair of its own to each PE, their numbers in rank order. It then needs
+  /// those of the other ends before meet(). In the address they would make it grow with the job.
+  [[nodiscard]] virtual std::vector<std::uint32_t> link_numbers() const { return {}; }
+  virtual void take_link_numbers(std::span<const std::uint32_t> /*theirs*/) {}
   /// Takes every PE's address, in rank order.
   virtual void meet(std::span<const std::byte> addresses) = 0;
   [[nodiscard]] virtual mlx5::AddressVector address_vector(int peer) const = 0;

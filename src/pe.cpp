@@ -8,6 +8,7 @@
 
 #include "src/fault_text.hpp"
 #include "src/gather.hpp"
+#include "src/queue_numbers.hpp"
 #include "src/self_test.hpp"
 
 namespace belfry::detail {
@@ -28,6 +29,9 @@ Pe::~Pe() { stop(); }
 
 void Pe::start() {
   require_same_settings();
+  if (const std::vector<std::uint32_t> links = nic_->link_numbers(); !links.empty()) {
+    nic_->take_link_numbers(exchange_queue_numbers(*bootstrap_, links));
+  }
   nic_->meet(bootstrap_->allgather(nic_->address()));
   if (nic_->traits().real) self_test(*nic_, *bootstrap_, settings_.transport);
   heap_.start();

@@ -293,8 +293,7 @@ std::unique_ptr<QueueSet> make_devx_queues(const Card& card, const QueueRequest&
   if (!card.capabilities.devx) {
     throw Error(
         fmt::format("rings in GPU memory need DEVX, which {} does not offer; update its firmware "
-                    "and driver, or "
-                    "use --ring-memory host",
+                    "and driver, or use --ring-memory host",
                     card.port.path().device));
   }
   return std::make_unique<DevxQueues>(card, request);

@@ -31,12 +31,16 @@ auto* reach(const rdma::Port& port, const Processor& gpu, std::span<std::byte> b
   if (made != nullptr) return made;
   throw Error(fmt::format(
       "{} cannot reach GPU memory as a dma-buf ({}) or as peer memory ({}); use Linux 5.12 or "
-      "later "
-      "with NVIDIA's open kernel modules or ROCm 5.6 or later, load nvidia-peermem, or use {}",
+      "later with NVIDIA's open kernel modules or ROCm 5.6 or later, load nvidia-peermem, or use "
+      "{}",
       port.path().device, first, std::strerror(errno), way_out));
 }
 
 }  // namespace
+
+bool needs_flush(const Processor& owner) {
+  return owner.is_real_gpu() && !owner.calls->orders_nic_writes(owner.device);
+}
 
 rdma::Owned<ibv_mr> register_region(const rdma::Port& port, const Region& region) {
   const std::span<std::byte> bytes = region.bytes;

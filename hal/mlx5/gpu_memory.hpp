@@ -10,6 +10,9 @@
 
 namespace belfry::hal::mlx5 {
 
+/// Whether a running kernel can see a device's writes to the memory of `owner` out of their order.
+bool needs_flush(const Processor& owner);
+
 /// The memory may be anybody's.
 rdma::Owned<ibv_mr> register_region(const rdma::Port& port, const Region& region);
 

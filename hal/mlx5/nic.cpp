@@ -35,14 +35,12 @@ class DirectNic final : public Nic {
         watcher_(card_, options.rank, std::move(sink)) {}
 
   [[nodiscard]] NicTraits traits() const override {
-    const GpuCalls* gpu = options_.gpu.calls;
     return {.max_message = std::min(card_.port.path().max_message, 1U << log_max_message),
             .address_segments = compact_ ? 1U : 3U,
             .big_endian_replies = card_.capabilities.big_endian_replies,
             .real = true,
             .shares_atomics = false,
-            .needs_flush = gpu != nullptr && gpu->orders_nic_writes != nullptr &&
-                           !gpu->orders_nic_writes(options_.gpu.device)};
+            .needs_flush = needs_flush(options_.gpu)};
   }
 
   std::vector<std::byte> address() override {

@@ -11,8 +11,8 @@
 
 namespace belfry::hal::rdma {
 
-/// A packet is sent 7 times, 4.096 us << ack_timeout apart, so a dead peer fails a request after 2
-/// s or, on a device that stretches its timer, a few times that.
+/// A packet is sent 7 times, 4.096 us << ack_timeout apart, so a dead peer fails a request after
+/// 2 s or, on a device that stretches its timer, a few times that.
 constexpr std::uint8_t ack_timeout = 16;
 constexpr std::uint8_t retry_count = 6;  ///< rxe takes 7 to mean for ever.
 constexpr std::uint8_t rnr_retry_forever = 7;

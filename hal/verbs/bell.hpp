@@ -39,8 +39,7 @@ class Bell {
     if (rung_.load() == nullptr) return;
     for (Rope* rope = rung_.exchange(nullptr); rope != nullptr;) {
       Rope* const next = rope->next_;
-      // Pairs with the exchange in rung(): a doorbell that finds the rope listed is seen by
-      // `visit`.
+      // Pairs with the exchange in rung(): `visit` sees a doorbell that finds the rope listed.
       rope->listed_.exchange(false);
       visit(*rope);
       rope = next;

@@ -15,7 +15,6 @@
 namespace belfry::hal::verbs {
 namespace {
 
-/// A PE's address is this, then the number of its queue pair to each PE.
 struct Address {
   rdma::Endpoint endpoint;
   std::uint32_t staged_key;
@@ -86,30 +85,36 @@ class ProxyNic final : public Nic {
   }
 
   [[nodiscard]] NicTraits traits() const override {
-    return {.max_message = std::uint64_t{1} << 30, .address_segments = 1, .real = true};
+    return {.max_message = std::uint64_t{1} << 30,
+            .address_segments = 1,
+            .real = true,
+            .needs_flush = needs_flush_};
   }
 
   std::vector<std::byte> address() override {
     const Address address{port_.path().endpoint, marker_->rkey, port_.path().max_message,
                           port_.reads_in_flight(), has_real_gpu_};
-    std::vector<std::byte> bytes(address_bytes());
-    std::memcpy(bytes.data(), &address, sizeof address);
-    for (const Link& link : links_) {
-      const std::uint32_t number = link.number();
-      std::memcpy(&bytes[sizeof address + link.pe() * sizeof number], &number, sizeof number);
-    }
-    return bytes;
+    const auto bytes = std::as_bytes(std::span(&address, 1));
+    return {bytes.begin(), bytes.end()};
+  }
+
+  [[nodiscard]] std::vector<std::uint32_t> link_numbers() const override {
+    std::vector<std::uint32_t> numbers(links_.size());
+    std::ranges::transform(links_, numbers.begin(), &Link::number);
+    return numbers;
+  }
+
+  void take_link_numbers(std::span<const std::uint32_t> theirs) override {
+    peer_numbers_.assign(theirs.begin(), theirs.end());
   }
 
   void meet(std::span<const std::byte> addresses) override {
     std::vector<Link::Peer> peers;
     bool any_real_gpu = false;
     for (const Link& link : links_) {
-      const std::byte* bytes = &addresses[link.pe() * address_bytes()];
       Address address{};
-      std::uint32_t number = 0;
-      std::memcpy(&address, bytes, sizeof address);
-      std::memcpy(&number, bytes + sizeof address + pe_ * sizeof number, sizeof number);
+      std::memcpy(&address, &addresses[link.pe() * sizeof address], sizeof address);
+      const std::uint32_t number = peer_numbers_.at(link.pe());
       if (const auto why = rdma::mismatch(port_.path().endpoint, address.endpoint)) {
         throw Error(fmt::format("this PE's port cannot reach PE {}'s: {}", link.pe(), *why));
       }
@@ -144,6 +149,7 @@ class ProxyNic final : public Nic {
     try {
       memory.with_device = mlx5::register_region(port_, region);
       memory.remote_key = memory.with_device->rkey;
+      if (mlx5::needs_flush(region.owner)) needs_flush_ = true;
     } catch (const Error&) {
       if (!region.owner.is_real_gpu() && !region.may_be_staged) throw;
     }
@@ -190,10 +196,6 @@ class ProxyNic final : public Nic {
     std::deque<Ring> rings_;
   };
 
-  [[nodiscard]] std::size_t address_bytes() const {
-    return sizeof(Address) + links_.size() * sizeof(std::uint32_t);
-  }
-
   [[nodiscard]] rdma::Owned<ibv_mr> register_own(const Mapping& memory, Access access) const {
     return port_.register_memory({memory.data(), memory.size()},
                                  reinterpret_cast<std::uintptr_t>(memory.data()), access);
@@ -218,6 +220,9 @@ class ProxyNic final : public Nic {
   Shared shared_;
   Bell bell_;
   std::deque<Link> links_;
+  std::vector<std::uint32_t> peer_numbers_;
+  /// The device itself writes to the memory of a GPU that does not keep such writes in order.
+  std::atomic<bool> needs_flush_{false};
   std::atomic<std::uint64_t> next_number_{0x100};
   Proxy proxy_;
 };

@@ -26,8 +26,7 @@ class Proxy {
   void stop();
   [[nodiscard]] std::unique_lock<std::mutex> lock();
 
-  /// A `polled` ring's doorbell is not
-  /// trapped.
+  /// A `polled` ring's doorbell is not trapped.
   void add(std::deque<Ring>& rings, bool polled);
   void remove(std::deque<Ring>& rings);
 

@@ -24,6 +24,12 @@ Defect local_defect(Refusal refusal, const Buffer& buffer) {
   return {Syndrome::local_protection, "local " + explain(refusal, buffer)};
 }
 
+/// The device's writes to a GPU may still be on their way. A copy by the GPU comes after them.
+void await_device_writes(const Processor& owner, const std::byte* any_byte) {
+  std::byte copy{};
+  if (owner.is_real_gpu()) copy_with(owner, &copy, any_byte, 1);
+}
+
 }  // namespace
 
 mlx5::AddressVector address_vector_of(int pe) {
@@ -92,8 +98,9 @@ std::optional<Defect> Ring::route() {
     return Defect{Syndrome::local_operation, "the verbs NIC has no receive rings"};
   }
   for (const Buffer& buffer : wqe_.buffers()) {
-    const Refusal refusal = shared_->keys.find_local(buffer, local_right(wqe_.verb)).refusal;
-    if (refusal != Refusal::none) return local_defect(refusal, buffer);
+    const Place local = shared_->keys.find_local(buffer, local_right(wqe_.verb));
+    if (local.refusal != Refusal::none) return local_defect(local.refusal, buffer);
+    if (wqe_.verb == Verb::dump) await_device_writes(local.memory->region.owner, local.bytes);
   }
   if (wqe_.verb == Verb::nop || wqe_.verb == Verb::dump) return std::nullopt;
   if (!wqe_.dc) {
@@ -192,10 +199,8 @@ void Ring::settle(const Piece& piece, std::span<const std::byte> reply) {
   if (piece.by_message) {
     copy_with(owner, local.bytes, reply.data(),
               std::min<std::size_t>(reply.size(), piece.local.bytes));
-  } else if (owner.is_real_gpu()) {
-    // The device's writes to the GPU may still be on their way. A copy by the GPU comes after them.
-    std::byte last{};
-    copy_with(owner, &last, local.bytes + piece.local.bytes - 1, 1);
+  } else {
+    await_device_writes(owner, local.bytes + piece.local.bytes - 1);
   }
 }
 

@@ -1,4 +1,4 @@
-add_library(conformance_jobs STATIC jobs.cpp stall.cpp)
+add_library(conformance_jobs STATIC jobs.cpp launched.cpp stall.cpp)
 target_link_libraries(conformance_jobs PUBLIC belfry PRIVATE fmt::fmt)
 target_include_directories(conformance_jobs PUBLIC ${PROJECT_SOURCE_DIR})
 

@@ -105,7 +105,7 @@ TEST_CASE("a null local buffer ends the job") {
   check_mistake(Mistake::null_buffer, {"24 bytes is null"});
 }
 
-TEST_CASE("a wrong key ends the job, naming the first error and not the flushes") {
+TEST_CASE("L14: a wrong key ends the job, naming the first error and not the flushes") {
   check_mistake(Mistake::wrong_key, {"remote access", "QP"});
 }
 

@@ -1,10 +1,9 @@
-// A heap in GPU memory, which host code never follows a pointer into. Under `belfry run` these
+// A heap in GPU memory, which host code never follows a pointer into. Under a launcher these
 // cases take the heap that the job has.
-#include <cstdlib>
 #include <vector>
 
-#include "src/launch/variables.hpp"
 #include "tests/conformance/callers.hpp"
+#include "tests/conformance/launched.hpp"
 #include "tests/conformance/observers.hpp"
 
 namespace belfry::test {
@@ -14,7 +13,7 @@ using Word = std::uint64_t;
 constexpr std::size_t count = 700;
 
 void on_gpu_heaps(const std::function<void(Runtime&)>& body) {
-  if (std::getenv(launch::rank_variable) != nullptr) {
+  if (launched_rank()) {
     for_each_job({}, body);
     return;
   }

@@ -9,8 +9,8 @@
 #include <set>
 #include <string>
 
-#include "src/launch/variables.hpp"
 #include "tests/conformance/harness.hpp"
+#include "tests/conformance/launched.hpp"
 
 namespace belfry::test {
 namespace {
@@ -55,10 +55,8 @@ struct Equipment {
 /// By PE. A process that is one PE uses the first.
 std::array<Equipment, Job::most_pes> equipment;
 
-const char* launched_rank() { return std::getenv(launch::rank_variable); }
-
 Equipment& equipment_of(const Runtime& runtime) {
-  return equipment.at(launched_rank() != nullptr ? 0 : runtime.my_pe());
+  return equipment.at(launched_rank() ? 0 : runtime.my_pe());
 }
 
 /// A real GPU is equipped once, while no kernel runs.
@@ -95,7 +93,7 @@ Runtime& join_job() {
   if (!process_runtime) {
     int gpus = 0;
     require_success(hipGetDeviceCount(&gpus));
-    require_success(hipSetDevice(std::stoi(launched_rank()) % gpus));
+    require_success(hipSetDevice(launched_rank().value_or(0) % gpus));
     equipment[0].acquire();
     process_runtime.emplace();
   }
@@ -126,7 +124,7 @@ struct LeaveJob final : doctest::IReporter {
 REGISTER_LISTENER("leave_job", 1, LeaveJob);
 
 void skip(const char* reason) {
-  if (launched_rank() == nullptr || std::strcmp(launched_rank(), "0") == 0) {
+  if (launched_rank().value_or(0) == 0) {
     MESSAGE("skipped: ", doctest::String(reason));
   }
 }
@@ -162,8 +160,8 @@ std::chrono::seconds time_limit() {
 /// Calls `use(cluster, job)` for each job that is chosen.
 template <class Use>
 void with_each_cluster(const std::vector<Job>& jobs, Use use) {
-  if (launched_rank() != nullptr) {
-    skip("it needs a Cluster; run it without `belfry run`");
+  if (launched_rank()) {
+    skip("it needs a Cluster; run it without a launcher");
     return;
   }
   if (gpu_is_real()) equip_real_gpu();
@@ -213,7 +211,7 @@ std::optional<std::string> run(Cluster& cluster, const Job& job,
 }  // namespace
 
 void for_each_job(const Needs& needs, const std::function<void(Runtime&)>& body) {
-  if (launched_rank() != nullptr) {
+  if (launched_rank()) {
     run_as_launched_pe(needs, body);
     return;
   }

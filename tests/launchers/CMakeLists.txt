@@ -9,6 +9,16 @@ add_dependencies(launchers_test scripted_pe)
 
 add_executable(launched_pe launched_pe.c)
 target_link_libraries(launched_pe PRIVATE belfry)
+target_compile_definitions(launchers_test PRIVATE LAUNCHED_PE="$<TARGET_FILE:launched_pe>")
+add_dependencies(launchers_test launched_pe)
+
+# A build with sanitizers has no virtual device.
+if(TARGET belfry_vnic)
+  target_sources(launchers_test PRIVATE simulator_test.cpp)
+  target_compile_definitions(launchers_test PRIVATE
+    HAS_VNIC CONFORMANCE="$<TARGET_FILE:conformance>")
+  add_dependencies(launchers_test conformance)
+endif()
 
 if(OPEN_MPI_FOUND AND BELFRY_MPIRUN)
   add_executable(launched_mpi_pe launched_pe.c)
@@ -18,10 +28,9 @@ if(OPEN_MPI_FOUND AND BELFRY_MPIRUN)
   target_sources(launchers_test PRIVATE mpirun_test.cpp)
   target_compile_definitions(launchers_test PRIVATE
     MPIRUN="${BELFRY_MPIRUN}"
-    LAUNCHED_PE="$<TARGET_FILE:launched_pe>"
     LAUNCHED_MPI_PE="$<TARGET_FILE:launched_mpi_pe>"
   )
-  add_dependencies(launchers_test launched_pe launched_mpi_pe)
+  add_dependencies(launchers_test launched_mpi_pe)
 else()
   message(STATUS "No Open MPI here: start-up under mpirun is not tested")
 endif()

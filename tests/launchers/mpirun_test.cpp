@@ -1,7 +1,7 @@
 // Jobs that Open MPI's mpirun starts on this host.
 #include <csignal>
 
-#include "tests/cli/jobs.hpp"
+#include "tests/vnic/under_vnic.hpp"
 
 namespace belfry::test {
 namespace {
@@ -69,7 +69,7 @@ TEST_CASE("under mpirun a job fails with one cause, and global_exit gives its st
   CHECK(mpirun(2, {LAUNCHED_PE, "exit"}).status == 7);
 }
 
-TEST_CASE("under mpirun a killed PE stops the rest and is named") {
+TEST_CASE("L14: under mpirun a killed PE stops the rest and is named") {
   const ProcessResult result = mpirun(3, {LAUNCHED_PE, "kill"});
   INFO(result.err);
   CHECK(result.status != 0);
@@ -81,6 +81,20 @@ TEST_CASE("PEs that ask for different NICs are refused once") {
   check_one_cause(mpirun(2, {LAUNCHED_PE, ":", "-n", "1", "-x", "BELFRY_NIC=verbs", LAUNCHED_PE}),
                   "PE 0 has BELFRY_NIC=sim but PE 2 has verbs");
 }
+
+#ifdef HAS_VNIC
+TEST_CASE("under mpirun the conformance suite is one job, on the NIC that was asked for") {
+  const Words command = mpirun_of(2) + Words{"-x",
+                                             "BELFRY_NIC=mlx5",
+                                             "-x",
+                                             "BELFRY_PES_PER_NODE=1",
+                                             CONFORMANCE,
+                                             "--no-colors",
+                                             "--source-file=*values_test*"};
+  check_conforms(run_process(under_vnic("", command), local_mpi()), 2);
+  check_one_cause(run_process(under_vnic("--port down", command), local_mpi()), "port is down");
+}
+#endif
 
 TEST_CASE("PEs do not outlive an mpirun that is killed") {
   const ScratchDirectory files;

@@ -23,6 +23,7 @@ expect '[1-9]*' '[1-9]' 'PE 3 exited, was killed|rank 3 .*signal 9' "${mpirun[@]
 expect 1 1 '^belfry: .*PE 2 is on node1, but the simulated NIC' \
   "${mpirun[@]}" -n 4 -x BELFRY_NIC=sim "$pe"
 if (($#)); then
-  LIMIT=3000 expect 0 2 'Status: SUCCESS' mpirun --bind-to none -H node0,node1 "$bin/conformance" "$@"
+  LIMIT=3000 expect 0 2 'Status: SUCCESS' mpirun --bind-to none -H node0,node1 -x BELFRY_NIC=verbs \
+    "$bin/conformance" --no-colors "$@"
 fi
 ((failures == 0))

@@ -1,14 +1,10 @@
 // The mlx5 backend on unmodified libibverbs and libmlx5, under `belfry vnic`.
 #include <csignal>
 
-#include "tests/cli/jobs.hpp"
+#include "tests/vnic/under_vnic.hpp"
 
 namespace belfry::test {
 namespace {
-
-Words under_vnic(const std::string& device, const Words& command) {
-  return tool("vnic") + split(device, ' ') + Words{"--"} + command;
-}
 
 Words mlx5_job(const std::string& device, const std::string& options, const Words& program) {
   return under_vnic(device, job(3, split("--nic mlx5 --pes-per-node 1 " + options, ' ') + program));
@@ -19,13 +15,9 @@ Words scenario(const std::string& device, const std::string& options, const char
   return mlx5_job(device, "--contexts 1 --host-contexts 1 " + options, pe(what));
 }
 
-std::ptrdiff_t lines_with(const std::string& text, const std::string& part) {
-  return std::ranges::count_if(split(text, '\n'),
-                               [&](const std::string& line) { return contains(line, part); });
-}
-
 /// A put with a signal takes two doorbells, a wait and a test none, and each get one.
 constexpr const char* without_flush = "doorbells 2 0 0 1 1";
+constexpr const char* with_flush = "doorbells 2 1 1 2 2";
 
 ProcessResult check_exchange(const Words& command, const char* doorbells = without_flush) {
   ProcessResult result = run_process(command);
@@ -33,22 +25,6 @@ ProcessResult check_exchange(const Words& command, const char* doorbells = witho
   CHECK(result.status == 0);
   CHECK(lines_with(result.out, doorbells) == 3);
   return result;
-}
-
-void check_conformance(const std::string& device, const std::string& options) {
-  const ProcessResult result = run_process(mlx5_job(device, options, {CONFORMANCE}));
-  INFO(device, " ", options, ": ", result.out, result.err);
-  CHECK(result.status == 0);
-  CHECK(lines_with(result.out, "Status: SUCCESS") == 3);
-  CHECK(lines_with(result.out, " 0 passed") == 0);
-}
-
-// Every pair of transport, link and kind of ring is in one of these.
-TEST_CASE("the conformance suite passes over RC and DC, InfiniBand and RoCE, with both rings") {
-  check_conformance("--link infiniband", "--transport rc --ring-memory host");
-  check_conformance("--link infiniband", "--transport dc --ring-memory gpu");
-  check_conformance("--link roce", "--transport rc --ring-memory gpu");
-  check_conformance("--link roce", "--transport dc --ring-memory host --doorbell-relay");
 }
 
 TEST_CASE("a GPU maps each doorbell page once, with any transport, link and kind of ring") {
@@ -66,10 +42,15 @@ TEST_CASE("a GPU maps each doorbell page once, with any transport, link and kind
 }
 
 TEST_CASE("waits, tests, gets and quiet flush only a heap in a GPU that needs it") {
-  constexpr const char* with_flush = "doorbells 2 1 1 2 2";
   check_exchange(scenario("", "--heap-memory gpu --transport rc", "unordered"), with_flush);
   check_exchange(scenario("", "--heap-memory gpu --transport dc", "unordered"), with_flush);
   check_exchange(scenario("", "--heap-memory host", "unordered"));
+}
+
+TEST_CASE("the verbs NIC flushes likewise where its device writes to the GPU") {
+  check_exchange(scenario("", "--nic verbs --heap-memory gpu", "unordered"), with_flush);
+  check_exchange(scenario("", "--nic verbs --heap-memory gpu", "ordered"));
+  check_exchange(scenario("", "--nic verbs --heap-memory host", "unordered"));
 }
 
 TEST_CASE("auto picks mlx5 and says so") {

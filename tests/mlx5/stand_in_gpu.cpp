@@ -37,7 +37,8 @@ void* allocate(int /*device*/, std::size_t bytes) {
 const hal::GpuCalls& stand_in_gpu(std::string_view kind) {
   static hal::GpuCalls calls = hal::emulated_gpu_calls();
   calls.emulated = false;
-  calls.allocate = kind == "no-memory" ? allocate<PROT_NONE> : allocate < PROT_READ | PROT_WRITE > ;
+  calls.allocate = allocate < PROT_READ | PROT_WRITE > ;
+  if (kind == "no-memory") calls.allocate = allocate<PROT_NONE>;
   calls.release = [](void*) noexcept {};
   calls.unpin = unpin;
   calls.is_gpu_memory = [](const void*) { return false; };

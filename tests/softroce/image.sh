@@ -25,16 +25,13 @@ download() {
 }
 
 unpack() {
-  command -v apt-get >/dev/null ||
-    fail "the VM's kernel comes from Debian; elsewhere add a device to this host:" \
-      "rdma link add rxe0 type rxe netdev INTERFACE"
   echo "softroce: downloading Debian's kernel and busybox into $PWD" >&2
   rm -rf packages root initramfs
   mkdir -p packages root/bin root/modules
   cd packages
   download || { ((EUID == 0)) && apt-get update -qq && download; } ||
-    fail "cannot download Debian's linux-image-amd64; run apt-get update, or, if this is not" \
-      "Debian, add a device to this host: rdma link add rxe0 type rxe netdev INTERFACE"
+    fail "cannot download Debian's linux-image-amd64; run apt-get update, or add a device" \
+      "to this host: rdma link add rxe0 type rxe netdev INTERFACE"
   local package version module file
   for package in *.deb; do
     dpkg-deb --fsys-tarfile "$package" |

@@ -59,9 +59,10 @@ if ((nodes == 1)) && ! $always_vm; then
   done
 fi
 
-[[ $(uname -m) == x86_64 ]] ||
-  fail "the VM runs this host's programs, so it needs x86-64; instead add a device here:" \
+if [[ $(uname -m) != x86_64 ]] || ! grep -qsx ID=debian /etc/os-release; then
+  fail "this host cannot run the VM, which needs Debian on x86-64; instead add a device here:" \
     "rdma link add rxe0 type rxe netdev INTERFACE"
+fi
 for tool in qemu-system-x86_64 ip rdma ss; do
   command -v $tool >/dev/null || fail "$tool is missing; ./dev softroce installs it"
 done

@@ -19,9 +19,10 @@ target_compile_definitions(verbs_test PRIVATE
 )
 add_dependencies(verbs_test belfry_cli conformance verbs_pe)
 
-# The set-up cases start virtual devices of their own. The rest use whichever device is there.
-add_test(NAME verbs_set_up COMMAND verbs_test -ts=set-up)
-add_test(NAME verbs_on_vnic COMMAND belfry_cli vnic -- $<TARGET_FILE:verbs_test> -tse=set-up)
+# Some cases start virtual devices of their own. The rest use whichever device is there.
+add_test(NAME verbs_own_device COMMAND verbs_test -ts=own-device)
+add_test(NAME verbs_on_vnic COMMAND belfry_cli vnic -- $<TARGET_FILE:verbs_test> -tse=own-device)
 add_test(NAME verbs_on_softroce COMMAND ${PROJECT_SOURCE_DIR}/tests/softroce/softroce.sh
-  --time-limit 840 $<TARGET_FILE:verbs_test> -tse=set-up)
-set_tests_properties(verbs_on_softroce PROPERTIES LABELS vm PROCESSORS 2 TIMEOUT 900)
+  --time-limit 840 $<TARGET_FILE:verbs_test> -tse=own-device)
+set_tests_properties(verbs_on_softroce PROPERTIES LABELS vm PROCESSORS 2 TIMEOUT 900
+  SKIP_REGULAR_EXPRESSION "softroce: this host cannot run the VM")

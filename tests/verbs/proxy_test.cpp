@@ -66,6 +66,11 @@ void await(Predicate ready) {
   }
 }
 
+rdma::Path usable_path() {
+  const char* device = std::getenv("BELFRY_DEVICE");
+  return rdma::choose_path(rdma::list_devices(), {.devices = device != nullptr ? device : ""});
+}
+
 struct Setup {
   std::array<bool, pes> on_gpu{};
   std::uint32_t max_message = UINT32_MAX;
@@ -74,9 +79,7 @@ struct Setup {
 /// PE 0 posts to a DC initiator. Each PE has one region of noise.
 struct Job {
   explicit Job(const Setup& setup = {}) {
-    const char* device = std::getenv("BELFRY_DEVICE");
-    rdma::Path path =
-        rdma::choose_path(rdma::list_devices(), {.devices = device != nullptr ? device : ""});
+    rdma::Path path = usable_path();
     path.max_message = std::min(path.max_message, setup.max_message);
     std::vector<std::byte> addresses;
     for (int pe = 0; pe < pes; ++pe) {
@@ -88,6 +91,9 @@ struct Job {
     }
     std::minstd_rand random(1);
     for (int pe = 0; pe < pes; ++pe) {
+      std::array<std::uint32_t, pes> other_ends{};
+      for (int peer = 0; peer < pes; ++peer) other_ends[peer] = nics[peer]->link_numbers().at(pe);
+      nics[pe]->take_link_numbers(other_ends);
       nics[pe]->meet(addresses);
       memory[pe] = Mapping::create(2 * region_bytes, /*shared=*/false);
       std::generate_n(at(pe, 0), region_bytes, [&] { return std::byte(random() >> 8); });
@@ -249,6 +255,12 @@ TEST_CASE(
       job.place(write, 1, 0, {job.data(0, 8)});
     });
   }
+}
+
+TEST_CASE("a PE's address does not grow with the job") {
+  const Job job;
+  const auto alone = open_nic({usable_path()}, [](const std::string& cause) { FAIL_CHECK(cause); });
+  CHECK(alone->address().size() == job.nics[0]->address().size());
 }
 
 TEST_CASE("a peer that vanishes is named although nothing was sent to it") {

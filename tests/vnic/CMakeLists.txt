@@ -6,9 +6,6 @@ if(NOT TARGET belfry_vnic OR NOT BELFRY_GPU STREQUAL cpu)
   return()
 endif()
 
-find_library(BELFRY_IBVERBS ibverbs REQUIRED)
-find_library(BELFRY_MLX5 mlx5 REQUIRED)
-
 add_library(vnic_loopback MODULE loopback.cpp)
 
 add_executable(vnic_test

@@ -1,26 +1,14 @@
 // The `belfry vnic` command, and the distribution's own verbs programs under it.
-#include <doctest/doctest.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <string>
-#include <vector>
 
-#include "tests/support/process.hpp"
+#include "tests/cli/jobs.hpp"
 
 namespace belfry::test {
 namespace {
 
-using Words = std::vector<std::string>;
-
-bool mentions(const std::string& text, const std::string& part) {
-  return text.find(part) != std::string::npos;
-}
-
-ProcessResult vnic(Words words) {
-  words.insert(words.begin(), {BELFRY_TOOL, "vnic"});
-  return run_process(words);
-}
+ProcessResult vnic(const Words& words) { return run_process(tool("vnic") + words); }
 
 void check_both_ends(Words command, const std::string& link = "infiniband") {
   INFO(command.front(), " ", command.back(), " on ", link);
@@ -30,7 +18,7 @@ void check_both_ends(Words command, const std::string& link = "infiniband") {
   Process server(command, options);
   const std::string announcement = "listening on port ";
   std::string said;
-  for (std::size_t lines = 1; !mentions(said, announcement); ++lines)
+  for (std::size_t lines = 1; !contains(said, announcement); ++lines)
     said = server.await_lines(lines);
   const int port = std::stoi(said.substr(said.find(announcement) + announcement.size()));
   command.insert(command.end(), {"-p", std::to_string(port), "127.0.0.1"});
@@ -38,7 +26,7 @@ void check_both_ends(Words command, const std::string& link = "infiniband") {
   REQUIRE_MESSAGE(client.status == 0, client.out, client.err);
   const ProcessResult served = server.wait();
   CHECK_MESSAGE(served.status == 0, served.out, served.err);
-  CHECK(!mentions(client.out + served.out, "invalid data"));
+  CHECK(!contains(client.out + served.out, "invalid data"));
 }
 
 TEST_SUITE_BEGIN("programs");
@@ -46,12 +34,12 @@ TEST_SUITE_BEGIN("programs");
 TEST_CASE("ibv_devinfo shows one active port of the kind asked for") {
   const ProcessResult infiniband = vnic({"--", "ibv_devinfo", "-v"});
   CHECK(infiniband.status == 0);
-  CHECK(mentions(infiniband.out, "PORT_ACTIVE"));
-  CHECK(mentions(infiniband.out, "ATOMIC_HCA"));
+  CHECK(contains(infiniband.out, "PORT_ACTIVE"));
+  CHECK(contains(infiniband.out, "ATOMIC_HCA"));
   const ProcessResult roce = vnic({"--link", "RoCE", "ibv_devinfo", "-v"});
   CHECK(roce.status == 0);
-  CHECK(mentions(roce.out, "Ethernet"));
-  CHECK(mentions(roce.out, "::ffff:198.18.0.1, RoCE v2"));
+  CHECK(contains(roce.out, "Ethernet"));
+  CHECK(contains(roce.out, "::ffff:198.18.0.1, RoCE v2"));
 }
 
 TEST_CASE("the ping-pong programs succeed") {
@@ -75,7 +63,7 @@ TEST_CASE("the command's status is passed on") {
   CHECK(vnic({"--", "sh", "-c", "kill -TERM $$"}).status == 128 + SIGTERM);
   const ProcessResult missing = vnic({"--", "no-such-program"});
   CHECK(missing.status == 127);
-  CHECK(mentions(missing.err, "not in PATH"));
+  CHECK(contains(missing.err, "not in PATH"));
 }
 
 TEST_CASE("bad options are refused with what is accepted") {
@@ -84,11 +72,11 @@ TEST_CASE("bad options are refused with what is accepted") {
     CHECK(result.status == 2);
     return result.err;
   };
-  CHECK(mentions(refusal({}), "give a command"));
-  CHECK(mentions(refusal({"--link", "iwarp", "true"}), "infiniband or roce"));
-  CHECK(mentions(refusal({"--lnik", "roce", "true"}), "did you mean --link"));
-  CHECK(mentions(refusal({"--inject", "revoke-keys", "true"}), "revoke-keys@N"));
-  CHECK(mentions(refusal({"--gids", "none", "true"}), "--link roce"));
+  CHECK(contains(refusal({}), "give a command"));
+  CHECK(contains(refusal({"--link", "iwarp", "true"}), "infiniband or roce"));
+  CHECK(contains(refusal({"--lnik", "roce", "true"}), "did you mean --link"));
+  CHECK(contains(refusal({"--inject", "revoke-keys", "true"}), "revoke-keys@N"));
+  CHECK(contains(refusal({"--gids", "none", "true"}), "--link roce"));
 }
 
 TEST_CASE("the partition table and the memlock limit are as asked") {
@@ -101,12 +89,12 @@ TEST_CASE("the partition table and the memlock limit are as asked") {
 TEST_CASE("no process or file is left, however it ends") {
   for (const int signal : {0, SIGTERM, SIGKILL}) {
     CAPTURE(signal);
-    Process tool({BELFRY_TOOL, "vnic", "sh", "-c",
-                  R"(sleep 600 & echo $!; echo "$SYSFS_PATH"; [ $0 = 0 ] || wait)",
-                  std::to_string(signal)});
-    const std::string said = tool.await_lines(2);
-    kill(tool.id(), signal);
-    CHECK(tool.wait().status == (signal == 0 ? 0 : 128 + signal));
+    Process command({BELFRY_TOOL, "vnic", "sh", "-c",
+                     R"(sleep 600 & echo $!; echo "$SYSFS_PATH"; [ $0 = 0 ] || wait)",
+                     std::to_string(signal)});
+    const std::string said = command.await_lines(2);
+    kill(command.id(), signal);
+    CHECK(command.wait().status == (signal == 0 ? 0 : 128 + signal));
     const std::string folder = said.substr(said.find('/'), said.size() - said.find('/') - 1);
     CHECK(kill(std::stoi(said), 0) == -1);
     CHECK(access(folder.c_str(), F_OK) == -1);

@@ -12,8 +12,9 @@
 namespace belfry::hal::rdma {
 
 /// A packet is sent 7 times, 4.096 us << ack_timeout apart, so a dead peer fails a request after
-/// 2 s or, on a device that stretches its timer, a few times that.
-constexpr std::uint8_t ack_timeout = 16;
+/// 7.5 s or, on a device that stretches its timer, a few times that. With less, a busy SoftRoCE
+/// host is taken for dead. The bootstrap notices a dead PE by itself, so it does not wait for this.
+constexpr std::uint8_t ack_timeout = 18;
 constexpr std::uint8_t retry_count = 6;  ///< rxe takes 7 to mean for ever.
 constexpr std::uint8_t rnr_retry_forever = 7;
 constexpr std::uint8_t rnr_timer = 12;  ///< 0.64 ms.

@@ -179,6 +179,14 @@ std::string describe_verb(const Wqe& wqe) {
   return describe_atomic(wqe);
 }
 
+constexpr std::string_view unknown_syndrome = "unknown syndrome";
+
+Fence fence_of(unsigned mode) {
+  constexpr unsigned strong_ordering = 0x60;  // rdma-core has no name for it.
+  if (mode == strong_ordering) return Fence::all;
+  return mode > MLX5_WQE_CTRL_INITIATOR_SMALL_FENCE ? Fence::replies : Fence::none;
+}
+
 }  // namespace
 
 std::string_view name(Syndrome syndrome) {
@@ -198,13 +206,17 @@ std::string_view name(Syndrome syndrome) {
     case Syndrome::rnr_retries_exceeded: return "receiver-not-ready retries exceeded";
     case Syndrome::remote_abort: return "remote abort";
   }
-  return "unknown syndrome";
+  return unknown_syndrome;
 }
 
 std::uint64_t Wqe::bytes() const {
   std::uint64_t total = inline_data.size();
   for (const Buffer& buffer : buffers()) total += buffer.bytes;
   return total;
+}
+
+bool is_error(Syndrome syndrome) {
+  return syndrome != Syndrome::none && name(syndrome) != unknown_syndrome;
 }
 
 WqeControl decode_control(std::span<const std::byte> bytes) {
@@ -217,7 +229,7 @@ WqeControl decode_control(std::span<const std::byte> bytes) {
           .qpn = second >> 8,
           .segments = second & 0xff,
           .signalled = (segment.fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE) != 0,
-          .fenced = (segment.fm_ce_se & fence_mode_bits) > MLX5_WQE_CTRL_INITIATOR_SMALL_FENCE,
+          .fence = fence_of(segment.fm_ce_se & fence_mode_bits),
           .solicited = (segment.fm_ce_se & MLX5_WQE_CTRL_SOLICITED) != 0};
 }
 
@@ -286,7 +298,8 @@ std::string describe(const Wqe& wqe) {
   if (wqe.dc) {
     text += fmt::format(", DCT {:#x} ({} AV)", wqe.dc->target, wqe.dc->full ? "full" : "compact");
   }
-  if (wqe.control.fenced) text += ", fenced";
+  if (wqe.control.fence == Fence::replies) text += ", fenced";
+  if (wqe.control.fence == Fence::all) text += ", strongly ordered";
   if (wqe.control.signalled) text += ", signalled";
   return text;
 }

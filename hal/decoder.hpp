@@ -34,6 +34,8 @@ enum class Syndrome : std::uint8_t {
 };
 
 std::string_view name(Syndrome syndrome);
+/// Whether it is one of those above, other than none.
+bool is_error(Syndrome syndrome);
 
 struct Defect {
   Syndrome syndrome;
@@ -47,6 +49,9 @@ constexpr std::size_t max_wqe_bytes = max_wqe_segments * mlx5::segment_bytes;
 constexpr std::size_t max_rc_wqe_segments = 63;
 constexpr std::size_t max_buffers = 32;
 
+/// Which earlier WQEs must be complete before one starts: none, reads and atomics, or all.
+enum class Fence : std::uint8_t { none, replies, all };
+
 struct WqeControl {
   std::uint8_t opcode = 0;
   std::uint8_t opmod = 0;
@@ -54,7 +59,7 @@ struct WqeControl {
   std::uint32_t qpn = 0;
   std::uint32_t segments = 0;
   bool signalled = false;
-  bool fenced = false;
+  Fence fence = Fence::none;
   bool solicited = false;
 
   /// A WQE whose size is 0 still takes up the slot that it starts in.

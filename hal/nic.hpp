@@ -90,6 +90,8 @@ struct NicTraits {
   std::uint64_t first_count = 0;
   /// Who must be shown the accesses of posters that run on the host's processor, if anybody.
   Observer* observer = nullptr;
+  /// Nothing keeps a WQE behind an earlier write but a strongly ordered one between them.
+  bool writes_may_overtake = false;
   /// There is a device behind it, which start-up tests.
   bool real = false;
   /// It honours Region::shares_atomics.

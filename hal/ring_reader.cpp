@@ -46,7 +46,8 @@ RingReader::Mistake RingReader::take_doorbell() {
 
 RingReader::Mistake RingReader::take_record() {
   // Pairs with the fence before the poster's store to the record.
-  const std::uint32_t record = be32toh(__atomic_load_n(pair_.record, __ATOMIC_ACQUIRE));
+  last_record_ = __atomic_load_n(pair_.record, __ATOMIC_ACQUIRE);
+  const std::uint32_t record = be32toh(last_record_);
   const auto added = static_cast<std::uint16_t>(record - limit_);
   if (added > mlx5::max_depth) {
     return fmt::format("its doorbell record went back from {} to {}", limit_ & 0xffff, record);

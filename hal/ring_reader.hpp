@@ -37,6 +37,9 @@ class RingReader {
 
   /// Whether the doorbell holds a value that take_doorbell() has not seen.
   [[nodiscard]] bool has_new_doorbell() const;
+  /// The two words, as they were in memory when they were last taken.
+  [[nodiscard]] std::uint64_t last_doorbell() const { return last_doorbell_; }
+  [[nodiscard]] std::uint32_t last_record() const { return last_record_; }
   /// Checks the doorbell, then takes the record.
   Mistake take_doorbell();
   /// Takes the limit from the record alone, where the doorbell is shared and has been seen rung.
@@ -59,6 +62,7 @@ class RingReader {
   std::uint64_t fetched_;
   std::uint64_t limit_;
   std::atomic<std::uint64_t> last_doorbell_{0};
+  std::uint32_t last_record_ = 0;
   std::optional<std::uint16_t> last_index_;
   std::vector<mlx5::Segment> copy_;
 };

@@ -10,6 +10,8 @@
 #include <thread>
 #include <utility>
 
+#include <belfry/hal/executor.hpp>
+
 namespace belfry::hal {
 namespace {
 
@@ -33,6 +35,7 @@ class FreeRunning final : public Scheduler {
  public:
   std::unique_ptr<TaskHandle> spawn(const std::string& name, const TaskLocals& locals,
                                     std::function<void()> body) override {
+    const OwnCalls own;
     return std::make_unique<Thread>(name, locals, std::move(body));
   }
 
@@ -42,6 +45,7 @@ class FreeRunning final : public Scheduler {
     constexpr std::uint32_t spins = 64;
     constexpr std::uint32_t yields = 20'000;
     if (attempt < spins) return;
+    const OwnCalls own;
     if (attempt < yields) {
       std::this_thread::yield();
     } else {
@@ -52,6 +56,7 @@ class FreeRunning final : public Scheduler {
   // std::atomic::wait would not do: it has no time limit and its futexes are private to a process.
   void wait(Event& event, std::uint32_t seen, Duration limit) override {
     const timespec timeout{limit / 1s, (limit % 1s).count()};
+    const OwnCalls own;
     ++event.sleepers;
     syscall(SYS_futex, &event.count, FUTEX_WAIT, seen, limit == forever ? nullptr : &timeout);
     --event.sleepers;
@@ -62,16 +67,64 @@ class FreeRunning final : public Scheduler {
     if (event.sleepers != 0) syscall(SYS_futex, &event.count, FUTEX_WAKE, INT_MAX);
   }
 
-  Duration now() override { return std::chrono::steady_clock::now().time_since_epoch(); }
+  Duration now() override {
+    const OwnCalls own;
+    return std::chrono::steady_clock::now().time_since_epoch();
+  }
 };
+
+class Stepper final : public TaskHandle {
+ public:
+  Stepper(Scheduler& owner, const std::string& name, Event& event,
+          std::function<Scheduler::Duration()> step)
+      : owner_(&owner), event_(&event) {
+    task_ = owner.spawn(name, {.scheduler = &owner}, [this, run = std::move(step)] {
+      for (std::uint32_t seen = event_->count; !stopping_; seen = event_->count) {
+        if (const auto idle_for = run(); idle_for > 0s) owner_->wait(*event_, seen, idle_for);
+      }
+    });
+  }
+
+  ~Stepper() override {
+    stopping_ = true;
+    owner_->notify(*event_);
+  }
+
+  Stepper(const Stepper&) = delete;
+  Stepper& operator=(const Stepper&) = delete;
+
+ private:
+  Scheduler* owner_;
+  Event* event_;
+  std::atomic<bool> stopping_{false};
+  std::unique_ptr<TaskHandle> task_;
+};
+
+constinit std::atomic<Scheduler*> process_scheduler{nullptr};
 
 }  // namespace
 
-Scheduler& scheduler() {
+std::unique_ptr<TaskHandle> Scheduler::attach(const std::string& name, Event& event,
+                                              std::function<Duration()> step) {
+  return std::make_unique<Stepper>(*this, name, event, std::move(step));
+}
+
+Scheduler& free_running() {
   // Never destroyed: tasks and exit handlers use it until the process is gone.
-  static auto* const free_running = new FreeRunning;
-  Scheduler* inherited = current_task().scheduler;
-  return inherited != nullptr ? *inherited : *free_running;
+  static auto* const the_one = new FreeRunning;
+  return *the_one;
+}
+
+Scheduler& scheduler() {
+  Scheduler* found = current_task().scheduler;
+  if (found == nullptr) found = process_scheduler.load(std::memory_order_acquire);
+  return found != nullptr ? *found : free_running();
+}
+
+void set_process_scheduler(Scheduler& chosen) { process_scheduler = &chosen; }
+
+void offer_host() {
+  if (executor::may_be_preempted()) scheduler().offer();
 }
 
 void pause_host(std::uint32_t attempt) { scheduler().pause(attempt); }

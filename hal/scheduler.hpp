@@ -18,6 +18,7 @@ namespace belfry::hal {
 struct Event {
   std::atomic<std::uint32_t> count{0};
   std::atomic<std::uint32_t> sleepers{0};
+  std::uint32_t first_waiter = 0;  ///< For a scheduler that keeps a list of them.
 };
 
 /// Owns a started task. Destruction waits for it to end.
@@ -37,6 +38,13 @@ class Scheduler {
   [[nodiscard]] virtual std::unique_ptr<TaskHandle> spawn(const std::string& name,
                                                           const TaskLocals& locals,
                                                           std::function<void()> body) = 0;
+  /// Starts a task that needs no stack of its own. `step` does a little work, and gives how long it
+  /// has no more unless `event` is notified. It must not throw or wait. Destroying the handle ends
+  /// the task.
+  [[nodiscard]] virtual std::unique_ptr<TaskHandle> attach(const std::string& name, Event& event,
+                                                           std::function<Duration()> step);
+  /// Another task may run here, although the caller has more to do.
+  virtual void offer() {}
   /// The caller polls memory; `attempt` counts the failed polls of this wait.
   virtual void pause(std::uint32_t attempt) = 0;
   /// Returns once the event's count differs from `seen` or `limit` has passed, and maybe sooner.
@@ -45,9 +53,28 @@ class Scheduler {
   [[nodiscard]] virtual Duration now() = 0;
 };
 
-/// The calling task's scheduler. Unless another was handed down it is the free-running one, whose
-/// tasks are threads and whose clock is the system's.
+/// While one lives, this thread's calls to the C library are a scheduler's own. Those that block or
+/// start threads must not be taken for the program's.
+class OwnCalls {
+ public:
+  OwnCalls() { ++depth; }
+  ~OwnCalls() { --depth; }
+  OwnCalls(const OwnCalls&) = delete;
+  OwnCalls& operator=(const OwnCalls&) = delete;
+
+  static bool active() { return depth != 0; }
+
+ private:
+  static inline constinit thread_local int depth = 0;
+};
+
+/// The scheduler whose tasks are threads and whose clock is the system's.
+Scheduler& free_running();
+
+/// The calling task's scheduler: the one handed down to it, or else the process's.
 Scheduler& scheduler();
+/// The process's is the free-running one until this is called. `chosen` must never be destroyed.
+void set_process_scheduler(Scheduler& chosen);
 
 /// Blocks until `ready()`. Whoever makes it true must notify `event` afterwards.
 template <class Predicate>

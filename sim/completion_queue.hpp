@@ -19,6 +19,7 @@ class CompletionQueue : private hal::CqeWriter {
   using CqeWriter::at_start_of_lap;
   using CqeWriter::has_overrun;
   using CqeWriter::Layout;
+  using CqeWriter::next_entry;
   using CqeWriter::next_number;
   using CqeWriter::urgent_end;
   using CqeWriter::would_overrun;

@@ -11,8 +11,11 @@
 #include "sim/audit.hpp"
 #include "sim/fabric.hpp"
 #include "sim/port.hpp"
+#include "sim/tap.hpp"
 
 namespace belfry::sim {
+
+class Explorer;
 
 /// What all the queues of one NIC share.
 struct Environment {
@@ -24,6 +27,9 @@ struct Environment {
   hal::ErrorSink report;
   /// Whether `report` hears of error completions too, which software can see for itself.
   bool reports_completions = true;
+  Tap* tap = nullptr;
+  /// Null unless there is a seed or a fault.
+  Explorer* explorer = nullptr;
   /// Doorbells are noted, but no WQE is fetched.
   std::atomic<bool> stalled{false};
   /// The queues that cannot go on until a frame is answered or freed.

@@ -25,8 +25,13 @@ struct Address {
 
 class Nic::Key final : public hal::Registration {
  public:
-  explicit Key(KeyEntry& entry) : entry_(&entry), key_(entry.key) {}
-  ~Key() override { entry_->key = 0; }
+  Key(KeyEntry& entry, Tap* tap) : entry_(&entry), key_(entry.key), tap_(tap) {
+    if (tap_ != nullptr) tap_->key_added(key_, entry.region);
+  }
+  ~Key() override {
+    entry_->key = 0;
+    if (tap_ != nullptr) tap_->key_removed(key_);
+  }
   Key(const Key&) = delete;
   Key& operator=(const Key&) = delete;
 
@@ -36,6 +41,7 @@ class Nic::Key final : public hal::Registration {
  private:
   KeyEntry* entry_;
   std::uint32_t key_;
+  Tap* tap_;
 };
 
 class Nic::Queues final : public hal::QueueSet {
@@ -44,6 +50,7 @@ class Nic::Queues final : public hal::QueueSet {
       : nic_(&nic),
         polled_(request.poster.is_real_gpu()),
         memory_(request, first_number, nic.environment_.options.first_count) {
+    if (nic.tap_) nic.tap_->queues_created(first_number, request);
     const std::uint64_t first_count = nic.environment_.options.first_count;
     Audit* audit = polled_ ? nullptr : nic.environment_.audit;
     for (std::uint32_t i = 0; i < request.count; ++i) {
@@ -62,11 +69,13 @@ class Nic::Queues final : public hal::QueueSet {
   }
 
   ~Queues() override {
+    const hal::executor::NoPreemption holding_locks;
     const std::scoped_lock lock(nic_->mutex_);
     std::erase(nic_->queues_, this);
     nic_->past_marks_ += marks();
     if (nic_->audit_) nic_->audit_->release(memory_.bytes().data(), memory_.bytes().size());
     requesters_.clear();
+    if (nic_->tap_) nic_->tap_->queues_destroyed(memory_.pair(0).number);
   }
 
   Queues(const Queues&) = delete;
@@ -116,21 +125,24 @@ Marks& Marks::operator+=(const Marks& other) {
   for (std::uint64_t Marks::* count :
        {&Marks::doorbells, &Marks::wqes, &Marks::bytes, &Marks::completions, &Marks::errors,
         &Marks::flushes, &Marks::full_rings, &Marks::wrapped_wqes, &Marks::index_wraps,
-        &Marks::completion_laps, &Marks::packets}) {
+        &Marks::completion_laps, &Marks::packets, &Marks::overtakes, &Marks::shuffled_packets}) {
     this->*count += other.*count;
   }
   longest_message = std::max(longest_message, other.longest_message);
   return *this;
 }
 
-Nic::Nic(std::shared_ptr<Fabric> fabric, int pe, const Options& options, hal::ErrorSink report)
+Nic::Nic(std::shared_ptr<Fabric> fabric, int pe, const Options& options, hal::ErrorSink report,
+         std::unique_ptr<Tap> tap)
     : fabric_(std::move(fabric)),
+      tap_(std::move(tap)),
       environment_{.options = options,
                    .lid = static_cast<Lid>(pe + 1),
                    .fabric = fabric_.get(),
                    .port = &fabric_->create(static_cast<Lid>(pe + 1)),
                    .audit = nullptr,
-                   .report = std::move(report)} {
+                   .report = std::move(report),
+                   .tap = tap_.get()} {
   // An atomic cannot be split.
   if (options.max_message < sizeof(std::uint64_t) || options.max_message > Options{}.max_message) {
     throw Error(fmt::format("the simulated port's message limit is {} bytes; use 8 to {}",
@@ -138,7 +150,13 @@ Nic::Nic(std::shared_ptr<Fabric> fabric, int pe, const Options& options, hal::Er
   }
   environment_.port->state().dc_key = options.dc_key;
   if (options.audit) environment_.audit = &audit_.emplace(environment_.report);
-  if (options.packets_only || fabric_->reach() != Fabric::Reach::one_process) start_task();
+  for (const Fault& fault : options.faults) validate(fault, fabric_->size());
+  if (options.seed || std::ranges::any_of(options.faults, strikes_at_wqe)) {
+    environment_.explorer = &explorer_.emplace(environment_);
+  }
+  if (explorer_ || options.packets_only || fabric_->reach() != Fabric::Reach::one_process) {
+    start_task();
+  }
 }
 
 Nic::~Nic() { stop(); }
@@ -149,7 +167,8 @@ hal::NicTraits Nic::traits() const {
           .address_segments = options.roce ? 3U : 1U,
           .big_endian_replies = options.big_endian_replies,
           .first_count = options.first_count,
-          .observer = environment_.audit};
+          .observer = environment_.audit,
+          .writes_may_overtake = options.writes_may_overtake()};
 }
 
 std::uint32_t Nic::take_numbers(std::uint32_t count) {
@@ -166,6 +185,7 @@ std::vector<std::byte> Nic::address() {
   if (!own_target_) {
     own_target_ = take_numbers(1);
     *environment_.port->state().queue(*own_target_) = {QueueState::target, 0, 0};
+    if (tap_) tap_->target_created(*own_target_);
   }
   const Address address{environment_.port->name(), *own_target_};
   const auto bytes = std::as_bytes(std::span(&address, 1));
@@ -188,7 +208,8 @@ hal::mlx5::AddressVector Nic::address_vector(int peer) const {
 
 std::unique_ptr<hal::Registration> Nic::register_memory(const hal::Region& region) {
   const std::scoped_lock lock(mutex_);
-  if (KeyEntry* entry = environment_.port->add_key(region, 0)) return std::make_unique<Key>(*entry);
+  if (KeyEntry* entry = environment_.port->add_key(region, 0))
+    return std::make_unique<Key>(*entry, tap_.get());
   throw Error(fmt::format("the simulated NIC has only {} keys; register fewer buffers",
                           PortState::max_keys));
 }
@@ -205,8 +226,6 @@ std::unique_ptr<hal::QueueSet> Nic::create_queues(const hal::QueueRequest& reque
 
 void Nic::stop() {
   stall();
-  stopping_ = true;
-  hal::scheduler().notify(environment_.port->state().work);
   task_.reset();
 }
 
@@ -214,11 +233,18 @@ void Nic::stall() { environment_.stalled = true; }
 
 void Nic::resume() {
   environment_.stalled = false;
+  hal::scheduler().notify(environment_.port->state().work);
+  const hal::executor::NoPreemption holding_locks;
   const std::scoped_lock lock(mutex_);
   for (Queues* queues : queues_) queues->resume();
 }
 
+std::vector<std::string> Nic::unstruck_faults() const {
+  return explorer_ ? explorer_->injector().unstruck() : std::vector<std::string>{};
+}
+
 Marks Nic::marks() {
+  const hal::executor::NoPreemption holding_locks;
   const std::scoped_lock lock(mutex_);
   Marks total = past_marks_;
   for (Queues* queues : queues_) total += queues->marks();
@@ -227,37 +253,32 @@ Marks Nic::marks() {
 
 void Nic::start_task() {
   if (task_) return;
-  task_ =
-      hal::scheduler().spawn("belfry-nic", {.scheduler = hal::current_task().scheduler}, [this] {
-        try {
-          run_task();
-        } catch (const std::exception& error) {
-          environment_.report(error.what());
-        }
-      });
+  task_ = hal::scheduler().attach("belfry-nic", environment_.port->state().work, [this] {
+    try {
+      return work();
+    } catch (const std::exception& error) {
+      environment_.report(error.what());
+      return hal::Scheduler::forever;
+    }
+  });
 }
 
-void Nic::run_task() {
-  hal::Scheduler& scheduler = hal::scheduler();
-  hal::Event& work = environment_.port->state().work;
-  for (std::uint32_t idle = 0;;) {
-    const std::uint32_t seen = work.count;
-    if (stopping_) return;
-    const bool called = fabric_->serve(environment_.lid);
-    if (serve_queues() || called) {
-      idle = 0;
-    } else if (polls_) {
-      scheduler.pause(idle);
-      idle = std::max(idle, idle + 1);
-    } else {
-      scheduler.wait(work, seen, hal::Scheduler::forever);
-    }
-  }
+hal::Scheduler::Duration Nic::work() {
+  const bool called = fabric_->serve(environment_.lid);
+  const bool rung = serve_queues();
+  const auto idle_for = explorer_ ? explorer_->run() : hal::Scheduler::forever;
+  if (!polls_) return idle_for;
+  // A real GPU's doorbell notifies nobody.
+  idle_polls_ =
+      called || rung || idle_for.count() == 0 ? 0 : std::max(idle_polls_, idle_polls_ + 1);
+  hal::scheduler().pause(idle_polls_);
+  return {};
 }
 
 bool Nic::serve_queues() {
-  const std::scoped_lock lock(mutex_);
   const bool some_are_waiting = environment_.waiting_queues != 0;
+  if (!polls_ && !some_are_waiting) return false;
+  const std::scoped_lock lock(mutex_);
   bool rung = false;
   for (Queues* queues : queues_) rung = queues->serve(some_are_waiting) || rung;
   return rung;

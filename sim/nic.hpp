@@ -1,5 +1,6 @@
-// The simulated NIC, driven free-running: a poster on the host's processor runs the model when it
-// rings, and a task of the NIC's own serves real GPUs and packets.
+// The simulated NIC. Ordinarily a poster on the host's processor runs the model when it rings, and
+// a task of the NIC's own serves real GPUs and packets. With a seed or a fault, that task runs all
+// of the model, through an Explorer.
 #pragma once
 
 #include <atomic>
@@ -14,13 +15,15 @@
 #include "hal/nic.hpp"
 #include "hal/scheduler.hpp"
 #include "sim/environment.hpp"
+#include "sim/explorer.hpp"
 #include "sim/requester.hpp"
 
 namespace belfry::sim {
 
 class Nic final : public hal::Nic {
  public:
-  Nic(std::shared_ptr<Fabric> fabric, int pe, const Options& options, hal::ErrorSink report);
+  Nic(std::shared_ptr<Fabric> fabric, int pe, const Options& options, hal::ErrorSink report,
+      std::unique_ptr<Tap> tap = nullptr);
   ~Nic() override;
   Nic(const Nic&) = delete;
   Nic& operator=(const Nic&) = delete;
@@ -38,6 +41,8 @@ class Nic final : public hal::Nic {
   void resume();
   /// Those of every queue that it has had.
   [[nodiscard]] Marks marks();
+  /// A line for each fault whose WQE never came. Call it once the NIC has stopped.
+  [[nodiscard]] std::vector<std::string> unstruck_faults() const;
 
  private:
   class Key;
@@ -45,12 +50,14 @@ class Nic final : public hal::Nic {
 
   std::uint32_t take_numbers(std::uint32_t count);
   void start_task();
-  void run_task();
+  hal::Scheduler::Duration work();
   bool serve_queues();
 
   std::shared_ptr<Fabric> fabric_;
   std::optional<Audit> audit_;
+  std::unique_ptr<Tap> tap_;
   Environment environment_;
+  std::optional<Explorer> explorer_;
   std::vector<std::uint32_t> targets_;  ///< Each PE's DCT.
 
   std::mutex mutex_;
@@ -60,7 +67,7 @@ class Nic final : public hal::Nic {
   Marks past_marks_;
 
   std::atomic<bool> polls_{false};
-  std::atomic<bool> stopping_{false};
+  std::uint32_t idle_polls_ = 0;
   std::unique_ptr<hal::TaskHandle> task_;
 };
 

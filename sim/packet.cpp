@@ -25,6 +25,11 @@ hal::Defect defect_of(const Request& request, Refusal refusal, const std::string
   switch (refusal) {
     case Refusal::none:
     case Refusal::no_such_port: break;
+    case Refusal::own_link_down:
+      return {Syndrome::retries_exceeded, fmt::format("its link to {} is down", peer)};
+    case Refusal::link_down: return at_peer(Syndrome::retries_exceeded, "the link is down");
+    case Refusal::key_revoked:
+      return at_peer(Syndrome::remote_access, fmt::format("key {:#x} was revoked", request.key));
     case Refusal::no_such_queue: return unanswered("does not exist for this transport");
     case Refusal::queue_not_ready: return unanswered("is not connected, or has failed");
     case Refusal::connected_elsewhere: return unanswered("is connected to another queue pair");
@@ -50,7 +55,8 @@ hal::Defect defect_of(const Request& request, Refusal refusal, const std::string
     case Refusal::out_of_bounds:
     case Refusal::access_denied:
       return at_peer(Syndrome::remote_access,
-                     explain_memory(refusal, request.key, request.address, request.remaining));
+                     explain_memory(refusal, request.key, request.address - request.offset,
+                                    request.offset + request.remaining));
   }
   return {Syndrome::retries_exceeded, "no NIC has the address that it was sent to"};
 }

@@ -26,13 +26,13 @@ struct Request {
   std::uint64_t dc_key;
   std::uint32_t key;
   std::uint64_t address;
-  /// The length of the message from `address` on. All of it is checked, so that a message that is
-  /// refused changes nothing.
+  /// The length of the message from `address` on. The whole message is checked with each packet, so
+  /// that one that is refused changes nothing.
   std::uint64_t remaining;
   /// The part of it that this packet carries or asks for.
   std::uint32_t bytes;
   hal::AtomicUpdate atomic;
-  /// How much of the message came before this packet.
+  /// Where this packet lies in the message.
   std::uint64_t offset = 0;
   std::optional<std::uint32_t> immediate{};
   bool solicited = false;
@@ -65,6 +65,10 @@ enum class Refusal : std::uint8_t {
   receiver_not_ready,
   receive_too_short,
   receive_unusable,
+  // Only injected faults cause these.
+  own_link_down,
+  link_down,
+  key_revoked,
 };
 
 struct Response {
@@ -77,6 +81,15 @@ struct Response {
 constexpr bool hal::Access::* remote_right(hal::Verb verb) {
   if (verb == hal::Verb::write) return &hal::Access::remote_write;
   return verb == hal::Verb::read ? &hal::Access::remote_read : &hal::Access::remote_atomic;
+}
+
+constexpr bool brings_data_back(hal::Verb verb) {
+  return verb == hal::Verb::read || verb == hal::Verb::atomic;
+}
+
+/// What the key of a local buffer must grant, if anything.
+constexpr bool hal::Access::* local_right(hal::Verb verb) {
+  return brings_data_back(verb) ? &hal::Access::local_write : nullptr;
 }
 
 /// How a requester reports a responder's refusal.

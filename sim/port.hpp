@@ -62,6 +62,9 @@ struct PortState {
   static constexpr std::uint32_t max_keys = 4095;
 
   std::uint64_t dc_key;
+  // Set by injected faults.
+  std::atomic<bool> link_down;
+  std::atomic<bool> keys_revoked;
   /// Notified whenever the NIC's task may have something to do.
   hal::Event work;
   /// A bit for each Lid that has sent this port a frame.

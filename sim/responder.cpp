@@ -42,10 +42,12 @@ std::optional<Response> access_memory(Port& port, const Request& request, const 
   // The key of an empty message is not looked at.
   if (request.remaining == 0) return Response{};
 
-  const Window memory = port.open(request.key, request.address, request.remaining,
-                                  remote_right(request.verb), domain);
+  if (port.state().keys_revoked) return Response{Refusal::key_revoked};
+  Window memory = port.open(request.key, request.address - request.offset,
+                            request.offset + request.remaining, remote_right(request.verb), domain);
   if (memory.refusal != Refusal::none) return Response{memory.refusal};
   if (memory.bytes == nullptr) return std::nullopt;
+  memory.bytes += request.offset;
 
   if (request.verb == Verb::atomic) {
     const auto place = reinterpret_cast<std::uintptr_t>(memory.bytes);
@@ -63,6 +65,7 @@ std::optional<Response> access_memory(Port& port, const Request& request, const 
 }  // namespace
 
 std::optional<Response> respond(Port& port, const Request& request, const Window& payload) {
+  if (port.state().link_down) return Response{Refusal::link_down};
   const auto found = port.receivers().find(request.to_qpn);
   Receiver* receiver = found != port.receivers().end() ? found->second : nullptr;
   if (const Refusal refusal = check_queue(port.state(), receiver, request);

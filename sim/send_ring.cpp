@@ -31,29 +31,25 @@ SendRing::Mistake SendRing::check_segment(std::uint32_t index) {
   return std::nullopt;
 }
 
-SendRing::Mistake SendRing::fetch(std::span<const std::byte>& wqe) {
-  last_fetched_ = fetched();
-  return RingReader::fetch(wqe);
-}
-
-SendRing::Mistake SendRing::check_payload(const std::byte* payload, std::size_t bytes) {
+SendRing::Mistake SendRing::check_payload(std::uint64_t slot, const std::byte* payload,
+                                          std::size_t bytes) {
   if (audit_ == nullptr) return std::nullopt;
   if (const auto writer = audit_->unpublished(payload, bytes, published_)) {
     return fmt::format(
         "the payload of slot {} is stale: it was rung for before {} had published it",
-        last_fetched_ & 0xffff, *writer);
+        slot & 0xffff, *writer);
   }
   audit_->release(payload, bytes);
   return std::nullopt;
 }
 
-void SendRing::retire() {
+void SendRing::retire(std::uint64_t end) {
   if (audit_ != nullptr) {
-    for (std::uint64_t slot = retired(); slot != fetched(); ++slot) {
+    for (std::uint64_t slot = retired(); slot != end; ++slot) {
       audit_->release(segment(slot, 0), hal::mlx5::slot_bytes);
     }
   }
-  RingReader::retire(fetched());
+  RingReader::retire(end);
 }
 
 }  // namespace belfry::sim

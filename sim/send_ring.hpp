@@ -16,26 +16,27 @@ class SendRing : private hal::RingReader {
            Audit* audit)
       : RingReader(pair, first_slot, max_segments), audit_(audit) {}
 
+  using RingReader::fetch;
   using RingReader::fetched;
   using RingReader::has_new_doorbell;
   using RingReader::has_work;
   using RingReader::is_full;
+  using RingReader::last_doorbell;
+  using RingReader::last_record;
   using RingReader::limit;
   using RingReader::Mistake;
   using RingReader::take_record;
 
   Mistake take_doorbell();
-  Mistake fetch(std::span<const std::byte>& wqe);
-  /// Checks that the payload of the last WQE fetched was published with it.
-  Mistake check_payload(const std::byte* payload, std::size_t bytes);
-  /// A CQE is about to tell software that all the slots fetched so far are free.
-  void retire();
+  /// Checks that the payload of the WQE at `slot` was published with it.
+  Mistake check_payload(std::uint64_t slot, const std::byte* payload, std::size_t bytes);
+  /// A CQE is about to tell software that the slots before `end` are free.
+  void retire(std::uint64_t end);
 
  private:
   Mistake check_segment(std::uint32_t index) override;
 
   Audit* audit_;
-  std::uint64_t last_fetched_ = 0;  ///< The first slot of the last WQE fetched.
   Audit::Epochs published_;
 };
 

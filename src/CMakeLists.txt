@@ -18,8 +18,12 @@ target_sources(belfry PRIVATE
   host_runtime.cpp
   join/agreement.cpp
   join/cluster.cpp
+  join/fault_spec.cpp
   join/nic_choice.cpp
   join/runtime.cpp
+  join/seed_search.cpp
+  join/seeding.cpp
+  join/simulation.cpp
   launch/bootstrap.cpp
   launch/ending.cpp
   launch/group.cpp

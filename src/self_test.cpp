@@ -172,7 +172,10 @@ class Trial {
     verify();
 
     current_ = {.step = Step::dump};
-    if (traits_.needs_flush) execute(detail::DumpBody{local(offsetof(Page, source))});
+    if (traits_.needs_flush) {
+      execute(
+          detail::LocalBody{mlx5::Opcode::dump, mlx5::flag_fenced, local(offsetof(Page, source))});
+    }
   }
 
   /// Twice: a compare-swap first misses and then matches. The operands make an add carry.

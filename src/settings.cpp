@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <climits>
 #include <cstdio>
 #include <cstdlib>
 #include <type_traits>
@@ -12,6 +13,7 @@
 
 #include <belfry/hal/error.hpp>
 
+#include "hal/random.hpp"
 #include "hal/rdma/path.hpp"
 #include "src/launch/variables.hpp"
 #include "src/settings_table.hpp"
@@ -167,6 +169,42 @@ SettingValue on_or_off(auto member) {
                   [](bool on) { return on ? "on" : "off"; });
 }
 
+SettingValue seed() {
+  const auto parse = [](std::string_view text) -> std::optional<std::optional<std::uint64_t>> {
+    if (text == "none") return std::optional<std::uint64_t>();
+    const std::optional<std::uint64_t> value = text::parse_count(text);
+    if (!value) return std::nullopt;
+    return value;
+  };
+  return value_of(
+      &Settings::seed, "S", fmt::format("none or a whole number up to {}", UINT64_MAX), parse,
+      [](std::optional<std::uint64_t> value) { return value ? std::to_string(*value) : "none"; });
+}
+
+SettingValue text_or_none(std::string Settings::* member, std::string placeholder,
+                          const auto& check) {
+  const auto parse = [=](std::string_view text) {
+    check(text);
+    return std::optional(std::string(text == "none" ? "" : text));
+  };
+  return value_of(member, std::move(placeholder), "text, or none", parse,
+                  [](const std::string& text) { return text.empty() ? "none" : text; });
+}
+
+SettingValue faults() {
+  SettingValue result = text_or_none(&Settings::faults, "SPEC", [](std::string_view text) {
+    require_valid_faults(text, INT_MAX);
+  });
+  result.is_list = true;
+  return result;
+}
+
+SettingValue file(std::string Settings::* member) {
+  SettingValue result = text_or_none(member, "FILE", [](std::string_view) {});
+  result.verbatim = true;
+  return result;
+}
+
 std::vector<Setting> make_table() {
   constexpr std::uint64_t kib = 1024;
   constexpr std::uint64_t mib = kib * kib;
@@ -231,6 +269,12 @@ std::vector<Setting> make_table() {
               {{"infiniband", LinkLayer::infiniband, "ib"}, {"roce", LinkLayer::roce}})},
       {"wire", "Print each doorbell, WQE and completion of the simulated NIC",
        on_or_off(&Settings::wire)},
+      {"seed", "Fix the order of the whole run, on the simulated NIC", seed()},
+      {"queue-order", "Under a seed, let nothing overtake a write on its queue",
+       on_or_off(&Settings::queue_order)},
+      {"fault", "Faults for the simulated NIC, such as delay:50us,kill:pe=1:wqe=20", faults()},
+      {"trace", "Record the simulated NIC's WQEs, payloads, doorbells and CQEs",
+       file(&Settings::trace)},
       {"resident-blocks", "Blocks of a kernel that the CPU executor runs at once; 0: all",
        count(&ExecutorOptions::resident_blocks, {0, 1 << 30})},
       {"stack-size", "Stack for each lane of the CPU executor",
@@ -244,8 +288,12 @@ std::vector<Setting> make_table() {
 
 /// Every variable that some part of Belfry reads, less the prefix.
 std::vector<std::string> known_suffixes() {
-  std::vector<std::string> names{"BELFRY_CC", "BELFRY_CXX", launch::rank_variable,
-                                 launch::size_variable, launch::socket_variable};
+  std::vector<std::string> names{"BELFRY_CC",
+                                 "BELFRY_CXX",
+                                 launch::rank_variable,
+                                 launch::size_variable,
+                                 launch::socket_variable,
+                                 launch::schedule_variable};
   for (const Setting& setting : settings_table()) names.push_back(setting.variable());
   for (std::string& name : names) name.erase(0, variable_prefix.size());
   return names;
@@ -304,9 +352,12 @@ std::string Setting::variable() const {
 }
 
 void Setting::assign(Settings& settings, std::string_view typed, std::string_view source) const {
-  if (!value.read(settings, text::normalized(typed))) {
-    throw Error(text::refusal(source, typed, value.accepted));
+  try {
+    if (value.read(settings, value.verbatim ? std::string(typed) : text::normalized(typed))) return;
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", source, error.what()));
   }
+  throw Error(text::refusal(source, typed, value.accepted));
 }
 
 std::span<const Setting> settings_table() {
@@ -350,7 +401,29 @@ Settings Settings::from_environment() {
   for (const Setting& setting : settings_table()) {
     read_variables(setting, settings);
   }
+  imply_simulator(settings);
   return settings;
+}
+
+void imply_simulator(Settings& settings) {
+  const char* needs = settings.seed              ? "a seed"
+                      : !settings.faults.empty() ? "a fault"
+                      : !settings.trace.empty()  ? "a trace"
+                                                 : nullptr;
+  if (needs == nullptr) return;
+  if (settings.nic != NicKind::automatic && settings.nic != NicKind::sim) {
+    throw Error(fmt::format("{} needs the simulated NIC, but {} was asked for; drop one of the two",
+                            needs, name_of(settings.nic)));
+  }
+  settings.nic = NicKind::sim;
+}
+
+hal::executor::Options executor_options(const Settings& settings, int rank) {
+  hal::executor::Options options = settings.executor;
+  if (settings.seed && options.scatter_seed == 0) {
+    options.scatter_seed = hal::Random(~*settings.seed, rank).next() | 1;
+  }
+  return options;
 }
 
 // Reading back what each field shows keeps the limits in one place.
@@ -364,7 +437,8 @@ void Settings::validate() const {
 // The first HIP call asks for these, and HIP's error codes could not say what is wrong.
 hal::executor::Options hal::executor::process_options() {
   try {
-    return Settings::from_environment().executor;
+    const auto rank = text::parse_count(variable_value(launch::rank_variable));
+    return executor_options(Settings::from_environment(), static_cast<int>(rank.value_or(0)));
   } catch (const Error& error) {
     std::fflush(stdout);
     fmt::print(stderr, "belfry: {}\n", error.what());

@@ -26,6 +26,10 @@ struct SettingValue {
   std::function<std::string(std::string_view)> adapt = [](std::string_view text) {
     return std::string(text);
   };
+  /// `read` takes the text as it was typed.
+  bool verbatim = false;
+  /// If its option is given several times, the values are joined with commas.
+  bool is_list = false;
 };
 
 struct Setting {
@@ -50,6 +54,15 @@ std::string_view variable_value(const char* name);
 
 /// The BELFRY_* variables that are set but mean nothing to Belfry.
 std::vector<std::string> unknown_variables();
+
+/// Makes `auto` the simulator if a setting needs it. Throws Error if another NIC is named.
+void imply_simulator(Settings& settings);
+
+/// Throws Error if the text of Settings::faults is wrong for such a job. Defined in src/join/.
+void require_valid_faults(std::string_view typed, int n_pes);
+
+/// The executor's options for one PE, which a seed scatters.
+hal::executor::Options executor_options(const Settings& settings, int rank);
 
 /// The NIC as options spell it.
 std::string name_of(NicKind nic);

@@ -129,6 +129,22 @@ std::optional<std::chrono::milliseconds> parse_duration(std::string_view text) {
   return std::chrono::milliseconds{*count};
 }
 
+std::optional<std::chrono::nanoseconds> parse_short_time(std::string_view text) {
+  const std::optional<Quantity> quantity = parse_quantity(text);
+  if (!quantity || quantity->unit.empty()) return std::nullopt;
+  const std::string_view unit = quantity->unit;
+  std::optional<std::uint64_t> count;
+  if (is_one_of(unit, {"ns", "nsec"})) {
+    count = quantity->times(1);
+  } else if (is_one_of(unit, {"us", "usec", "\u00b5s", "\u03bcs"})) {
+    count = quantity->times(1000);
+  } else if (const auto one = parse_duration(fmt::format("1{}", unit))) {
+    count = quantity->times(std::chrono::nanoseconds(*one).count());
+  }
+  if (!count) return std::nullopt;
+  return std::chrono::nanoseconds{*count};
+}
+
 std::optional<bool> parse_switch(std::string_view text) {
   if (is_one_of(text, {"1", "y", "yes", "on", "true"})) return true;
   if (is_one_of(text, {"0", "n", "no", "off", "false"})) return false;

@@ -19,6 +19,8 @@ std::optional<std::uint64_t> parse_count(std::string_view text);
 std::optional<std::uint64_t> parse_size(std::string_view text);
 /// A bare number is seconds. Only zero and "never" give zero.
 std::optional<std::chrono::milliseconds> parse_duration(std::string_view text);
+/// It needs a unit, from ns up.
+std::optional<std::chrono::nanoseconds> parse_short_time(std::string_view text);
 std::optional<bool> parse_switch(std::string_view text);
 
 std::string show_size(std::uint64_t bytes);

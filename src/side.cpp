@@ -25,6 +25,7 @@ Side::Side(const Parts& parts, const RegionPlan& heap)
   state.heap = heap_.region();
   state.max_message = static_cast<std::uint32_t>(traits.max_message);
   state.big_endian_replies = traits.big_endian_replies;
+  state.writes_may_overtake = traits.writes_may_overtake;
   state.alarm = {parts.alarm_words, &words_.data()->alarm_claim, parts.fault_handler};
   state.observer = traits.observer;
   state.any_calls = &words_.data()->any_calls;

@@ -155,12 +155,7 @@ void Kernel::run_round(const std::atomic<bool>& cancelled) {
       if (wave.can_run()) order_.push_back(&wave);
     }
   }
-  if (options.scatter_seed != 0) {
-    // Not std::shuffle, whose order differs between standard libraries.
-    for (auto left = static_cast<unsigned>(order_.size()); left > 1; --left) {
-      std::swap(order_[left - 1], order_[random.below(left)]);
-    }
-  }
+  if (options.scatter_seed != 0) random.shuffle(std::span(order_));
   for (Wave* wave : order_) {
     if (cancelled.load(std::memory_order_relaxed)) fail({});
     if (failed_) return;

@@ -232,6 +232,8 @@ void* dynamic_block_storage() {
 NoPreemption::NoPreemption() { ++running.shield; }
 NoPreemption::~NoPreemption() { --running.shield; }
 
+bool may_be_preempted() { return running.lane == nullptr && running.shield == 0; }
+
 // The compiler calls this in every basic block of a file that `belfry cc` found kernels in.
 extern "C" void __wrap___sanitizer_cov_trace_pc() {
   if (--running.fuel <= 0 || stack_pointer() < running.stack_limit) [[unlikely]] {

@@ -12,6 +12,7 @@
 #include <belfry/hal/executor.hpp>
 
 #include "hal/cpu/include/hip/detail/coordinates.h"
+#include "hal/random.hpp"
 
 namespace belfry::hal::executor {
 
@@ -21,24 +22,6 @@ struct Wave;
 
 /// A set of the lanes of one wave.
 using LaneMask = std::uint64_t;
-
-/// SplitMix64.
-class Random {
- public:
-  explicit Random(std::uint64_t seed) : state_(seed) {}
-
-  std::uint64_t next() {
-    std::uint64_t bits = state_ += 0x9e3779b97f4a7c15ULL;
-    bits = (bits ^ (bits >> 30U)) * 0xbf58476d1ce4e5b9ULL;
-    bits = (bits ^ (bits >> 27U)) * 0x94d049bb133111ebULL;
-    return bits ^ (bits >> 31U);
-  }
-
-  unsigned below(unsigned bound) { return static_cast<unsigned>(((next() >> 32U) * bound) >> 32U); }
-
- private:
-  std::uint64_t state_;
-};
 
 /// What a blocked lane waits in.
 enum class Wait : std::uint8_t { masked, converged, active_mask, block, named, grid };

@@ -145,7 +145,8 @@ bool Ring::issue_piece() {
   piece.by_message = wqe_.verb == Verb::atomic || staged;
   // The peer's device would overtake a message that its proxy has yet to carry out.
   if (!piece.by_message && open_messages_ != 0) return false;
-  if (wqe_.control.fenced && issued_ == 0 && open_messages_ + open_reads_ != 0) return false;
+  if (wqe_.control.fence != Fence::none && issued_ == 0 && open_messages_ + open_reads_ != 0)
+    return false;
 
   piece.local.bytes = std::min(piece.local.bytes, link_->max_piece(piece.by_message));
   piece.remote = {wqe_.remote_address + issued_, wqe_.remote_key, piece.local.bytes};

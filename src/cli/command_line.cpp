@@ -2,6 +2,7 @@
 #include "src/cli/command_line.hpp"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -89,7 +90,10 @@ class Parser {
   /// Exporting comes first, so an option overrides even a bad value of its variable.
   [[nodiscard]] Settings export_settings() const {
     for (const Setting& setting : settings_table()) {
-      if (const auto typed = given(setting.option())) {
+      if (auto typed = given(setting.option())) {
+        if (setting.value.is_list) {
+          typed = fmt::format("{}", fmt::join(app_.get_option(setting.option())->results(), ","));
+        }
         Settings scratch;
         setting.assign(scratch, *typed, setting.option());
         setenv(setting.variable().c_str(), typed->c_str(), 1);
@@ -183,6 +187,7 @@ std::optional<Job> parse_run(const Arguments& arguments) {
   if (!command) return std::nullopt;
   const int pes = pe_count(parser.given("--np"));
   const Settings settings = parser.export_settings();
+  require_valid_faults(settings.faults, pes);
   if (command->empty()) throw Error(fmt::format("give a program to run; usage: {}", run_usage));
   return Job{pes, *command, settings};
 }

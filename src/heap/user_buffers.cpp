@@ -43,9 +43,11 @@ void UserBuffers::add(std::span<std::byte> buffer) {
   detail::Region region{};
   region.base = buffer.data();
   region.size = buffer.size();
-  // A NIC needs a name to keep the place that the memory has within its page.
+  // A card needs a name to keep the place that the memory has within its page. The simulator must
+  // not be shown that, since it changes from run to run.
+  const std::size_t kept = nic_->traits().real ? hal::page_bytes : sizeof(std::uint64_t);
   region.address = nic_addresses::buffers + index * nic_addresses::spacing +
-                   reinterpret_cast<std::uintptr_t>(start) % hal::page_bytes;
+                   reinterpret_cast<std::uintptr_t>(start) % kept;
   region.chunk_shift = detail::Region::whole;
   auto registration = nic_->register_memory({.bytes = buffer,
                                              .address = region.address,

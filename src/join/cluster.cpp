@@ -12,9 +12,13 @@
 
 #include "hal/scheduler.hpp"
 #include "sim/nic.hpp"
+#include "sim/seeded/scheduler.hpp"
+#include "sim/seeded/watchdog.hpp"
 #include "src/join/simulation.hpp"
+#include "src/launch/ending.hpp"
 #include "src/launch/meeting.hpp"
 #include "src/pe.hpp"
+#include "src/settings_table.hpp"
 
 namespace belfry {
 namespace {
@@ -32,38 +36,27 @@ struct Member {
 
 class HostCluster::State {
  public:
-  State(int n_pes, const Settings& settings, const sim::Options& options, const hal::GpuCalls* gpu)
-      : size_(n_pes), settings_(settings), options_(with_settings(options, settings)), gpu_(gpu) {
-    settings.validate();
-    if (settings.nic != NicKind::automatic && settings.nic != NicKind::sim) {
+  using Body = std::function<void(detail::Pe&)>;
+
+  State(int n_pes, const Simulation& simulation, const hal::GpuCalls* gpu)
+      : size_(n_pes), settings_(simulation.settings), options_(simulation.options), gpu_(gpu) {
+    if (settings_.nic != NicKind::automatic && settings_.nic != NicKind::sim) {
       throw Error("PEs that share a process use the simulated NIC; leave Settings::nic unset");
     }
     fabric_ = std::make_shared<sim::Fabric>(n_pes, sim::Fabric::Reach::one_process);
+    for (const sim::Fault& fault : options_.faults) sim::validate(fault, n_pes);
     last_marks_.resize(n_pes);
   }
 
-  void run(const std::function<void(detail::Pe&)>& body) {
+  void run(const Body& body) {
     const hal::Processor gpu{gpu_, gpu_ == nullptr ? 0 : gpu_->current_device()};
     Meeting meeting(size_, [this] { stop_members(); });
-    // A PE may touch any other until it has stopped, so all are made first and destroyed last.
-    const std::unique_ptr<State, void (*)(State*)> cleanup(this, [](State* s) { s->dismiss(); });
-    members_ = std::vector<Member>(size_);
-    for (int rank = 0; rank < size_; ++rank) make_member(rank, meeting, gpu);
-
-    std::vector<std::unique_ptr<hal::TaskHandle>> tasks;
-    try {
-      for (Member& member : members_) {
-        const hal::TaskLocals locals{.scheduler = hal::current_task().scheduler,
-                                     .machine = member.machine.get()};
-        tasks.push_back(hal::scheduler().spawn(fmt::format("belfry-pe-{}", tasks.size()), locals,
-                                               [&] { run_member(member, meeting, body); }));
-      }
-    } catch (const std::exception&) {
-      meeting.end(std::current_exception());
+    if (settings_.seed && gpu.is_real_gpu()) sim::warn_of_real_gpu();
+    if (settings_.seed && !gpu.is_real_gpu()) {
+      run_seeded(meeting, gpu, body);
+    } else {
+      run_members(meeting, gpu, body);
     }
-    wait_for_members(meeting);
-    tasks.clear();
-    if (gpu.is_real_gpu()) gpu_->synchronize(gpu.device);
     meeting.rethrow_cause();
   }
 
@@ -85,10 +78,61 @@ class HostCluster::State {
     }
   }
 
+  /// The caller stays outside the schedule, and a thread that starts afresh is its first task.
+  void run_seeded(Meeting& meeting, const hal::Processor& gpu, const Body& body) {
+    const auto seeded = std::make_shared<sim::SeededScheduler>(
+        sim::SeededScheduler::make_schedule(*settings_.seed, 1, 0), 0,
+        [&](const std::string& cause) { meeting.end(std::make_exception_ptr(Error(cause))); });
+    const sim::Watchdog watchdog(*seeded);
+    std::exception_ptr failure;
+    hal::free_running()
+        .spawn("belfry-cluster", {},
+               [&] {
+                 seeded->enter(0);
+                 try {
+                   run_members(meeting, gpu, body);
+                 } catch (...) {
+                   failure = std::current_exception();
+                 }
+                 // Threads that the bodies started may live on.
+                 seeded->release({});
+                 seeded->exit();
+               })
+        .reset();
+    if (failure) std::rethrow_exception(failure);
+  }
+
+  void run_members(Meeting& meeting, const hal::Processor& gpu, const Body& body) {
+    // A PE may touch any other until it has stopped, so all are made first and destroyed last.
+    const std::unique_ptr<State, void (*)(State*)> cleanup(this, [](State* s) { s->dismiss(); });
+    members_ = std::vector<Member>(size_);
+    for (int rank = 0; rank < size_; ++rank) make_member(rank, meeting, gpu);
+
+    const std::unique_ptr<launch::Alarm> alarm = time_limit(meeting);
+    std::vector<std::unique_ptr<hal::TaskHandle>> tasks;
+    try {
+      for (Member& member : members_) {
+        const hal::TaskLocals locals{.scheduler = hal::current_task().scheduler,
+                                     .machine = member.machine.get()};
+        tasks.push_back(hal::scheduler().spawn(fmt::format("belfry-pe-{}", tasks.size()), locals,
+                                               [&] { run_member(member, meeting, body); }));
+      }
+    } catch (const std::exception&) {
+      meeting.end(std::current_exception());
+    }
+    tasks.clear();
+    if (gpu.is_real_gpu()) gpu_->synchronize(gpu.device);
+    if (meeting.has_ended()) return;
+    for (Member& member : members_) {
+      member.pe->stop();
+      warn_of_unstruck_faults(*member.nic);
+    }
+  }
+
   void make_member(int rank, Meeting& meeting, const hal::Processor& gpu) {
     Member& member = members_[rank];
     member.bootstrap = meeting.seat(rank);
-    member.machine = std::make_unique<hal::executor::Machine>(settings_.executor);
+    member.machine = std::make_unique<hal::executor::Machine>(executor_options(settings_, rank));
     const Topology topology{.placement = {rank, size_},
                             .pes_per_node = std::max(settings_.pes_per_node, 1),
                             .one_process = true,
@@ -101,7 +145,9 @@ class HostCluster::State {
         });
   }
 
-  void run_member(Member& member, Meeting& meeting, const std::function<void(detail::Pe&)>& body) {
+  void run_member(Member& member, Meeting& meeting, const Body& body) {
+    if (sim::SeededScheduler* seeded = sim::SeededScheduler::of_this_thread())
+      seeded->watch_this_task();
     try {
       member.pe->start();
       hal::current_task().pe = &member.runtime.emplace(*member.pe);
@@ -111,24 +157,17 @@ class HostCluster::State {
       // If this is JobFailed, the job has its cause already.
       meeting.end(std::current_exception());
     }
-    ++finished_;
-    hal::scheduler().notify(member_finished_);
   }
 
-  /// Returns once all have finished or the job has ended, which it does if time runs out.
-  void wait_for_members(Meeting& meeting) {
-    if (settings_.timeout.count() == 0) return;
-    hal::Scheduler& scheduler = hal::scheduler();
-    const auto deadline = scheduler.now() + settings_.timeout;
-    for (;;) {
-      const std::uint32_t seen = member_finished_.count;
-      if (finished_ == size_ || meeting.has_ended()) return;
-      const auto left = deadline - scheduler.now();
-      if (left.count() <= 0) break;
-      scheduler.wait(member_finished_, seen, left);
-    }
-    meeting.end(std::make_exception_ptr(Error(fmt::format(
-        "the job was still running after its time limit of {} ms", settings_.timeout.count()))));
+  std::unique_ptr<launch::Alarm> time_limit(Meeting& meeting) const {
+    if (settings_.timeout.count() == 0) return nullptr;
+    return std::make_unique<launch::Alarm>(
+        settings_.timeout, [this, &meeting, seeded = sim::SeededScheduler::of_this_thread()] {
+          if (seeded != nullptr) seeded->release({});
+          meeting.end(std::make_exception_ptr(
+              Error(fmt::format("the job was still running after its time limit of {} ms",
+                                settings_.timeout.count()))));
+        });
   }
 
   void stop_members() {
@@ -152,7 +191,6 @@ class HostCluster::State {
       last_marks_[rank] = members_[rank].nic->marks();
     }
     members_.clear();
-    finished_ = 0;
   }
 
   int size_;
@@ -162,14 +200,12 @@ class HostCluster::State {
   std::shared_ptr<sim::Fabric> fabric_;
   std::vector<Member> members_;
   std::mutex machines_mutex_;
-  std::atomic<int> finished_{0};
-  hal::Event member_finished_;
   std::vector<sim::Marks> last_marks_;
 };
 
 HostCluster::HostCluster(int n_pes, const Settings& settings, const sim::Options& options,
                          const hal::GpuCalls* gpu)
-    : state_(std::make_unique<State>(n_pes, settings, options, gpu)) {}
+    : state_(std::make_unique<State>(n_pes, Simulation(settings, options), gpu)) {}
 
 HostCluster::~HostCluster() = default;
 

@@ -11,6 +11,7 @@
 #include "src/bootstrap.hpp"
 #include "src/join/agreement.hpp"
 #include "src/join/mlx5_options.hpp"
+#include "src/join/seeding.hpp"
 #include "src/join/simulation.hpp"
 #include "src/launch/mpi_use.hpp"
 #include "src/pe.hpp"
@@ -18,8 +19,9 @@
 namespace belfry {
 namespace {
 
-std::unique_ptr<detail::Pe> make_pe(Bootstrap& bootstrap, const Settings& settings,
+std::unique_ptr<detail::Pe> make_pe(Bootstrap& bootstrap, const Simulation& simulation,
                                     const hal::GpuCalls* calls) {
+  const Settings& settings = simulation.settings;
   const Placement placement = bootstrap.placement();
   const hal::Processor gpu{calls, calls == nullptr ? 0 : calls->current_device()};
   const Agreement agreement = agree(bootstrap, settings, gpu);
@@ -37,20 +39,28 @@ std::unique_ptr<detail::Pe> make_pe(Bootstrap& bootstrap, const Settings& settin
         }
         return std::make_unique<sim::Nic>(
             std::make_shared<sim::Fabric>(placement.size, sim::Fabric::Reach::one_host),
-            placement.rank, with_settings({}, settings), std::move(report));
+            placement.rank, simulation.options, std::move(report));
       });
 }
 
 }  // namespace
 
 struct HostRuntime::Job {
-  /// `join` gives the bootstrap.
-  Job(const Settings& settings, const hal::GpuCalls* gpu, const auto& join) {
-    settings.validate();
-    bootstrap = join();
+  /// `meeting` is nothing, for the launcher's whole job, or what join_group() takes.
+  Job(const Settings& given, const hal::GpuCalls* gpu, const auto&... meeting) {
+    const Simulation simulation(given);
+    const Settings& settings = simulation.settings;
+    const bool real_gpu = gpu != nullptr && !gpu->emulated;
+    prepare_seeding(settings, sizeof...(meeting) == 0, real_gpu);
+    if constexpr (sizeof...(meeting) == 0) {
+      bootstrap = join_launcher(settings);
+    } else {
+      bootstrap = join_group(meeting..., settings);
+    }
     try {
       launch::refuse_separate_mpi_worlds();
-      pe = make_pe(*bootstrap, settings, gpu);
+      start_seeding(bootstrap, settings, real_gpu);
+      pe = make_pe(*bootstrap, simulation, gpu);
       pe->start();
     } catch (const std::exception& error) {
       bootstrap->end_job(EXIT_FAILURE,
@@ -68,17 +78,15 @@ HostRuntime::HostRuntime(std::unique_ptr<Job> job)
     : job_(std::move(job)), pe_(job_->pe.get()), context_(pe_->default_context()) {}
 
 HostRuntime::HostRuntime(const Settings& settings, const hal::GpuCalls* gpu)
-    : HostRuntime(std::make_unique<Job>(settings, gpu, [&] { return join_launcher(settings); })) {}
+    : HostRuntime(std::make_unique<Job>(settings, gpu)) {}
 
 HostRuntime::HostRuntime(const Settings& settings, const hal::GpuCalls* gpu,
                          const Rendezvous& rendezvous)
-    : HostRuntime(
-          std::make_unique<Job>(settings, gpu, [&] { return join_group(rendezvous, settings); })) {}
+    : HostRuntime(std::make_unique<Job>(settings, gpu, rendezvous)) {}
 
 HostRuntime::HostRuntime(const Settings& settings, const hal::GpuCalls* gpu,
                          const Invitation& invitation)
-    : HostRuntime(
-          std::make_unique<Job>(settings, gpu, [&] { return join_group(invitation, settings); })) {}
+    : HostRuntime(std::make_unique<Job>(settings, gpu, invitation)) {}
 
 HostRuntime::HostRuntime(detail::Pe& pe) : pe_(&pe), context_(pe.default_context()) {}
 
@@ -94,6 +102,8 @@ HostRuntime::~HostRuntime() {
     launch::refuse_separate_mpi_worlds();  // A library of the program may have started MPI since.
     pe_->finish();
     if (pe_->settings().stats) print_stats();
+    pe_->stop();
+    if (const auto* nic = dynamic_cast<sim::Nic*>(&pe_->nic())) warn_of_unstruck_faults(*nic);
     job_->pe.reset();
     job_->bootstrap->leave();
   } catch (const std::exception& error) {

@@ -5,11 +5,21 @@
 
 namespace belfry {
 
-/// Adds to `options` what the settings ask of the simulator.
-inline sim::Options with_settings(sim::Options options, const Settings& settings) {
-  options.roce = options.roce || settings.sim_link == LinkLayer::roce;
-  options.wire = options.wire || settings.wire;
-  return options;
+namespace sim {
+class Nic;
 }
+
+/// What a job runs with, once the settings and the simulator's options have each had their say in
+/// the other.
+struct Simulation {
+  /// Throws Error if they are out of range or at odds.
+  explicit Simulation(const Settings& given, sim::Options asked = {});
+
+  Settings settings;
+  sim::Options options;
+};
+
+/// Call it once the NIC has stopped.
+void warn_of_unstruck_faults(const sim::Nic& nic);
 
 }  // namespace belfry

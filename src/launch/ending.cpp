@@ -33,7 +33,7 @@ void stop_unless_first(std::atomic_flag& taken) {
 }  // namespace
 
 Alarm::Alarm(std::chrono::milliseconds limit, std::function<void()> action) : owner_(getpid()) {
-  hal::Scheduler& scheduler = hal::scheduler();
+  hal::Scheduler& scheduler = hal::free_running();
   const hal::Scheduler::Duration due = scheduler.now() + limit;
   task_ = scheduler.spawn("belfry-alarm", {.scheduler = &scheduler},
                           [this, &scheduler, due, ring = std::move(action)] {
@@ -50,7 +50,7 @@ Alarm::Alarm(std::chrono::milliseconds limit, std::function<void()> action) : ow
 
 Alarm::~Alarm() {
   if (getpid() == owner_) {
-    hal::scheduler().notify(cancelled_);
+    hal::free_running().notify(cancelled_);
   } else {
     // A forked copy has no such task to wait for.
     std::ignore = task_.release();

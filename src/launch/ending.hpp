@@ -15,7 +15,7 @@
 
 namespace belfry::launch {
 
-/// Calls `action` on a task of its own after `limit`, unless destroyed first.
+/// Calls `action` on a task of its own after `limit` by the system's clock, unless destroyed first.
 class Alarm {
  public:
   Alarm(std::chrono::milliseconds limit, std::function<void()> action);

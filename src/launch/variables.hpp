@@ -8,6 +8,8 @@ inline constexpr const char* size_variable = "BELFRY_NUM_PES";
 /// "DESCRIPTOR:INODE" of the PE's socket. The inode tells it from whatever else may come to have
 /// that descriptor in a process that inherits only the variable.
 inline constexpr const char* socket_variable = "BELFRY_LAUNCHER_SOCKET";
+/// "PROCESS:DESCRIPTOR" of the memory that holds a seeded job's schedule.
+inline constexpr const char* schedule_variable = "BELFRY_LAUNCHER_SCHEDULE";
 
 /// Set by the process that takes a PMIx rank, whose children inherit the launcher's variables too.
 inline constexpr const char* pmix_claim_variable = "BELFRY_PMIX_CLAIM";

@@ -177,6 +177,10 @@ void with_each_cluster(const std::vector<Job>& jobs, Use use) {
     INFO("job: ", doctest::String(job.name().c_str()));
     Settings settings = job.settings();
     settings.timeout = time_limit();
+    const Settings environment = Settings::from_environment();
+    settings.seed = environment.seed;
+    settings.queue_order = environment.queue_order;
+    settings.faults = environment.faults;
     Cluster cluster(job.pes, settings, job.options());
     use(cluster, job);
   }

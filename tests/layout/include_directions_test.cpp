@@ -20,7 +20,7 @@ bool is_public(const std::string& file) { return file.find("/include/") != std::
 
 bool joins_src_and_sim(const std::string& file) {
   return file.starts_with("src/join/") || file.starts_with("src/cli/") ||
-         file == "src/include/belfry/cluster.hpp";
+         file == "src/include/belfry/cluster.hpp" || file == "src/include/belfry/testing.hpp";
 }
 
 bool may_include(const std::string& file, const std::string& header) {
@@ -29,7 +29,7 @@ bool may_include(const std::string& file, const std::string& header) {
   if (header.starts_with("hal/")) return true;
   if (header.starts_with("sim/")) return file.starts_with("sim/") || joins_src_and_sim(file);
   // The cluster's header would bring the simulator with it.
-  if (header == "src/include/belfry/cluster.hpp") return joins_src_and_sim(file);
+  if (is_public(header) && joins_src_and_sim(header)) return joins_src_and_sim(file);
   return header.starts_with("src/") && file.starts_with("src/");
 }
 

@@ -66,7 +66,7 @@ class Supervisor {
   Supervisor(const Job& job, const Signals& signals, pid_t parent)
       : job_(job),
         parent_(parent),
-        spawner_(job.command, job.pes, signals.original_mask),
+        spawner_(job.command, job.pes, job.settings.seed, signals.original_mask),
         signals_(checked(signalfd(-1, &signals.handled, SFD_CLOEXEC | SFD_NONBLOCK),
                          "watch for signals")),
         hub_(job.pes, signals_.get()) {}

@@ -62,7 +62,8 @@ void set_variable(const char* name, const std::string& value) {
 
 }  // namespace
 
-Spawner::Spawner(std::vector<std::string> command, int pes, const sigset_t& signal_mask)
+Spawner::Spawner(std::vector<std::string> command, int pes, std::optional<std::uint64_t> seed,
+                 const sigset_t& signal_mask)
     : command_(std::move(command)), pes_(pes), signal_mask_(signal_mask) {
   constexpr rlim_t per_pe = 2;
   constexpr rlim_t spare = 32;
@@ -79,6 +80,8 @@ Spawner::Spawner(std::vector<std::string> command, int pes, const sigset_t& sign
   no_input_ = Descriptor(checked(open("/dev/null", O_RDONLY | O_CLOEXEC), "open /dev/null"));
   control_slot_ = Descriptor(checked(fcntl(no_input_.get(), F_DUPFD_CLOEXEC, lowest_control_number),
                                      "reserve a descriptor"));
+  unsetenv(launch::schedule_variable);
+  if (seed) schedule_.emplace(*seed, pes);
 }
 
 // The launcher has one thread, so the child may do anything before it execs.
@@ -107,6 +110,7 @@ void Spawner::prepare(int rank, int control) const {
   checked(dup2(control, control_slot_.get()), action);
   if (rank != 0) checked(dup2(no_input_.get(), STDIN_FILENO), action);
 
+  if (schedule_) schedule_->bequeath(rank);
   set_variable(launch::socket_variable, fmt::format("{}:{}", control_slot_.get(), socket.st_ino));
   set_variable(launch::rank_variable, std::to_string(rank));
   set_variable(launch::size_variable, std::to_string(pes_));

@@ -5,10 +5,12 @@
 #include <sys/types.h>
 
 #include <csignal>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "src/cli/run/outcome.hpp"
+#include "src/join/seeding.hpp"
 #include "src/launch/descriptor.hpp"
 
 namespace belfry::cli {
@@ -20,7 +22,8 @@ class Spawner {
  public:
   /// PEs start with `signal_mask`. Raises this process's descriptor limit, though not theirs, and
   /// throws Error if it is too low for `pes`.
-  Spawner(std::vector<std::string> command, int pes, const sigset_t& signal_mask);
+  Spawner(std::vector<std::string> command, int pes, std::optional<std::uint64_t> seed,
+          const sigset_t& signal_mask);
 
   /// A program that cannot be run ends the job through `control`, with status 126 or 127.
   pid_t start(int rank, const launch::Descriptor& control);
@@ -33,6 +36,7 @@ class Spawner {
   int pes_;
   sigset_t signal_mask_;
   rlimit descriptor_limit_{};
+  std::optional<LauncherSchedule> schedule_;
   launch::Descriptor no_input_;
   /// Holds the number at which every PE finds its control socket.
   launch::Descriptor control_slot_;

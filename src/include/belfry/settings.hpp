@@ -58,6 +58,17 @@ struct Settings {
   /// Print each doorbell, WQE and completion of the simulated NIC.
   bool wire = false;
 
+  // The seed, the faults and the trace each imply the simulated NIC.
+
+  /// Fixes the order of a whole run, choosing among all that is legal.
+  std::optional<std::uint64_t> seed;
+  /// Under a seed, nothing overtakes a write on its way to the same PE, as on today's hardware.
+  bool queue_order = false;
+  /// What the simulator makes go wrong, such as "delay:50us,kill:pe=1:wqe=20".
+  std::string faults;
+  /// A file in which to record every WQE, payload, doorbell and CQE. Empty: none.
+  std::string trace;
+
   hal::executor::Options executor;
 
   /// The defaults, changed by the BELFRY_* variables and, where those are unset, by OpenSHMEM's and

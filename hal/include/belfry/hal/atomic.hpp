@@ -123,7 +123,11 @@ BELFRY_INLINE T access(T* word, T operand, T expected) {
 
 template <AtomicKind K, Order O, Scope S, class T>
 BELFRY_HD inline T access(T* word, T operand, T expected) {
-  if (executor::in_kernel()) executor::switch_point();
+  if (executor::in_kernel()) {
+    executor::switch_point();
+  } else if (current_task().scheduler != nullptr) {
+    offer_host();
+  }
   if (Observer* observer = current_task().observer) {
     return static_cast<T>(observer->perform({word, sizeof(T), K, O, S, operand, expected}));
   }

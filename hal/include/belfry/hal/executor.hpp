@@ -118,8 +118,7 @@ void pause();
 /// Ends the whole kernel without unwinding. Its stream reports hipErrorLaunchFailure.
 [[noreturn]] void abort_kernel();
 
-/// While one lives, this thread's lane is not pre-empted, so it may hold a lock. Harmless on a host
-/// thread.
+/// While one lives, the calling lane or host thread is not pre-empted, so it may hold a lock.
 class NoPreemption {
  public:
   NoPreemption();
@@ -127,5 +126,8 @@ class NoPreemption {
   NoPreemption(const NoPreemption&) = delete;
   NoPreemption& operator=(const NoPreemption&) = delete;
 };
+
+/// Whether the caller is a host thread that is outside every NoPreemption.
+bool may_be_preempted();
 
 }  // namespace belfry::hal::executor

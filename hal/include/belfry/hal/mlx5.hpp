@@ -61,6 +61,8 @@ struct ControlSegment {
 constexpr std::uint32_t flag_signalled = 0x08;
 /// The WQE starts only once earlier reads and atomics are complete.
 constexpr std::uint32_t flag_fenced = 0x40;
+/// It starts only once all earlier WQEs are. This and the last are values of one field.
+constexpr std::uint32_t flag_strongly_ordered = 0x60;
 
 struct RemoteSegment {
   Be64 address;

@@ -17,7 +17,7 @@ struct Lane;
 
 /// What a task hands down to the tasks and kernels that it starts.
 struct TaskLocals {
-  Scheduler* scheduler = nullptr;        ///< Null: free-running.
+  Scheduler* scheduler = nullptr;        ///< Null: the process's.
   Observer* observer = nullptr;          ///< Null: nobody watches.
   executor::Machine* machine = nullptr;  ///< Null: the process's own emulated GPUs.
   void* pe = nullptr;                    ///< For the API spellings. Null: the process's PE.
@@ -40,5 +40,7 @@ inline Task& current_task() {
 
 /// Lets other tasks run while this one polls. `attempt` counts the failed polls of this wait.
 void pause_host(std::uint32_t attempt);
+/// A switch point of a host thread.
+void offer_host();
 
 }  // namespace belfry::hal

@@ -1,6 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <vector>
+
+#include <belfry/sim/fault.hpp>
 
 namespace belfry::sim {
 
@@ -24,6 +28,15 @@ struct Options {
   std::uint64_t first_count = 0;
   /// What a DC initiator must present to this NIC's target.
   std::uint64_t dc_key = 0xbe1f4dc0ffee;
+  /// Chooses among all that a NIC may legally do. Without one, it does everything at once and in
+  /// order.
+  std::optional<std::uint64_t> seed{};
+  /// Under a seed, nothing overtakes a write on its way to the same NIC, as on today's hardware.
+  bool queue_order = false;
+  std::vector<Fault> faults{};
+
+  /// Whether only a strongly ordered WQE keeps later ones behind a write.
+  [[nodiscard]] bool writes_may_overtake() const { return seed && !queue_order; }
 };
 
 /// What a NIC has seen, so that a test can prove that it reached a rare case.
@@ -38,7 +51,9 @@ struct Marks {
   std::uint64_t wrapped_wqes = 0;  ///< WQEs that ran over the end of their ring.
   std::uint64_t index_wraps = 0;   ///< Times that a queue's 16-bit index passed 0.
   std::uint64_t completion_laps = 0;
-  std::uint64_t packets = 0;  ///< Requests that the responder's own task served.
+  std::uint64_t packets = 0;           ///< Requests that the responder's own task served.
+  std::uint64_t overtakes = 0;         ///< Packets that went ahead of an older WQE of their queue.
+  std::uint64_t shuffled_packets = 0;  ///< Packets that were not the next of their message.
   std::uint64_t longest_message = 0;
 
   Marks& operator+=(const Marks& other);

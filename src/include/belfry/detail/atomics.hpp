@@ -93,16 +93,17 @@ BELFRY_HD void put_with_signal(const ContextState& context, void* remote, const 
     const Target target = resolve(*context.side, remote, bytes, pe);
     auto* buffer = static_cast<std::byte*>(const_cast<void*>(source));
     pending = start_transfer<Direction::put, Group>(context, target, buffer, bytes);
-    // Stores are released to the acquire in the target's wait. WQEs need nothing: the signal takes
-    // the same queue, and an atomic does not overtake a write.
+    // Stores are released to the acquire in the target's wait. WQEs need no wait, because the
+    // signal takes the same queue.
     if (target.direct != nullptr) hal::fence<Scope::system>();
     // But a neighbour's signal may be the processor's atomic even where its data needed the NIC.
     // A lone PE's variables take those even if its heap does not.
     if (target.neighbour && (context.side->heap.processor_atomics || context.side->n_pes == 1))
-      order_queue(queue_for(context, pe), context.side->alarm);
+      order_queue(queue_for(context, pe), *context.side);
     Group::sync();
   }
   if (Group::rank() == 0) {
+    if (bytes != 0) order_writes(queue_for(context, pe), *context.side);
     post_signal(context, word, value, op, pe);
     if (blocking == Blocking::yes) await(context, pending);
   }

@@ -16,14 +16,26 @@ void await_kernel_posts(const ContextState& context);
 
 inline namespace BELFRY_PLATFORM {
 
-/// Keeps later operations behind those already on the queue. Writes stay ahead by themselves, so
-/// this waits only if something was posted that could be overtaken.
-BELFRY_HD inline void order_queue(const SendQueue& queue, const hal::Alarm& alarm) {
+/// Keeps later WQEs behind the writes that are on the queue. Most NICs do that by themselves.
+BELFRY_INLINE void order_writes(const SendQueue& queue, const SideState& side) {
+  if (!side.writes_may_overtake) return;
+  const Position posted(hal::load<Scope::device>(&queue.cursors->reserved));
+  if (posted.is_after(Position(hal::load<Scope::device>(&queue.cursors->completed)))) {
+    post_local(queue, {mlx5::Opcode::nop, mlx5::flag_strongly_ordered, {}}, side.alarm);
+  }
+}
+
+/// Keeps later operations behind those already on the queue. It waits only if something other than
+/// a write was posted that could be overtaken.
+BELFRY_HD inline void order_queue(const SendQueue& queue, const SideState& side) {
   QueueCursors& cursors = *queue.cursors;
   // Pairs with the fence in post(), so that drain() sees the reservations that this counts.
   const std::uint64_t posted = hal::load_acquire<Scope::device>(&cursors.overtakable);
-  if (posted <= hal::load_acquire<Scope::device>(&cursors.fenced)) return;
-  drain(queue, alarm);
+  if (posted <= hal::load_acquire<Scope::device>(&cursors.fenced)) {
+    order_writes(queue, side);
+    return;
+  }
+  drain(queue, side.alarm);
   // Pairs with the acquire above. A racing fence may store less, which only costs another wait.
   hal::fence<Scope::device>();
   hal::store<Scope::device>(&cursors.fenced, posted);
@@ -35,7 +47,7 @@ BELFRY_INLINE void for_each_queue(const ContextState& context, Action action) {
   if (context.members.count == 0) fail(context.side->alarm, FaultKind::not_created, 0);
   Group::sync();
   for (std::uint32_t i = Group::rank(); i < context.queue_count; i += Group::size()) {
-    action(context.queues[i], context.side->alarm);
+    action(context.queues[i], *context.side);
   }
   Group::sync();
 }
@@ -47,20 +59,20 @@ template <class Group>
 BELFRY_HD void fence(const ContextState& context) {
   hal::fence<Scope::system>();
   for_each_queue<Group>(
-      context, [](const SendQueue& queue, const hal::Alarm& alarm) { order_queue(queue, alarm); });
+      context, [](const SendQueue& queue, const SideState& side) { order_queue(queue, side); });
 }
 
 template <class Group>
 BELFRY_HD void fence(const ContextState& context, int pe) {
   hal::fence<Scope::system>();
-  once<Group>([&] { order_queue(queue_for(context, pe), context.side->alarm); });
+  once<Group>([&] { order_queue(queue_for(context, pe), *context.side); });
 }
 
 template <class Group>
 BELFRY_HD void quiet(const ContextState& context) {
   hal::complete_stores();
   for_each_queue<Group>(
-      context, [](const SendQueue& queue, const hal::Alarm& alarm) { drain(queue, alarm); });
+      context, [](const SendQueue& queue, const SideState& side) { drain(queue, side.alarm); });
   if (Group::rank() == 0) flush_received(*context.side);
   Group::sync();
 }

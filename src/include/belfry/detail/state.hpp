@@ -55,6 +55,7 @@ struct SideState {
   std::uint32_t vector_segments;       ///< 0 on RC.
   std::uint32_t max_message;
   bool big_endian_replies;
+  bool writes_may_overtake;  ///< See hal::NicTraits.
   SlotPool replies;
   SlotPool staging;
   NicAddress sink;  ///< Takes the replies that nobody wants.

@@ -229,5 +229,26 @@ BELFRY_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t slot, boo
   body.write(out);
 }
 
+/// The whole of a WQE that has no other end, on DC too: a NOP, or a DUMP of one byte.
+struct LocalBody {
+  mlx5::Opcode opcode;
+  std::uint32_t fence;
+  NicAddress dumped;
+};
+
+BELFRY_INLINE std::uint32_t wqe_segments(const Destination& /*to*/, const LocalBody& body) {
+  return body.opcode == mlx5::Opcode::nop ? 1 : 2;
+}
+
+BELFRY_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t slot, bool signalled,
+                             const Destination& to, const LocalBody& body) {
+  SegmentWriter out(pair, slot);
+  out.append(mlx5::ControlSegment{
+      mlx5::Be32((slot & 0xffff) << 8 | static_cast<std::uint32_t>(body.opcode)),
+      mlx5::Be32(pair.number << 8 | wqe_segments(to, body)),
+      mlx5::Be32(body.fence | (signalled ? mlx5::flag_signalled : 0)), mlx5::Be32(0)});
+  if (body.opcode != mlx5::Opcode::nop) out.append(data_segment(body.dumped, 1));
+}
+
 }  // namespace BELFRY_PLATFORM
 }  // namespace belfry::detail

@@ -150,5 +150,10 @@ BELFRY_INLINE Position post(const SendQueue& queue, const Destination& to, const
   }
 }
 
+BELFRY_OUTLINED Position post_local(const SendQueue& queue, LocalBody body,
+                                    const hal::Alarm& alarm) {
+  return post(queue, Destination{}, body, alarm);
+}
+
 }  // namespace BELFRY_PLATFORM
 }  // namespace belfry::detail

@@ -1,0 +1,114 @@
+// Runs one process's tasks in the order that a Schedule gives. Each is a thread, which sleeps until
+// it is handed the baton.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hal/memory.hpp"
+#include "hal/scheduler.hpp"
+#include "sim/seeded/schedule.hpp"
+
+namespace belfry::sim {
+
+class SeededScheduler final : public hal::Scheduler,
+                              public std::enable_shared_from_this<SeededScheduler> {
+ public:
+  /// Ends the job. If it returns, it must have woken some task.
+  using HangHandler = std::function<void(const std::string& cause)>;
+
+  /// A thread that runs the program's own host code, which may spin or block unannounced.
+  struct Watched {
+    pthread_t thread;
+    pid_t id;
+  };
+
+  /// Makes a schedule in memory of its own, which has `spare` bytes more at its end.
+  static hal::Mapping make_schedule(std::uint64_t seed, int processes, std::size_t spare);
+  static constexpr std::size_t schedule_bytes = hal::round_up(sizeof(Schedule), hal::page_bytes);
+
+  /// `memory` starts with a Schedule, in which this is process number `process`.
+  SeededScheduler(hal::Mapping memory, int process, HangHandler on_hang);
+
+  /// The calling thread's, if it is a task that is running the program's or the library's code
+  /// under a schedule that still holds.
+  static SeededScheduler* of_this_thread();
+  /// The calling thread keeps the baton, but is no longer scheduled: its process is ending, or is a
+  /// forked copy.
+  static void desert();
+
+  /// Makes the calling thread the task `id`, and returns at its first turn.
+  void enter(TaskId id);
+  /// Says that the calling task runs the program's host code from now on.
+  void watch_this_task();
+  /// Ends the calling task.
+  void exit();
+  /// Adds a task for a thread that the program starts, and which must then enter(). Nothing if
+  /// there are too many.
+  std::optional<TaskId> add_thread();
+  void cancel_thread(TaskId id) { schedule_->remove(id); }
+
+  /// Gives up the schedule, for the whole job. The first caller warns, unless `reason` is empty.
+  void release(std::string_view reason);
+  void note_system_clock();
+  /// Passes on the baton that a process has died with.
+  void succeed(TaskId dead_holder);
+
+  [[nodiscard]] Schedule& schedule() const { return *schedule_; }
+  [[nodiscard]] std::span<std::byte> spare() const;
+  [[nodiscard]] int process() const { return process_; }
+  [[nodiscard]] bool has_threads() const { return has_threads_; }
+  /// Calls `use` if the task is watched. Its thread cannot end meanwhile.
+  void with_watched(TaskId id, const std::function<void(const Watched&)>& use);
+
+  std::unique_ptr<hal::TaskHandle> spawn(const std::string& name, const hal::TaskLocals& locals,
+                                         std::function<void()> body) override;
+  std::unique_ptr<hal::TaskHandle> attach(const std::string& name, hal::Event& event,
+                                          std::function<Duration()> step) override;
+  void offer() override;
+  void pause(std::uint32_t attempt) override;
+  void wait(hal::Event& event, std::uint32_t seen, Duration limit) override;
+  void notify(hal::Event& event) override;
+  Duration now() override;
+
+ private:
+  class Thread;
+  class Stepper;
+
+  /// Whether the caller is the holder. If it should be and is not, the schedule is released.
+  bool holds();
+  TaskId add(std::string_view name);
+  /// Lets the next task run, and returns at the turn of `self`, if that is a task.
+  void give_way(std::optional<TaskId> self);
+  std::optional<TaskId> choose();
+  void hand_to(TaskId id);
+  void await_turn(TaskId id);
+
+  hal::Mapping memory_;
+  Schedule* schedule_;
+  int process_;
+  HangHandler on_hang_;
+  bool has_threads_ = false;
+  /// By task. The holder runs these itself, which saves two switches of thread.
+  std::vector<Stepper*> steppers_;
+
+  std::mutex watched_mutex_;
+  std::vector<std::optional<Watched>> watched_;  ///< By task.
+};
+
+inline constexpr std::string_view real_gpu_reason =
+    "its kernels run on a real GPU; the seed still shuffles what the NIC does";
+
+/// For a job that is therefore never scheduled. It warns once a process.
+void warn_of_real_gpu();
+
+}  // namespace belfry::sim

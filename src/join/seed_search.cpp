@@ -1,0 +1,44 @@
+#include <fmt/core.h>
+
+#include <exception>
+#include <ostream>
+
+#include <belfry/hal/error.hpp>
+#include <belfry/testing.hpp>
+
+namespace belfry {
+
+std::ostream& operator<<(std::ostream& out, const SeedSearch& search) {
+  if (search) return out << fmt::format("all {} seeds passed", search.seeds_run);
+  return out << fmt::format("seed {0} failed: {1} (BELFRY_SEED={0} runs it alone)",
+                            *search.failing_seed, search.cause);
+}
+
+SeedSearch detail::search_seeds(std::uint64_t seeds, Settings settings,
+                                const std::function<void(const Settings&)>& run) {
+  if (seeds == 0) throw Error("a search of 0 seeds would test nothing; give 1 or more");
+  const Settings environment = Settings::from_environment();
+  if (environment.seed) {
+    seeds = 1;
+    settings.seed = environment.seed;
+    settings.wire = settings.wire || environment.wire;
+    if (!environment.trace.empty()) settings.trace = environment.trace;
+  }
+  SeedSearch search;
+  for (std::uint64_t seed = settings.seed.value_or(1); search && search.seeds_run < seeds; ++seed) {
+    settings.seed = seed;
+    ++search.seeds_run;
+    try {
+      run(settings);
+    } catch (const std::exception& error) {
+      search = {search.seeds_run, seed, error.what()};
+    } catch (...) {
+      search = {search.seeds_run, seed, "a PE threw an exception, perhaps for a failed assertion"};
+    }
+  }
+  return search;
+}
+
+void detail::reject_result(int pe) { throw Error(fmt::format("PE {} returned false", pe)); }
+
+}  // namespace belfry

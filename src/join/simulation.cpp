@@ -1,0 +1,38 @@
+#include "src/join/simulation.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <utility>
+
+#include "sim/nic.hpp"
+#include "src/join/fault_spec.hpp"
+#include "src/settings_table.hpp"
+
+namespace belfry {
+
+Simulation::Simulation(const Settings& given, sim::Options asked)
+    : settings(given), options(std::move(asked)) {
+  settings.validate();
+  if (options.seed) settings.seed = options.seed;
+  imply_simulator(settings);
+  options.seed = settings.seed;
+  options.queue_order = options.queue_order || settings.queue_order;
+  options.audit = options.audit || options.seed;
+  options.roce = options.roce || settings.sim_link == LinkLayer::roce;
+  options.wire = options.wire || settings.wire;
+  for (const sim::Fault& fault : parse_faults(settings.faults)) options.faults.push_back(fault);
+  for (const sim::Fault& fault : options.faults) {
+    if (fault.kind == sim::Fault::Kind::tiny_queues) settings.queue_depth = 2;
+    // The widest counter has 40 bits, and every narrower one wraps with it.
+    if (fault.kind == sim::Fault::Kind::wrap) options.first_count = (std::uint64_t{1} << 40) - 3;
+  }
+}
+
+void warn_of_unstruck_faults(const sim::Nic& nic) {
+  for (const std::string& line : nic.unstruck_faults()) {
+    fmt::print(stderr, "belfry: warning: {}\n", line);
+  }
+}
+
+}  // namespace belfry

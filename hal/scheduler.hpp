@@ -43,6 +43,8 @@ class Scheduler {
   /// the task.
   [[nodiscard]] virtual std::unique_ptr<TaskHandle> attach(const std::string& name, Event& event,
                                                            std::function<Duration()> step);
+  /// Whether only one task runs at a time.
+  [[nodiscard]] virtual bool takes_turns() const { return false; }
   /// Another task may run here, although the caller has more to do.
   virtual void offer() {}
   /// The caller polls memory; `attempt` counts the failed polls of this wait.

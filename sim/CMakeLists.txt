@@ -22,5 +22,10 @@ target_sources(belfry PRIVATE
   send_ring.cpp
   sender.cpp
   sender_packets.cpp
+  trace/file.cpp
+  trace/record.cpp
+  trace/recorder.cpp
+  trace/replay.cpp
+  trace/stage.cpp
 )
 add_subdirectory(vnic)

@@ -32,6 +32,8 @@ struct Environment {
   Explorer* explorer = nullptr;
   /// Doorbells are noted, but no WQE is fetched.
   std::atomic<bool> stalled{false};
+  /// No more steps are taken, not even for WQEs in flight.
+  std::atomic<bool> frozen{false};
   /// The queues that cannot go on until a frame is answered or freed.
   std::atomic<std::uint32_t> waiting_queues{0};
   /// Frames that were in flight when their queue stopped. Each is free once it is answered.

@@ -43,6 +43,7 @@ Explorer::Duration Explorer::run() {
   now_ = hal::scheduler().now();
   next_due_ = hal::Scheduler::forever;
   for (unsigned steps = random_.below(longest_burst_) + 1; steps > 0; --steps) {
+    if (nic_->frozen) return hal::Scheduler::forever;
     if (!step_any()) return next_due_ == hal::Scheduler::forever ? next_due_ : next_due_ - now_;
   }
   return queues_.empty() ? hal::Scheduler::forever : Duration{};

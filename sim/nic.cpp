@@ -224,8 +224,10 @@ std::unique_ptr<hal::QueueSet> Nic::create_queues(const hal::QueueRequest& reque
   return queues;
 }
 
+void Nic::freeze() { environment_.frozen = true; }
+
 void Nic::stop() {
-  stall();
+  freeze();
   task_.reset();
 }
 

@@ -36,6 +36,8 @@ class Nic final : public hal::Nic {
   std::unique_ptr<hal::QueueSet> create_queues(const hal::QueueRequest& request) override;
   void stop() override;
 
+  /// As stop(), but any task may call it, since it does not wait for the step that is under way.
+  void freeze();
   /// Fetches no WQE until resume(). It still answers its peers.
   void stall();
   void resume();

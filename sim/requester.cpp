@@ -45,7 +45,7 @@ void Requester::ring(Sender::Bell bell) {
 void Requester::run_in_order() {
   if (nic_->explorer != nullptr) return;
   bool must_wait = false;
-  while (!must_wait) {
+  while (!must_wait && !nic_->frozen) {
     if (sender_.can_complete()) {
       sender_.complete();
     } else if (sender_.in_flight() != 0) {

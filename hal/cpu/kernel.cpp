@@ -103,7 +103,11 @@ bool Kernel::run(const std::atomic<bool>& cancelled) {
     complete_grid_barrier();
     check_for_deadlock();
     if (failed_) break;
-    let_other_tasks_run();
+    if (scheduler().takes_turns()) {
+      give_up_turn();
+    } else {
+      let_other_tasks_run();
+    }
   }
   fibers.clear();
   if (!failure_.empty()) fmt::print(stderr, "belfry: kernel failed: {}\n", failure_);
@@ -202,7 +206,33 @@ void Kernel::check_for_deadlock() {
   }
 }
 
-// Called after every round, since under a seeded scheduler no other task runs otherwise.
+// No other task runs until this is called, and the scheduler ends the job if all only wait. So a
+// kernel claims to be waiting only when it is sure.
+void Kernel::give_up_turn() {
+  constexpr unsigned longest_sweep = 1024;
+  bool some_polled = false;
+  bool all_polled = wanted_resident_ >= most_resident() || next_block_ == blocks_in_grid_;
+  for (const auto& block : blocks_) {
+    for (const Wave& wave : block->waves) {
+      const LaneMask runnable =
+          wave.ready | wave.deferred | (wave.interrupted != nullptr ? wave.interrupted->bit : 0);
+      some_polled |= wave.polled != 0;
+      all_polled &= (runnable & ~wave.polled) == 0;
+    }
+  }
+  const bool worked = sweep.worked || !some_polled || ++sweep.rounds == longest_sweep;
+  if (!worked && !all_polled) {
+    scheduler().offer();
+    return;
+  }
+  const bool doubtful = std::exchange(sweep, {}).doubtful;
+  for (const auto& block : blocks_) {
+    for (Wave& wave : block->waves) wave.polled = 0;
+  }
+  idle_sweeps_ = worked || doubtful ? 0 : idle_sweeps_ + 1;
+  scheduler().pause(doubtful && !worked ? attempt_of_unknown_wait : idle_sweeps_);
+}
+
 void Kernel::let_other_tasks_run() {
   // A loop that polls with wave operations, or without pause(), looks like work. It is offered up
   // now and then as a wait of middling length: enough to give way, too short to be put to sleep.

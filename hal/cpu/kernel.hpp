@@ -65,6 +65,13 @@ class Kernel {
     unsigned slices = 0;    ///< Waves that were stopped in mid-run, and may be in a bare spin loop.
   };
 
+  /// Lasts until every lane that can run has polled. Scattered lanes take many rounds for that.
+  struct Sweep {
+    bool worked = false;    ///< A lane has begun a wait, or ended.
+    bool doubtful = false;  ///< A lane has polled in a loop that may do more.
+    unsigned rounds = 0;
+  };
+
   /// The lanes inherit the calling task's locals.
   Kernel(const Launch& shape, const KernelBody& code, const Options& how, FiberPool& pool,
          std::uint64_t seed);
@@ -81,6 +88,7 @@ class Kernel {
   FiberPool& fibers;
   Random random;
   Activity activity;
+  Sweep sweep;
 
  private:
   [[nodiscard]] std::uint64_t most_resident() const;
@@ -90,6 +98,7 @@ class Kernel {
   void check_for_deadlock();
   void retire_blocks();
   void let_other_tasks_run();
+  void give_up_turn();
 
   TaskLocals locals_;
   std::uint64_t blocks_in_grid_;
@@ -101,6 +110,7 @@ class Kernel {
   std::uint64_t rounds_since_retirement_ = 0;
   std::uint32_t idle_polls_ = 0;
   std::uint32_t doubtful_polls_ = 0;
+  std::uint32_t idle_sweeps_ = 0;
   bool failed_ = false;
   std::string failure_;
 };

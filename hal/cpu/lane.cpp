@@ -128,6 +128,7 @@ void run_lanes(boost::context::detail::transfer_t transfer) {
     Fiber& fiber = *lane.fiber;
     check_stack(fiber);
     running.kernel->activity.progress = true;
+    running.kernel->sweep.worked = true;
     wave.remove(lane);
     --wave.block->live;
     wave.block->try_complete_barrier();
@@ -179,7 +180,7 @@ void switch_point() {
   }
 }
 
-void pause() {
+void pause(std::uint32_t attempt) {
   const bool may_switch = running.lane != nullptr && running.shield == 0;
   const Shield shield;
   if (!may_switch) {
@@ -195,6 +196,10 @@ void pause() {
     lane.wave->spinning |= lane.bit;
     lane.steps_since_pause = 0;
   }
+  Kernel::Sweep& sweep = running.kernel->sweep;
+  sweep.worked |= attempt == 0;
+  sweep.doubtful |= attempt != std::exchange(lane.last_attempt, attempt) + 1;
+  lane.wave->polled |= lane.bit;
   lane.wave->paused |= lane.bit;
   defer(lane);
 }

@@ -42,6 +42,7 @@ struct Lane {
   Site site{};
   std::uintptr_t stack_used = 0;  ///< At the last operation without a mask.
   std::int32_t fuel_at_pause = 0;
+  std::uint32_t last_attempt = 0;
   std::uint16_t thread = 0;
   std::uint16_t steps_since_pause = 0;
   Task task;
@@ -60,6 +61,7 @@ struct Wave {
 
   LaneMask live = 0;
   LaneMask paused = 0;    ///< Deferred by pause().
+  LaneMask polled = 0;    ///< Has paused in this Kernel::Sweep.
   LaneMask lagging = 0;   ///< Has kept an active mask waiting for so long that it may be spinning.
   LaneMask spinning = 0;  ///< Under lockstep: paused lately, and so holds up the others.
   LaneMask spinning_before = 0;  ///< As this turn began. Until then the others keep in step.

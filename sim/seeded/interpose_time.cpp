@@ -6,8 +6,6 @@
 
 #include <ctime>
 
-#include <belfry/hal/alarm.hpp>
-
 #include "sim/seeded/interpose.hpp"
 
 #pragma GCC diagnostic ignored "-Wignored-attributes"

@@ -13,8 +13,9 @@ constexpr Schedule::Duration turn_time = 1us;
 /// A poller looks again after any progress. Not all is announced, so it also does after a time.
 constexpr Schedule::Duration shortest_nap = 20us;
 constexpr Schedule::Duration longest_nap = 1ms;
-/// After this many polls with nothing else happening, none is expected ever to succeed.
-constexpr std::uint64_t hopeless_polls = 50'000;
+/// A job hangs once every poller has failed this often with nothing else happening. Two would do,
+/// but for signal handlers and other processes.
+constexpr std::uint32_t hopeless_polls = 100;
 
 }  // namespace
 
@@ -61,15 +62,12 @@ void Schedule::remove_process(int process) {
 void Schedule::note_progress() {
   ++progress_;
   progress_time_ = now();
-  idle_polls_ = 0;
 }
 
 void Schedule::poll(TaskId id, std::uint32_t attempt) {
   Task& task = tasks_.at(id);
-  // A kernel's attempts count all its waves.
-  constexpr std::uint32_t most_waves = 1024;
-  const std::uint32_t more = attempt - std::exchange(task.last_attempt, attempt);
-  idle_polls_ += more != 0 && more <= most_waves ? more : 1;
+  const bool goes_on = attempt == std::exchange(task.last_attempt, attempt) + 1;
+  task.vain_polls = goes_on && task.seen_progress == progress_ ? task.vain_polls + 1 : 0;
   task.state = State::polling;
   task.seen_progress = progress_;
   task.due = (now() + std::clamp((now() - progress_time_) / 8, shortest_nap, longest_nap)).count();
@@ -127,15 +125,20 @@ std::optional<TaskId> Schedule::pick() {
 }
 
 bool Schedule::skip_to_next_due() {
-  Duration::rep next = hal::Scheduler::forever.count();
+  constexpr Duration never = hal::Scheduler::forever;
+  Duration next_timer = never;
+  Duration next_poll = never;
+  bool hope = false;
   for (const Task& task : std::span(tasks_).first(task_limit_)) {
-    if (task.state == State::waiting ||
-        (task.state == State::polling && idle_polls_ < hopeless_polls)) {
-      next = std::min(next, task.due);
-    }
+    if (task.state == State::waiting) next_timer = std::min(next_timer, Duration(task.due));
+    if (task.state != State::polling) continue;
+    next_poll = std::min(next_poll, Duration(task.due));
+    hope = hope || task.vain_polls < hopeless_polls;
   }
-  if (next == hal::Scheduler::forever.count()) return false;
-  now_.store(Duration(next), std::memory_order_relaxed);
+  if (next_timer == never && !hope) return false;
+  // Pollers must not make a distant timer take long to reach.
+  if (next_timer != never) next_poll = std::max(next_poll, now() + (now() - progress_time_) / 8);
+  now_.store(std::min(next_timer, next_poll), std::memory_order_relaxed);
   return true;
 }
 

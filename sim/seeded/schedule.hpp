@@ -47,7 +47,8 @@ class Schedule {
 
   /// It has done something that another task may be polling for.
   void note_progress();
-  /// It has polled in vain, `attempt` times so far in this wait.
+  /// It has polled in vain, `attempt` times so far in this wait. Unless that is one more than
+  /// last time, the loop is taken to be the program's own, which may end by itself.
   void poll(TaskId task, std::uint32_t attempt);
   void wait(TaskId task, hal::Event& event, Duration limit);
   /// Must follow wait() once the task has been chosen again.
@@ -91,6 +92,7 @@ class Schedule {
     int process;
     TaskId next_waiter;  ///< Plus one, as is Event::first_waiter.
     std::uint32_t last_attempt;
+    std::uint32_t vain_polls;  ///< In one wait, with no progress in between.
     std::int64_t priority;
     std::uint64_t seen_progress;
     Duration::rep due;
@@ -115,7 +117,6 @@ class Schedule {
   std::atomic<Duration> now_{};
   std::uint64_t progress_ = 0;
   Duration progress_time_{};
-  std::uint64_t idle_polls_ = 0;
 
   std::atomic<TaskId> task_limit_{0};
   std::array<Process, most_processes> processes_;

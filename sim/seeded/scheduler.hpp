@@ -74,6 +74,7 @@ class SeededScheduler final : public hal::Scheduler,
                                          std::function<void()> body) override;
   std::unique_ptr<hal::TaskHandle> attach(const std::string& name, hal::Event& event,
                                           std::function<Duration()> step) override;
+  [[nodiscard]] bool takes_turns() const override { return !schedule_->released; }
   void offer() override;
   void pause(std::uint32_t attempt) override;
   void wait(hal::Event& event, std::uint32_t seen, Duration limit) override;

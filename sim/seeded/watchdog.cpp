@@ -12,7 +12,6 @@
 #include <string>
 #include <utility>
 
-#include <belfry/hal/alarm.hpp>
 #include <belfry/hal/executor.hpp>
 
 #include "hal/thread_state.hpp"
@@ -38,6 +37,7 @@ Duration processor_time(clockid_t clock) {
 struct Samples {
   std::array<std::uint64_t, 32> states;
   std::size_t count;
+  std::uint32_t polls;
   std::uint64_t turn;
   Duration time;
 };
@@ -57,9 +57,7 @@ void probe(int /*signal*/, siginfo_t* /*info*/, void* context) {
     if (samples.turn != scheduler->schedule().turns) samples = {};
     const std::uint64_t state = hal::hash_interrupted_state(context);
     if (std::ranges::count(samples.states, state) >= 2) {
-      // Each of these polls is slow, so it counts for many towards a hang.
-      constexpr std::uint32_t weight = 100;
-      scheduler->pause(static_cast<std::uint32_t>(++samples.count * weight));
+      scheduler->pause(++samples.polls);
     } else {
       samples.states.at(samples.count++ % samples.states.size()) = state;
     }

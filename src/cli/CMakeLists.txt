@@ -1,4 +1,5 @@
 find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
 
 add_executable(belfry_cli
   command_line.cpp
@@ -7,6 +8,8 @@ add_executable(belfry_cli
   info/info.cpp
   info/rdma_devices.cpp
   main.cpp
+  replay/replay.cpp
+  replay/timeline.cpp
   run/hub.cpp
   run/launcher.cpp
   run/outcome.cpp
@@ -18,7 +21,8 @@ add_executable(belfry_cli
 set_target_properties(belfry_cli PROPERTIES OUTPUT_NAME belfry)
 target_include_directories(belfry_cli PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(belfry_cli PRIVATE BELFRY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(belfry_cli PRIVATE belfry CLI11::CLI11 ${BELFRY_IBVERBS} fmt::fmt)
+target_link_libraries(belfry_cli PRIVATE belfry CLI11::CLI11 ${BELFRY_IBVERBS} fmt::fmt
+  nlohmann_json::nlohmann_json)
 
 target_link_libraries(belfry_cli PRIVATE belfry_vnic_core)
 if(TARGET belfry_vnic)

@@ -62,6 +62,18 @@ class Parser {
                "The byte order of printed words [little for gdb, od and hexdump, or else big]");
   }
 
+  void add_replay_options() {
+    add_valued("--timeline", "OUT.json", "Also write a timeline that Perfetto opens");
+  }
+
+  /// For a command whose options may follow its one file.
+  std::optional<Arguments> parse_with_file(Arguments arguments) {
+    if (!arguments.empty() && (arguments.front() == "-" || !arguments.front().starts_with('-'))) {
+      std::ranges::rotate(arguments, arguments.begin() + 1);
+    }
+    return parse(arguments);
+  }
+
   /// Gives the words after the options, or nothing if it printed the help.
   std::optional<Arguments> parse(const Arguments& arguments) {
     auto [options, rest] = split(arguments);
@@ -217,12 +229,7 @@ std::optional<decode::Request> parse_decode(const Arguments& arguments) {
   constexpr const char* usage = "belfry decode [--transport rc|dc] [--order big|little] [FILE]";
   Parser parser(usage, nullptr);
   parser.add_decode_options();
-  // Options may follow the file.
-  Arguments reordered = arguments;
-  if (!arguments.empty() && (arguments.front() == "-" || !arguments.front().starts_with('-'))) {
-    std::ranges::rotate(reordered, reordered.begin() + 1);
-  }
-  const std::optional<Arguments> files = parser.parse(reordered);
+  const std::optional<Arguments> files = parser.parse_with_file(arguments);
   if (!files) return std::nullopt;
   if (files->size() > 1) {
     throw Error(fmt::format("give one file, or the hex on standard input; usage: {}", usage));
@@ -244,6 +251,16 @@ std::optional<decode::Request> parse_decode(const Arguments& arguments) {
     request.options.order = *big ? decode::Order::big : decode::Order::little;
   }
   return request;
+}
+
+std::optional<ReplayRequest> parse_replay(const Arguments& arguments) {
+  constexpr const char* usage = "belfry replay FILE [--timeline OUT.json]";
+  Parser parser(usage, nullptr);
+  parser.add_replay_options();
+  const std::optional<Arguments> files = parser.parse_with_file(arguments);
+  if (!files) return std::nullopt;
+  if (files->size() != 1) throw Error(fmt::format("give one trace; usage: {}", usage));
+  return ReplayRequest{files->front(), parser.given("--timeline").value_or("")};
 }
 
 std::optional<Settings> parse_info(const Arguments& arguments) {

@@ -9,6 +9,7 @@
 #include <belfry/settings.hpp>
 
 #include "src/cli/decode/decode.hpp"
+#include "src/cli/replay/replay.hpp"
 #include "src/cli/run/launcher.hpp"
 
 namespace belfry::cli {
@@ -17,6 +18,7 @@ namespace belfry::cli {
 std::optional<Job> parse_run(const std::vector<std::string>& arguments);
 std::optional<Settings> parse_info(const std::vector<std::string>& arguments);
 std::optional<decode::Request> parse_decode(const std::vector<std::string>& arguments);
+std::optional<ReplayRequest> parse_replay(const std::vector<std::string>& arguments);
 /// Gives the command to run.
 std::optional<std::vector<std::string>> parse_vnic(const std::vector<std::string>& arguments);
 

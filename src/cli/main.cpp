@@ -54,6 +54,11 @@ int explain(const Arguments& arguments) {
   return request ? decode::run(*request) : 0;
 }
 
+int replay_trace(const Arguments& arguments) {
+  const std::optional<ReplayRequest> request = parse_replay(arguments);
+  return request ? replay(*request) : 0;
+}
+
 int version(const Arguments& /*arguments*/) {
   fmt::print("belfry {}\n", BELFRY_VERSION);
   return 0;
@@ -64,6 +69,8 @@ constexpr std::array commands{
     Command{"run", "start the PEs of a job: belfry run -n N [OPTIONS] PROGRAM [ARGS...]", run},
     Command{"vnic", "run a command on virtual mlx5 devices: belfry vnic [OPTIONS] -- COMMAND...",
             vnic},
+    Command{"replay", "run a trace through the NIC model: belfry replay FILE [--timeline OUT.json]",
+            replay_trace},
     Command{"decode", "explain and check WQEs given as hex: belfry decode [FILE]", explain},
     Command{"info", "show what this machine offers and the settings in force", info},
     Command{"version", "print the version", version},

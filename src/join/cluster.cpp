@@ -106,7 +106,8 @@ class HostCluster::State {
     // A PE may touch any other until it has stopped, so all are made first and destroyed last.
     const std::unique_ptr<State, void (*)(State*)> cleanup(this, [](State* s) { s->dismiss(); });
     members_ = std::vector<Member>(size_);
-    for (int rank = 0; rank < size_; ++rank) make_member(rank, meeting, gpu);
+    const Trace trace = start_trace(settings_, options_, size_);
+    for (int rank = 0; rank < size_; ++rank) make_member(rank, meeting, gpu, trace);
 
     const std::unique_ptr<launch::Alarm> alarm = time_limit(meeting);
     std::vector<std::unique_ptr<hal::TaskHandle>> tasks;
@@ -129,7 +130,7 @@ class HostCluster::State {
     }
   }
 
-  void make_member(int rank, Meeting& meeting, const hal::Processor& gpu) {
+  void make_member(int rank, Meeting& meeting, const hal::Processor& gpu, const Trace& trace) {
     Member& member = members_[rank];
     member.bootstrap = meeting.seat(rank);
     member.machine = std::make_unique<hal::executor::Machine>(executor_options(settings_, rank));
@@ -139,7 +140,8 @@ class HostCluster::State {
                             .gpu = gpu};
     member.pe = std::make_unique<detail::Pe>(
         *member.bootstrap, settings_, topology, [&](hal::ErrorSink report) {
-          auto nic = std::make_unique<sim::Nic>(fabric_, rank, options_, std::move(report));
+          auto nic = std::make_unique<sim::Nic>(fabric_, rank, options_, std::move(report),
+                                                tap_for(trace, rank));
           member.nic = nic.get();
           return nic;
         });
@@ -172,6 +174,10 @@ class HostCluster::State {
 
   void stop_members() {
     const std::scoped_lock lock(machines_mutex_);
+    // The PEs are about to unwind, and WQEs in flight may name their stacks.
+    for (Member& member : members_) {
+      if (member.pe) member.nic->freeze();
+    }
     for (Member& member : members_) {
       if (member.pe) member.pe->set_error_word();
       if (member.machine) member.machine->cancel();

@@ -1,14 +1,18 @@
 // A PE that is a process of its own.
 #include <fmt/core.h>
 
+#include <array>
+#include <climits>
 #include <cstdlib>
 #include <exception>
+#include <filesystem>
 
 #include <belfry/host_runtime.hpp>
 
 #include "hal/verbs/nic.hpp"
 #include "sim/nic.hpp"
 #include "src/bootstrap.hpp"
+#include "src/gather.hpp"
 #include "src/join/agreement.hpp"
 #include "src/join/mlx5_options.hpp"
 #include "src/join/seeding.hpp"
@@ -18,6 +22,19 @@
 
 namespace belfry {
 namespace {
+
+/// Collective.
+Trace join_trace(Bootstrap& bootstrap, const Simulation& simulation) {
+  const auto [rank, size] = bootstrap.placement();
+  const std::string& path = simulation.settings.trace;
+  if (path.empty()) return nullptr;
+  Trace trace = rank == 0 ? start_trace(simulation.settings, simulation.options, size) : nullptr;
+  // The PEs may be in different folders.
+  std::array<char, PATH_MAX> absolute{};
+  if (trace) std::filesystem::absolute(path).native().copy(absolute.data(), absolute.size() - 1);
+  const auto first = gather(bootstrap, absolute)[0];
+  return trace ? trace : sim::trace::Writer::join(first.data());
+}
 
 std::unique_ptr<detail::Pe> make_pe(Bootstrap& bootstrap, const Simulation& simulation,
                                     const hal::GpuCalls* calls) {
@@ -39,7 +56,8 @@ std::unique_ptr<detail::Pe> make_pe(Bootstrap& bootstrap, const Simulation& simu
         }
         return std::make_unique<sim::Nic>(
             std::make_shared<sim::Fabric>(placement.size, sim::Fabric::Reach::one_host),
-            placement.rank, simulation.options, std::move(report));
+            placement.rank, simulation.options, std::move(report),
+            tap_for(join_trace(bootstrap, simulation), placement.rank));
       });
 }
 

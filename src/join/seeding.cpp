@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <ios>
 #include <string>
 
 #include "sim/seeded/scheduler.hpp"
@@ -149,6 +150,7 @@ void enter(hal::Mapping memory, int rank) {
   const std::string name(variable_value(launch::schedule_variable));
   if (name.empty()) return;
   unsetenv(launch::schedule_variable);
+  const std::ios_base::Init streams;  // Ending the job flushes them.
   try {
     const std::size_t colon = name.find(':');
     const auto process = text::parse_count(name.substr(0, colon));

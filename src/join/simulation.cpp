@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <utility>
 
-#include "sim/nic.hpp"
+#include "sim/trace/recorder.hpp"
 #include "src/join/fault_spec.hpp"
 #include "src/settings_table.hpp"
 
@@ -27,6 +27,19 @@ Simulation::Simulation(const Settings& given, sim::Options asked)
     // The widest counter has 40 bits, and every narrower one wraps with it.
     if (fault.kind == sim::Fault::Kind::wrap) options.first_count = (std::uint64_t{1} << 40) - 3;
   }
+}
+
+Trace start_trace(const Settings& settings, const sim::Options& options, int n_pes) {
+  if (settings.trace.empty()) return nullptr;
+  Trace trace = sim::trace::Writer::create(settings.trace);
+  trace->append(sim::trace::job_record(n_pes, options));
+  return trace;
+}
+
+std::unique_ptr<sim::Tap> tap_for(Trace trace, int pe) {
+  if (!trace) return nullptr;
+  return std::make_unique<sim::trace::Recorder>(
+      pe, [file = std::move(trace)](const sim::trace::Record& record) { file->append(record); });
 }
 
 void warn_of_unstruck_faults(const sim::Nic& nic) {

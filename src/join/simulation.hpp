@@ -1,13 +1,14 @@
 #pragma once
 
+#include <memory>
+
 #include <belfry/settings.hpp>
 #include <belfry/sim/options.hpp>
 
-namespace belfry {
+#include "sim/nic.hpp"
+#include "sim/trace/file.hpp"
 
-namespace sim {
-class Nic;
-}
+namespace belfry {
 
 /// What a job runs with, once the settings and the simulator's options have each had their say in
 /// the other.
@@ -18,6 +19,13 @@ struct Simulation {
   Settings settings;
   sim::Options options;
 };
+
+using Trace = std::shared_ptr<sim::trace::Writer>;
+
+/// Starts the job's trace afresh. Null if it is to have none.
+Trace start_trace(const Settings& settings, const sim::Options& options, int n_pes);
+/// Null if `trace` is.
+std::unique_ptr<sim::Tap> tap_for(Trace trace, int pe);
 
 /// Call it once the NIC has stopped.
 void warn_of_unstruck_faults(const sim::Nic& nic);

@@ -43,4 +43,5 @@ endfunction()
 
 belfry_fuzzer(hex 10000 hex.cpp)
 belfry_fuzzer(rewriter 40000 rewriter.cpp)
+belfry_fuzzer(trace 5000 trace.cpp ${PROJECT_SOURCE_DIR}/src/cli/replay/timeline.cpp)
 belfry_fuzzer(vnic 5000 vnic.cpp vnic_script.cpp)

@@ -1,4 +1,3 @@
-find_package(nlohmann_json REQUIRED)
 
 add_executable(lint_overlay EXCLUDE_FROM_ALL overlay.cpp)
 target_include_directories(lint_overlay PRIVATE ${PROJECT_SOURCE_DIR})

@@ -49,10 +49,6 @@ struct JobFailed {};
 /// Leaves a failed job: ends an emulated kernel, or throws JobFailed on a host thread.
 [[noreturn]] void abandon_on_host();
 
-/// The attempt to give keep_waiting() when the loop is the program's own. It is late enough to
-/// offer the core and to look at the error word, and too early to sleep.
-constexpr std::uint32_t attempt_of_unknown_wait = 255;
-
 /// Prints `belfry: TEXT` and ends the process with status 1.
 [[noreturn]] void die_on_host(const char* text);
 

@@ -113,8 +113,9 @@ void* dynamic_block_storage();
 
 /// Other lanes may run here. Cheap, and called at every atomic access.
 void switch_point();
-/// This lane polled and found nothing, so other lanes and tasks do run here.
-void pause();
+/// This lane polled and found nothing, so other lanes and tasks do run here. `attempt` counts the
+/// failed polls of a wait that only another task can end.
+void pause(std::uint32_t attempt = attempt_of_unknown_wait);
 /// Ends the whole kernel without unwinding. Its stream reports hipErrorLaunchFailure.
 [[noreturn]] void abort_kernel();
 

@@ -144,7 +144,7 @@ BELFRY_INLINE std::uint64_t broadcast_block(std::uint64_t value) {
 /// Called between polls. `attempt` counts the failed polls of this wait.
 BELFRY_INLINE void pause(std::uint32_t attempt) {
   if (in_kernel()) {
-    executor::pause();
+    executor::pause(attempt);
   } else {
     pause_host(attempt);
   }

@@ -38,6 +38,10 @@ inline Task& current_task() {
   return detail::lane_task != nullptr ? *detail::lane_task : detail::thread_task;
 }
 
+/// The attempt to give when the loop is the program's own, and so may do more than poll. It is late
+/// enough to offer the core and to look at the error word, and too early to sleep.
+constexpr std::uint32_t attempt_of_unknown_wait = 255;
+
 /// Lets other tasks run while this one polls. `attempt` counts the failed polls of this wait.
 void pause_host(std::uint32_t attempt);
 /// A switch point of a host thread.

@@ -1,0 +1,234 @@
+#include "sim/trace/replay.hpp"
+
+#include <endian.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "sim/trace/stage.hpp"
+
+namespace belfry::sim::trace {
+namespace {
+
+using Difference = std::optional<std::string>;
+
+/// Far more than any NIC of ours has in flight. Each step looks through them all.
+constexpr std::size_t most_in_flight = 256;
+
+std::span<std::byte> open(Port* port, std::uint64_t key, std::uint64_t address, std::size_t bytes) {
+  if (port == nullptr) return {};
+  const Window window = port->open(static_cast<std::uint32_t>(key), address, bytes, nullptr, 0);
+  return {window.bytes, window.bytes != nullptr ? bytes : 0};
+}
+
+/// Empty if they are inline, or not all in one buffer.
+std::span<std::byte> local_bytes(Port* port, const hal::Wqe& wqe, std::uint64_t offset,
+                                 std::size_t bytes) {
+  for (const hal::Buffer& buffer : wqe.buffers()) {
+    if (offset < buffer.bytes) return open(port, buffer.key, buffer.address + offset, bytes);
+    offset -= buffer.bytes;
+  }
+  return {};
+}
+
+void fill(std::span<std::byte> memory, std::span<const std::byte> bytes) {
+  if (memory.size() <= bytes.size()) std::ranges::copy(bytes.first(memory.size()), memory.begin());
+}
+
+class Replayer {
+ public:
+  Replayer(const Reader& reader, const Record& job)
+      : reader_(&reader), stage_(reader, job, [this](const Record& made) { keep(made); }) {
+    verdict_.pes = verdict_.unfinished = stage_.size();
+    verdict_.seed = options_of(job).seed;
+  }
+
+  /// False if the model disagrees.
+  bool take(const Record& record) {
+    if (record.pe >= verdict_.pes || ended_.contains(record.pe)) {
+      reader_->refuse("is for a PE that is not in the job");
+    }
+    switch (record.kind) {
+      case Kind::job: reader_->refuse("describes a second job");
+      case Kind::fault: break;
+      case Kind::end:
+        ended_.insert(record.pe);
+        --verdict_.unfinished;
+        break;
+      case Kind::doorbell:
+      case Kind::wqe:
+      case Kind::packet:
+      case Kind::completion:
+      case Kind::halt: take_step(record); break;
+      default: stage_.set_up(record);
+    }
+    return !verdict_.difference;
+  }
+
+  [[nodiscard]] const Verdict& verdict() const { return verdict_; }
+
+ private:
+  void keep(const Record& made) {
+    if (made.kind == Kind::halt) halt_ = made.text();
+    if (made_) return;
+    made_data_.assign(made.data.begin(), made.data.end());
+    made_ = made;
+    made_->data = made_data_;
+  }
+
+  void take_step(const Record& record) {
+    Stage::Queue& queue = stage_.queue(record);
+    made_.reset();
+    Difference difference;
+    if (record.kind == Kind::halt) {
+      queue.sender.halt(std::string(record.text()));
+    } else if (queue.sender.is_halted()) {
+      difference = "the model has stopped this queue: " + halt_;
+    } else {
+      difference = record.kind == Kind::doorbell ? ring(queue, record)
+                   : record.kind == Kind::wqe    ? fetch(queue, record)
+                   : record.kind == Kind::packet ? transmit(queue, record)
+                                                 : complete(queue, record);
+    }
+    if (const std::string error = queue.sender.take_report();
+        !error.empty() && verdict_.first_error.empty()) {
+      verdict_.first_error = fmt::format("PE {}: {}", record.pe, error);
+    }
+    if (!difference) return;
+    const bool has_slot = record.kind != Kind::doorbell;
+    verdict_.difference = fmt::format(
+        "record {}, at byte {}, a {} of PE {} on QP {:#x}{}: {}", reader_->number(),
+        reader_->offset(), name_of(record.kind), record.pe, record[Field::qpn],
+        has_slot ? fmt::format(" for slot {}", record[Field::slot] & 0xffff) : "", *difference);
+  }
+
+  /// Compares the record with the first that the model made in this step.
+  Difference check(const Record& record) const {
+    if (made_ && made_->kind == record.kind) return compare(record, *made_);
+    if (made_ && made_->kind == Kind::halt) return "the model stops the queue instead: " + halt_;
+    return made_ ? fmt::format("the model has a {} here instead", name_of(made_->kind))
+                 : "the model sends no such packet";
+  }
+
+  Difference ring(Stage::Queue& queue, const Record& record) {
+    *queue.pair.record = htobe32(static_cast<std::uint32_t>(record[Field::record]));
+    *queue.pair.doorbell = htobe64(record[Field::doorbell]);
+    queue.sender.take_doorbell(Sender::Bell::own);
+    ++verdict_.doorbells;
+    // A bad doorbell is refused before its record is read.
+    return queue.sender.is_halted() ? std::nullopt : check(record);
+  }
+
+  Difference fetch(Stage::Queue& queue, const Record& record) {
+    Sender& sender = queue.sender;
+    if (record.data.size() > hal::max_wqe_bytes || sender.in_flight() == most_in_flight) {
+      reader_->refuse("has an impossible WQE");
+    }
+    if (!sender.can_fetch()) return "no doorbell has been rung for it";
+    const std::span ring(reinterpret_cast<std::byte*>(queue.pair.ring),
+                         std::size_t{queue.pair.depth} * hal::mlx5::slot_bytes);
+    std::size_t at = queue.next_slot % queue.pair.depth * hal::mlx5::slot_bytes;
+    for (const std::byte byte : record.data) ring[at++ % ring.size()] = byte;
+    sender.fetch(static_cast<hal::Syndrome>(record[Field::injected]));
+    if (!sender.is_halted()) queue.next_slot = sender.flight(sender.in_flight() - 1).end_slot;
+    ++verdict_.wqes;
+    return check(record);
+  }
+
+  Difference transmit(Stage::Queue& queue, const Record& record) {
+    Sender& sender = queue.sender;
+    std::size_t index = 0;
+    while (index < sender.in_flight() && sender.flight(index).slot != record[Field::slot]) ++index;
+    if (index == sender.in_flight()) return "its WQE is not in flight";
+    const Flight& flight = sender.flight(index);
+    if (flight.defect) return "the model refuses its WQE: " + flight.defect->reason;
+    const std::uint64_t offset = record[Field::offset];
+    const std::uint64_t bytes = record[Field::bytes];
+    const std::uint64_t length = flight.wqe.bytes();
+    if (flight.finished || offset > length || bytes > length - std::max(offset, flight.sent) ||
+        bytes > Tap::most_packet_bytes ||
+        (flight.wqe.verb == hal::Verb::atomic && bytes != length)) {
+      return fmt::format("it does not fit in its WQE's message of {} bytes", length);
+    }
+    if (!sender.may_transmit(index)) return "it has overtaken a WQE that it must stay behind";
+
+    Port* peer = stage_.port(record[Field::peer]);
+    const std::span remote = open(peer, record[Field::key], record[Field::address], bytes);
+    const std::span local = local_bytes(stage_.port(record.pe + 1), flight.wqe, offset, bytes);
+    const std::uint64_t old_value = htole64(record[Field::old_value]);
+    const bool returns = brings_data_back(flight.wqe.verb);
+    fill(returns ? remote : local, flight.wqe.verb == hal::Verb::atomic
+                                       ? std::as_bytes(std::span(&old_value, 1))
+                                       : record.data);
+    with_faults(record, [&] { sender.transmit(index, offset, static_cast<std::uint32_t>(bytes)); });
+    verdict_.bytes += record.data.size();
+    if (Difference difference = check(record)) return difference;
+    if (!record.data.empty() && !std::ranges::equal(returns ? local : remote, record.data)) {
+      return "the model did not deliver its bytes";
+    }
+    return std::nullopt;
+  }
+
+  /// A packet is recorded when its answer comes, and a fault may have struck while that was on its
+  /// way. So the packet's own record says what state it met.
+  void with_faults(const Record& record, const auto& send) {
+    const auto met = [&](Refusal refusal) {
+      return record[Field::refusal] == static_cast<std::uint64_t>(refusal);
+    };
+    Port* peer = stage_.port(record[Field::peer]);
+    if (peer != nullptr) {
+      peer->state().link_down = met(Refusal::link_down);
+      peer->state().keys_revoked = met(Refusal::key_revoked);
+    }
+    PortState& own = stage_.port(record.pe + 1)->state();
+    const bool to_self = peer != nullptr && &peer->state() == &own;
+    own.link_down = met(Refusal::own_link_down) || (to_self && met(Refusal::link_down));
+
+    const auto connection = stage_.connection(record[Field::peer], record[Field::peer_qpn]);
+    if (!connection || to_self) {
+      send();
+      return;
+    }
+    std::atomic<QueueEntry>& entry =
+        *peer->state().queue(static_cast<std::uint32_t>(record[Field::peer_qpn]));
+    const QueueEntry before = entry.exchange(
+        met(Refusal::queue_not_ready) ? QueueEntry{QueueState::failed, 0, 0} : *connection);
+    send();
+    entry = before;
+  }
+
+  Difference complete(Stage::Queue& queue, const Record& record) {
+    Sender& sender = queue.sender;
+    if (sender.in_flight() == 0) return "no WQE is in flight";
+    // A WQE that loses its local key fails with no packet.
+    if (!sender.can_complete()) sender.transmit(0, sender.flight(0).sent, sizeof(std::uint64_t));
+    if (made_ || !sender.can_complete()) return "the oldest WQE has not been sent in full";
+    sender.complete();
+    if (!record.data.empty()) ++verdict_.cqes;
+    return check(record);
+  }
+
+  const Reader* reader_;
+  Verdict verdict_;
+  std::set<std::uint64_t> ended_;
+  std::optional<Record> made_;
+  std::vector<std::byte> made_data_;
+  std::string halt_;
+  Stage stage_;  ///< Last, because it makes records until it is gone.
+};
+
+}  // namespace
+
+Verdict replay(Reader& reader, const std::function<void(const Record&)>& each) {
+  std::optional<Record> record = reader.next();
+  if (!record) return {};
+  Replayer replayer(reader, *record);
+  while ((record = reader.next()) && replayer.take(*record)) {
+    if (each) each(*record);
+  }
+  return replayer.verdict();
+}
+
+}  // namespace belfry::sim::trace

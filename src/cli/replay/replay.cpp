@@ -1,0 +1,122 @@
+#include "src/cli/replay/replay.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <system_error>
+
+#include <belfry/hal/error.hpp>
+
+#include "sim/trace/replay.hpp"
+#include "src/cli/replay/timeline.hpp"
+
+namespace belfry::cli {
+namespace {
+
+namespace fs = std::filesystem;
+using sim::trace::Reader;
+using sim::trace::Verdict;
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+/// Replaces its file only once it is whole.
+class TimelineFile {
+ public:
+  explicit TimelineFile(const ReplayRequest& request) : path_(request.timeline) {
+    std::error_code ignored;
+    if (fs::equivalent(request.trace, path_, ignored)) {
+      throw Error("the timeline would overwrite the trace; name another file, such as OUT.json");
+    }
+    const fs::file_status status = fs::symlink_status(path_, ignored);
+    if (!fs::exists(status) || fs::is_regular_file(status)) draft_ = path_ + ".part";
+    out_.open(draft_.empty() ? path_ : draft_);
+    require_written();
+  }
+
+  ~TimelineFile() {
+    std::error_code ignored;
+    if (!draft_.empty()) fs::remove(draft_, ignored);
+  }
+
+  TimelineFile(const TimelineFile&) = delete;
+  TimelineFile& operator=(const TimelineFile&) = delete;
+
+  std::ostream& out() { return out_; }
+
+  void commit() {
+    out_.close();
+    require_written();
+    if (!draft_.empty()) fs::rename(draft_, path_);
+  }
+
+ private:
+  void require_written() const {
+    if (!out_) throw Error(fmt::format("cannot write the timeline '{}': {}", path_, last_error()));
+  }
+
+  std::string path_;
+  std::string draft_;
+  std::ofstream out_;
+};
+
+/// A halt's text comes from the file, and must not drive the terminal.
+std::string printable(std::string text) {
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+  return text;
+}
+
+void report(const Verdict& verdict, const Reader& reader) {
+  fmt::print("replayed {} doorbells, {} WQEs, {} bytes and {} CQEs of {} PEs{}\n",
+             verdict.doorbells, verdict.wqes, verdict.bytes, verdict.cqes, verdict.pes,
+             verdict.seed ? fmt::format(", from seed {}", *verdict.seed) : "");
+  if (verdict.difference) {
+    fmt::print("first difference: {}\n", printable(*verdict.difference));
+    return;
+  }
+  if (!verdict.first_error.empty())
+    fmt::print("the run failed: {}\n", printable(verdict.first_error));
+  if (reader.is_cut() || verdict.pes == 0) {
+    fmt::print("the trace is cut off in record {}, at byte {}\n", reader.number(), reader.offset());
+  } else if (verdict.unfinished != 0) {
+    fmt::print(
+        "the trace is cut off before the end of {} PEs; the job was stopped, or the file "
+        "shortened\n",
+        verdict.unfinished);
+  } else {
+    fmt::print("no difference\n");
+    return;
+  }
+  fmt::print("no difference up to the cut\n");
+}
+
+}  // namespace
+
+int replay(const ReplayRequest& request) {
+  std::ifstream in(request.trace, std::ios::binary);
+  if (!in) throw Error(fmt::format("cannot read '{}': {}", request.trace, last_error()));
+  std::optional<TimelineFile> file;
+  std::optional<Timeline> timeline;
+  if (!request.timeline.empty()) timeline.emplace(file.emplace(request).out());
+
+  std::optional<Reader> reader;
+  Verdict verdict;
+  try {
+    verdict = sim::trace::replay(reader.emplace(in), [&](const sim::trace::Record& record) {
+      if (timeline) timeline->add(record);
+    });
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot replay '{}': {}", request.trace, error.what()));
+  }
+  if (timeline) {
+    timeline->finish();
+    file->commit();
+  }
+  report(verdict, *reader);
+  return verdict.difference ? 1 : 0;
+}
+
+}  // namespace belfry::cli

@@ -1,0 +1,39 @@
+# A seed cannot schedule a real GPU, so all of this is for the CPU executor.
+belfry_kernel_program(seeded_pe CPU_ONLY seeded_pe.hip spin.cpp)
+target_compile_definitions(seeded_pe PRIVATE BELFRY_NO_MPI)
+target_compile_options(seeded_pe PRIVATE -O1 -g1 -fopenmp)
+target_link_libraries(seeded_pe PRIVATE gomp)
+
+belfry_kernel_test(seeded_test CPU_ONLY
+  exchange.hip
+  faults_test.cpp
+  processes_test.cpp
+  queues_test.hip
+  seeds_test.hip
+  trace_test.cpp
+)
+target_link_libraries(seeded_test PRIVATE test_process nlohmann_json::nlohmann_json)
+target_compile_options(seeded_test PRIVATE -O1 -g1)
+target_compile_definitions(seeded_test PRIVATE
+  BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
+  SEEDED_PE="$<TARGET_FILE:seeded_pe>"
+  STORED_TRACES="${CMAKE_CURRENT_SOURCE_DIR}/traces"
+)
+add_dependencies(seeded_test seeded_pe)
+if(TARGET launched_mpi_pe)
+  target_compile_definitions(seeded_test PRIVATE
+    MPIRUN="${BELFRY_MPIRUN}"
+    MPI_PE="$<TARGET_FILE:launched_mpi_pe>"
+  )
+  add_dependencies(seeded_test launched_mpi_pe)
+endif()
+
+belfry_kernel_program(seed_example CPU_ONLY ${PROJECT_SOURCE_DIR}/docs/examples/seed_test.hip)
+target_compile_options(seed_example PRIVATE -O0 -g1)
+if(BELFRY_GPU STREQUAL cpu)
+  add_test(NAME seed_example COMMAND seed_example)
+endif()
+
+# `./dev mutants` compiles and runs them, which takes minutes.
+add_test(NAME mutants_apply
+  COMMAND ${PROJECT_SOURCE_DIR}/tests/mutants/plant.sh ${PROJECT_BINARY_DIR} --apply-only)

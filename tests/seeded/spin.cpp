@@ -1,0 +1,4 @@
+void spin_until_set(const volatile long* flag) {
+  while (*flag == 0) {
+  }
+}

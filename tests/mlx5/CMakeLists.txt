@@ -22,7 +22,8 @@ function(conformance_on_mlx5 transport link)
   add_test(NAME ${name}
     COMMAND belfry_cli vnic --link ${link} -- $<TARGET_FILE:belfry_cli> run -n 3 --nic mlx5
             --pes-per-node 1 --transport ${transport} ${ARGN} $<TARGET_FILE:conformance>)
-  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION " 0 passed")
+  # Beside programs that never yield their cores, it takes twenty times as long.
+  set_tests_properties(${name} PROPERTIES FAIL_REGULAR_EXPRESSION " 0 passed" TIMEOUT 600)
 endfunction()
 
 # Every pair of transport, link and kind of ring is in one of these. The virtual device cannot reach

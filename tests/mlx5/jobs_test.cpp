@@ -1,4 +1,6 @@
 // The mlx5 backend on unmodified libibverbs and libmlx5, under `belfry vnic`.
+#include <fmt/core.h>
+
 #include <csignal>
 
 #include "tests/vnic/under_vnic.hpp"
@@ -32,8 +34,9 @@ TEST_CASE("a GPU maps each doorbell page once, with any transport, link and kind
     for (const std::string transport : {"rc", "dc"}) {
       for (const std::string memory : {"host", "gpu"}) {
         INFO(link, " ", transport, " ", memory);
-        const std::string options = "--queue-depth 2 --transport " + transport + " --ring-memory " +
-                                    memory + " --heap-memory " + memory;
+        const std::string options =
+            fmt::format("--queue-depth 2 --transport {0} --ring-memory {1} --heap-memory {1}",
+                        transport, memory);
         CHECK(lines_with(check_exchange(scenario("--link " + link, options, "ordered")).err,
                          "cannot map") == 0);
       }

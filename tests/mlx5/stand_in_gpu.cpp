@@ -12,7 +12,7 @@ std::map<void*, void*> doorbell_pages;
 constexpr std::size_t page_bytes = 4096;
 
 void* map_once(int /*device*/, void* page, std::size_t bytes) {
-  if (doorbell_pages.count(page) != 0) return nullptr;
+  if (doorbell_pages.contains(page)) return nullptr;
   // With an old size of 0 this makes a second mapping of the same shared page.
   void* alias = mremap(page, 0, bytes, MREMAP_MAYMOVE);
   if (alias == MAP_FAILED) return nullptr;

@@ -45,7 +45,8 @@ sim::Options Job::options() const {
           .big_endian_replies = big_endian_replies,
           .packets_only = packets_only,
           .max_message = max_message,
-          .first_count = first_count};
+          .first_count = first_count,
+          .queue_order = queue_order};
 }
 
 std::vector<Job> covering_jobs(const Needs& needs) {

@@ -29,6 +29,8 @@ struct Job {
   std::size_t heap_size = std::size_t{64} << 20;
   HeapMemory heap_memory = HeapMemory::host;
   bool stats = false;
+  /// For a case that counts WQEs. Under a seed there would otherwise be NOPs too.
+  bool queue_order = false;
 
   /// Words such as "pes=3 dc-full per-node=2 wave=32 depth=4", for CONFORMANCE_JOB to choose by.
   [[nodiscard]] std::string name() const;

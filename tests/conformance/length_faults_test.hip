@@ -93,10 +93,13 @@ std::uint64_t check_trip(Runtime& runtime, Cluster& cluster, Caller caller,
 }
 
 TEST_CASE("L10: a transfer over the port's limit goes in pieces, with its signal after the last") {
-  const std::vector<Job> jobs{
-      {.max_message = 1000},
-      {.fabric = dc_compact, .depth = 2, .packets_only = true, .max_message = 8},
-      {.fabric = dc_full, .max_message = 4096}};
+  const std::vector<Job> jobs{{.max_message = 1000, .queue_order = true},
+                              {.fabric = dc_compact,
+                               .depth = 2,
+                               .packets_only = true,
+                               .max_message = 8,
+                               .queue_order = true},
+                              {.fabric = dc_full, .max_message = 4096, .queue_order = true}};
   for_each_cluster(at_both_widths(jobs), [](Runtime& runtime, Cluster& cluster, const Job& job) {
     const std::size_t limit = job.max_message;
     const std::size_t room = 16 * limit;
@@ -115,7 +118,8 @@ TEST_CASE("L10: a transfer over the port's limit goes in pieces, with its signal
 }
 
 TEST_CASE("L10: a transfer is cut at each border between registrations, local or remote") {
-  const std::vector<Job> jobs{{}, {.fabric = dc_full, .packets_only = true}};
+  const std::vector<Job> jobs{{.queue_order = true},
+                              {.fabric = dc_full, .packets_only = true, .queue_order = true}};
   for_each_cluster(at_both_widths(jobs), [](Runtime& runtime, Cluster& cluster, const Job&) {
     const detail::Region& region = runtime.context().state().side->heap;
     const std::size_t chunk = std::size_t{1} << region.chunk_shift;

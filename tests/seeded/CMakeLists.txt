@@ -32,6 +32,7 @@ belfry_kernel_program(seed_example CPU_ONLY ${PROJECT_SOURCE_DIR}/docs/examples/
 target_compile_options(seed_example PRIVATE -O0 -g1)
 if(BELFRY_GPU STREQUAL cpu)
   add_test(NAME seed_example COMMAND seed_example)
+  add_test(NAME conformance.seeded COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sweep.sh ${PROJECT_BINARY_DIR} 2 1)
 endif()
 
 # `./dev mutants` compiles and runs them, which takes minutes.

@@ -59,8 +59,8 @@ BELFRY_HD void test_for_a_while(Context context, int* flag) {
 __global__ void work_then_signal(Context context, int* flag) {
   if (blockIdx.x + 1 == gridDim.x && threadIdx.x == 0) {
     test_for_a_while(context, flag);
-    for (volatile int i = 0; i < 2'000'000; i = i + 1) {
-    }
+    volatile int count = 0;
+    while (count < 2'000'000) count = count + 1;
     context.p(flag, 1, context.my_pe());
   }
   context.wait_until(flag, Cmp::eq, 1);

@@ -3,6 +3,8 @@ target_include_directories(belfry PUBLIC include)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(PMIX REQUIRED pmix)
 target_link_libraries(belfry PRIVATE ${PMIX_LINK_LIBRARIES})
+# Naming /usr/include would move it ahead of the C++ library's folder, and break #include_next.
+list(REMOVE_ITEM PMIX_INCLUDE_DIRS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
 list(TRANSFORM PMIX_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE pmix_includes)
 set_source_files_properties(launch/pmix.cpp TARGET_DIRECTORY belfry
   PROPERTIES COMPILE_OPTIONS "${pmix_includes}")

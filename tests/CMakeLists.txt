@@ -38,6 +38,7 @@ endfunction()
 # The tests give mpirun Open MPI's options.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(OPEN_MPI ompi-c)
+list(REMOVE_ITEM OPEN_MPI_INCLUDE_DIRS ${CMAKE_CXX_IMPLICIT_INCLUDE_DIRECTORIES})
 find_program(BELFRY_MPIRUN NAMES mpirun.openmpi mpirun)
 
 add_subdirectory(cc)

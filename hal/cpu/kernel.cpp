@@ -209,6 +209,8 @@ void Kernel::check_for_deadlock() {
 // No other task runs until this is called, and the scheduler ends the job if all only wait. So a
 // kernel claims to be waiting only when it is sure.
 void Kernel::give_up_turn() {
+  // In rounds.
+  constexpr unsigned longest_poll = 32;
   constexpr unsigned longest_sweep = 1024;
   bool some_polled = false;
   bool all_polled = wanted_resident_ >= most_resident() || next_block_ == blocks_in_grid_;
@@ -220,7 +222,8 @@ void Kernel::give_up_turn() {
       all_polled &= (runnable & ~wave.polled) == 0;
     }
   }
-  const bool worked = sweep.worked || !some_polled || ++sweep.rounds == longest_sweep;
+  const bool worked =
+      sweep.worked || ++sweep.rounds >= (some_polled ? longest_sweep : longest_poll);
   if (!worked && !all_polled) {
     scheduler().offer();
     return;

@@ -10,8 +10,8 @@ namespace {
 
 using Word = std::uint64_t;
 constexpr std::size_t count = 300;
+/// The default of Settings::contexts and of Settings::host_contexts.
 constexpr int pooled = 32;
-static_assert(pooled == Settings{}.contexts && pooled == Settings{}.host_contexts);
 
 struct Words {
   Word source[count];

@@ -8,8 +8,8 @@ namespace belfry::hal {
 namespace {
 
 // FNV-1a. The stack has red zones and bytes that were never written.
-[[gnu::no_sanitize("address", "thread")]] void mix(std::uint64_t& hash, const void* bytes,
-                                                   std::size_t count) {
+__attribute__((no_sanitize("address", "thread"))) void mix(std::uint64_t& hash, const void* bytes,
+                                                           std::size_t count) {
   for (std::size_t i = 0; i < count; ++i) {
     hash = (hash ^ static_cast<const unsigned char*>(bytes)[i]) * 0x100000001b3;
   }

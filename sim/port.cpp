@@ -87,6 +87,7 @@ std::byte* Port::map_region(std::uint32_t key, const hal::Region& region) {
 }
 
 void move_bytes(const Window& to, const Window& from, std::size_t bytes) {
+  if (bytes == 0) return;  // An empty message has no buffer.
   if (to.owner.is_real_gpu() || from.owner.is_real_gpu()) {
     hal::copy_with(to.owner.is_real_gpu() ? to.owner : from.owner, to.bytes, from.bytes, bytes);
   } else if (!move_word<std::uint64_t>(to.bytes, from.bytes, bytes) &&

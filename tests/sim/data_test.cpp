@@ -89,6 +89,12 @@ TEST_CASE("NOP and DUMP complete without an address vector, and change nothing")
   }
 }
 
+TEST_CASE("a read of no bytes succeeds as a packet too") {
+  Bench bench({.options = {.packets_only = true}});
+  CHECK(bench.run(bench.wqe(Op::read, remote(remote_address, remote_key))).kind == 0);
+  CHECK(bench.untouched());
+}
+
 TEST_CASE("a message larger than a frame goes as several packets") {
   constexpr std::uint32_t bytes = 2 * sim::Frame::capacity + 5;
   for (const Op op : {Op::write, Op::read}) {

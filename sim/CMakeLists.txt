@@ -2,10 +2,13 @@ target_include_directories(belfry PUBLIC include)
 target_sources(belfry PRIVATE
   address.cpp
   audit.cpp
+  bare_queue_pair.cpp
   completion_queue.cpp
+  connection.cpp
   explorer.cpp
   fabric.cpp
   injector.cpp
+  manual_scheduler.cpp
   nic.cpp
   packet.cpp
   port.cpp

@@ -2,7 +2,8 @@ add_library(test_bench STATIC EXCLUDE_FROM_ALL bench.cpp)
 target_link_libraries(test_bench PUBLIC belfry doctest::doctest)
 target_include_directories(test_bench PUBLIC ${PROJECT_SOURCE_DIR})
 
-belfry_host_test(sim_test checks_test.cpp data_test.cpp rings_test.cpp)
+belfry_host_test(sim_test bare_queue_pair_test.cpp checks_test.cpp data_test.cpp rings_test.cpp
+  ${PROJECT_SOURCE_DIR}/docs/examples/bare_queue_pair_test.cpp)
 target_link_libraries(sim_test PRIVATE test_bench)
 
 # The audit follows only host threads and emulated lanes.

@@ -1,7 +1,7 @@
 # The parts that the targets exercise, apart from the rest of the library, which takes minutes to
 # instrument.
-string(JOIN "|" fuzzed_paths "hal/(cpu/)?[^/]+" "sim/([^/]+|(trace|vnic)/.+)" "src/cli/decode/.+"
-  "src/cli/cc/(edits|launches|rewriter|shared_.+|tokens)")
+string(JOIN "|" fuzzed_paths "hal/(cpu/)?[^/]+" "sim/([^/]+|(trace|vnic)/.+)" src/send_queues
+  "src/cli/decode/.+" "src/cli/cc/(edits|launches|rewriter|shared_.+|tokens)")
 set(fuzzed_sources executor_options.cpp)
 foreach(library belfry belfry_decode belfry_driver belfry_vnic_core)
   get_target_property(sources ${library} SOURCES)
@@ -18,7 +18,7 @@ add_library(fuzzed STATIC EXCLUDE_FROM_ALL ${fuzzed_sources})
 target_include_directories(fuzzed PUBLIC $<TARGET_PROPERTY:belfry,INCLUDE_DIRECTORIES>)
 set_source_files_properties(${PROJECT_SOURCE_DIR}/hal/cpu/blocks.cpp PROPERTIES
   INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/hal/cpu/include)
-target_compile_definitions(fuzzed PUBLIC $<TARGET_PROPERTY:belfry,COMPILE_DEFINITIONS>)
+target_compile_definitions(fuzzed PUBLIC _GLIBCXX_ASSERTIONS $<TARGET_PROPERTY:belfry,COMPILE_DEFINITIONS>)
 target_link_libraries(fuzzed PUBLIC Boost::context fmt::fmt Threads::Threads)
 
 add_custom_target(fuzzers)
@@ -41,7 +41,24 @@ function(belfry_fuzzer name runs)
   set_tests_properties(fuzz_${name} PROPERTIES LABELS fuzz)
 endfunction()
 
-belfry_fuzzer(hex 10000 hex.cpp)
+belfry_fuzzer(example 1000 ${PROJECT_SOURCE_DIR}/docs/examples/bare_queue_pair_fuzzer.cpp)
+belfry_fuzzer(hex 5000 hex.cpp)
+belfry_fuzzer(operations 5000 operations.cpp)
 belfry_fuzzer(rewriter 40000 rewriter.cpp)
+belfry_fuzzer(ring 15000 ring.cpp)
 belfry_fuzzer(trace 5000 trace.cpp ${PROJECT_SOURCE_DIR}/src/cli/replay/timeline.cpp)
 belfry_fuzzer(vnic 5000 vnic.cpp vnic_script.cpp)
+
+# The unit tests of the builder, the decoder and the model, on the same instrumented objects.
+if(CMAKE_CXX_FLAGS MATCHES -fcoverage-mapping)
+  set(covering_sources ../main.cpp ../sim/bench.cpp)
+  foreach(program sim_test wire_test)
+    get_target_property(sources ${program} SOURCES)
+    get_target_property(directory ${program} SOURCE_DIR)
+    list(TRANSFORM sources PREPEND ${directory}/ REGEX "^[^/]")
+    list(APPEND covering_sources ${sources})
+  endforeach()
+  add_executable(covering_tests ${covering_sources})
+  target_compile_options(covering_tests PRIVATE -O0 -fno-sanitize=all)
+  target_link_libraries(covering_tests PRIVATE fuzzed doctest::doctest)
+endif()

@@ -186,7 +186,7 @@ TEST_CASE("a wait that nobody will end is a hang, and names the waiter") {
 }
 
 TEST_CASE("so is a kernel's, under every seed") {
-  for (std::uint64_t seed = 0; seed < 10; ++seed) {
+  for (unsigned seed = 0; seed < 10; ++seed) {
     const auto body = [&](Runtime& runtime) {
       wait_in_kernel<<<1 + seed % 3, seed % 2 == 0 ? 1 : 70>>>(runtime.context(),
                                                                runtime.allocate<int>(1));

@@ -104,7 +104,7 @@ void Bench::ring_with(std::uint32_t first_word, std::uint32_t second_word) const
 
 void Bench::ring() const {
   set_record(next_slot);
-  ring_with((next_slot & 0xffff) << 8, pair.number << 8);
+  ring_with(static_cast<std::uint32_t>(next_slot & 0xffff) << 8, pair.number << 8);
 }
 
 void Bench::post(const Words& wqe) {

@@ -50,7 +50,9 @@ bool ManualScheduler::step() {
   tasks_.splice(tasks_.end(), tasks_, next);
   // What the NIC does is no access of the poster's.
   const InUse unobserved(*this);
+  stepping_ = true;
   (*next)->run();
+  stepping_ = false;
   return true;
 }
 
@@ -67,6 +69,7 @@ std::unique_ptr<hal::TaskHandle> ManualScheduler::spawn(const std::string& name,
 }
 
 void ManualScheduler::pause(std::uint32_t /*attempt*/) {
+  if (stepping_) return;  // A NIC that polls does this at the end of each step.
   // A poster may need a poll for each CQE that has been written already.
   idle_pauses_ = step() ? 0 : idle_pauses_ + 1;
   if (idle_pauses_ > hal::mlx5::max_depth) {

@@ -42,6 +42,7 @@ class ManualScheduler final : public hal::Scheduler {
 
   std::list<Task*> tasks_;  ///< The one that ran last is at the back.
   Duration now_{};
+  bool stepping_ = false;
   std::uint32_t idle_pauses_ = 0;
 };
 

@@ -227,7 +227,7 @@ void connect_through_devx(Script& script, bool roce) {
   const std::vector<Field> connection{{0x60, qpn(devx_qp)},
                                       {qp_context + 0x43, IBV_MTU_1024},
                                       {qp_context + 0xc0, qpn(devx_qp)},
-                                      {qp_context + 0x493, 0x1f},
+                                      {qp_context + 0x493, 0x0f},
                                       {path + 0x40, vnic_lid},
                                       {path + 0x50, own_address(roce).sgid_index},
                                       {path + 0x100, 0xffffc6120000 | vnic_lid},
@@ -294,7 +294,8 @@ void post(Script& script, bool roce, std::uint32_t handle) {
                                htobe32(MLX5_WQE_CTRL_CQ_UPDATE), 0U)},
                    {slot + 16, body},
                    {record(handle) + 4, join(htobe32(index))}};
-    if (opcode == MLX5_OPCODE_SEND_IMM) {
+    // One queue's send finds no receive.
+    if (opcode == MLX5_OPCODE_SEND_IMM && handle != devx_qp) {
       step.stores.push_back({handle == dci ? ring(srq) + 16 : ring(handle), receive});
       step.stores.push_back({record(handle == dci ? 0U + srq : handle), join(htobe32(1))});
     }

@@ -35,7 +35,7 @@ echo "the conformance suite passed $2 seeds"
 while read -r fault wanted message; do
   for ((seed = 1; seed <= $3; ++seed)); do
     run "$seed" --fault "$fault:pe=1:wqe=$((seed * seed * 37 % 5000))"
-    if ((status != wanted)) || [[ $(grep -v '^belfry: warning' "$log" | grep '^belfry:') != *$message* ]]; then
+    if ((status != wanted)) || [[ $(grep -v '^belfry: warning' "$log" | grep '^belfry:') != *"$message"* ]]; then
       fail "$fault did not end the job with '$message'"
     fi
   done

@@ -278,7 +278,7 @@ void post(Script& script, bool roce, std::uint32_t handle) {
       {MLX5_OPCODE_ATOMIC_FA, {remote, operands, local}},
       {MLX5_OPCODE_SEND_IMM, {local}}};
   std::uint32_t index = 0;
-  for (auto [opcode, parts] : wqes) {
+  for (const auto& [opcode, parts] : wqes) {
     Bytes body;
     if (handle == dci) {
       body = join(htobe64(dc_key));

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 namespace belfry::sim {
 namespace {
 
 constexpr std::size_t widest_window = 16;
+constexpr unsigned steps_in_wqe = 4;
 /// A message is cut only between aligned words, which a NIC is assumed not to tear.
 constexpr std::uint64_t word_bytes = 8;
 
@@ -35,14 +37,21 @@ void Explorer::attend(Requester& requester) {
 
 void Explorer::forget(const Requester& requester) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(queues_, [&](const Queue& queue) { return queue.requester == &requester; });
+  std::erase_if(queues_, [&](const Queue& queue) {
+    if (queue.requester == &requester) backlog_ -= queue.backlog;
+    return queue.requester == &requester;
+  });
 }
 
 Explorer::Duration Explorer::run() {
   const std::scoped_lock lock(mutex_);
   now_ = hal::scheduler().now();
   next_due_ = hal::Scheduler::forever;
-  for (unsigned steps = random_.below(longest_burst_) + 1; steps > 0; --steps) {
+  // A turn of a kernel whose lanes all poll is long, so a busy NIC gets more done in each of its
+  // own.
+  for (unsigned steps =
+           random_.below(longest_burst_) + 1 + random_.below(steps_in_wqe * backlog_ + 1);
+       steps > 0; --steps) {
     if (nic_->frozen) return hal::Scheduler::forever;
     if (!step_any()) return next_due_ == hal::Scheduler::forever ? next_due_ : next_due_ - now_;
   }
@@ -67,6 +76,10 @@ bool Explorer::step_any() {
 }
 
 Explorer::Outcome Explorer::step(Queue& queue, Sender& sender) {
+  // A handful of WQEs still go a step at a time.
+  const auto backlog = static_cast<unsigned>(
+      sender.is_halted() ? 0 : sender.backlog() / widest_window * widest_window);
+  backlog_ += backlog - std::exchange(queue.backlog, backlog);
   if (sender.in_flight() == 0 && !sender.can_fetch()) return Outcome::drained;
   if (queue.waiting && sender.flight(*queue.waiting).finished) queue.waiting.reset();
   if (queue.waiting && transmit(queue, sender, *queue.waiting)) return Outcome::stepped;

@@ -48,6 +48,7 @@ class Explorer {
     std::deque<Plan> plans{};
     /// The flight whose packet has not been answered.
     std::optional<std::size_t> waiting{};
+    unsigned backlog = 0;
   };
 
   enum class Outcome : std::uint8_t { stepped, blocked, drained };
@@ -73,6 +74,7 @@ class Explorer {
 
   std::mutex mutex_;
   std::vector<Queue> queues_;  ///< Those with work.
+  unsigned backlog_ = 0;       ///< The sum of theirs.
   Duration now_{};
   Duration next_due_{};
 };

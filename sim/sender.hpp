@@ -75,6 +75,8 @@ class Sender {
   void take_doorbell(Bell bell);
 
   [[nodiscard]] bool can_fetch() const { return !halted_ && ring_.has_work(); }
+  /// Slots that have been rung for and not fetched.
+  [[nodiscard]] std::uint64_t backlog() const { return ring_.limit() - ring_.fetched(); }
   /// Unless `injected` is none, the WQE fails with it.
   void fetch(hal::Syndrome injected = hal::Syndrome::none);
 

@@ -49,10 +49,10 @@ class Schedule {
   void note_progress();
   /// It has polled in vain, `attempt` times so far in this wait. Unless that is one more than
   /// last time, the loop is taken to be the program's own, which may end by itself.
-  void poll(TaskId task, std::uint32_t attempt);
-  void wait(TaskId task, hal::Event& event, Duration limit);
+  void poll(TaskId id, std::uint32_t attempt);
+  void wait(TaskId id, hal::Event& event, Duration limit);
   /// Must follow wait() once the task has been chosen again.
-  void end_wait(TaskId task, hal::Event& event);
+  void end_wait(TaskId id, hal::Event& event);
   void notify(hal::Event& event);
   /// Whether the holder should give way at a point where it need not.
   bool takes_offer() { return random_.one_in(offer_odds_); }

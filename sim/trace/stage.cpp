@@ -150,8 +150,9 @@ Stage::Queue& Stage::queue(const Record& record) {
   const auto qpn = static_cast<std::uint32_t>(record[Field::qpn]);
   if (const auto found = own.queues.find(qpn); found != own.queues.end()) return found->second;
 
-  auto set = own.requests.upper_bound(qpn);
-  if (set == own.requests.begin() || (--set)->second.depth == 0 ||
+  const auto after = own.requests.upper_bound(qpn);
+  const auto set = after == own.requests.begin() ? own.requests.end() : std::prev(after);
+  if (set == own.requests.end() || set->second.depth == 0 ||
       qpn - set->first >= set->second.count) {
     reader_->refuse("is for a queue that does not exist");
   }

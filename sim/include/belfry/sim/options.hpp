@@ -28,8 +28,8 @@ struct Options {
   std::uint64_t first_count = 0;
   /// What a DC initiator must present to this NIC's target.
   std::uint64_t dc_key = 0xbe1f4dc0ffee;
-  /// Chooses among all that a NIC may legally do. Without one, it does everything at once and in
-  /// order.
+  /// Chooses among all that a NIC may legally do. Without one, or a fault, it does everything at
+  /// once and in order.
   std::optional<std::uint64_t> seed{};
   /// Under a seed, nothing overtakes a write on its way to the same NIC, as on today's hardware.
   bool queue_order = false;

@@ -3,6 +3,7 @@
 
 #include <belfry/hal/alarm.hpp>
 #include <belfry/hal/executor.hpp>
+#include <belfry/hal/witness.hpp>
 
 namespace belfry::hal {
 
@@ -12,6 +13,7 @@ void abandon_on_host() {
 }
 
 void die_on_host(const char* text) {
+  tell_witness([&](Witness& witness) { witness.refuse(text); });
   static_cast<void>(std::fprintf(stderr, "belfry: %s\n", text));
   static_cast<void>(std::fflush(nullptr));
   std::_Exit(EXIT_FAILURE);

@@ -31,4 +31,5 @@ target_sources(belfry PRIVATE
   trace/replay.cpp
   trace/stage.cpp
 )
+add_subdirectory(check)
 add_subdirectory(vnic)

@@ -19,12 +19,14 @@ target_sources(belfry PRIVATE
   heap/user_buffers.cpp
   host_runtime.cpp
   join/agreement.cpp
+  join/checking.cpp
   join/cluster.cpp
   join/fault_spec.cpp
   join/nic_choice.cpp
   join/runtime.cpp
   join/seed_search.cpp
   join/seeding.cpp
+  join/shared_variable.cpp
   join/simulation.cpp
   launch/bootstrap.cpp
   launch/ending.cpp

@@ -9,28 +9,42 @@
 #include "src/stats_text.hpp"
 
 namespace belfry {
+namespace {
+
+using detail::GatheringKind;
+
+void* allocate_on(detail::Pe& pe, std::size_t bytes, std::size_t alignment, bool clear) {
+  hal::Announced call =
+      pe.announce(GatheringKind::allocate, Team::world(), bytes != 0, bytes, 0, alignment);
+  return call.gives(
+      pe.on_heap([&](SymmetricHeap& heap) { return heap.allocate(bytes, alignment, clear); }));
+}
+
+}  // namespace
 
 int HostRuntime::my_pe() const { return pe_->placement().rank; }
 
 int HostRuntime::n_pes() const { return pe_->placement().size; }
 
 void* HostRuntime::allocate_bytes(std::size_t bytes, std::size_t alignment) {
-  return pe_->on_heap(
-      [&](SymmetricHeap& heap) { return heap.allocate(bytes, alignment, /*clear=*/false); });
+  return allocate_on(*pe_, bytes, alignment, /*clear=*/false);
 }
 
 void* HostRuntime::allocate_zeroed(std::size_t count, std::size_t size) {
-  return pe_->on_heap([&](SymmetricHeap& heap) {
-    return heap.allocate(product(count, size), default_alignment, /*clear=*/true);
-  });
+  return allocate_on(*pe_, product(count, size), default_alignment, /*clear=*/true);
 }
 
 void* HostRuntime::reallocate(void* object, std::size_t bytes) {
-  return pe_->on_heap(
-      [&](SymmetricHeap& heap) { return heap.reallocate(object, bytes, default_alignment); });
+  hal::Announced call =
+      pe_->announce(GatheringKind::reallocate, Team::world(), object != nullptr || bytes != 0,
+                    bytes, detail::address_of(object));
+  return call.gives(pe_->on_heap(
+      [&](SymmetricHeap& heap) { return heap.reallocate(object, bytes, default_alignment); }));
 }
 
 void HostRuntime::free(void* object) {
+  const hal::Announced call = pe_->announce(GatheringKind::free, Team::world(), object != nullptr,
+                                            0, detail::address_of(object));
   pe_->on_heap([&](SymmetricHeap& heap) { heap.free(object); });
 }
 

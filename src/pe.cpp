@@ -42,6 +42,15 @@ void Pe::start() {
   }
   meet_all(*bootstrap_);
   nic_->watch_peers(true);
+  hal::tell_witness([&](hal::Witness& witness) {
+    const Region& heap = default_context().host->side->heap;
+    witness.map_heap(placement().rank, heap.base, heap_.backing().capacity());
+    for (int pe = 0; pe < placement().size; ++pe) {
+      if (heap.copies[pe] != nullptr)
+        witness.map_heap(pe, heap.copies[pe], heap_.backing().capacity());
+    }
+    const hal::Announced call = announce(GatheringKind::init);
+  });
 }
 
 void Pe::make_sides() {
@@ -112,6 +121,7 @@ void Pe::finish() {
   if (gpu.calls != nullptr && !(topology_.one_process && gpu.is_real_gpu())) {
     gpu.calls->synchronize(gpu.device);
   }
+  const hal::Announced call = announce(GatheringKind::finalize);
   host_->await_posted();
   if (kernels_) kernels_->await_posted();
   on_heap([](SymmetricHeap& heap) { heap.finish(); });
@@ -141,6 +151,15 @@ Stats Pe::stats() const {
   return total -= earlier_stats_;
 }
 
+hal::Announced Pe::announce(GatheringKind kind, Team team, bool collective, std::uint64_t first,
+                            std::uint64_t second, std::uint64_t third) const {
+  return {hal::Callers::thread, [&] {
+            const ContextState& context = *default_context().host;
+            return collective ? collective_call(context, team, kind, first, second, third)
+                              : call_on(context, CallKind::quiet);
+          }};
+}
+
 void Pe::report(std::string_view cause) {
   bootstrap_->end_job(EXIT_FAILURE, fmt::format("PE {}: {}", placement().rank, cause));
 }
@@ -148,7 +167,9 @@ void Pe::report(std::string_view cause) {
 void Pe::raise(const hal::Fault& fault) {
   // The NIC knows which peer a queue serves, and only the first cause is shown.
   if (static_cast<FaultKind>(fault.kind) == FaultKind::error_completion) nic_->report_errors();
-  report(describe(fault, heap_.extent()));
+  const std::string cause = describe(fault, heap_.extent());
+  hal::tell_witness([&](hal::Witness& witness) { witness.refuse(cause.c_str()); });
+  report(cause);
 }
 
 void Pe::out_of_contexts(bool in_kernel) {
@@ -160,6 +181,7 @@ void Pe::out_of_contexts(bool in_kernel) {
 }
 
 void Pe::fail(std::string_view cause) {
+  hal::tell_witness([&](hal::Witness& witness) { witness.refuse(std::string(cause).c_str()); });
   report(cause);
   hal::abandon_on_host();
 }

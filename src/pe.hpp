@@ -67,6 +67,12 @@ class Pe final : public hal::FaultHandler {
     }
   }
 
+  /// Announces a collective call of the host's. One that turns out not to be collective is no more
+  /// than a quiet.
+  [[nodiscard]] hal::Announced announce(GatheringKind kind, Team team = Team::world(),
+                                        bool collective = true, std::uint64_t first = 0,
+                                        std::uint64_t second = 0, std::uint64_t third = 0) const;
+
   /// Ends the job, naming this PE. Returns only where the PEs share a process.
   void report(std::string_view cause);
   /// The same, but never returns.

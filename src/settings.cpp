@@ -293,7 +293,8 @@ std::vector<std::string> known_suffixes() {
                                  launch::rank_variable,
                                  launch::size_variable,
                                  launch::socket_variable,
-                                 launch::schedule_variable};
+                                 launch::schedule_variable,
+                                 launch::checker_variable};
   for (const Setting& setting : settings_table()) names.push_back(setting.variable());
   for (std::string& name : names) name.erase(0, variable_prefix.size());
   return names;

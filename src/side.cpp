@@ -42,6 +42,7 @@ Side::Side(const Parts& parts, const RegionPlan& heap)
     state.vectors = vectors_.data();
     state.vector_segments = traits.address_segments;
   }
+  if (parts.kernels != nullptr) state.kernels_default = parts.kernels->default_context();
   make_contexts(parts);
   state_.write(0, state);
 }

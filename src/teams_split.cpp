@@ -178,6 +178,7 @@ class Split {
 
 std::optional<Team> HostRuntime::split_strided(Team parent, int start, int stride, int size) {
   if (!parent.valid()) return std::nullopt;
+  const hal::Announced call = pe_->announce(detail::GatheringKind::split, parent);
   const auto teams = Split(*pe_, parent).make({{start, stride, size}});
   if (!teams) return std::nullopt;
   return teams->front();
@@ -185,6 +186,7 @@ std::optional<Team> HostRuntime::split_strided(Team parent, int start, int strid
 
 std::optional<TeamGrid> HostRuntime::split_2d(Team parent, int width) {
   if (!parent.valid()) return std::nullopt;
+  const hal::Announced call = pe_->announce(detail::GatheringKind::split, parent);
   Split split(*pe_, parent);
   const int size = split.size();
   // A width below 1 gives ranges without members, which fail on every PE.

@@ -14,6 +14,8 @@
 #include <string>
 #include <utility>
 
+#include <belfry/hal/witness.hpp>
+
 #include "hal/cpu/machine.hpp"
 
 extern "C" [[gnu::weak]] void __asan_poison_memory_region(const volatile void* address,
@@ -125,6 +127,10 @@ bool is_usable(const void* pointer, std::size_t size) {
                              region->base + region->size - static_cast<const std::byte*>(pointer));
 }
 
+void announce(const void* memory, std::size_t size, bool writes) {
+  belfry::hal::tell_witness([&](auto& witness) { witness.touch({memory, size}, writes); });
+}
+
 template <class Action>
 hipError_t run_on_stream(hipStream_t handle, bool and_wait, Action action) {
   Machine::State& machine = this_machine();
@@ -152,13 +158,20 @@ hipError_t copy(void* to, const void* from, std::size_t size, hipMemcpyKind kind
   const bool to_device = kind == hipMemcpyHostToDevice || kind == hipMemcpyDeviceToDevice;
   const bool pageable =
       (!from_device && !regions().containing(from)) || (!to_device && !regions().containing(to));
-  return run_on_stream(stream, and_wait || pageable, [=] { std::memmove(to, from, size); });
+  return run_on_stream(stream, and_wait || pageable, [=] {
+    announce(from, size, /*writes=*/false);
+    announce(to, size, /*writes=*/true);
+    std::memmove(to, from, size);
+  });
 }
 
 hipError_t fill(void* to, int value, std::size_t size, hipStream_t stream, bool and_wait) {
   if (size == 0) return hipSuccess;
   if (!is_usable(to, size)) return record(hipErrorInvalidValue);
-  return run_on_stream(stream, and_wait, [=] { std::memset(to, value, size); });
+  return run_on_stream(stream, and_wait, [=] {
+    announce(to, size, /*writes=*/true);
+    std::memset(to, value, size);
+  });
 }
 
 /// What a hipIpcMemHandle_t holds. Only the exporter's user may open its files under /proc.

@@ -6,6 +6,8 @@
 
 #include <fmt/core.h>
 
+#include <belfry/hal/witness.hpp>
+
 #include "hal/scheduler.hpp"
 
 namespace belfry::hal::executor {
@@ -66,6 +68,7 @@ void Block::try_complete_barrier() {
   if (at_barrier == 0 || at_barrier != live) return;
   at_barrier = 0;
   gathered = std::exchange(gathering, {});
+  tell_witness([&](Witness& witness) { witness.open_barrier(Witness::Party::block, index); });
   for (Wave& wave : waves) {
     wave.lagging = 0;
     wave.wake(std::exchange(wave.at_block, 0));
@@ -94,12 +97,18 @@ bool Kernel::run(const std::atomic<bool>& cancelled) {
   gridDim = {launch.grid.x, launch.grid.y, launch.grid.z};
   blockDim = {launch.block.x, launch.block.y, launch.block.z};
   warpSize = options.wave_size;
+  tell_witness([&](Witness& witness) {
+    witness.begin_kernel(blocks_in_grid_, most_resident(), threads_in_block_, warpSize);
+  });
   for (;;) {
     admit_blocks();
     run_round(cancelled);
     if (failed_) break;
     retire_blocks();
-    if (blocks_.empty() && next_block_ == blocks_in_grid_) return true;
+    if (blocks_.empty() && next_block_ == blocks_in_grid_) {
+      tell_witness([](Witness& witness) { witness.end_kernel(); });
+      return true;
+    }
     complete_grid_barrier();
     check_for_deadlock();
     if (failed_) break;
@@ -110,6 +119,9 @@ bool Kernel::run(const std::atomic<bool>& cancelled) {
     }
   }
   fibers.clear();
+  if (!failure_.empty())
+    tell_witness(
+        [&](Witness& witness) { witness.refuse(("a kernel failed: " + failure_).c_str()); });
   if (!failure_.empty()) fmt::print(stderr, "belfry: kernel failed: {}\n", failure_);
   return false;
 }
@@ -190,6 +202,7 @@ void Kernel::retire_blocks() {
 void Kernel::complete_grid_barrier() {
   const auto arrived = [](const auto& block) { return block->at_grid == block->live; };
   if (next_block_ != blocks_in_grid_ || !std::ranges::all_of(blocks_, arrived)) return;
+  tell_witness([](Witness& witness) { witness.open_barrier(Witness::Party::grid, 0); });
   for (const auto& block : blocks_) {
     block->at_grid = 0;
     for (Wave& wave : block->waves) wave.ready = std::exchange(wave.at_grid, 0);

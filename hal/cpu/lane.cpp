@@ -9,6 +9,8 @@
 
 #include <fmt/core.h>
 
+#include <belfry/hal/witness.hpp>
+
 #include "hal/cpu/running.hpp"
 #include "hal/scheduler.hpp"
 
@@ -129,6 +131,7 @@ void run_lanes(boost::context::detail::transfer_t transfer) {
     check_stack(fiber);
     running.kernel->activity.progress = true;
     running.kernel->sweep.worked = true;
+    if (lane.task.witness != nullptr) lane.task.witness->end_thread();
     wave.remove(lane);
     --wave.block->live;
     wave.block->try_complete_barrier();
@@ -169,6 +172,7 @@ unsigned lane_id() { return this_lane().id; }
 unsigned thread_in_block() { return this_lane().thread; }
 unsigned threads_in_block() { return blockDim.x * blockDim.y * blockDim.z; }
 std::uint64_t block_in_grid() { return this_lane().wave->block->index; }
+Stack lane_stack() { return {this_lane().fiber->bottom, this_lane().fiber->size}; }
 
 void switch_point() {
   if (running.lane == nullptr || running.shield != 0) return;

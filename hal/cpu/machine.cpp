@@ -8,6 +8,7 @@
 #include <fmt/core.h>
 
 #include <belfry/hal/error.hpp>
+#include <belfry/hal/witness.hpp>
 
 #include "hal/cpu/kernel.hpp"
 
@@ -157,6 +158,8 @@ Mark Machine::State::submit(const std::shared_ptr<Stream>& stream, Work work) {
     for (Mark& other : implicit_marks(*stream)) work.after.push_back(std::move(other));
     stream->queue.push_back(std::move(work));
     mark.ticket = ++stream->submitted;
+    tell_witness(
+        [&](Witness& witness) { witness.release(&stream->queue, mark.ticket, /*queues=*/true); });
   }
   if (mark.ticket == 1) {
     auto task = scheduler().spawn("belfry-stream", locals, [this, &own = *stream] { serve(own); });
@@ -185,9 +188,12 @@ void Machine::State::serve(Stream& stream) {
 
     wait(work->after);
     static_cast<TaskLocals&>(current_task()) = work->locals;
+    const std::uint64_t ticket = stream.finished + 1;  // Only this task changes it.
+    tell_witness([&](Witness& witness) { witness.acquire(&stream.queue, ticket); });
     const bool dropped = behind_failure || cancelled;
     const bool failed = !dropped && !work->run(fibers);
     work.reset();
+    tell_witness([&](Witness& witness) { witness.release(&stream, ticket); });
     {
       const std::scoped_lock lock(mutex_);
       stream.failed |= failed;
@@ -230,6 +236,11 @@ bool Machine::State::reached(const std::vector<Mark>& marks) {
 
 void Machine::State::wait(const std::vector<Mark>& marks) {
   wait_until(progress, [&] { return reached(marks); });
+  tell_witness([&](Witness& witness) {
+    for (const Mark& mark : marks) {
+      if (mark.ticket != 0) witness.acquire(mark.stream.get(), mark.ticket);
+    }
+  });
 }
 
 hipError_t Machine::State::synchronize(const std::vector<Mark>& marks) {

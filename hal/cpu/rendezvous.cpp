@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include <belfry/hal/witness.hpp>
+
 #include "hal/cpu/running.hpp"
 
 namespace belfry::hal::executor {
@@ -116,6 +118,8 @@ void sync_named(unsigned id, unsigned threads, Site site) {
   lane.wave->at_named |= lane.bit;
   if (++block.at_named[id] >= threads) {
     block.at_named[id] = 0;
+    tell_witness(
+        [&](Witness& witness) { witness.open_barrier(Witness::Party::block, block.index); });
     for (Wave& wave : block.waves) {
       LaneMask group = 0;
       for_each_lane(wave.at_named, [&](int other) {

@@ -3,6 +3,10 @@
 #include <array>
 #include <cstring>
 
+#include <belfry/hal/witness.hpp>
+
+#include "hal/cpu/kernel.hpp"
+
 namespace belfry::hal::executor {
 namespace {
 
@@ -55,6 +59,10 @@ bool is_behind(const Wave& wave, LaneMask a, LaneMask b) {
 
 /// Turns the operands of a group into its results.
 void compute(std::span<Lane> lanes, LaneMask group) {
+  if (const Lane& one = first(lanes, group); one.task.witness != nullptr && one.task.calls == 0) {
+    one.task.witness->open_barrier(Witness::Party::wave, one.wave->block->index, lanes[0].thread,
+                                   group);
+  }
   std::array<std::uint64_t, widest_wave> operands;  // Only the group's entries are read.
   LaneMask votes = 0;
   for_each_lane(group, [&](int id) {

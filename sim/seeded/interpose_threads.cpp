@@ -2,14 +2,16 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/witness.hpp>
 
 #include "sim/seeded/interpose.hpp"
 
@@ -29,11 +31,20 @@ BELFRY_HIDES(pthread_barrier_wait)
 namespace belfry::sim {
 namespace {
 
+void release(const void* object) {
+  hal::tell_witness([&](hal::Witness& witness) { witness.release(object); });
+}
+
+void acquire(const void* object) {
+  hal::tell_witness([&](hal::Witness& witness) { witness.acquire(object); });
+}
+
 struct ProgramThread {
   std::shared_ptr<SeededScheduler> scheduler;
   TaskId task;
   void* (*routine)(void*);
   void* argument;
+  hal::Witness* witness = hal::current_task().witness;
   hal::Event ended{};
 };
 
@@ -48,6 +59,8 @@ struct Barrier {
   unsigned count;
   unsigned arrived = 0;
   hal::Event opened{};
+  /// For the witness. A thread may come again before another has left.
+  std::array<char, 2> turns{};
 };
 
 struct Objects {
@@ -74,6 +87,9 @@ struct Farewell {
   std::shared_ptr<ProgramThread> thread;
 
   ~Farewell() {
+    release(&thread->ended);
+    if (hal::Witness* witness = std::exchange(hal::current_task().witness, nullptr))
+      witness->end_thread();
     thread->scheduler->notify(thread->ended);
     thread->scheduler->exit();
   }
@@ -85,6 +101,8 @@ void* run_thread(void* start) {
   const ProgramThread& thread = *farewell.thread;
   thread.scheduler->enter(thread.task);
   thread.scheduler->watch_this_task();
+  hal::current_task().witness = thread.witness;
+  acquire(&thread);
   return thread.routine(thread.argument);
 }
 
@@ -107,6 +125,7 @@ int create(SeededScheduler& scheduler, pthread_t* id, const pthread_attr_t* attr
   const auto thread =
       std::make_shared<ProgramThread>(scheduler.shared_from_this(), *task, routine, argument);
   auto start = std::make_unique<std::shared_ptr<ProgramThread>>(thread);
+  release(thread.get());
   int error = 0;
   {
     const hal::OwnCalls own;
@@ -126,6 +145,7 @@ int sleep_on(SeededScheduler& scheduler, pthread_cond_t* condition, pthread_mute
              Patience patience) {
   Sleeper sleeper{condition, &scheduler};
   with_objects(true, [&](Objects& all) { all.sleepers.push_back(&sleeper); });
+  release(mutex);
   const int error = pthread_mutex_unlock(mutex);
   const auto due = patience ? scheduler.now() + *patience : hal::Scheduler::forever;
   while (error == 0 && sleeper.woken.count == 0 && scheduler.now() < due) {
@@ -134,6 +154,7 @@ int sleep_on(SeededScheduler& scheduler, pthread_cond_t* condition, pthread_mute
   with_objects(true, [&](Objects& all) { std::erase(all.sleepers, &sleeper); });
   if (error != 0) return error;
   const int relocked = pthread_mutex_lock(mutex);
+  acquire(mutex);
   return relocked != 0 || sleeper.woken.count != 0 ? relocked : ETIMEDOUT;
 }
 
@@ -174,7 +195,9 @@ int pthread_join(pthread_t id, void** result) {
   while (thread && scheduler == thread->scheduler.get() && thread->ended.count == 0) {
     scheduler->wait(thread->ended, 0, belfry::hal::Scheduler::forever);
   }
-  return real_pthread_join()(id, result);
+  const int error = real_pthread_join()(id, result);
+  if (thread) acquire(&thread->ended);
+  return error;
 }
 
 int pthread_cond_wait(pthread_cond_t* condition, pthread_mutex_t* mutex) {
@@ -240,6 +263,7 @@ int pthread_barrier_wait(pthread_barrier_t* address) noexcept {
     if (found == all.barriers.end()) return;
     barrier = found->second;
     round = barrier->opened.count;
+    release(&barrier->turns.at(round % 2));
     last = ++barrier->arrived == barrier->count;
     if (!last) return;
     barrier->arrived = 0;
@@ -249,6 +273,7 @@ int pthread_barrier_wait(pthread_barrier_t* address) noexcept {
   while (barrier->opened.count == round) {
     barrier->scheduler->wait(barrier->opened, round, belfry::hal::Scheduler::forever);
   }
+  acquire(&barrier->turns.at(round % 2));
   return last ? PTHREAD_BARRIER_SERIAL_THREAD : 0;
 }
 }

@@ -29,6 +29,10 @@ if(TARGET belfry_vnic)
   add_dependencies(belfry_cli belfry_vnic)
 endif()
 
+target_sources(belfry_cli PRIVATE check/check.cpp check/report.cpp check/suppressions.cpp)
+target_link_libraries(belfry_cli PRIVATE belfry_analysis)
+add_dependencies(belfry_cli belfry_check_hooks)
+
 add_subdirectory(decode)
 target_link_libraries(belfry_cli PRIVATE belfry_decode)
 

@@ -62,6 +62,18 @@ class Parser {
                "The byte order of printed words [little for gdb, od and hexdump, or else big]");
   }
 
+  void add_check_options() {
+    add_valued("--seeds", "K",
+               fmt::format("How many schedules to try [{}, or 1 with --seed]",
+                           CheckRequest::default_seeds));
+    add_valued("--spin-limit", "STEPS",
+               fmt::format("Idle loads that make a spin a probable hang; 0: none [{}]",
+                           CheckRequest::default_spin_limit));
+    add_valued("--suppress", "FILE", "Leave out the findings at the sites that it lists");
+    const std::string help = "Give the findings as JSON, on standard output";
+    app_.add_flag("--json", help);
+  }
+
   void add_replay_options() {
     add_valued("--timeline", "OUT.json", "Also write a timeline that Perfetto opens");
   }
@@ -189,19 +201,59 @@ int pe_count(const std::optional<std::string>& typed) {
   return static_cast<int>(count);
 }
 
+std::optional<Job> parse_job(Parser& parser, const Arguments& arguments, const char* usage) {
+  const std::optional<Arguments> command = parser.parse(arguments);
+  if (!command) return std::nullopt;
+  const int pes = pe_count(parser.given("--np"));
+  const Settings settings = parser.export_settings();
+  require_valid_faults(settings.faults, pes);
+  if (command->empty()) throw Error(fmt::format("give a program to run; usage: {}", usage));
+  return Job{pes, *command, settings};
+}
+
 }  // namespace
 
 std::optional<Job> parse_run(const Arguments& arguments) {
   Parser parser(run_usage);
   parser.add_pe_count();
   parser.add_settings();
-  const std::optional<Arguments> command = parser.parse(arguments);
-  if (!command) return std::nullopt;
-  const int pes = pe_count(parser.given("--np"));
-  const Settings settings = parser.export_settings();
-  require_valid_faults(settings.faults, pes);
-  if (command->empty()) throw Error(fmt::format("give a program to run; usage: {}", run_usage));
-  return Job{pes, *command, settings};
+  return parse_job(parser, arguments, run_usage);
+}
+
+std::optional<CheckRequest> parse_check(const Arguments& arguments) {
+  constexpr const char* usage =
+      "belfry check -n N [--seeds K] [--json] [OPTIONS] PROGRAM [ARGS...]";
+  Parser parser(usage);
+  parser.add_pe_count();
+  parser.add_check_options();
+  parser.add_settings();
+  const std::optional<Job> job = parse_job(parser, arguments, usage);
+  if (!job) return std::nullopt;
+  if (job->settings.nic != NicKind::automatic && job->settings.nic != NicKind::sim) {
+    throw Error("`belfry check` needs the simulated NIC; drop --nic (BELFRY_NIC)");
+  }
+  const auto count = [&](const char* option, std::uint64_t least, std::uint64_t otherwise) {
+    const std::optional<std::string> typed = parser.given(option);
+    const auto value = typed ? text::parse_count(text::normalized(*typed)) : otherwise;
+    if (!value || *value < least)
+      throw Error(text::refusal(option, *typed, fmt::format("a whole number from {}", least)));
+    return *value;
+  };
+  CheckRequest request{
+      *job,
+      count("--seeds", 1, job->settings.seed ? 1 : CheckRequest::default_seeds),
+      count("--spin-limit", 0, CheckRequest::default_spin_limit),
+      text::parse_switch(text::normalized(parser.given("--json").value_or("off"))).value_or(true),
+      parser.given("--suppress").value_or(""),
+      {}};
+  for (const Setting& setting : settings_table()) {
+    const std::string value(variable_value(setting.variable().c_str()));
+    if (!value.empty() && setting.name != "seed")
+      request.options.push_back(setting.option() + '=' + value);
+  }
+  if (const auto limit = parser.given("--spin-limit"))
+    request.options.push_back("--spin-limit=" + *limit);
+  return request;
 }
 
 std::optional<Arguments> parse_vnic(const Arguments& arguments) {

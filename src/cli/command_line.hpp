@@ -8,6 +8,7 @@
 
 #include <belfry/settings.hpp>
 
+#include "src/cli/check/check.hpp"
 #include "src/cli/decode/decode.hpp"
 #include "src/cli/replay/replay.hpp"
 #include "src/cli/run/launcher.hpp"
@@ -16,6 +17,7 @@ namespace belfry::cli {
 
 // All are empty if help was asked for, and has been printed.
 std::optional<Job> parse_run(const std::vector<std::string>& arguments);
+std::optional<CheckRequest> parse_check(const std::vector<std::string>& arguments);
 std::optional<Settings> parse_info(const std::vector<std::string>& arguments);
 std::optional<decode::Request> parse_decode(const std::vector<std::string>& arguments);
 std::optional<ReplayRequest> parse_replay(const std::vector<std::string>& arguments);

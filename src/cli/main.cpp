@@ -39,6 +39,11 @@ int run(const Arguments& arguments) {
   return launch_job(*job);
 }
 
+int search(const Arguments& arguments) {
+  const std::optional<CheckRequest> request = parse_check(arguments);
+  return request ? check(*request) : 0;
+}
+
 int info(const Arguments& arguments) {
   if (const std::optional<Settings> settings = parse_info(arguments)) print_info(*settings);
   return 0;
@@ -67,6 +72,8 @@ int version(const Arguments& /*arguments*/) {
 constexpr std::array commands{
     Command{"cc", "compile and link C, C++ or HIP", cc},
     Command{"run", "start the PEs of a job: belfry run -n N [OPTIONS] PROGRAM [ARGS...]", run},
+    Command{"check", "search for races and hangs: belfry check -n N [OPTIONS] PROGRAM [ARGS...]",
+            search},
     Command{"vnic", "run a command on virtual mlx5 devices: belfry vnic [OPTIONS] -- COMMAND...",
             vnic},
     Command{"replay", "run a trace through the NIC model: belfry replay FILE [--timeline OUT.json]",

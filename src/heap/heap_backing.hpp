@@ -34,6 +34,7 @@ class HeapBacking {
 
   [[nodiscard]] std::byte* base() const { return base_; }
   [[nodiscard]] std::size_t committed() const { return chunks_.size() << chunk_shift_; }
+  [[nodiscard]] std::size_t capacity() const { return capacity_; }
   /// What every PE's base() is aligned to.
   [[nodiscard]] std::size_t alignment() const { return alignment_; }
   /// Whose memory it is.

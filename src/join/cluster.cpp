@@ -147,7 +147,7 @@ class HostCluster::State {
         });
   }
 
-  void run_member(Member& member, Meeting& meeting, const Body& body) {
+  static void run_member(Member& member, Meeting& meeting, const Body& body) {
     if (sim::SeededScheduler* seeded = sim::SeededScheduler::of_this_thread())
       seeded->watch_this_task();
     try {

@@ -13,13 +13,13 @@
 #include "sim/seeded/scheduler.hpp"
 #include "sim/seeded/watchdog.hpp"
 #include "src/gather.hpp"
+#include "src/join/checking.hpp"
+#include "src/join/shared_variable.hpp"
 #include "src/launch/ending.hpp"
 #include "src/launch/mpi_use.hpp"
 #include "src/launch/protocol.hpp"
 #include "src/launch/unique_id.hpp"
 #include "src/launch/variables.hpp"
-#include "src/settings_table.hpp"
-#include "src/settings_text.hpp"
 
 namespace belfry {
 namespace {
@@ -113,6 +113,11 @@ class SeededBootstrap final : public Bootstrap {
   launch::end_here(launch::failure_status, cause, nullptr);
 }
 
+void end_hung(const std::string& cause) {
+  report_hang();
+  end_unjoined(cause);
+}
+
 void refuse_mpi() {
   if (const std::string call = launch::mpi_call_of_program(); !call.empty()) {
     throw Error(
@@ -136,7 +141,7 @@ void enter(hal::Mapping memory, int rank) {
   };
   static constinit const Membership* latest = nullptr;
   latest = new Membership{
-      .scheduler = std::make_shared<SeededScheduler>(std::move(memory), rank, end_unjoined),
+      .scheduler = std::make_shared<SeededScheduler>(std::move(memory), rank, end_hung),
       .earlier = latest};
   active = latest->scheduler.get();
   __atomic_store_n(&active->schedule().process(rank).id, getpid(), __ATOMIC_RELEASE);
@@ -147,20 +152,11 @@ void enter(hal::Mapping memory, int rank) {
 }
 
 [[gnu::constructor(101)]] void enter_launchers_schedule() {
-  const std::string name(variable_value(launch::schedule_variable));
-  if (name.empty()) return;
-  unsetenv(launch::schedule_variable);
   const std::ios_base::Init streams;  // Ending the job flushes them.
   try {
-    const std::size_t colon = name.find(':');
-    const auto process = text::parse_count(name.substr(0, colon));
-    const auto descriptor = text::parse_count(name.substr(colon + 1));
-    if (!process || !descriptor) {
-      throw Error(fmt::format("{} is '{}', which `belfry run` did not set; leave it as it is",
-                              launch::schedule_variable, name));
-    }
-    hal::Mapping memory = hal::Mapping::attach(
-        {static_cast<pid_t>(*process), static_cast<int>(*descriptor)}, 0, mapped_bytes);
+    std::optional<hal::Mapping> offered = take_shared(launch::schedule_variable, mapped_bytes);
+    if (!offered) return;
+    hal::Mapping& memory = *offered;
     const int rank = launcher_placement().rank;
     // A script may run one program after another. The later ones make schedules of their own.
     bool& claimed = reinterpret_cast<sim::Schedule*>(memory.data())->process(rank).claimed;
@@ -170,6 +166,7 @@ void enter(hal::Mapping memory, int rank) {
     active->schedule().process(rank).in_job = true;
     refuse_mpi();
     active->schedule().process(rank).in_job = false;
+    start_reporting(rank, [](const char* cause) { end_unjoined(cause); });
   } catch (const std::exception& error) {
     end_unjoined(error.what());
   }
@@ -179,8 +176,7 @@ void enter(hal::Mapping memory, int rank) {
 
 LauncherSchedule::LauncherSchedule(std::uint64_t seed, int processes)
     : memory_(SeededScheduler::make_schedule(seed, processes, sizeof(Exchange))) {
-  const hal::SharedName name = memory_.name();
-  setenv(launch::schedule_variable, fmt::format("{}:{}", name.process, name.descriptor).c_str(), 1);
+  offer_shared(launch::schedule_variable, memory_);
 }
 
 void LauncherSchedule::bequeath(int rank) const {
@@ -201,6 +197,7 @@ void start_seeding(std::unique_ptr<Bootstrap>& bootstrap, const Settings& settin
   if (!settings.seed) return;
   const auto [rank, size] = bootstrap->placement();
   if (real_gpu) {
+    if (is_being_checked()) throw Error(std::string(uncheckable_gpu));
     if (rank == 0) sim::warn_of_real_gpu();
     return;
   }

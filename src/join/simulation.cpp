@@ -6,19 +6,20 @@
 #include <utility>
 
 #include "sim/trace/recorder.hpp"
+#include "src/join/checking.hpp"
 #include "src/join/fault_spec.hpp"
 #include "src/settings_table.hpp"
 
 namespace belfry {
 
-Simulation::Simulation(const Settings& given, sim::Options asked)
-    : settings(given), options(std::move(asked)) {
+Simulation::Simulation(Settings given, sim::Options asked)
+    : settings(std::move(given)), options(std::move(asked)) {
   settings.validate();
   if (options.seed) settings.seed = options.seed;
   imply_simulator(settings);
   options.seed = settings.seed;
   options.queue_order = options.queue_order || settings.queue_order;
-  options.audit = options.audit || options.seed;
+  options.audit = options.audit || (options.seed && !is_being_checked());
   options.roce = options.roce || settings.sim_link == LinkLayer::roce;
   options.wire = options.wire || settings.wire;
   for (const sim::Fault& fault : parse_faults(settings.faults)) options.faults.push_back(fault);

@@ -14,7 +14,7 @@ namespace belfry {
 /// the other.
 struct Simulation {
   /// Throws Error if they are out of range or at odds.
-  explicit Simulation(const Settings& given, sim::Options asked = {});
+  explicit Simulation(Settings given, sim::Options asked = {});
 
   Settings settings;
   sim::Options options;

@@ -10,6 +10,8 @@ inline constexpr const char* size_variable = "BELFRY_NUM_PES";
 inline constexpr const char* socket_variable = "BELFRY_LAUNCHER_SOCKET";
 /// "PROCESS:DESCRIPTOR" of the memory that holds a seeded job's schedule.
 inline constexpr const char* schedule_variable = "BELFRY_LAUNCHER_SCHEDULE";
+/// Likewise of the channel to `belfry check`.
+inline constexpr const char* checker_variable = "BELFRY_LAUNCHER_CHECKER";
 
 /// Set by the process that takes a PMIx rank, whose children inherit the launcher's variables too.
 inline constexpr const char* pmix_claim_variable = "BELFRY_PMIX_CLAIM";

@@ -1,6 +1,7 @@
 # The compiler driver does not link the library, so kernel objects can depend on the driver alone.
 add_library(belfry_driver STATIC
   cc.cpp
+  checking.cpp
   cpu_toolchain.cpp
   cuda_toolchain.cpp
   edits.cpp

@@ -6,6 +6,7 @@
 
 #include <belfry/hal/error.hpp>
 
+#include "src/cli/cc/checking.hpp"
 #include "src/cli/cc/installation.hpp"
 #include "src/cli/cc/toolchain.hpp"
 
@@ -21,6 +22,7 @@ Usage: belfry cc [--gpu cpu|hip|cuda] [OPTIONS] FILES...
 
   --gpu PLATFORM               where kernels run: cpu (the default), hip or cuda
   --offload-arch=GPU           such as gfx942 or sm_90; may be repeated
+  --check                      let `belfry check` see plain loads and stores; link with it too
   --host-compiler PROGRAM      the C++ compiler for host code, for cpu and cuda
   --compiler-launcher PROGRAM  start each compilation through PROGRAM, such as ccache
   -v                           show the commands
@@ -133,6 +135,7 @@ int cc(const std::vector<std::string>& args) {
     if (request.help) {
       fmt::print("{}", driver::usage);
     } else {
+      driver::require_checkable(request);
       driver::build(request);
     }
     return 0;

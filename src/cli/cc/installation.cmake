@@ -70,6 +70,7 @@ block()
   set(libraries "")
   belfry_link_arguments(libraries belfry)
   belfry_quote(libraries ${libraries})
+  belfry_quote(check_hooks $<TARGET_FILE:belfry_check_hooks>)
 
   separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
   list(FILTER flags INCLUDE REGEX "^(-f(no-)?sanitize|-fno-omit-frame-pointer$|--coverage$)")

@@ -19,6 +19,8 @@ struct Installation {
   std::string hip_device_libraries;
   /// The library and all that it needs, in link order.
   std::vector<std::string> libraries;
+  /// The archive that a program built with --check needs too.
+  std::string check_hooks;
   /// What every program needs because the library was built with it.
   std::vector<std::string> sanitizer_flags;
 };

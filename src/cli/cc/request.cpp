@@ -153,6 +153,8 @@ class Parser {
       request_.verbose = true;
     } else if (word == "--version") {
       request_.version = true;
+    } else if (word == "--check") {
+      request_.check = true;
     } else if (word == "--help" || word == "-h") {
       request_.help = true;
     } else {

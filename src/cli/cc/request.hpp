@@ -52,6 +52,7 @@ struct Request {
   std::optional<std::string> host_compiler;
   Words launcher;
   bool has_inputs = false;
+  bool check = false;
   bool verbose = false;
   bool version = false;
   bool help = false;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "src/cli/cc/checking.hpp"
 #include "src/cli/cc/installation.hpp"
 
 namespace belfry::cli::driver {
@@ -60,12 +61,14 @@ Words Toolchain::common_flags() const {
 Words Toolchain::cxx_flags() const {
   Words words = common_flags();
   std::erase_if(words, [](const std::string& word) { return is_standard(word) && !is_cxx(word); });
+  if (request_.check) append(words, checked_compile_flags(host_compiler().program));
   return words;
 }
 
 Words Toolchain::preprocessor_flags(const Job& job, const std::string& platform_directory) const {
   Words words;
-  if (job.source.language == Language::hip) words = {"-include", "hip/hip_runtime.h"};
+  if (request_.check) words = checked_preprocessor_flags();
+  if (job.source.language == Language::hip) append(words, {"-include", "hip/hip_runtime.h"});
   append(words, request_.words(Flag::Use::preprocess));
 
   Words directories = installation().include_directories;
@@ -84,6 +87,7 @@ Words Toolchain::link_arguments(const Words& inputs, const Words& runtime) const
   append(words, inputs);
   if (request_.output) append(words, {"-o", *request_.output});
   if (request_.has_flag("-r")) return words;  // A later link adds the libraries.
+  if (request_.check) append(words, checked_link_arguments());
   append(words, installation().libraries);
   // The executor's pre-emption hook; the wrapper leaves the plain name to libFuzzer.
   append(words, {"-pthread", "-Wl,--wrap=__sanitizer_cov_trace_pc"});
@@ -94,14 +98,15 @@ Words Toolchain::link_arguments(const Words& inputs, const Words& runtime) const
 void Toolchain::compile_c(const Job& job) {
   Words words = common_flags();
   std::erase_if(words, [](const std::string& word) { return is_standard(word) && is_cxx(word); });
+  const Tool tool = overridden(
+      "BELFRY_CC",
+      {installation().c_compiler, "Belfry was built with it: install it, or set BELFRY_CC"});
+  if (request_.check) append(words, checked_compile_flags(tool.program));
   append(words, preprocessor_flags(job, ""));
   append(words, job.stage_flags());
   if (!job.source.named_language.empty()) append(words, {"-x", job.source.named_language});
   words.push_back(job.source.path);
-  workspace_.run(
-      overridden("BELFRY_CC", {installation().c_compiler,
-                               "Belfry was built with it: install it, or set BELFRY_CC"}),
-      words, request_.launcher);
+  workspace_.run(tool, words, request_.launcher);
 }
 
 }  // namespace belfry::cli::driver

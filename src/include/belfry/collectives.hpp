@@ -26,6 +26,17 @@ namespace detail {
 template <class T>
 constexpr std::size_t element_bytes = sizeof(std::conditional_t<std::is_void_v<T>, std::byte, T>);
 
+/// For the checker, which names them in this order. 0 is any of the program's own.
+template <class Op>
+constexpr std::uint64_t operator_number = std::is_same_v<Op, op::Sum>       ? 1
+                                          : std::is_same_v<Op, op::Product> ? 2
+                                          : std::is_same_v<Op, op::Min>     ? 3
+                                          : std::is_same_v<Op, op::Max>     ? 4
+                                          : std::is_same_v<Op, op::And>     ? 5
+                                          : std::is_same_v<Op, op::Or>      ? 6
+                                          : std::is_same_v<Op, op::Xor>     ? 7
+                                                                            : 0;
+
 /// A team brings its own work area to a reduction. An active set's is on the caller's stack.
 template <class Members>
 struct WorkArea {
@@ -64,6 +75,9 @@ BELFRY_HD void sync(BasicContext<Group> context, Members members) {
   if constexpr (std::is_same_v<Members, Team>) {
     context.sync(members);
   } else {
+    const hal::Announced call(Group::callers, [&] {
+      return detail::collective_call(context.state(), members, detail::GatheringKind::sync);
+    });
     detail::Party party = detail::join(context, members);
     detail::meet<Group>(party);
   }
@@ -72,6 +86,9 @@ BELFRY_HD void sync(BasicContext<Group> context, Members members) {
 /// Completes the context's operations as Context::barrier() does, then sync().
 template <class Group, class Members>
 BELFRY_HD void barrier(BasicContext<Group> context, Members members) {
+  const hal::Announced call(Group::callers, [&] {
+    return detail::collective_call(context.state(), members, detail::GatheringKind::barrier);
+  });
   detail::quiet_for_barrier<Group>(context.state());
   belfry::sync(context, members);
 }
@@ -81,27 +98,44 @@ template <class Group, class Members, class T>
 BELFRY_HD void broadcast(BasicContext<Group> context, Members members, T* dest,
                          const detail::Same<T>* source, std::size_t count, int root,
                          RootCopy root_copy = RootCopy::yes) {
+  const hal::Announced call(Group::callers, [&] {
+    return detail::collective_call(context.state(), members, detail::GatheringKind::broadcast,
+                                   count * detail::element_bytes<T>, root);
+  });
   detail::Party party = detail::join(context, members);
-  detail::broadcast<Group>(party, detail::as_bytes(dest), detail::as_bytes(source),
-                           detail::bytes_of<T>(party.side(), count), root, root_copy);
+  const std::size_t bytes = detail::bytes_of<T>(party.side(), count);
+  const bool is_root = party.rank == root;
+  detail::announce_arrays({dest, is_root && root_copy == RootCopy::no ? 0 : bytes},
+                          {source, is_root ? bytes : 0});
+  detail::broadcast<Group>(party, detail::as_bytes(dest), detail::as_bytes(source), bytes, root,
+                           root_copy);
 }
 
 /// Joins the members' sources in order of rank. Each has its own `count`.
 template <class Group, class Members, class T>
 BELFRY_HD void collect(BasicContext<Group> context, Members members, T* dest,
                        const detail::Same<T>* source, std::size_t count) {
+  const hal::Announced call(Group::callers, [&] {
+    return detail::collective_call(context.state(), members, detail::GatheringKind::collect);
+  });
   detail::Party party = detail::join(context, members);
-  detail::collect<Group>(party, detail::as_bytes(dest), detail::as_bytes(source),
-                         detail::bytes_of<T>(party.side(), count));
+  const std::size_t bytes = detail::bytes_of<T>(party.side(), count);
+  detail::announce_arrays({}, {source, bytes});
+  detail::collect<Group>(party, detail::as_bytes(dest), detail::as_bytes(source), bytes);
 }
 
 /// The same where all have one `count`.
 template <class Group, class Members, class T>
 BELFRY_HD void fcollect(BasicContext<Group> context, Members members, T* dest,
                         const detail::Same<T>* source, std::size_t count) {
+  const hal::Announced call(Group::callers, [&] {
+    return detail::collective_call(context.state(), members, detail::GatheringKind::fcollect,
+                                   count * detail::element_bytes<T>);
+  });
   detail::Party party = detail::join(context, members);
-  detail::fcollect<Group>(party, detail::as_bytes(dest), detail::as_bytes(source),
-                          detail::bytes_of<T>(party.side(), count));
+  const std::size_t bytes = detail::bytes_of<T>(party.side(), count);
+  detail::announce_arrays({dest, bytes * party.size()}, {source, bytes});
+  detail::fcollect<Group>(party, detail::as_bytes(dest), detail::as_bytes(source), bytes);
 }
 
 /// As alltoall(), where an array's elements are its stride apart.
@@ -109,7 +143,16 @@ template <class Group, class Members, class T>
 BELFRY_HD void alltoalls(BasicContext<Group> context, Members members, T* dest,
                          const detail::Same<T>* source, std::ptrdiff_t dest_stride,
                          std::ptrdiff_t source_stride, std::size_t count) {
+  const hal::Announced call(Group::callers, [&] {
+    return detail::collective_call(context.state(), members, detail::GatheringKind::alltoall,
+                                   count * detail::element_bytes<T>);
+  });
   detail::Party party = detail::join(context, members);
+  const auto extent = [&](const T* first, std::ptrdiff_t stride) {
+    constexpr std::size_t size = detail::element_bytes<T>;
+    return hal::Extent{first, size, count * party.size(), static_cast<std::int64_t>(stride * size)};
+  };
+  detail::announce_arrays(extent(dest, dest_stride), extent(source, source_stride));
   detail::alltoalls<Group>(party, detail::as_bytes(dest), detail::as_bytes(source), dest_stride,
                            source_stride, count, detail::element_bytes<T>);
 }
@@ -127,7 +170,19 @@ BELFRY_HD void alltoallv(BasicContext<Group> context, Members members, T* dest,
                          const std::size_t* dest_counts, const std::size_t* dest_offsets,
                          const detail::Same<T>* source, const std::size_t* source_counts,
                          const std::size_t* source_offsets) {
+  const hal::Announced call(Group::callers, [&] {
+    return detail::collective_call(context.state(), members, detail::GatheringKind::alltoallv);
+  });
   detail::Party party = detail::join(context, members);
+  hal::tell_witness([&](auto& /*witness*/) {
+    constexpr std::size_t size = detail::element_bytes<T>;
+    if (!dest_counts || !dest_offsets || !source_counts || !source_offsets) return;
+    for (int i = 0; i < party.size(); ++i) {
+      detail::announce_arrays(
+          {detail::as_bytes(dest) + dest_offsets[i] * size, dest_counts[i] * size},
+          {detail::as_bytes(source) + source_offsets[i] * size, source_counts[i] * size});
+    }
+  });
   detail::alltoallv<Group>(party, detail::as_bytes(dest), {dest_counts, dest_offsets},
                            detail::as_bytes(source), {source_counts, source_offsets},
                            detail::element_bytes<T>);
@@ -138,7 +193,12 @@ BELFRY_HD void alltoallv(BasicContext<Group> context, Members members, T* dest,
 template <class Group, class Members, class T, class Op>
 BELFRY_HD void reduce(BasicContext<Group> context, Members members, T* dest,
                       const detail::Same<T>* source, std::size_t count, Op /*op*/) {
+  const hal::Announced call(Group::callers, [&] {
+    return detail::collective_call(context.state(), members, detail::GatheringKind::reduce, count,
+                                   sizeof(T), detail::operator_number<Op>);
+  });
   detail::Party party = detail::join(context, members);
+  detail::announce_arrays({dest, count * sizeof(T)}, {source, count * sizeof(T)});
   detail::WorkArea<Members> area;
   area.lend_to(party);
   detail::reduce<Group>(party, detail::arithmetic_of<T, Op>(), detail::as_bytes(dest),
@@ -150,7 +210,13 @@ BELFRY_HD void reduce(BasicContext<Group> context, Members members, T* dest,
 template <class Group, class Members, class T, class Op>
 BELFRY_HD void reduce_scatter(BasicContext<Group> context, Members members, T* dest,
                               const detail::Same<T>* source, std::size_t count_each, Op /*op*/) {
+  const hal::Announced call(Group::callers, [&] {
+    return detail::collective_call(context.state(), members, detail::GatheringKind::reduce_scatter,
+                                   count_each, sizeof(T), detail::operator_number<Op>);
+  });
   detail::Party party = detail::join(context, members);
+  const std::size_t bytes = count_each * sizeof(T);
+  detail::announce_arrays({dest, bytes}, {source, bytes * party.size()});
   detail::WorkArea<Members> area;
   area.lend_to(party);
   detail::reduce_scatter<Group>(party, detail::arithmetic_of<T, Op>(), detail::as_bytes(dest),

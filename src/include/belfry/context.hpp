@@ -8,6 +8,7 @@
 #include <belfry/detail/atomics.hpp>
 #include <belfry/detail/barrier.hpp>
 #include <belfry/detail/context_pool.hpp>
+#include <belfry/detail/describe.hpp>
 #include <belfry/detail/group.hpp>
 #include <belfry/detail/ordering.hpp>
 #include <belfry/detail/state.hpp>
@@ -44,6 +45,7 @@ class BasicContext {
   template <class T>
   using Same = detail::Same<T>;
   using AtomicOp = detail::AtomicOp;
+  using CallKind = detail::CallKind;
   using Blocking = detail::Blocking;
   using Direction = detail::Direction;
 
@@ -68,6 +70,7 @@ class BasicContext {
   /// result is not valid() if the team is not, or if the side has no context free.
   [[nodiscard]] BELFRY_HD BasicContext create(Team members = Team::world()) const {
     const detail::SideState& side = *state().side;
+    const hal::Announced call(Group::callers, [&] { return hal::Call{}; });
     const detail::ContextState* made =
         detail::once<Group>([&] { return detail::create_context(side, members); });
     return BasicContext(hal::in_kernel() ? detail::ContextHandle{nullptr, made}
@@ -77,6 +80,8 @@ class BasicContext {
   BELFRY_HD void destroy() const {
     if (!valid()) return;
     const detail::ContextState& context = state();
+    const hal::Announced call(Group::callers,
+                              [&] { return detail::call_on(context, CallKind::quiet); });
     detail::quiet<Group>(context);
     detail::once<Group>([&] { detail::destroy_context(context); });
   }
@@ -144,11 +149,18 @@ class BasicContext {
   template <class T>
   BELFRY_HD void p(T* dest, Same<T> value, int pe) const {
     const detail::ContextState& context = begin(Operation::put);
+    const hal::Announced call(Group::callers, [&] {
+      return detail::transfer_call(context, CallKind::put, pe, {dest, sizeof(T)},
+                                   {&value, sizeof(T)}, true);
+    });
     detail::once<Group>(
         [&] { detail::put_value(context, dest, value, detail::world_pe(context, pe)); });
   }
   template <class T>
   [[nodiscard]] BELFRY_HD T g(const T* source, int pe) const {
+    const hal::Announced call(Group::callers, [&] {
+      return detail::transfer_call(state(), CallKind::get, pe, {source, sizeof(T)}, {}, true);
+    });
     return detail::once<Group>([&] {
       T value{};
       thread().get(&value, source, 1, pe);
@@ -174,7 +186,9 @@ class BasicContext {
   }
   /// Reads a signal word of this PE.
   [[nodiscard]] BELFRY_HD std::uint64_t signal_fetch(const std::uint64_t* word) const {
-    return wait_until(word, Cmp::ge, 0);
+    return watch(CallKind::test, word, 1, [&](const auto& side) {
+      return detail::wait_for(side, word, Cmp::ge, std::uint64_t{0});
+    });
   }
 
   // Atomics, on aligned words of 4 or 8 bytes. Those that give a value give the old one, and are
@@ -182,8 +196,7 @@ class BasicContext {
 
   template <class T>
   [[nodiscard]] BELFRY_HD T atomic_fetch(const T* word, int pe) const {
-    using Word = hal::Unsigned<sizeof(T)>;
-    return hal::bit_cast<T>(fetch<Word>(AtomicOp::add, reinterpret_cast<const Word*>(word), 0, pe));
+    return fetch(AtomicOp::add, word, hal::bit_cast<T>(hal::Unsigned<sizeof(T)>{0}), pe);
   }
   template <class T>
   BELFRY_HD void atomic_set(T* word, Same<T> value, int pe) const {
@@ -233,15 +246,29 @@ class BasicContext {
   // Ordering. These cover what the caller's side (host or kernels) has issued on this context.
 
   /// At each PE, earlier puts, signals and atomics land before later ones.
-  BELFRY_HD void fence() const { detail::fence<Group>(begin(Operation::fence)); }
+  BELFRY_HD void fence() const {
+    const detail::ContextState& context = begin(Operation::fence);
+    const hal::Announced call(Group::callers,
+                              [&] { return detail::call_on(context, CallKind::fence); });
+    detail::fence<Group>(context);
+  }
   BELFRY_HD void fence(int pe) const {
     const detail::ContextState& context = begin(Operation::fence);
+    const hal::Announced call(Group::callers,
+                              [&] { return detail::call_to(context, CallKind::fence, pe); });
     detail::fence<Group>(context, detail::world_pe(context, pe));
   }
   /// Returns once all earlier operations are complete.
-  BELFRY_HD void quiet() const { detail::quiet<Group>(begin(Operation::quiet)); }
+  BELFRY_HD void quiet() const {
+    const detail::ContextState& context = begin(Operation::quiet);
+    const hal::Announced call(Group::callers,
+                              [&] { return detail::call_on(context, CallKind::quiet); });
+    detail::quiet<Group>(context);
+  }
   BELFRY_HD void quiet(int pe) const {
     const detail::ContextState& context = begin(Operation::quiet);
+    const hal::Announced call(Group::callers,
+                              [&] { return detail::call_to(context, CallKind::quiet, pe); });
     detail::quiet<Group>(context, detail::world_pe(context, pe));
   }
 
@@ -249,6 +276,9 @@ class BasicContext {
   /// team's collectives at a time.
   BELFRY_HD void sync(Team members) const {
     const detail::ContextState& context = begin(Operation::collective);
+    const hal::Announced call(Group::callers, [&] {
+      return detail::collective_call(context, members, detail::GatheringKind::sync);
+    });
     const detail::TeamState& known = detail::team_state(*context.side, members);
     detail::once<Group>([&] { detail::rendezvous(context, known); });
   }
@@ -256,6 +286,9 @@ class BasicContext {
   /// quiet(), then sync(). On the host's default context it also completes what kernels have posted
   /// on theirs so far, though it does not wait for them to end.
   BELFRY_HD void barrier(Team members) const {
+    const hal::Announced call(Group::callers, [&] {
+      return detail::collective_call(state(), members, detail::GatheringKind::barrier);
+    });
     detail::quiet_for_barrier<Group>(state());
     sync(members);
   }
@@ -267,18 +300,18 @@ class BasicContext {
   /// Gives the value that met the condition.
   template <class T>
   BELFRY_HD T wait_until(const T* word, Cmp cmp, Same<T> value) const {
-    return watch(word, 1,
+    return watch(CallKind::wait, word, 1,
                  [&](const auto& side) { return detail::wait_for(side, word, cmp, value); });
   }
   template <class T>
   BELFRY_HD void wait_until_all(const Conditions<T>& wanted) const {
-    watch(wanted.words, wanted.count,
+    watch(CallKind::wait, wanted.words, wanted.count,
           [&](const auto& side) { detail::wait_for_all(side, wanted); });
   }
   /// Gives the index of a word that meets its condition, or no_index if all are left out.
   template <class T>
   BELFRY_HD std::size_t wait_until_any(const Conditions<T>& wanted) const {
-    return watch(wanted.words, wanted.count, [&](const auto& side) {
+    return watch(CallKind::wait, wanted.words, wanted.count, [&](const auto& side) {
       const std::size_t start = detail::next_start(side, wanted.count);
       return detail::wait_for_some(side, wanted, nullptr, start).first_met;
     });
@@ -286,7 +319,7 @@ class BasicContext {
   /// Stores the indices of the words that meet their conditions, and gives their number.
   template <class T>
   BELFRY_HD std::size_t wait_until_some(const Conditions<T>& wanted, std::size_t* indices) const {
-    return watch(wanted.words, wanted.count, [&](const auto& side) {
+    return watch(CallKind::wait, wanted.words, wanted.count, [&](const auto& side) {
       return detail::wait_for_some(side, wanted, indices).met;
     });
   }
@@ -297,14 +330,14 @@ class BasicContext {
   }
   template <class T>
   [[nodiscard]] BELFRY_HD bool test_all(const Conditions<T>& wanted) const {
-    return watch(wanted.words, wanted.count, [&](const auto& side) {
+    return watch(CallKind::test, wanted.words, wanted.count, [&](const auto& side) {
       const detail::Survey found = detail::survey(side, wanted, nullptr);
       return detail::polled(side, found.met == found.included);
     });
   }
   template <class T>
   [[nodiscard]] BELFRY_HD std::size_t test_any(const Conditions<T>& wanted) const {
-    return watch(wanted.words, wanted.count, [&](const auto& side) {
+    return watch(CallKind::test, wanted.words, wanted.count, [&](const auto& side) {
       const auto found =
           detail::survey(side, wanted, nullptr, detail::next_start(side, wanted.count));
       detail::polled(side, found.met != 0);
@@ -314,7 +347,7 @@ class BasicContext {
   template <class T>
   [[nodiscard]] BELFRY_HD std::size_t test_some(const Conditions<T>& wanted,
                                                 std::size_t* indices) const {
-    return watch(wanted.words, wanted.count, [&](const auto& side) {
+    return watch(CallKind::test, wanted.words, wanted.count, [&](const auto& side) {
       const std::size_t met = detail::survey(side, wanted, indices).met;
       detail::polled(side, met != 0);
       return met;
@@ -351,8 +384,13 @@ class BasicContext {
                           Blocking blocking) const {
     const detail::ContextState& context =
         begin(D == Direction::put ? Operation::put : Operation::get);
-    detail::transfer<D, Group>(context, remote, local, detail::bytes_of<T>(*context.side, count),
-                               detail::world_pe(context, pe), blocking);
+    const std::size_t bytes = detail::bytes_of<T>(*context.side, count);
+    const hal::Announced call(Group::callers, [&] {
+      return detail::transfer_call(context, D == Direction::put ? CallKind::put : CallKind::get, pe,
+                                   {remote, bytes}, {local, bytes}, blocking == Blocking::yes);
+    });
+    detail::transfer<D, Group>(context, remote, local, bytes, detail::world_pe(context, pe),
+                               blocking);
   }
 
   template <class T>
@@ -360,14 +398,28 @@ class BasicContext {
                                std::uint64_t* word, std::uint64_t value, SignalOp op, int pe,
                                Blocking blocking) const {
     const detail::ContextState& context = begin(Operation::put_signal);
-    detail::put_with_signal<Group>(context, dest, source, detail::bytes_of<T>(*context.side, count),
-                                   word, value, op, detail::world_pe(context, pe), blocking);
+    const std::size_t bytes = detail::bytes_of<T>(*context.side, count);
+    const hal::Announced call(Group::callers, [&] {
+      hal::Call put = detail::transfer_call(context, CallKind::put, pe, {dest, bytes},
+                                            {source, bytes}, blocking == Blocking::yes);
+      put.update =
+          detail::atomic_call(context, pe, op == SignalOp::add ? AtomicOp::add : AtomicOp::swap,
+                              word, value, 0, false)
+              .update;
+      return put;
+    });
+    detail::put_with_signal<Group>(context, dest, source, bytes, word, value, op,
+                                   detail::world_pe(context, pe), blocking);
   }
 
   template <class T>
   BELFRY_INLINE void update(AtomicOp op, T* word, T value, int pe) const {
     static_assert(sizeof(T) == 4 || sizeof(T) == 8, "atomics take words of 4 or 8 bytes");
     const detail::ContextState& context = begin(Operation::atomic);
+    const hal::Announced call(Group::callers, [&] {
+      return detail::atomic_call(context, pe, op, word,
+                                 hal::bit_cast<hal::Unsigned<sizeof(T)>>(value), 0, false);
+    });
     detail::once<Group>([&] {
       detail::post_atomic(context, op, word, hal::bit_cast<hal::Unsigned<sizeof(T)>>(value),
                           detail::world_pe(context, pe));
@@ -380,15 +432,21 @@ class BasicContext {
     static_assert(sizeof(T) == 4 || sizeof(T) == 8, "atomics take words of 4 or 8 bytes");
     using Word = hal::Unsigned<sizeof(T)>;
     const detail::ContextState& context = begin(Operation::fetching_atomic);
-    return hal::bit_cast<T>(detail::once<Group>([&] {
-      return detail::fetch_atomic(context, op, word, hal::bit_cast<Word>(value),
-                                  hal::bit_cast<Word>(expected), detail::world_pe(context, pe));
-    }));
+    const auto operand = hal::bit_cast<Word>(value);
+    const auto compare = hal::bit_cast<Word>(expected);
+    hal::Announced call(Group::callers, [&] {
+      return detail::atomic_call(context, pe, op, word, operand, compare, true);
+    });
+    return hal::bit_cast<T>(call.gives(detail::once<Group>([&] {
+      return detail::fetch_atomic(context, op, word, operand, compare,
+                                  detail::world_pe(context, pe));
+    })));
   }
 
   template <class T, class Look>
-  BELFRY_INLINE auto watch(const T* words, std::size_t count, Look look) const {
+  BELFRY_INLINE auto watch(CallKind kind, const T* words, std::size_t count, Look look) const {
     const detail::SideState& side = *begin(Operation::wait).side;
+    const hal::Announced call(Group::callers, [&] { return detail::call_on(state(), kind); });
     detail::require_waitable(side, words, count);
     return detail::once<Group>([&] { return look(side); });
   }

@@ -82,19 +82,28 @@ inline namespace BELFRY_PLATFORM {
 /// lockstep, the one that got it would wait for the other.
 template <class Group>
 BELFRY_HD void set_lock(BasicContext<Group> context, long* lock) {
+  const hal::Announced call(Group::callers, [&] {
+    return detail::lock_call(context.state(), detail::CallKind::lock, lock);
+  });
   detail::once<Group>([&] { detail::LockWord(context.thread(), lock).acquire(); });
 }
 
 /// Takes the lock if nobody holds it or waits for it, and says whether it did.
 template <class Group>
 [[nodiscard]] BELFRY_HD bool try_lock(BasicContext<Group> context, long* lock) {
-  return detail::once<Group>(
-      [&] { return detail::LockWord(context.thread(), lock).try_acquire(); });
+  hal::Announced call(Group::callers, [&] {
+    return detail::lock_call(context.state(), detail::CallKind::try_lock, lock);
+  });
+  return call.gives(
+      detail::once<Group>([&] { return detail::LockWord(context.thread(), lock).try_acquire(); }));
 }
 
 /// Completes the context's operations, then passes the lock on.
 template <class Group>
 BELFRY_HD void clear_lock(BasicContext<Group> context, long* lock) {
+  const hal::Announced call(Group::callers, [&] {
+    return detail::lock_call(context.state(), detail::CallKind::unlock, lock);
+  });
   context.quiet();
   detail::once<Group>([&] { detail::LockWord(context.thread(), lock).release(); });
 }

@@ -108,7 +108,17 @@ BELFRY_HD void transfer_strided(const ContextState& context, const T* remote, co
   if (Group::rank() == 0) count(context, D == Direction::put ? Operation::put : Operation::get);
   const int pe = world_pe(context, rank);
   const std::size_t bytes = bytes_of<T>(side, elements);
-  if (elements <= 1 || (remote_stride == 1 && local_stride == 1)) {
+  const bool dense = elements <= 1 || (remote_stride == 1 && local_stride == 1);
+  const hal::Announced call(Group::callers, [&] {
+    const auto extent = [&](const T* first, std::ptrdiff_t stride) {
+      return dense ? hal::Extent{first, bytes}
+                   : hal::Extent{first, bytes_of<T>(side, 1), elements,
+                                 static_cast<std::int64_t>(spaced(side, first, stride).step)};
+    };
+    return transfer_call(context, D == Direction::put ? CallKind::put : CallKind::get, rank,
+                         extent(remote, remote_stride), extent(local, local_stride), true);
+  });
+  if (dense) {
     transfer<D, Group>(context, remote, local, bytes, pe, Blocking::yes);
     return;
   }

@@ -13,10 +13,21 @@ template <auto Method, class Target, class... Operands>
   return BELFRY_GUARDED((context_of(ctx).*Method)(word, operands..., pe));
 }
 
+[[gnu::noinline]] void refine(hal::WordUpdate::Type type, const void* result) {
+  hal::tell_witness([&](hal::Witness& witness) { witness.refine(type, result); });
+}
+
+/// `result` is where a non-blocking form is to put the old value.
 template <auto Method, class T, class... Operands>
-auto atomic(shmem_ctx_t ctx, int pe, const T* word, Operands... operands) {
+auto atomic_into(const T* result, shmem_ctx_t ctx, int pe, const T* word, Operands... operands) {
+  refine(hal::WordUpdate::type_of<T>, result);
   return on_word<Method>(ctx, pe, reinterpret_cast<Word<T>*>(const_cast<T*>(word)),
                          hal::bit_cast<Word<T>>(static_cast<T>(operands))...);
+}
+
+template <auto Method, class T, class... Operands>
+auto atomic(shmem_ctx_t ctx, int pe, const T* word, Operands... operands) {
+  return atomic_into<Method, T>(nullptr, ctx, pe, word, operands...);
 }
 
 template <auto Method, class T, class... Operands>
@@ -27,7 +38,7 @@ T fetching(shmem_ctx_t ctx, int pe, const T* word, Operands... operands) {
 template <auto Method, class T, class... Operands>
 void fetching_into(shmem_ctx_t ctx, T* fetch, int pe, const T* word, Operands... operands) {
   if (fetch == nullptr) end_job("the buffer for a non-blocking atomic's result is null");
-  *fetch = fetching<Method>(ctx, pe, word, operands...);
+  *fetch = hal::bit_cast<T>(atomic_into<Method, T>(fetch, ctx, pe, word, operands...));
 }
 
 }  // namespace

@@ -65,6 +65,12 @@ unsigned thread_in_block();
 unsigned threads_in_block();
 std::uint64_t block_in_grid();
 
+struct Stack {
+  const void* bottom;
+  std::size_t bytes;
+};
+Stack lane_stack();
+
 /// The lanes of this wave that reach `site` together.
 std::uint64_t active_mask(Site site = Site::here());
 

@@ -9,6 +9,7 @@ namespace belfry::hal {
 
 class Observer;
 class Scheduler;
+class Witness;
 
 namespace executor {
 class Machine;
@@ -21,11 +22,15 @@ struct TaskLocals {
   Observer* observer = nullptr;          ///< Null: nobody watches.
   executor::Machine* machine = nullptr;  ///< Null: the process's own emulated GPUs.
   void* pe = nullptr;                    ///< For the API spellings. Null: the process's PE.
+  Witness* witness = nullptr;            ///< Null: the job is not being checked.
 };
 
 struct Task : TaskLocals {
   executor::Lane* lane = nullptr;  ///< Set for the lanes of a kernel on the CPU executor.
   std::uint64_t id = 0;            ///< Filled in by the observer when it first sees the task.
+  // These two are the witness's.
+  void* notes = nullptr;
+  std::uint32_t calls = 0;  ///< How many announced calls it is inside.
 };
 
 namespace detail {

@@ -7,6 +7,7 @@
 #include <belfry/hal/bits.hpp>
 #include <belfry/hal/lanes.hpp>
 #include <belfry/hal/platform.hpp>
+#include <belfry/hal/witness.hpp>
 
 namespace belfry::detail {
 inline namespace BELFRY_PLATFORM {
@@ -14,6 +15,8 @@ inline namespace BELFRY_PLATFORM {
 // sync() also orders memory within the group. broadcast() gives all its threads rank 0's value.
 
 struct Thread {
+  static constexpr hal::Callers callers = hal::Callers::thread;
+
   BELFRY_HD static unsigned rank() { return 0; }
   BELFRY_HD static unsigned size() { return 1; }
   BELFRY_HD static void sync() {}
@@ -21,6 +24,8 @@ struct Thread {
 };
 
 struct Wave {
+  static constexpr hal::Callers callers = hal::Callers::wave;
+
   BELFRY_HD static unsigned rank() { return hal::lane_id(); }
   /// The last wave of a block may be partial.
   BELFRY_HD static unsigned size() {
@@ -38,6 +43,8 @@ struct Wave {
 };
 
 struct WorkGroup {
+  static constexpr hal::Callers callers = hal::Callers::work_group;
+
   BELFRY_HD static unsigned rank() { return hal::thread_in_block(); }
   BELFRY_HD static unsigned size() { return hal::threads_in_block(); }
   BELFRY_HD static void sync() { hal::sync_block(); }

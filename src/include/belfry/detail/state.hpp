@@ -79,6 +79,7 @@ struct SideState {
   /// The default context, then those that can be created.
   ContextState* contexts;
   std::uint32_t context_count;
+  const ContextState* kernels_default;  ///< Host only: the default context of kernels, or null.
   /// For each, 0 or taken_for() its team. Then a count that spreads out the takers, and then
   /// contexts_promised().
   std::uint32_t* contexts_taken;

@@ -3,12 +3,14 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include <belfry/detail/target.hpp>
 #include <belfry/detail/transfer.hpp>
 #include <belfry/hal/alarm.hpp>
 #include <belfry/hal/atomic.hpp>
 #include <belfry/hal/bits.hpp>
+#include <belfry/hal/witness.hpp>
 
 namespace belfry {
 
@@ -63,6 +65,18 @@ BELFRY_INLINE T observe(const SideState& side, const T* word) {
   return hal::bit_cast<T>(hal::load_acquire<Scope::system>(reinterpret_cast<const Word*>(word)));
 }
 
+/// Whether the word, as observe() gave it, meets its condition.
+template <class T>
+BELFRY_INLINE bool meets(const T* word, T seen, Cmp cmp, T value) {
+  const bool met = holds(seen, cmp, value);
+  hal::tell_witness([&](auto& witness) {
+    using Word = hal::Unsigned<sizeof(T)>;
+    witness.look({word, sizeof(T), std::is_signed_v<T>, static_cast<std::uint8_t>(cmp), met,
+                  hal::bit_cast<Word>(value), hal::bit_cast<Word>(seen)});
+  });
+  return met;
+}
+
 /// Nobody could ever change a word that is not symmetric, so a wait on it would never end.
 template <class T>
 BELFRY_INLINE void require_waitable(const SideState& side, const T* words, std::size_t count) {
@@ -76,7 +90,7 @@ BELFRY_HD T wait_for(const SideState& side, const T* word, Cmp cmp, T value) {
   T seen{};
   hal::spin_until(side.alarm, [&] {
     seen = observe(side, word);
-    return holds(seen, cmp, value);
+    return meets(word, seen, cmp, value);
   });
   flush_received(side);
   return seen;
@@ -100,7 +114,7 @@ BELFRY_HD Survey survey(const SideState& side, const Conditions<T>& wanted, std:
     if (wanted.excluded != nullptr && wanted.excluded[i] != 0) continue;
     ++result.included;
     const T value = wanted.values != nullptr ? wanted.values[i] : wanted.value;
-    if (!holds(observe(side, wanted.words + i), wanted.cmp, value)) continue;
+    if (!meets(wanted.words + i, observe(side, wanted.words + i), wanted.cmp, value)) continue;
     if (result.met == 0) result.first_met = i;
     if (indices != nullptr) indices[result.met] = i;
     ++result.met;

@@ -7,6 +7,7 @@
 #include <belfry/detail/collectives/local.hpp>
 #include <belfry/detail/collectives/notes.hpp>
 #include <belfry/detail/collectives/party.hpp>
+#include <belfry/detail/describe.hpp>
 
 namespace belfry::detail {
 
@@ -113,6 +114,7 @@ BELFRY_OUTLINED void collect(Party& party, std::byte* dest, const std::byte* sou
   });
   if (total == 0) return;
   require_destination(party, dest, total);
+  announce_arrays({dest, total}, {});
   const Blocks blocks{0, total, starts};
   copy_here<Group>(party, dest + start_of(party, blocks, party.rank), source, bytes);
   enter_phase<Group>(party);

@@ -1,0 +1,117 @@
+// Hands each event to the part that judges it. analysis_calls.cpp does that for the API's calls.
+#include "sim/check/analysis.hpp"
+
+#include <cstring>
+
+namespace belfry::sim::check {
+namespace {
+
+using Kind = Event::Kind;
+
+template <class T>
+T object_in(std::span<const std::byte> payload) {
+  T object;
+  std::memcpy(&object, payload.data(), std::min(payload.size(), sizeof object));
+  return object;
+}
+
+std::string_view text_in(std::span<const std::byte> payload) {
+  return {reinterpret_cast<const char*>(payload.data()), payload.size()};
+}
+
+}  // namespace
+
+void Analysis::take(const Event& event, std::span<const std::byte> payload) {
+  // After such a mistake, whatever follows is its doing.
+  if (findings_.explain_an_end()) return;
+  switch (event.kind) {
+    case Kind::process:
+      memory_.add_process(event, std::string(text_in(payload)));
+      sites_.resize(std::max<std::size_t>(sites_.size(), event.pe + 1), {0});
+      ++processes_;
+      instrumented_ += event.flags;
+      break;
+    case Kind::site:
+      sites_.at(event.pe).push_back(findings_.sources().intern(text_in(payload)));
+      break;
+    case Kind::heap: memory_.add_heap(event); break;
+    case Kind::thread: threads_.take(event, 0); break;
+    case Kind::hang:
+      threads_.report_incomplete_groups();
+      if (!findings_.explain_an_end())
+        hangs_.report(event.flags != 0 ? Hangs::Cause::all_wait : Hangs::Cause::spin);
+      break;
+    default: take_from(threads_.of(event), event, payload);
+  }
+}
+
+void Analysis::take_from(Thread& thread, const Event& event, std::span<const std::byte> payload) {
+  const Origin origin{thread.who, sites_.at(event.pe).at(event.site)};
+  if (event.kind != Kind::repeat && event.kind != Kind::touch && event.kind != Kind::read &&
+      event.kind != Kind::fence)
+    hangs_.clear(thread);
+  switch (event.kind) {
+    case Kind::read:
+    case Kind::write:
+    case Kind::forget:
+    case Kind::load:
+    case Kind::store: access(thread, event, origin); break;
+    case Kind::call: begin_call(thread, object_in<hal::Call>(payload), event, origin); break;
+    case Kind::call_end: end_call(thread, event.a); break;
+    case Kind::touch:
+      touch(thread, object_in<hal::Extent>(payload),
+            {origin, thread.now,
+             open_calls_.contains(&thread) ? Access::Kind::collective : Access::Kind::plain,
+             event.flags != 0});
+      break;
+    case Kind::look:
+      if (const auto look = object_in<hal::Look>(payload); look.met) {
+        flags_.observe(thread, place_of(thread, look.word), look.bytes, look.seen, origin);
+      } else {
+        hangs_.note_wait(thread, origin, look);
+      }
+      break;
+    case Kind::repeat: hangs_.note_spin(thread, origin, event); break;
+    case Kind::refusal: refuse(origin, text_in(payload)); break;
+    default: threads_.take(event, origin.site);
+  }
+}
+
+void Analysis::access(Thread& thread, const Event& event, const Origin& origin) {
+  const Place place = memory_.place_of(event.pe, event.a);
+  const std::uint64_t bytes = event.b;
+  if (event.kind == Kind::forget) {
+    const Access freeing{origin, thread.now, Access::Kind::release, true};
+    races_.forget(thread, place, bytes, event.flags != 0 ? &freeing : nullptr);
+    flags_.overwrite(place, bytes);
+    return;
+  }
+  const bool writes = event.kind == Kind::write || event.kind == Kind::store;
+  if (place.space == Place::Space::heap &&
+      !memory_.require_symmetric(place, bytes, origin, writes ? "writes" : "reads"))
+    return;
+  if (event.kind == Kind::load) {
+    flags_.observe(thread, place, bytes, event.c, origin);
+    return;
+  }
+  races_.access(
+      thread, place, bytes,
+      {origin, thread.now,
+       event.kind == Kind::store ? Access::Kind::flag_store : Access::Kind::plain, writes});
+  if (event.kind == Kind::write) flags_.overwrite(place, bytes);
+  if (event.kind == Kind::store) flags_.store(thread, place, event, origin);
+}
+
+void Analysis::refuse(const Origin& origin, std::string_view reason) {
+  const bool in_kernel = reason.starts_with("a kernel failed");
+  if (in_kernel) threads_.report_incomplete_groups();
+  if (findings_.explain_an_end()) return;
+  const auto kind = !in_kernel                                          ? Finding::Class::bad_target
+                    : reason.find("deadlock") != std::string_view::npos ? Finding::Class::hang
+                                                                        : Finding::Class::failure;
+  findings_.add({kind,
+                 std::string(reason),
+                 {findings_.part(origin, in_kernel ? "runs the kernel" : "makes the call")}});
+}
+
+}  // namespace belfry::sim::check

@@ -1,0 +1,219 @@
+// What each of the API's calls touches, and what it orders.
+#include <fmt/core.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "sim/check/analysis.hpp"
+
+namespace belfry::sim::check {
+namespace {
+
+using hal::Call;
+using hal::Extent;
+using GatheringKind = hal::Gathering::Kind;
+using UpdateKind = hal::WordUpdate::Kind;
+
+/// No memory is longer, so the library is about to refuse the call.
+constexpr std::uint64_t longest = std::uint64_t{1} << 46;
+
+template <class Visit>
+void for_each_stretch(const Extent& extent, const Place& first, Visit visit) {
+  if (extent.bytes > longest || extent.count > longest / std::max<std::uint64_t>(extent.bytes, 1))
+    return;
+  if (extent.count == 1 || std::cmp_equal(extent.step, extent.bytes)) {
+    visit(first, extent.bytes * extent.count);
+    return;
+  }
+  for (std::uint64_t i = 0; i < (extent.step == 0 ? 1 : extent.count); ++i)
+    visit(first + i * extent.step, extent.bytes);
+}
+
+bool is_on_heap(GatheringKind kind) {
+  return kind == GatheringKind::allocate || kind == GatheringKind::reallocate ||
+         kind == GatheringKind::free;
+}
+
+}  // namespace
+
+void Analysis::touch(Thread& thread, const Extent& extent, const Access& access) {
+  if (extent.first == nullptr || extent.bytes == 0 || extent.count == 0) return;
+  const Place first = place_of(thread, extent.first);
+  if (first.space == Place::Space::heap &&
+      !check_remote(extent, access.origin, access.writes ? "writes" : "reads"))
+    return;
+  for_each_stretch(extent, first, [&](const Place& place, std::uint64_t bytes) {
+    races_.access(thread, place, bytes, access);
+    if (access.writes) flags_.overwrite(place, bytes);
+  });
+}
+
+std::optional<Place> Analysis::check_remote(const Extent& extent, const Origin& origin,
+                                            const char* verb) {
+  const std::uint64_t first = reinterpret_cast<std::uintptr_t>(extent.first);
+  const std::uint64_t last = first + (extent.count - 1) * extent.step;
+  const std::uint64_t low = std::min(first, last);
+  if (!memory_.require_symmetric(memory_.place_of(origin.who.pe, low),
+                                 std::max(first, last) - low + extent.bytes, origin, verb)) {
+    return std::nullopt;
+  }
+  return memory_.place_of(origin.who.pe, first);
+}
+
+void Analysis::begin_call(Thread& thread, const Call& call, const Event& event,
+                          const Origin& origin) {
+  ++calls_;
+  OpenCall open{call, origin, nullptr};
+  switch (call.kind) {
+    case Call::Kind::fence: operations_.fence(thread, call.context, call.pe); return;
+    case Call::Kind::quiet: operations_.quiet(thread, call.context, call.pe); return;
+    case Call::Kind::unlock:
+      operations_.quiet(thread, call.context, Call::every_pe);
+      thread.release().add_to(lock_of(thread, call).clock);
+      lock_of(thread, call).held_by = nullptr;
+      return;
+    case Call::Kind::lock:
+      hangs_.note(thread, origin, [this, &lock = lock_of(thread, call)] {
+        return fmt::format("waits for a lock that {} took at {}", lock.holder.who.text(),
+                           findings_.place_of(lock.holder));
+      });
+      if (closes_cycle(thread, lock_of(thread, call))) hangs_.report(Hangs::Cause::lock_cycle);
+      break;
+    case Call::Kind::try_lock: break;
+    case Call::Kind::collective: begin_collective(thread, open.call, origin); break;
+    default:
+      open.operation = communicate(thread, call, event, origin);
+      if (!call.update.fetches) return;
+  }
+  open_calls_.insert_or_assign(&thread, std::move(open));
+}
+
+OperationPointer Analysis::communicate(Thread& thread, const Call& call, const Event& event,
+                                       const Origin& origin) {
+  const Epoch epoch = thread.now;
+  const bool puts = call.kind == Call::Kind::put;
+  const OperationPointer operation = operations_.issue(thread, call);
+  const OperationPointer pending =
+      call.blocking && !puts && (call.update.fetches || call.kind == Call::Kind::get) ? nullptr
+                                                                                      : operation;
+  touch(thread, call.local,
+        {origin, epoch, Access::Kind::buffer, !puts, {}, call.blocking ? nullptr : operation});
+
+  if (call.remote.bytes != 0) {
+    const std::optional<Place> own = check_remote(call.remote, origin, puts ? "puts" : "gets");
+    if (!own) return operation;
+    // A put with a signal is no flag itself.
+    const bool is_word = event.b != 0 && call.update.kind == UpdateKind::none;
+    const Access access{origin,
+                        epoch,
+                        Access::Kind::transfer,
+                        puts,
+                        {},
+                        pending,
+                        is_word ? std::optional(std::pair(own->offset, event.a)) : std::nullopt};
+    for_each_stretch(call.remote, own->on(call.pe), [&](const Place& place, std::uint64_t bytes) {
+      races_.access(thread, place, bytes, access, operation.get());
+      if (is_word) {
+        flags_.update(place,
+                      {.kind = UpdateKind::set,
+                       .bytes = static_cast<std::uint8_t>(bytes),
+                       .operand = event.a},
+                      operation, origin);
+      } else if (puts) {
+        flags_.overwrite(place, bytes);
+      }
+    });
+  }
+  if (const hal::WordUpdate& update = call.update; update.kind != UpdateKind::none) {
+    const std::optional<Place> own = check_remote({update.word, update.bytes}, origin, "updates");
+    if (!own) return operation;
+    races_.access(thread, own->on(call.pe), update.bytes,
+                  {.origin = origin,
+                   .epoch = epoch,
+                   .kind = Access::Kind::atomic,
+                   .writes = update.kind != UpdateKind::read,
+                   .atomicity = {update.type, update.bytes, call.shared_domain},
+                   .operation = pending,
+                   .signals = puts},
+                  operation.get());
+    flags_.update(own->on(call.pe), update, operation, origin);
+  }
+  return operation;
+}
+
+bool Analysis::closes_cycle(const Thread& thread, const Lock& wanted) {
+  const Thread* holder = wanted.held_by;
+  // A lane may take a lock that another is to clear, so one that asks again proves nothing.
+  if (holder == &thread && thread.who.block) return false;
+  for (std::size_t links = 0; holder != &thread && links < open_calls_.size(); ++links) {
+    const auto open = open_calls_.find(holder);
+    if (open == open_calls_.end() || open->second.call.kind != Call::Kind::lock) return false;
+    holder = lock_of(*holder, open->second.call).held_by;
+  }
+  return holder == &thread;
+}
+
+void Analysis::begin_collective(Thread& thread, Call& call, const Origin& origin) {
+  hal::Gathering& gathering = call.gathering;
+  if (is_on_heap(gathering.kind) || gathering.kind == GatheringKind::barrier ||
+      gathering.kind == GatheringKind::finalize) {
+    operations_.quiet(thread, call.context, Call::every_pe);
+    if (call.kernels_context != nullptr)
+      operations_.quiet(thread, call.kernels_context, Call::every_pe);
+  }
+  if (is_on_heap(gathering.kind) && gathering.arguments[1] != 0) {
+    // The PEs must agree on the object, not on its address.
+    const Place object = memory_.place_of(thread.who.pe, gathering.arguments[1]);
+    if (!memory_.require_symmetric(object, 1, origin, "frees the object that holds")) return;
+    gathering.arguments[1] = object.offset;
+  }
+  gatherings_.enter(thread, gathering, origin);
+  hangs_.note(
+      thread, origin,
+      [this, &thread, gathering] {
+        const std::vector<int> absent = gatherings_.absent(thread, gathering);
+        return fmt::format("waits in {}{}{}", describe(gathering), absent.empty() ? "" : " for PE ",
+                           fmt::join(absent, ", "));
+      },
+      /*follows=*/true);
+}
+
+void Analysis::end_call(Thread& thread, std::uint64_t result) {
+  const auto entry = open_calls_.extract(&thread);
+  if (!entry) return;
+  const OpenCall& open = entry.mapped();
+  const Call& call = open.call;
+  if (call.kind == Call::Kind::atomic) {
+    flags_.observe(thread, place_of(thread, call.update.word).on(call.pe), call.update.bytes,
+                   result, open.origin, open.operation.get());
+  } else if (call.kind == Call::Kind::collective) {
+    gatherings_.leave(thread, call.gathering);
+    if (is_on_heap(call.gathering.kind)) end_heap_call(thread, open, result);
+  } else if (call.kind == Call::Kind::lock || result != 0) {
+    Lock& lock = lock_of(thread, call);
+    thread.acquire(lock.clock);
+    lock.holder = open.origin;
+    lock.held_by = &thread;
+  }
+}
+
+void Analysis::end_heap_call(Thread& thread, const OpenCall& open, std::uint64_t result) {
+  const std::uint64_t bytes = open.call.gathering.arguments[0];
+  const std::uint64_t old = open.call.gathering.arguments[1];
+  if (bytes != 0 && result == 0) return;  // There was no room.
+  const Place made = memory_.place_of(thread.who.pe, result);
+  if (old != 0) {
+    const Place place{thread.who.pe, Place::Space::heap, old};
+    const std::uint64_t freed = memory_.free(place, open.origin);
+    // A quick PE may be using a reallocated object already.
+    if (result == 0 || made != place) {
+      const Access freeing{open.origin, thread.now, Access::Kind::release, true};
+      races_.forget(thread, place, freed, &freeing);
+      flags_.overwrite(place, freed);
+    }
+  }
+  if (result != 0) memory_.allocate(made, bytes, open.origin);
+}
+
+}  // namespace belfry::sim::check

@@ -1,0 +1,43 @@
+// Carries events from all the PEs to `belfry check`, through a ring in memory that they share. So
+// the analysis runs beside the job, and outlives a PE that crashes.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+
+#include "sim/check/event.hpp"
+
+namespace belfry::sim::check {
+
+/// All zeroes is an empty one.
+class Channel {
+ public:
+  /// Waits for room. Any thread may call it, though under a seed only one ever does at a time.
+  void send(Event event, std::span<const std::byte> payload);
+
+  using Handler = std::function<void(const Event&, std::span<const std::byte> payload)>;
+  /// Gives whether there were any.
+  bool receive(const Handler& handle);
+
+  /// Steps of one thread, with nothing else happening, that make a probable hang. 0: never.
+  std::uint64_t spin_limit;
+  /// Counts the events that could end somebody's spin.
+  alignas(64) std::atomic<std::uint64_t> activity;
+
+ private:
+  static constexpr std::size_t capacity = std::size_t{4} << 20;
+
+  void write(std::uint64_t at, std::span<const std::byte> bytes);
+  void read(std::uint64_t at, std::span<std::byte> bytes) const;
+
+  std::atomic<bool> sending_;
+  std::atomic<std::uint64_t> sent_;
+  alignas(64) std::atomic<std::uint64_t> received_;
+  alignas(64) std::array<std::byte, capacity> ring_;
+};
+
+}  // namespace belfry::sim::check

@@ -1,0 +1,54 @@
+// What the PEs of a checked job tell `belfry check`, in the order in which it happened. Both ends
+// are one build of Belfry, so nothing here is stored or versioned.
+#pragma once
+
+#include <cstdint>
+
+namespace belfry::sim::check {
+
+struct Event {
+  enum class Kind : std::uint8_t {
+    /// The executable's load bias, first and last address. Flags: some of it was built with
+    /// --check.
+    /// Payload: its path.
+    process,
+    site,    ///< Payload: a line "offset path" for each frame, innermost first.
+    heap,    ///< Base, bytes, PE.
+    thread,  ///< For a lane: its stream's thread, its block, its number in the block.
+    thread_end,
+    kernel,  ///< Blocks, resident blocks, threads in a block. Flags: lanes in a wave.
+    kernel_end,
+    barrier,  ///< Block, the wave's first thread, its lanes. Flags: the Party.
+    release,  ///< Object, turn.
+    acquire,  ///< Object, turn.
+    read,     ///< Address, bytes.
+    write,    ///< Address, bytes.
+    forget,   ///< Address, bytes: the memory has been freed. Flags: the program did it.
+    load,     ///< Address, bytes, value: a volatile or atomic one.
+    store,    ///< Address, bytes, value. Flags: StoreFlags.
+    fence,
+    arrive,    ///< At a group call: a digest of its arguments. Flags: the Callers.
+    call,      ///< The value of a put of one word, and whether it is one. Payload: a hal::Call.
+    call_end,  ///< Its result.
+    touch,     ///< Flags: whether it writes. Payload: a hal::Extent.
+    look,      ///< Payload: a hal::Look.
+    repeat,    ///< Address, bytes, value: the thread has loaded the same again.
+    refusal,   ///< Payload: the reason.
+    hang,      ///< Flags: whether it is certain.
+  };
+
+  enum StoreFlags : std::uint8_t { value_known = 1, releases = 2, modifies = 4, is_volatile = 8 };
+
+  Kind kind;
+  std::uint8_t flags = 0;
+  std::uint16_t payload_bytes = 0;
+  std::uint32_t pe = 0;
+  /// These two are numbered from 1 in each process, and defined before their first use.
+  std::uint32_t thread = 0;
+  std::uint32_t site = 0;
+  std::uint64_t a = 0;
+  std::uint64_t b = 0;
+  std::uint64_t c = 0;
+};
+
+}  // namespace belfry::sim::check

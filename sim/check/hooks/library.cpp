@@ -1,0 +1,102 @@
+// The C library's functions, as belfry/sim/check_prelude.h renames them in a checked program.
+#include <pthread.h>
+#include <semaphore.h>
+
+#include <cstddef>
+#include <cstring>
+
+#include "sim/check/record/reporter.hpp"
+
+namespace {
+
+using belfry::sim::check::Reporter;
+
+// The caller may be a template of the C++ library, so these give the whole stack as their site.
+void note(const void* memory, std::size_t bytes, bool writes) {
+  if (Reporter* reporter = Reporter::of_program()) reporter->access(memory, bytes, writes, nullptr);
+}
+
+int acquired(const volatile void* object, int error) {
+  if (Reporter* reporter = Reporter::of_program(); reporter != nullptr && error == 0) {
+    reporter->acquire(const_cast<const void*>(object));
+  }
+  return error;
+}
+
+template <class T>
+T* released(T* object) {
+  if (Reporter* reporter = Reporter::of_program()) {
+    reporter->release(const_cast<const void*>(static_cast<const volatile void*>(object)));
+  }
+  return object;
+}
+
+}  // namespace
+
+extern "C" {
+
+void* belfry_checked_copy(void* to, const void* from, std::size_t bytes) {
+  note(from, bytes, /*writes=*/false);
+  note(to, bytes, /*writes=*/true);
+  return std::memmove(to, from, bytes);
+}
+
+void* belfry_checked_fill(void* to, int value, std::size_t bytes) {
+  note(to, bytes, /*writes=*/true);
+  return std::memset(to, value, bytes);
+}
+
+[[gnu::alias("belfry_checked_copy")]] decltype(belfry_checked_copy) belfry_checked_memcpy,
+    belfry_checked_memmove, __tsan_memcpy, __tsan_memmove;
+[[gnu::alias("belfry_checked_fill")]] decltype(belfry_checked_fill) belfry_checked_memset,
+    __tsan_memset;
+
+int belfry_checked_memcmp(const void* one, const void* other, std::size_t bytes) {
+  note(one, bytes, /*writes=*/false);
+  note(other, bytes, /*writes=*/false);
+  return std::memcmp(one, other, bytes);
+}
+
+char* belfry_checked_strcpy(char* to, const char* from) {
+  return static_cast<char*>(belfry_checked_copy(to, from, std::strlen(from) + 1));
+}
+
+int belfry_checked_mutex_lock(pthread_mutex_t* lock) {
+  return acquired(lock, pthread_mutex_lock(lock));
+}
+int belfry_checked_mutex_trylock(pthread_mutex_t* lock) {
+  return acquired(lock, pthread_mutex_trylock(lock));
+}
+int belfry_checked_mutex_unlock(pthread_mutex_t* lock) {
+  return pthread_mutex_unlock(released(lock));
+}
+int belfry_checked_rwlock_rdlock(pthread_rwlock_t* lock) {
+  return acquired(lock, pthread_rwlock_rdlock(lock));
+}
+int belfry_checked_rwlock_wrlock(pthread_rwlock_t* lock) {
+  return acquired(lock, pthread_rwlock_wrlock(lock));
+}
+int belfry_checked_rwlock_unlock(pthread_rwlock_t* lock) {
+  return pthread_rwlock_unlock(released(lock));
+}
+int belfry_checked_spin_lock(pthread_spinlock_t* lock) {
+  return acquired(lock, pthread_spin_lock(lock));
+}
+int belfry_checked_spin_unlock(pthread_spinlock_t* lock) {
+  return pthread_spin_unlock(released(lock));
+}
+int belfry_checked_sem_wait(sem_t* semaphore) { return acquired(semaphore, sem_wait(semaphore)); }
+int belfry_checked_sem_post(sem_t* semaphore) { return sem_post(released(semaphore)); }
+
+int belfry_checked_once(pthread_once_t* control, void (*routine)()) {
+  static thread_local pthread_once_t* current_control = nullptr;
+  static thread_local void (*current_routine)() = nullptr;
+  current_control = control;
+  current_routine = routine;
+  return acquired(control, pthread_once(control, [] {
+                    pthread_once_t* const own = current_control;
+                    current_routine();
+                    released(own);
+                  }));
+}
+}

@@ -1,0 +1,124 @@
+// The calls that g++ makes for OpenMP, which `belfry cc --check` wraps at link time.
+#include <utility>
+
+#include "sim/check/record/reporter.hpp"
+
+namespace {
+
+using belfry::hal::current_task;
+using belfry::hal::tell_witness;
+using belfry::hal::Witness;
+
+void release(const void* object) {
+  tell_witness([&](Witness& witness) { witness.release(object); });
+}
+void acquire(const void* object) {
+  tell_witness([&](Witness& witness) { witness.acquire(object); });
+}
+
+struct Region {
+  void (*body)(void*);
+  void* data;
+  Witness* witness = current_task().witness;
+  char start = 0;
+  char end = 0;
+  /// A thread may reach the next barrier before another has left this one.
+  char barriers[2] = {};
+};
+
+struct Membership {
+  Region* region = nullptr;
+  unsigned barriers = 0;
+};
+
+thread_local Membership membership;
+
+void run_member(void* opaque) {
+  auto* region = static_cast<Region*>(opaque);
+  const Membership outer = std::exchange(membership, {region});
+  current_task().witness = region->witness;
+  acquire(&region->start);
+  region->body(region->data);
+  release(&region->end);
+  membership = outer;
+}
+
+void fork_and_join(auto real, void (*body)(void*), void* data, auto... rest) {
+  Region region{body, data};
+  release(&region.start);
+  real(run_member, &region, rest...);
+  acquire(&region.end);
+}
+
+void meet(void (*real)()) {
+  const void* barrier = membership.region != nullptr
+                            ? &membership.region->barriers[membership.barriers++ % 2]
+                            : nullptr;
+  release(barrier);
+  real();
+  acquire(barrier);
+}
+
+const char unnamed_section = 0;
+
+}  // namespace
+
+#define PARALLEL(name, parameters, ...)                                    \
+  void __real_##name(void (*body)(void*), void* data, UNWRAP parameters);  \
+  void __wrap_##name(void (*body)(void*), void* data, UNWRAP parameters) { \
+    fork_and_join(__real_##name, body, data, __VA_ARGS__);                 \
+  }
+#define UNWRAP(...) __VA_ARGS__
+#define PARALLEL_LOOP(kind)                                                                 \
+  PARALLEL(GOMP_parallel_loop_##kind,                                                       \
+           (unsigned threads, long first, long end, long step, long chunk, unsigned flags), \
+           threads, first, end, step, chunk, flags)
+#define BARRIER(name)   \
+  void __real_##name(); \
+  void __wrap_##name() { meet(__real_##name); }
+#define SECTION(start, end, parameter, argument, object) \
+  void __real_##start(parameter);                        \
+  void __real_##end(parameter);                          \
+  void __wrap_##start(parameter) {                       \
+    __real_##start(argument);                            \
+    acquire(object);                                     \
+  }                                                      \
+  void __wrap_##end(parameter) {                         \
+    release(object);                                     \
+    __real_##end(argument);                              \
+  }
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+
+PARALLEL(GOMP_parallel, (unsigned threads, unsigned flags), threads, flags)
+PARALLEL(GOMP_parallel_sections, (unsigned threads, unsigned count, unsigned flags), threads, count,
+         flags)
+PARALLEL(GOMP_parallel_loop_maybe_nonmonotonic_runtime,
+         (unsigned threads, long first, long end, long step, unsigned flags), threads, first, end,
+         step, flags)
+PARALLEL_LOOP(dynamic)
+PARALLEL_LOOP(guided)
+PARALLEL_LOOP(nonmonotonic_dynamic)
+PARALLEL_LOOP(nonmonotonic_guided)
+
+BARRIER(GOMP_barrier)
+BARRIER(GOMP_loop_end)
+BARRIER(GOMP_sections_end)
+
+SECTION(GOMP_critical_start, GOMP_critical_end, , , &unnamed_section)
+SECTION(GOMP_atomic_start, GOMP_atomic_end, , , &unnamed_section)
+SECTION(GOMP_ordered_start, GOMP_ordered_end, , , &unnamed_section)
+SECTION(GOMP_critical_name_start, GOMP_critical_name_end, void* name, name, name)
+SECTION(omp_set_lock, omp_unset_lock, void* lock, lock, lock)
+
+// A task runs at once on the thread that makes it, which OpenMP allows.
+using Copy = void (*)(void*, void*);
+void __real_GOMP_task(void (*)(void*), void*, Copy, long, long, bool, unsigned, void**, int, void*);
+void __wrap_GOMP_task(void (*body)(void*), void* data, Copy copy, long size, long alignment,
+                      bool /*deferrable*/, unsigned flags, void** depends, int priority,
+                      void* detach) {
+  __real_GOMP_task(body, data, copy, size, alignment, false, flags, depends, priority, detach);
+}
+}
+// NOLINTEND(readability-identifier-naming)

@@ -1,0 +1,120 @@
+#include "sim/check/memory_map.hpp"
+
+#include <fmt/core.h>
+
+namespace belfry::sim::check {
+namespace {
+
+using Space = Place::Space;
+
+std::string range(std::uint64_t first, std::uint64_t bytes) {
+  return bytes == 1 ? fmt::format("byte {}", first)
+                    : fmt::format("bytes {} to {}", first, first + bytes - 1);
+}
+
+}  // namespace
+
+void MemoryMap::add_process(const Event& event, std::string executable) {
+  processes_[event.pe] = {std::move(executable), event.a, event.b, event.c, {}, {}};
+}
+
+void MemoryMap::add_heap(const Event& event) {
+  Process& process = processes_[event.pe];
+  std::erase_if(process.heaps, [&](const Heap& heap) { return heap.owner == event.c; });
+  process.heaps.push_back({event.a, event.b, static_cast<std::uint32_t>(event.c)});
+}
+
+void MemoryMap::allocate(const Place& place, std::uint64_t bytes, const Origin& origin) {
+  auto& allocations = processes_[place.pe].allocations;
+  const auto* before = nearest(processes_[place.pe], place.offset);
+  const bool overlaps = before != nullptr && before->first + before->second.bytes > place.offset;
+  allocations.erase(allocations.lower_bound(overlaps ? before->first : place.offset),
+                    allocations.lower_bound(place.offset + bytes));
+  allocations[place.offset] = {bytes, origin};
+}
+
+std::uint64_t MemoryMap::free(const Place& place, const Origin& origin) {
+  auto& allocations = processes_[place.pe].allocations;
+  const auto found = allocations.find(place.offset);
+  if (place.space != Space::heap || found == allocations.end()) return 0;
+  found->second.freed = origin;
+  return found->second.bytes;
+}
+
+Place MemoryMap::place_of(std::uint32_t pe, std::uint64_t address) const {
+  const Process& process = processes_.at(pe);
+  for (const Heap& heap : process.heaps) {
+    if (address - heap.base < heap.bytes) return {heap.owner, Space::heap, address - heap.base};
+  }
+  if (address >= process.start && address < process.end)
+    return {pe, Space::variables, address - process.bias};
+  return {pe, Space::other, address};
+}
+
+const std::pair<const std::uint64_t, MemoryMap::Allocation>* MemoryMap::nearest(
+    const Process& process, std::uint64_t offset) {
+  const auto after = process.allocations.upper_bound(offset);
+  return after == process.allocations.begin() ? nullptr : &*std::prev(after);
+}
+
+bool MemoryMap::require_symmetric(const Place& place, std::uint64_t bytes, const Origin& origin,
+                                  const char* verb) {
+  const Process& process = processes_.at(origin.who.pe);
+  std::string summary = "an access runs outside its symmetric object";
+  std::string remedy =
+      "keep the offset and the count within the object; counts are in elements, except for the mem "
+      "forms";
+  const Allocation* freed = nullptr;
+  if (place.space == Space::heap) {
+    const auto* found = nearest(process, place.offset);
+    const bool starts_inside =
+        found != nullptr && place.offset - found->first < found->second.bytes;
+    if (starts_inside && found->second.freed) {
+      freed = &found->second;
+      summary = "an access is to symmetric memory that has been freed";
+      remedy = "free it after its last use";
+    } else if (starts_inside && bytes <= found->first + found->second.bytes - place.offset) {
+      return true;
+    }
+  } else if (place.space == Space::variables && !origin.who.block) {
+    const auto variable = findings_->sources().variable_at(process.executable, place.offset);
+    if (!variable || bytes <= variable->address + variable->bytes - place.offset) return true;
+  } else {
+    summary = "a remote address is not symmetric";
+    remedy = origin.who.block ? "use memory from the symmetric heap"
+                              : "use the symmetric heap, or a global or static variable";
+  }
+  if (!findings_->is_new(origin.site)) return false;
+  Finding finding{Finding::Class::bad_target,
+                  summary,
+                  {findings_->part(origin, fmt::format("{} {} bytes", verb, bytes))},
+                  describe(place.on(static_cast<int>(origin.who.pe)), bytes),
+                  remedy};
+  if (freed != nullptr) finding.memory += ", freed at " + findings_->place_of(*freed->freed);
+  findings_->add(std::move(finding));
+  return false;
+}
+
+std::string MemoryMap::describe(const Place& place, std::uint64_t bytes) {
+  const Process& process = processes_[place.pe];
+  if (place.space == Space::heap) {
+    const auto* found = nearest(process, place.offset);
+    if (found == nullptr)
+      return fmt::format("{} of PE {}'s heap, before its first allocation",
+                         range(place.offset, bytes), place.pe);
+    return fmt::format("on PE {}, {} of the {} bytes allocated at {}", place.pe,
+                       range(place.offset - found->first, bytes), found->second.bytes,
+                       findings_->place_of(found->second.made));
+  }
+  if (place.space == Space::variables) {
+    if (const auto variable = findings_->sources().variable_at(process.executable, place.offset)) {
+      return fmt::format("on PE {}, {} of the {} bytes of `{}`", place.pe,
+                         range(place.offset - variable->address, bytes), variable->bytes,
+                         variable->name);
+    }
+  }
+  return fmt::format("on PE {}, {} bytes of {} memory at {:#x}", place.pe, bytes,
+                     place.space == Space::other ? "private" : "static", place.offset);
+}
+
+}  // namespace belfry::sim::check

@@ -1,0 +1,77 @@
+// Gives each byte of a job one name, whichever PE's pointer it was reached through.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "sim/check/event.hpp"
+#include "sim/check/finding.hpp"
+
+namespace belfry::sim::check {
+
+struct Place {
+  enum class Space : std::uint8_t { heap, variables, other };
+
+  std::uint32_t pe = 0;
+  Space space = Space::other;
+  std::uint64_t offset = 0;
+
+  auto operator<=>(const Place&) const = default;
+  [[nodiscard]] Place operator+(std::uint64_t bytes) const { return {pe, space, offset + bytes}; }
+  [[nodiscard]] Place on(int other) const {
+    return {static_cast<std::uint32_t>(other), space, offset};
+  }
+};
+
+class MemoryMap {
+ public:
+  explicit MemoryMap(Findings& findings) : findings_(&findings) {}
+
+  void add_process(const Event& event, std::string executable);
+  void add_heap(const Event& event);
+  void allocate(const Place& place, std::uint64_t bytes, const Origin& origin);
+  /// Gives its size, or 0 if there is no such allocation.
+  std::uint64_t free(const Place& place, const Origin& origin);
+
+  [[nodiscard]] Place place_of(std::uint32_t pe, std::uint64_t address) const;
+  /// Reports bytes that are not all in one symmetric object, as the origin's PE knows them.
+  bool require_symmetric(const Place& place, std::uint64_t bytes, const Origin& origin,
+                         const char* verb);
+  /// Such as "bytes 0 to 7 of `flags` on PE 1".
+  std::string describe(const Place& place, std::uint64_t bytes);
+
+ private:
+  struct Heap {
+    std::uint64_t base;
+    std::uint64_t bytes;
+    std::uint32_t owner;
+  };
+
+  struct Allocation {
+    std::uint64_t bytes;
+    Origin made;
+    std::optional<Origin> freed{};
+  };
+
+  struct Process {
+    std::string executable;
+    std::uint64_t bias = 0;
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+    std::vector<Heap> heaps;
+    std::map<std::uint64_t, Allocation> allocations;
+  };
+
+  /// The last that starts at or before `offset`. Null if there is none.
+  static const std::pair<const std::uint64_t, Allocation>* nearest(const Process& process,
+                                                                   std::uint64_t offset);
+
+  Findings* findings_;
+  std::map<std::uint32_t, Process> processes_;
+};
+
+}  // namespace belfry::sim::check

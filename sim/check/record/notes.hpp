@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+
+#include <belfry/hal/executor.hpp>
+
+#include "hal/scheduler.hpp"
+#include "sim/check/record/reporter.hpp"
+
+namespace belfry::sim::check {
+
+inline std::uint64_t number_of(const volatile void* address) {
+  return reinterpret_cast<std::uintptr_t>(address);
+}
+
+template <class T>
+std::span<const std::byte> bytes_of(const T& object) {
+  return std::as_bytes(std::span(&object, 1));
+}
+
+/// The linker may give the reporter the program's instrumented copies of templates. While one of
+/// these lives, the hooks in those do nothing.
+class Reporter::Busy {
+  hal::OwnCalls own_;
+  hal::executor::NoPreemption stay_;
+};
+
+/// What a PE keeps for each of its threads and lanes.
+struct Reporter::Notes {
+  struct Range {
+    std::uint64_t start = 0;
+    std::uint64_t end = 0;
+
+    [[nodiscard]] bool overlaps(std::uint64_t at, std::uint64_t bytes) const {
+      return at < end && at + bytes > start;
+    }
+  };
+
+  struct Load {
+    std::uint64_t address = 0;
+    std::uint64_t value = 0;
+
+    bool operator==(const Load&) const = default;
+  };
+
+  struct Refinement {
+    hal::WordUpdate::Type type;
+    const void* result;
+  };
+
+  /// Whether nothing can come between the thread and these bytes.
+  [[nodiscard]] bool is_private(std::uint64_t address, std::uint64_t bytes) const {
+    return stack.overlaps(address, 1) && !lent.overlaps(address, bytes);
+  }
+
+  std::uint32_t id = 0;
+  Range stack;
+  Range lent;  ///< Covers the parts of the stack that non-blocking calls or other threads may have.
+  bool has_lent = false;  ///< It has given any memory to such a call.
+  std::uint32_t accesses = 0;
+
+  // The call under way.
+  hal::Callers callers = hal::Callers::thread;
+  bool leads = false;
+  hal::Call::Kind kind = hal::Call::Kind::other;
+  hal::WordUpdate update;
+  std::uint32_t site = 0;
+  std::optional<Refinement> refinement;
+  std::optional<Load> missed;
+
+  // Since it last did anything but load.
+  std::array<Load, 8> loads{};
+  std::uint32_t load_count = 0;
+  std::uint64_t steps = 0;
+  std::uint64_t activity = 0;
+  bool spinning = false;
+};
+
+}  // namespace belfry::sim::check

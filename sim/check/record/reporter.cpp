@@ -1,0 +1,284 @@
+// Threads, sites, and the program's own accesses. calls.cpp has the API's calls.
+#include "sim/check/record/reporter.hpp"
+
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <fmt/core.h>
+#include <link.h>
+#include <pthread.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <string>
+#include <utility>
+
+#include "sim/check/record/notes.hpp"
+
+// The linker defines these around the executable's code and variables.
+extern "C" char __executable_start[], _end[];  // NOLINT(readability-identifier-naming)
+
+namespace belfry::sim::check {
+namespace {
+
+using Kind = Event::Kind;
+
+/// A spinning thread gives way this often.
+constexpr std::uint64_t steps_in_turn = 16;
+
+std::span<const std::byte> text_of(std::string_view text) { return std::as_bytes(std::span(text)); }
+
+constinit bool instrumented = false;
+
+std::string own_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+}  // namespace
+
+Reporter::Reporter(Channel& channel, int pe, std::function<void()> end_job)
+    : channel_(&channel), pe_(pe), end_job_(std::move(end_job)) {
+  const Busy busy;
+  channel.send({.kind = Kind::process,
+                .flags = instrumented,
+                .pe = pe_,
+                .a = _r_debug.r_map->l_addr,
+                .b = number_of(__executable_start),
+                .c = number_of(_end)},
+               text_of(own_path()));
+}
+
+Reporter::Notes& Reporter::notes(hal::Task& task) {
+  if (task.notes != nullptr) return *static_cast<Notes*>(task.notes);
+  auto* made = new Notes;
+  task.notes = made;
+  made->id = ++threads_;
+  Event event{.kind = Kind::thread};
+  if (task.lane != nullptr) {
+    event.a = notes(hal::detail::thread_task).id;
+    event.b = hal::executor::block_in_grid();
+    event.c = hal::executor::thread_in_block();
+    const auto [bottom, bytes] = hal::executor::lane_stack();
+    made->stack = {number_of(bottom), number_of(bottom) + bytes};
+  } else if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
+    void* bottom = nullptr;
+    std::size_t bytes = 0;
+    pthread_attr_getstack(&attributes, &bottom, &bytes);
+    pthread_attr_destroy(&attributes);
+    made->stack = {number_of(bottom), number_of(bottom) + bytes};
+  }
+  send(*made, event);
+  return *made;
+}
+
+void Reporter::send_idle(const Notes& from, Event event, std::span<const std::byte> payload) {
+  event.pe = pe_;
+  event.thread = from.id;
+  channel_->send(event, payload);
+}
+
+void Reporter::send(Notes& from, Event event, std::span<const std::byte> payload) {
+  // A spin loop may read other things too.
+  if (event.kind == Kind::read && from.spinning) {
+    send_idle(from, event, payload);
+    return;
+  }
+  if (event.kind != Kind::load && event.kind != Kind::look && event.kind != Kind::read)
+    from.load_count = 0;
+  from.spinning = false;
+  channel_->activity.fetch_add(1, std::memory_order_relaxed);
+  send_idle(from, event, payload);
+}
+
+std::uint32_t Reporter::site_of(const void* code) {
+  constexpr int deepest = 24;
+  std::array<void*, deepest> frames;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  frames[0] = const_cast<void*>(code);
+  const int depth = code != nullptr ? 1 : backtrace(frames.data(), deepest);
+  std::uint64_t hash = 0;
+  for (void* frame : std::span(frames).first(depth)) {
+    hash = (hash ^ number_of(frame) ^ hash >> 32) * 0x9e3779b97f4a7c15;
+  }
+  const std::scoped_lock lock(sites_mutex_);
+  std::uint32_t& site = sites_[hash];
+  if (site == 0) site = define_site(std::span(frames).first(depth));
+  return site;
+}
+
+std::uint32_t Reporter::define_site(std::span<void* const> frames) {
+  std::string lines;
+  for (void* frame : frames) {
+    Dl_info info{};
+    link_map* module = nullptr;
+    if (dladdr1(frame, &info, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP) == 0) continue;
+    // A return address is past its call, and perhaps on the next line.
+    lines += fmt::format("{:x} {}\n", number_of(frame) - 1 - module->l_addr,
+                         *module->l_name != '\0' ? module->l_name : own_path());
+  }
+  const auto site = static_cast<std::uint32_t>(sites_.size());
+  channel_->send({.kind = Kind::site, .pe = pe_, .site = site}, text_of(lines));
+  return site;
+}
+
+void Reporter::note_instrumented() { instrumented = true; }
+
+void Reporter::note_hang(bool certain) {
+  channel_->send({.kind = Kind::hang, .flags = certain, .pe = pe_}, {});
+}
+
+void Reporter::refuse(const char* reason) {
+  const Busy busy;
+  send(notes(), {.kind = Kind::refusal, .site = site_of(nullptr)}, text_of(reason));
+}
+
+void Reporter::access(const volatile void* address, std::uint64_t bytes, bool writes,
+                      const void* code) {
+  constexpr std::uint32_t accesses_in_turn = 256;
+  bool gives_way = false;
+  {
+    const Busy busy;
+    Notes& own = notes();
+    if (bytes == 0 || own.is_private(number_of(address), bytes)) return;
+    send(own, {.kind = writes ? Kind::write : Kind::read,
+               .site = site_of(code),
+               .a = number_of(address),
+               .b = bytes});
+    gives_way = ++own.accesses % accesses_in_turn == 0;
+  }
+  if (gives_way) hal::offer_host();
+}
+
+void Reporter::before_load() {
+  const auto* own = static_cast<Notes*>(hal::current_task().notes);
+  if (own == nullptr || !own->spinning) {
+    hal::offer_host();
+  } else if (hal::executor::in_kernel()) {
+    if (own->steps % steps_in_turn == steps_in_turn - 1) hal::executor::pause();
+  } else if (own->steps % steps_in_turn == 0 && hal::executor::may_be_preempted()) {
+    hal::pause_host(hal::attempt_of_unknown_wait);
+  }
+}
+
+bool Reporter::repeats(Notes& own, const volatile void* address, std::uint64_t bytes,
+                       std::uint64_t value, const void* code) {
+  const Notes::Load load{number_of(address), value};
+  const std::span known =
+      std::span(own.loads).first(std::min<std::size_t>(own.load_count, own.loads.size()));
+  if (std::ranges::find(known, load) == known.end()) {
+    own.loads.at(own.load_count++ % own.loads.size()) = load;
+    return false;
+  }
+  if (!std::exchange(own.spinning, true)) {
+    send_idle(own, {.kind = Kind::repeat,
+                    .site = code != nullptr ? site_of(code) : own.site,
+                    .a = load.address,
+                    .b = bytes,
+                    .c = value});
+  }
+  count_step(own);
+  return true;
+}
+
+void Reporter::count_step(Notes& own) {
+  const std::uint64_t activity = channel_->activity.load(std::memory_order_relaxed);
+  if (std::exchange(own.activity, activity) != activity) own.steps %= steps_in_turn;
+  if (++own.steps > channel_->spin_limit && channel_->spin_limit != 0) {
+    note_hang(/*certain=*/false);
+    end_job_();
+  }
+}
+
+void Reporter::load(const volatile void* address, std::uint64_t bytes, std::uint64_t value,
+                    const void* code) {
+  const Busy busy;
+  Notes& own = notes();
+  if (repeats(own, address, bytes, value, code)) return;
+  send(
+      own,
+      {.kind = Kind::load, .site = site_of(code), .a = number_of(address), .b = bytes, .c = value});
+}
+
+void Reporter::store(const volatile void* address, std::uint64_t bytes, std::uint64_t value,
+                     std::uint8_t flags, const void* code) {
+  const Busy busy;
+  send(notes(), {.kind = Kind::store,
+                 .flags = flags,
+                 .site = site_of(code),
+                 .a = number_of(address),
+                 .b = bytes,
+                 .c = value});
+}
+
+void Reporter::fence() {
+  const Busy busy;
+  // A spin loop may have one, and it changes nothing there.
+  if (Notes& own = notes(); !own.spinning) send_idle(own, {.kind = Kind::fence});
+}
+
+void Reporter::forget(const void* address, std::uint64_t bytes) {
+  const Busy busy;
+  Notes& own = notes();
+  send_idle(own, {.kind = Kind::forget,
+                  .flags = own.has_lent,
+                  .site = own.has_lent ? site_of(nullptr) : 0,
+                  .a = number_of(address),
+                  .b = bytes});
+}
+
+void Reporter::map_heap(int pe, const void* base, std::uint64_t bytes) {
+  const Busy busy;
+  send(notes(),
+       {.kind = Kind::heap, .a = number_of(base), .b = bytes, .c = static_cast<std::uint64_t>(pe)});
+}
+
+void Reporter::release(const void* object, std::uint64_t turn, bool queues) {
+  const Busy busy;
+  // Host threads pass each other pointers to their stacks.
+  if (Notes& own = notes(); turn == 0 && !hal::executor::in_kernel()) own.lent = own.stack;
+  // Work that is queued on a stream is known by the place that queued it.
+  send(notes(), {.kind = Kind::release,
+                 .site = queues ? site_of(nullptr) : 0,
+                 .a = number_of(object),
+                 .b = turn});
+}
+
+void Reporter::acquire(const void* object, std::uint64_t turn) {
+  const Busy busy;
+  send(notes(), {.kind = Kind::acquire, .a = number_of(object), .b = turn});
+}
+
+void Reporter::begin_kernel(std::uint64_t blocks, std::uint64_t resident, unsigned threads,
+                            unsigned wave_size) {
+  const Busy busy;
+  send(notes(), {.kind = Kind::kernel,
+                 .flags = static_cast<std::uint8_t>(wave_size),
+                 .a = blocks,
+                 .b = resident,
+                 .c = threads});
+}
+
+void Reporter::end_kernel() {
+  const Busy busy;
+  send(notes(), {.kind = Kind::kernel_end});
+}
+
+void Reporter::end_thread() {
+  const Busy busy;
+  hal::Task& task = hal::current_task();
+  const std::unique_ptr<Notes> own(static_cast<Notes*>(std::exchange(task.notes, nullptr)));
+  if (!own) return;
+  if (own->lent.end != 0) {
+    send(*own, {.kind = Kind::forget, .a = own->lent.start, .b = own->lent.end - own->lent.start});
+  }
+  send(*own, {.kind = Kind::thread_end});
+}
+
+void Reporter::open_barrier(Party party, std::uint64_t block, unsigned first_thread,
+                            std::uint64_t lanes) {
+  const Busy busy;
+  // Idle, because a spin loop may have one.
+  send_idle(notes(hal::detail::thread_task), {.kind = Kind::barrier,
+                                              .flags = static_cast<std::uint8_t>(party),
+                                              .a = block,
+                                              .b = first_thread,
+                                              .c = lanes});
+}
+
+}  // namespace belfry::sim::check

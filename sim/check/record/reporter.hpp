@@ -1,0 +1,86 @@
+// The witness inside a checked PE. It only tells what happens; sim/check/analysis.hpp judges it.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <mutex>
+#include <span>
+#include <unordered_map>
+
+#include <belfry/hal/witness.hpp>
+
+#include "hal/scheduler.hpp"
+#include "sim/check/channel.hpp"
+
+namespace belfry::sim::check {
+
+class Reporter final : public hal::Witness {
+ public:
+  /// `end_job` is called for a probable hang, and does not return.
+  Reporter(Channel& channel, int pe, std::function<void()> end_job);
+
+  /// The calling task's, if it is running the program's own code.
+  static Reporter* of_program() {
+    const hal::Task& task = hal::current_task();
+    return task.calls != 0 || hal::OwnCalls::active() ? nullptr
+                                                      : static_cast<Reporter*>(task.witness);
+  }
+
+  /// It may be called before there is a reporter.
+  static void note_instrumented();
+  void note_hang(bool certain);
+
+  // For the hooks. `code` is the address that the hook returns to; null asks for the whole stack.
+  void access(const volatile void* address, std::uint64_t bytes, bool writes, const void* code);
+  /// Call it before a volatile or atomic load, since other tasks may run here.
+  void before_load();
+  void load(const volatile void* address, std::uint64_t bytes, std::uint64_t value,
+            const void* code);
+  void store(const volatile void* address, std::uint64_t bytes, std::uint64_t value,
+             std::uint8_t flags, const void* code);
+  void fence();
+  void forget(const void* address, std::uint64_t bytes);
+
+  void begin(const hal::Call& call, hal::Callers callers) override;
+  void end(std::uint64_t result) override;
+  void refine(hal::WordUpdate::Type type, const void* result) override;
+  void touch(const hal::Extent& extent, bool writes) override;
+  void look(const hal::Look& look) override;
+  void refuse(const char* reason) override;
+  void map_heap(int pe, const void* base, std::uint64_t bytes) override;
+  void release(const void* object, std::uint64_t turn = 0, bool queues = false) override;
+  void acquire(const void* object, std::uint64_t turn = 0) override;
+  void begin_kernel(std::uint64_t blocks, std::uint64_t resident, unsigned threads,
+                    unsigned wave_size) override;
+  void end_kernel() override;
+  void end_thread() override;
+  void open_barrier(Party party, std::uint64_t block, unsigned first_thread,
+                    std::uint64_t lanes) override;
+
+ private:
+  struct Notes;
+  class Busy;
+
+  Notes& notes(hal::Task& task = hal::current_task());
+  void send(Notes& from, Event event, std::span<const std::byte> payload = {});
+  /// The same for an event that could not end another thread's spin.
+  void send_idle(const Notes& from, Event event, std::span<const std::byte> payload = {});
+  void report_call(Notes& own, hal::Call call);
+  /// Gives whether the thread has just loaded the same, and counts that as a step towards a hang.
+  bool repeats(Notes& own, const volatile void* address, std::uint64_t bytes, std::uint64_t value,
+               const void* code);
+  void count_step(Notes& own);
+  std::uint32_t site_of(const void* code);
+  std::uint32_t define_site(std::span<void* const> frames);
+
+  Channel* channel_;
+  std::uint32_t pe_;
+  std::function<void()> end_job_;
+  std::atomic<std::uint32_t> threads_{0};
+  std::mutex sites_mutex_;
+  std::unordered_map<std::uint64_t, std::uint32_t> sites_;  ///< By a hash of their frames.
+};
+
+}  // namespace belfry::sim::check

@@ -1,0 +1,178 @@
+// Runs the job once for each seed, in a child, while this process judges what its PEs report.
+#include "src/cli/check/check.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+#include <filesystem>
+#include <utility>
+
+#include <belfry/hal/error.hpp>
+
+#include "hal/scheduler.hpp"
+#include "sim/check/analysis.hpp"
+#include "sim/check/channel.hpp"
+#include "src/cli/cc/installation.hpp"
+#include "src/cli/check/report.hpp"
+#include "src/join/checking.hpp"
+#include "src/join/shared_variable.hpp"
+#include "src/launch/descriptor.hpp"
+#include "src/launch/ending.hpp"
+#include "src/launch/variables.hpp"
+
+namespace belfry::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using launch::checked;
+using sim::check::Analysis;
+using sim::check::Channel;
+using sim::check::Finding;
+
+/// The folders above the public headers hold the rest of Belfry's source.
+std::vector<std::string> own_folders() {
+  std::vector<std::string> folders;
+  for (const std::string& headers : driver::installation().include_directories) {
+    folders.push_back(headers);
+    const std::filesystem::path parent = std::filesystem::path(headers).parent_path();
+    if (std::filesystem::exists(parent / "CMakeLists.txt")) folders.push_back(parent);
+  }
+  return folders;
+}
+
+/// One seed's job. What it prints is kept, and shown only if it fails.
+class Run {
+ public:
+  Run(const CheckRequest& request, std::uint64_t seed)
+      : memory_(hal::Mapping::create(sizeof(Channel), /*shared=*/true)),
+        output_(checked(memfd_create("belfry-output", MFD_CLOEXEC), "keep the job's output")) {
+    channel().spin_limit = request.spin_limit;
+    offer_shared(launch::checker_variable, memory_);
+    std::fflush(nullptr);
+    launcher_ = checked(fork(), "start the job");
+    if (launcher_ == 0) become_launcher(request.job, seed);
+  }
+
+  ~Run() {
+    if (launcher_ == 0) return;
+    kill(launcher_, SIGTERM);
+    waitpid(launcher_, nullptr, 0);
+  }
+
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+
+  /// Gives the job's status. `tick` is called now and then.
+  int follow(Analysis& analysis, const std::function<void()>& tick) {
+    const auto take = [&](const auto& event, auto payload) { analysis.take(event, payload); };
+    int status = 0;
+    bool stopped = false;
+    while (waitpid(launcher_, &status, WNOHANG) == 0) {
+      if (!channel().receive(take)) launch::sleep_for(1ms);
+      if (analysis.findings().explain_an_end() && !std::exchange(stopped, true))
+        kill(launcher_, SIGTERM);
+      tick();
+    }
+    launcher_ = 0;
+    channel().receive(take);
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  }
+
+  [[nodiscard]] std::string last_output() const {
+    constexpr off_t most = 2000;
+    const off_t size = lseek(output_.get(), 0, SEEK_END);
+    std::string text(std::min(size, most), '\0');
+    checked(pread(output_.get(), text.data(), text.size(), size - static_cast<off_t>(text.size())),
+            "read the job's output");
+    if (size > most) text.erase(0, text.find('\n') + 1);
+    while (text.ends_with('\n')) text.pop_back();
+    return text;
+  }
+
+ private:
+  [[nodiscard]] Channel& channel() const { return *reinterpret_cast<Channel*>(memory_.data()); }
+
+  [[noreturn]] void become_launcher(Job job, std::uint64_t seed) const {
+    try {
+      const char* action = "prepare the job";
+      checked(prctl(PR_SET_PDEATHSIG, SIGTERM), action);
+      checked(fcntl(output_.get(), F_SETFL, O_APPEND), action);
+      checked(dup2(output_.get(), STDOUT_FILENO), action);
+      checked(dup2(output_.get(), STDERR_FILENO), action);
+      lseek(STDIN_FILENO, 0, SEEK_SET);  // A file gives each run the same input.
+      setenv("BELFRY_SEED", std::to_string(seed).c_str(), 1);
+      job.settings.seed = seed;
+      _exit(launch_job(job));
+    } catch (const std::exception& error) {
+      launch::print_cause(error.what());
+      _exit(2);
+    }
+  }
+
+  hal::Mapping memory_;
+  launch::Descriptor output_;
+  pid_t launcher_ = 0;
+};
+
+/// Belfry's own last line, if it printed one.
+std::string cause_in(const std::string& output) {
+  constexpr std::string_view prefix = "belfry: ";
+  const std::size_t start = output.rfind(prefix);
+  return start == std::string::npos
+             ? output
+             : output.substr(start + prefix.size(),
+                             output.find('\n', start) - start - prefix.size());
+}
+
+}  // namespace
+
+int check(const CheckRequest& request) {
+  Report report(request);
+  sim::check::Sources sources(own_folders());
+  const std::uint64_t first = request.job.settings.seed.value_or(1);
+  const auto interval = 5s;
+  auto next_progress = hal::scheduler().now() + interval;
+  bool sees_accesses = true;
+  std::uint64_t done = 0;
+  for (bool hangs = false; done < request.seeds && !hangs; ++done) {
+    const std::uint64_t seed = first + done;
+    Analysis analysis(sources);
+    Run run(request, seed);
+    const int status = run.follow(analysis, [&] {
+      if (hal::scheduler().now() < next_progress) return;
+      next_progress = hal::scheduler().now() + interval;
+      fmt::print(stderr, "belfry: schedule {} of {}, after {} calls; findings so far: {}\n",
+                 done + 1, request.seeds, analysis.calls(), report.size());
+    });
+    const std::string output = run.last_output();
+    if (output.find(uncheckable_gpu) != std::string::npos)
+      throw Error(std::string(uncheckable_gpu));
+    if (analysis.processes() == 0) {
+      throw Error(status != 0
+                      ? cause_in(output)
+                      : fmt::format("'{}' does not use Belfry; build it with `belfry cc --check`",
+                                    request.job.command.front()));
+    }
+    sees_accesses = sees_accesses && analysis.instrumented() == analysis.processes();
+    for (const Finding& finding : analysis.findings().all()) {
+      // Each further seed would spin for as long.
+      hangs = report.add(finding, seed) && finding.kind == Finding::Class::probable_hang;
+    }
+    if (status != 0 && !analysis.findings().explain_an_end()) {
+      const Finding failure{Finding::Class::failure, fmt::format("the job ended with status {}: {}",
+                                                                 status, cause_in(output))};
+      if (report.add(failure, seed))
+        fmt::print(stderr, "belfry: the end of that job's output:\n{}\n\n", output);
+    }
+  }
+  report.finish(done, sees_accesses);
+  return report.size() == 0 ? 0 : 1;
+}
+
+}  // namespace belfry::cli

@@ -1,0 +1,41 @@
+// The findings of a whole search, for people and as JSON.
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "sim/check/finding.hpp"
+#include "src/cli/check/check.hpp"
+#include "src/cli/check/suppressions.hpp"
+
+namespace belfry::cli {
+
+class Report {
+ public:
+  explicit Report(const CheckRequest& request)
+      : request_(&request), suppressions_(request.suppressions) {}
+
+  /// Prints it, unless its sites have been reported or are suppressed. Gives whether it did.
+  bool add(const sim::check::Finding& finding, std::uint64_t seed);
+  void finish(std::uint64_t schedules, bool sees_accesses) const;
+  [[nodiscard]] std::size_t size() const { return entries_.size(); }
+
+ private:
+  struct Entry {
+    sim::check::Finding finding;
+    std::uint64_t seed;
+  };
+
+  [[nodiscard]] std::vector<std::string> repeating(std::uint64_t seed) const;
+  void print_json(std::uint64_t schedules, bool sees_accesses) const;
+
+  const CheckRequest* request_;
+  Suppressions suppressions_;
+  std::set<std::set<std::string>> reported_;
+  std::vector<Entry> entries_;
+  std::size_t suppressed_ = 0;
+};
+
+}  // namespace belfry::cli

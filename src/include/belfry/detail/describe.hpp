@@ -1,0 +1,107 @@
+// Puts the API's calls in the terms of hal/witness.hpp. None of this runs unless a job is checked.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include <belfry/detail/state.hpp>
+#include <belfry/detail/target.hpp>
+#include <belfry/hal/witness.hpp>
+#include <belfry/team.hpp>
+
+namespace belfry::detail {
+
+using CallKind = hal::Call::Kind;
+using GatheringKind = hal::Gathering::Kind;
+using UpdateKind = hal::WordUpdate::Kind;
+
+inline namespace BELFRY_PLATFORM {
+
+BELFRY_HD inline hal::Call call_on(const ContextState& context, CallKind kind) {
+  hal::Call call;
+  call.kind = kind;
+  call.context = &context;
+  call.shared_domain = context.team == context.side->teams + Team::shared().index();
+  return call;
+}
+
+BELFRY_HD inline hal::Call call_to(const ContextState& context, CallKind kind, int rank) {
+  hal::Call call = call_on(context, kind);
+  call.pe = world_pe(context, rank);
+  return call;
+}
+
+BELFRY_HD inline hal::Call transfer_call(const ContextState& context, CallKind kind, int rank,
+                                         const hal::Extent& remote, const hal::Extent& local,
+                                         bool blocking) {
+  hal::Call call = call_to(context, kind, rank);
+  call.remote = remote;
+  call.local = local;
+  call.blocking = blocking;
+  return call;
+}
+
+BELFRY_HD inline UpdateKind update_kind(AtomicOp op, bool changes) {
+  if (op == AtomicOp::add) return changes ? UpdateKind::add : UpdateKind::read;
+  if (op == AtomicOp::swap) return UpdateKind::set;
+  return op == AtomicOp::compare_swap ? UpdateKind::compare_swap : UpdateKind::bitwise;
+}
+
+template <class T>
+BELFRY_HD hal::Call atomic_call(const ContextState& context, int rank, AtomicOp op, const T* word,
+                                std::uint64_t operand, std::uint64_t expected, bool fetches) {
+  hal::Call call = call_to(context, CallKind::atomic, rank);
+  call.update = {update_kind(op, operand != 0 || !fetches),
+                 hal::WordUpdate::type_of<T>,
+                 sizeof(T),
+                 fetches,
+                 word,
+                 operand,
+                 expected};
+  return call;
+}
+
+BELFRY_HD inline hal::Call lock_call(const ContextState& context, CallKind kind, const long* lock) {
+  hal::Call call = call_on(context, kind);
+  call.remote = {lock, sizeof *lock};
+  return call;
+}
+
+BELFRY_HD inline void name_members(const SideState& side, Team team, hal::Gathering& gathering) {
+  const PeRange& members = team_state(side, team).members;
+  gathering.team = team.index();
+  gathering.first = members.first;
+  gathering.stride = members.stride;
+  gathering.size = members.count;
+}
+
+BELFRY_HD inline void name_members(const SideState& /*side*/, const ActiveSet& set,
+                                   hal::Gathering& gathering) {
+  gathering.team = -1;
+  gathering.first = set.first;
+  gathering.stride = set.stride;
+  gathering.size = set.count;
+  gathering.work = set.sync;
+}
+
+template <class Members>
+BELFRY_HD hal::Call collective_call(const ContextState& context, const Members& members,
+                                    GatheringKind kind, std::uint64_t first = 0,
+                                    std::uint64_t second = 0, std::uint64_t third = 0) {
+  hal::Call call = call_on(context, CallKind::collective);
+  call.gathering = {kind, 0, 0, 1, 0, nullptr, {first, second, third}};
+  name_members(*context.side, members, call.gathering);
+  if (context.kernel_queues != nullptr) call.kernels_context = context.side->kernels_default;
+  return call;
+}
+
+/// Says which bytes the collective under way writes and reads on this PE.
+BELFRY_INLINE void announce_arrays(const hal::Extent& dest, const hal::Extent& source) {
+  hal::tell_witness([&](auto& witness) {
+    witness.touch(source, /*writes=*/false);
+    witness.touch(dest, /*writes=*/true);
+  });
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::detail

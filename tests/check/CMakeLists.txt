@@ -1,0 +1,60 @@
+# --check cannot be combined with a sanitizer.
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  return()
+endif()
+
+# The programs become one executable, whose first argument picks one. Compiled and linked one by
+# one they would take ten minutes.
+set(bundle ${CMAKE_CURRENT_BINARY_DIR}/bundle)
+file(GLOB host_programs CONFIGURE_DEPENDS programs/host/*.c)
+file(GLOB kernel_programs CONFIGURE_DEPENDS programs/kernel/*.hip)
+set(units ${bundle}/kernels.hip)
+set(text "#include \"tests/check/programs/kernel/pair.hpp\"\n#include \"tests/check/bundle.hpp\"\n")
+set(entries "")
+foreach(path IN LISTS host_programs)
+  cmake_path(GET path STEM name)
+  file(GENERATE OUTPUT ${bundle}/${name}.c
+    CONTENT "#define main ${name}_main\n#include \"${path}\"  // NOLINT(bugprone-suspicious-include)\n")
+  list(APPEND units ${bundle}/${name}.c)
+  string(APPEND text "extern \"C\" int ${name}_main(int, char**);\n")
+  string(APPEND entries "  {\"host/${name}\", ${name}_main},\n")
+endforeach()
+foreach(path IN LISTS kernel_programs)
+  cmake_path(GET path STEM name)
+  string(APPEND text "namespace ${name} {\n#include \"${path}\"  // NOLINT(bugprone-suspicious-include)\n}\n")
+  string(APPEND entries "  {\"kernel/${name}\", ${name}::main},\n")
+endforeach()
+file(GENERATE OUTPUT ${bundle}/kernels.hip
+  CONTENT "${text}int main(int argc, char** argv) {\n  return run_chosen({\n${entries}  }, argc, argv);\n}\n")
+
+function(checked_program name)
+  belfry_kernel_program(${name} CPU_ONLY ${ARGN})
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(${name} PRIVATE BELFRY_NO_MPI)
+  target_compile_options(${name} PRIVATE --check -O1)
+  target_link_options(${name} PRIVATE --check)
+  set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS $<TARGET_FILE:belfry_check_hooks>)
+endfunction()
+
+checked_program(check_pairs ${units})
+target_compile_definitions(check_pairs PRIVATE _POSIX_C_SOURCE=200809L)
+target_compile_options(check_pairs PRIVATE -fopenmp)
+target_link_libraries(check_pairs PRIVATE gomp)
+
+checked_program(checked_ring ${PROJECT_SOURCE_DIR}/docs/examples/ring.hip)
+checked_program(bench_checking ../bench/checking.hip)
+
+belfry_host_test(check_test command_test.cpp pairs_test.cpp)
+target_link_libraries(check_test PRIVATE test_process nlohmann_json::nlohmann_json)
+target_compile_options(check_test PRIVATE -O0)
+target_compile_definitions(check_test PRIVATE
+  BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
+  CHECKED_RING="$<TARGET_FILE:checked_ring>"
+  PAIRS="$<TARGET_FILE:check_pairs>"
+  PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/programs"
+)
+add_dependencies(check_test check_pairs checked_ring)
+if(BELFRY_GPU STREQUAL cpu)
+  add_test(NAME conformance.checked COMMAND belfry_cli check -n 3 --seeds 1 $<TARGET_FILE:conformance>)
+endif()
+set_tests_properties(check_test PROPERTIES TIMEOUT 900)

@@ -1,0 +1,100 @@
+// Each file under programs/ has one bug, and a twin without it. Its `check:` line gives the options
+// and the class, and `// here` marks the lines that the report must name.
+#include <set>
+
+#include <nlohmann/json.hpp>
+
+#include "tests/cli/jobs.hpp"
+
+namespace belfry::test {
+namespace {
+
+namespace fs = std::filesystem;
+using nlohmann::json;
+
+struct Pair {
+  fs::path path;
+  std::string name;
+  Words options;
+  Words classes;
+  std::set<int> lines;
+};
+
+std::vector<Pair> pairs_in(const char* folder) {
+  std::vector<Pair> pairs;
+  for (const fs::path& path :
+       std::set<fs::path>(fs::directory_iterator(fs::path(PROGRAMS) / folder), {})) {
+    if (path.stem() == "pair") continue;
+    Pair& pair = pairs.emplace_back(path, fs::path(folder) / path.stem());
+    std::ifstream in(path);
+    int number = 1;
+    for (std::string line; std::getline(in, line); ++number) {
+      constexpr std::string_view lead = "// check: ";
+      if (line.ends_with("// here")) pair.lines.insert(number);
+      if (!line.starts_with(lead)) continue;
+      const std::size_t arrow = line.find(" => ");
+      pair.options = split(line.substr(lead.size(), arrow - lead.size()), ' ');
+      pair.classes = split(line.substr(arrow + 4), '|');
+    }
+  }
+  return pairs;
+}
+
+json findings_of(const Pair& pair, const char* seeds, const Words& arguments) {
+  const ProcessResult result =
+      run_process(tool("check --json --timeout 60 --seeds") + Words{seeds} + pair.options +
+                  Words{PAIRS, pair.name} + arguments);
+  INFO(result.err);
+  REQUIRE(result.status < 2);
+  json findings = json::parse(result.out).at("findings");
+  CHECK(result.status == (findings.empty() ? 0 : 1));
+  return findings;
+}
+
+bool is_expected(const json& finding, const Pair& pair) {
+  std::set<int> lines;
+  for (const json& site : finding.at("sites")) {
+    if (fs::absolute(site.at("file").get<std::string>() + "/.").lexically_normal() ==
+        pair.path / "")
+      lines.insert(site.at("line").get<int>());
+  }
+  const std::string kind = finding.at("class");
+  // A hang also names those that wait for the stuck thread.
+  const bool named =
+      kind.ends_with("hang") ? std::ranges::includes(lines, pair.lines) : lines == pair.lines;
+  return named && std::ranges::count(pair.classes, kind) != 0;
+}
+
+void check_pairs(const char* folder) {
+  const std::vector<Pair> pairs = pairs_in(folder);
+  REQUIRE(pairs.size() >= 30);
+  const char* only = std::getenv("PAIR");
+  int at_once = 0;
+  for (const Pair& pair : pairs) {
+    if (only != nullptr && !contains(pair.name, only)) continue;
+    CAPTURE(pair.name);
+    json found = findings_of(pair, "1", {});
+    at_once += found.empty() ? 0 : 1;
+    if (found.empty()) found = findings_of(pair, "20", {});
+    CHECK_MESSAGE(
+        (!found.empty() &&
+         std::ranges::all_of(found, [&](const json& one) { return is_expected(one, pair); })),
+        found.dump());
+    const json in_twin =
+        findings_of(pair, std::getenv("MANY_SEEDS") != nullptr ? "20" : "2", {"fixed"});
+    CHECK_MESSAGE(in_twin.empty(), in_twin.dump());
+  }
+  MESSAGE(at_once, " of ", pairs.size(), " bugs were found by the first seed");
+}
+
+}  // namespace
+
+TEST_CASE("each host program's bug is found at its lines, and its twin is clean") {
+  check_pairs("host");
+}
+
+TEST_CASE("each kernel's bug is found at its lines, and its twin is clean") {
+  check_pairs("kernel");
+}
+
+}  // namespace belfry::test

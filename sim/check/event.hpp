@@ -32,7 +32,7 @@ struct Event {
     call_end,  ///< Its result.
     touch,     ///< Flags: whether it writes. Payload: a hal::Extent.
     look,      ///< Payload: a hal::Look.
-    repeat,    ///< Address, bytes, value: the thread has loaded the same again.
+    repeat,    ///< Address, bytes below the word's PE plus one, value: it has loaded that again.
     refusal,   ///< Payload: the reason.
     hang,      ///< Flags: whether it is certain.
   };

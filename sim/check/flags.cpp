@@ -21,6 +21,12 @@ bool lands_before(const Operation& earlier, const Operation& later) {
   return earlier.is_fenced_before(later) || earlier.is_complete_for(later.issue.clock);
 }
 
+bool follows_issue(const Operation& earlier, const Operation& later) {
+  const Epoch& issue = earlier.issue.epoch;
+  if (later.issue.epoch.id == issue.id) return later.issue.epoch.time >= issue.time;
+  return later.issue.clock.covers({issue.id, earlier.row_start});
+}
+
 }  // namespace
 
 Flags::Word& Flags::word_at(const Place& place, std::uint64_t bytes) {
@@ -169,6 +175,13 @@ void Flags::settle_sum(Word& word, std::uint64_t value, const Origin& origin,
     if (seen < 0 || seen >= total || without < seen) {
       needed.push_back(&operation);
       accounted += amount(update);
+    } else if (seen > 0 && (own == nullptr || word.open.size() <= most_open_others)) {
+      // It may be on its way still, but any k adds of one thread show that the k-th was issued.
+      long double without_issue = total;
+      for (const Update& other : word.open) {
+        if (follows_issue(operation, *other.operation)) without_issue -= amount(other);
+      }
+      if (without_issue < seen) operation.issue.add_to(word.clock);
     }
   }
   // If the sum is all accounted for, the rest are merely early.

@@ -45,8 +45,13 @@ void Hangs::note_wait(const Thread& thread, const Origin& origin, const hal::Loo
 void Hangs::note_spin(const Thread& thread, const Origin& origin, const Event& load) {
   if (stuck_.contains(&thread)) return;  // A failed test has said more.
   note(thread, origin, [this, load] {
-    return fmt::format("keeps reading a word that is {}. {}", load.c,
-                       describe_word(memory_->place_of(load.pe, load.a), load.b));
+    const Place own = memory_->place_of(load.pe, load.a);
+    const Place place = load.b >> 32 != 0 ? own.on(static_cast<int>(load.b >> 32) - 1) : own;
+    // A get gives neither its length nor its value.
+    const auto bytes = static_cast<std::uint32_t>(load.b);
+    return fmt::format("keeps reading a word{}. {}",
+                       bytes != 0 ? fmt::format(" that is {}", load.c) : "",
+                       describe_word(place, std::max(bytes, 1U)));
   });
 }
 

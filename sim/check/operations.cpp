@@ -34,9 +34,11 @@ Context& Operations::context_of(const Thread& thread, const void* address) {
 
 OperationPointer Operations::issue(Thread& thread, const hal::Call& call) {
   Context& context = context_of(thread, call.context);
-  auto operation = std::make_shared<Operation>(thread.release(), &context, call.pe,
-                                               call.kind != hal::Call::Kind::get,
-                                               thread.clock.count(context.unfenced.counter));
+  if (thread.row_start == 0 || call.kind != hal::Call::Kind::atomic)
+    thread.row_start = thread.now.time;
+  auto operation = std::make_shared<Operation>(
+      thread.release(), &context, call.pe, call.kind != hal::Call::Kind::get,
+      thread.clock.count(context.unfenced.counter), thread.row_start);
   if (call.blocking && (call.kind == hal::Call::Kind::get || call.update.fetches)) return operation;
   const std::pair key{thread.now.id, call.pe};
   context.unquieted.by_thread_and_target[key].push(operation);
@@ -67,6 +69,7 @@ void Operations::cover(Thread& thread, Context::Open& open, int target, Mark mar
   }
   thread.clock.learn({{open.counter}, open.count});
   thread.fenced = thread.release();
+  thread.row_start = 0;
 }
 
 void Operations::fence(Thread& thread, const void* address, int target) {

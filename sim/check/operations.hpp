@@ -30,6 +30,8 @@ struct Operation {
   /// Gets are not.
   bool can_be_fenced;
   std::uint64_t fences_known;
+  /// Whoever knows its thread up to here knows all that matters of what came before it.
+  std::uint64_t row_start;
   // These three are 0 until it has been.
   std::uint64_t quieted_by = 0;
   std::uint64_t fenced_by = 0;

@@ -112,7 +112,13 @@ void Threads::pass_barrier(const Thread& stream, std::uint32_t index, Block& blo
   known.compact();
   block.clock = known;
   block.left = {};
+  // After a fence and then a barrier, any one thread may set the flag for all.
+  const bool fenced = std::ranges::any_of(block.lanes, [&](const auto& entry) {
+    return entry.second->fenced && (entry.second->fenced->epoch.time >> 32) + 1 == block.barriers &&
+           entry.second->fenced->epoch.time != 0;
+  });
   for (const auto& [number, lane] : block.lanes) {
+    if (fenced) lane->fenced = Release{known};
     lane->clock = known;
     lane->now.time = block.barriers << 32 | 1;
     ++lane->news;

@@ -68,6 +68,8 @@ struct Thread {
   std::uint64_t news = 1;  ///< Changes whenever it hears of other threads.
   /// What its last fence lets a relaxed store pass on.
   std::optional<Release> fenced{};
+  /// When its latest row of atomics began, with no write, wait or other call in it. 0: none has.
+  std::uint64_t row_start = 0;
   std::array<Survey, 2> surveys{};
   Block* block = nullptr;
   Thread* stream = nullptr;

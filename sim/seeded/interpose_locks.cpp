@@ -45,7 +45,10 @@ int fail_with(int error) {
 
 int take_from(SeededScheduler& scheduler, sem_t* semaphore, Patience patience) {
   int result = 0;
-  const auto settled = [&] { return (result = sem_trywait(semaphore)) == 0 || errno != EAGAIN; };
+  const auto settled = [&] {
+    pthread_testcancel();
+    return (result = sem_trywait(semaphore)) == 0 || errno != EAGAIN;
+  };
   return poll_until(scheduler, settled, patience) ? result : fail_with(ETIMEDOUT);
 }
 

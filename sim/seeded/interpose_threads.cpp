@@ -19,6 +19,7 @@
 
 BELFRY_HIDES(pthread_create)
 BELFRY_HIDES(pthread_join)
+BELFRY_HIDES(pthread_cancel)
 BELFRY_HIDES(pthread_cond_wait)
 BELFRY_HIDES(pthread_cond_timedwait)
 BELFRY_HIDES(pthread_cond_clockwait)
@@ -143,6 +144,7 @@ int create(SeededScheduler& scheduler, pthread_t* id, const pthread_attr_t* attr
 
 int sleep_on(SeededScheduler& scheduler, pthread_cond_t* condition, pthread_mutex_t* mutex,
              Patience patience) {
+  pthread_testcancel();
   Sleeper sleeper{condition, &scheduler};
   with_objects(true, [&](Objects& all) { all.sleepers.push_back(&sleeper); });
   release(mutex);
@@ -155,6 +157,7 @@ int sleep_on(SeededScheduler& scheduler, pthread_cond_t* condition, pthread_mute
   if (error != 0) return error;
   const int relocked = pthread_mutex_lock(mutex);
   acquire(mutex);
+  pthread_testcancel();
   return relocked != 0 || sleeper.woken.count != 0 ? relocked : ETIMEDOUT;
 }
 
@@ -197,6 +200,15 @@ int pthread_join(pthread_t id, void** result) {
   }
   const int error = real_pthread_join()(id, result);
   if (thread) acquire(&thread->ended);
+  return error;
+}
+
+// A condition may wake its waiters for no reason, and each then sees whether it was the one.
+int pthread_cancel(pthread_t id) {
+  const int error = real_pthread_cancel()(id);
+  with_objects(false, [](Objects& all) {
+    for (Sleeper* sleeper : all.sleepers) sleeper->scheduler->notify(sleeper->woken);
+  });
   return error;
 }
 

@@ -30,6 +30,7 @@ bool sleep_virtually(hal::Scheduler::Duration time) {
   do {
     scheduler->wait(never, 0, std::max(due - scheduler->now(), {}));
   } while (scheduler->now() < due);
+  pthread_testcancel();
   return true;
 }
 

@@ -153,6 +153,13 @@ std::optional<TaskId> Schedule::choose() {
   return chosen;
 }
 
+bool Schedule::has_timer_beyond(Duration time) const {
+  return std::ranges::any_of(std::span(tasks_).first(task_limit_), [&](const Task& task) {
+    return task.state == State::waiting && Duration(task.due) != hal::Scheduler::forever &&
+           Duration(task.due) > now() + time;
+  });
+}
+
 std::string Schedule::describe() const {
   constexpr int most_named = 8;
   std::string names;

@@ -59,6 +59,8 @@ class Schedule {
 
   /// Makes a task the holder. Nothing: no task can ever go on.
   std::optional<TaskId> choose();
+  /// Whether a task sleeps that will wake, but not within `time`.
+  [[nodiscard]] bool has_timer_beyond(Duration time) const;
   /// Lists what the tasks are doing.
   [[nodiscard]] std::string describe() const;
 

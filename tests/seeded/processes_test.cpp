@@ -59,6 +59,8 @@ TEST_CASE("a host's bare spin loop, or one that sleeps, ends and is repeatable")
   check_repeatable("nap", 3, 3 * 3, 2);
 }
 
+TEST_CASE("a sleeping thread can be cancelled") { check_repeatable("cancel", 2, 3 * 3, 1); }
+
 TEST_CASE("a forked child is not scheduled") { check_repeatable("fork", 2, 3 * 3, 1); }
 
 TEST_CASE("what stays outside the seed gets one warning, and the job still ends") {

@@ -108,6 +108,17 @@ void block_on_pipe() {
   if (read(ends[0], &byte, 1) != 1) std::abort();
 }
 
+void cancel_sleeper() {
+  const auto nap = [](void*) -> void* {
+    for (;;) usleep(10);
+  };
+  pthread_t thread{};
+  pthread_create(&thread, nullptr, nap, nullptr);
+  take_ticket("canceller");
+  pthread_cancel(thread);
+  pthread_join(thread, nullptr);
+}
+
 void use_openmp() {
 #pragma omp parallel num_threads(2)
   take_ticket("worker");
@@ -145,6 +156,7 @@ int main(int /*argc*/, char** argv) {
       {"clock", [] { std::ignore = std::chrono::steady_clock::now(); }},
       {"pipe", block_on_pipe},
       {"openmp", use_openmp},
+      {"cancel", cancel_sleeper},
       {"fork", start_child},
   };
   std::printf("PE %s starts\n", std::getenv("BELFRY_RANK"));

@@ -88,6 +88,47 @@ int belfry_checked_spin_unlock(pthread_spinlock_t* lock) {
 int belfry_checked_sem_wait(sem_t* semaphore) { return acquired(semaphore, sem_wait(semaphore)); }
 int belfry_checked_sem_post(sem_t* semaphore) { return sem_post(released(semaphore)); }
 
+int belfry_checked_sem_trywait(sem_t* semaphore) {
+  return acquired(semaphore, sem_trywait(semaphore));
+}
+int belfry_checked_sem_timedwait(sem_t* semaphore, const timespec* deadline) {
+  return acquired(semaphore, sem_timedwait(semaphore, deadline));
+}
+int belfry_checked_mutex_timedlock(pthread_mutex_t* lock, const timespec* deadline) {
+  return acquired(lock, pthread_mutex_timedlock(lock, deadline));
+}
+int belfry_checked_mutex_clocklock(pthread_mutex_t* lock, clockid_t clock,
+                                   const timespec* deadline) {
+  return acquired(lock, pthread_mutex_clocklock(lock, clock, deadline));
+}
+int belfry_checked_rwlock_tryrdlock(pthread_rwlock_t* lock) {
+  return acquired(lock, pthread_rwlock_tryrdlock(lock));
+}
+int belfry_checked_rwlock_trywrlock(pthread_rwlock_t* lock) {
+  return acquired(lock, pthread_rwlock_trywrlock(lock));
+}
+int belfry_checked_spin_trylock(pthread_spinlock_t* lock) {
+  return acquired(lock, pthread_spin_trylock(lock));
+}
+
+// A function's static variable is made once. Later callers only load its guard's first byte.
+int __real___cxa_guard_acquire(void* guard);
+void __real___cxa_guard_release(void* guard);
+
+int __wrap___cxa_guard_acquire(void* guard) {
+  const int must_make = __real___cxa_guard_acquire(guard);
+  if (Reporter* reporter = Reporter::of_program(); reporter != nullptr && must_make == 0)
+    reporter->load(guard, 1, 1, __builtin_return_address(0));
+  return must_make;
+}
+
+void __wrap___cxa_guard_release(void* guard) {
+  using belfry::sim::check::Event;
+  if (Reporter* reporter = Reporter::of_program())
+    reporter->store(guard, 1, 1, Event::value_known | Event::releases, __builtin_return_address(0));
+  __real___cxa_guard_release(guard);
+}
+
 int belfry_checked_once(pthread_once_t* control, void (*routine)()) {
   static thread_local pthread_once_t* current_control = nullptr;
   static thread_local void (*current_routine)() = nullptr;

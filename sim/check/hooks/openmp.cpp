@@ -87,6 +87,13 @@ const char unnamed_section = 0;
     release(object);                                     \
     __real_##end(argument);                              \
   }
+#define TRY_LOCK(name)                    \
+  int __real_##name(void* lock);          \
+  int __wrap_##name(void* lock) {         \
+    const int held = __real_##name(lock); \
+    if (held != 0) acquire(lock);         \
+    return held;                          \
+  }
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
@@ -111,6 +118,10 @@ SECTION(GOMP_atomic_start, GOMP_atomic_end, , , &unnamed_section)
 SECTION(GOMP_ordered_start, GOMP_ordered_end, , , &unnamed_section)
 SECTION(GOMP_critical_name_start, GOMP_critical_name_end, void* name, name, name)
 SECTION(omp_set_lock, omp_unset_lock, void* lock, lock, lock)
+SECTION(omp_set_nest_lock, omp_unset_nest_lock, void* lock, lock, lock)
+
+TRY_LOCK(omp_test_lock)
+TRY_LOCK(omp_test_nest_lock)
 
 // A task runs at once on the thread that makes it, which OpenMP allows.
 using Copy = void (*)(void*, void*);

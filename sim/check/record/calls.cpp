@@ -60,6 +60,10 @@ void Reporter::begin(const Call& call, Callers callers) {
     own = &notes();
     own->callers = callers;
     own->kind = call.kind;
+    own->target = call.pe + 1;
+    const bool polls = call.kind == Call::Kind::get && call.blocking && call.remote.count == 1 &&
+                       call.remote.bytes <= sizeof(std::uint64_t);
+    own->polled = polls ? call.remote : hal::Extent{};
     own->leads = callers == Callers::thread ||
                  (callers == Callers::wave ? hal::lane_id() : hal::thread_in_block()) == 0;
     own->missed.reset();
@@ -104,7 +108,10 @@ void Reporter::report_call(Notes& own, Call call) {
   } else if (own.stack.overlaps(buffer, 1) && own.lent.end == 0) {
     call.local = {};
   }
-  if (may_leave_word_alone(call.update)) {
+  if (call.kind == Call::Kind::fence || call.kind == Call::Kind::quiet) {
+    // A spin loop may have one, which has nothing to do after the first time round.
+    if (!own.spinning) send_idle(own, event, bytes_of(call));
+  } else if (may_leave_word_alone(call.update) || own.polled.first != nullptr) {
     own.spinning = false;
     send_idle(own, event, bytes_of(call));
   } else {
@@ -132,6 +139,10 @@ void Reporter::end(std::uint64_t result) {
     } else {
       send(own, event);
     }
+  }
+  if (own.leads && own.polled.first != nullptr) {
+    const Busy busy;
+    repeats(own, own.polled.first, 0, own.target, nullptr);
   }
   meet(own.callers);
 }

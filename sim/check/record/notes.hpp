@@ -66,6 +66,9 @@ struct Reporter::Notes {
   bool leads = false;
   hal::Call::Kind kind = hal::Call::Kind::other;
   hal::WordUpdate update;
+  std::uint64_t target = 0;  ///< Its PE plus one.
+  /// The one word that it gets, as a loop may do to poll.
+  hal::Extent polled;
   std::uint32_t site = 0;
   std::optional<Refinement> refinement;
   std::optional<Load> missed;

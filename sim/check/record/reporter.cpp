@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "sim/check/record/notes.hpp"
+#include "sim/seeded/scheduler.hpp"
 
 // The linker defines these around the executable's code and variables.
 extern "C" char __executable_start[], _end[];  // NOLINT(readability-identifier-naming)
@@ -169,7 +170,7 @@ bool Reporter::repeats(Notes& own, const volatile void* address, std::uint64_t b
     send_idle(own, {.kind = Kind::repeat,
                     .site = code != nullptr ? site_of(code) : own.site,
                     .a = load.address,
-                    .b = bytes,
+                    .b = bytes | (code == nullptr ? own.target : 0) << 32,
                     .c = value});
   }
   count_step(own);
@@ -179,6 +180,13 @@ bool Reporter::repeats(Notes& own, const volatile void* address, std::uint64_t b
 void Reporter::count_step(Notes& own) {
   const std::uint64_t activity = channel_->activity.load(std::memory_order_relaxed);
   if (std::exchange(own.activity, activity) != activity) own.steps %= steps_in_turn;
+  // Another task's long sleep will end. A short one may be that of another loop like this.
+  constexpr std::uint64_t steps_between_looks = 128;
+  const auto* seeded = dynamic_cast<SeededScheduler*>(
+      own.steps % steps_between_looks == steps_between_looks - 1 ? &hal::scheduler() : nullptr);
+  if (seeded != nullptr && seeded->takes_turns() &&
+      seeded->schedule().has_timer_beyond(std::chrono::milliseconds{20}))
+    own.steps %= steps_in_turn;
   if (++own.steps > channel_->spin_limit && channel_->spin_limit != 0) {
     note_hang(/*certain=*/false);
     end_job_();

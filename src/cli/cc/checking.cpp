@@ -64,7 +64,13 @@ Words checked_link_arguments() {
                            "GOMP_critical_name_end",
                            "omp_set_lock",
                            "omp_unset_lock",
-                           "GOMP_task"}) {
+                           "omp_set_nest_lock",
+                           "omp_unset_nest_lock",
+                           "omp_test_lock",
+                           "omp_test_nest_lock",
+                           "GOMP_task",
+                           "__cxa_guard_acquire",
+                           "__cxa_guard_release"}) {
     wraps += std::string(",--wrap=") + name;
   }
   return {wraps, installation().check_hooks};

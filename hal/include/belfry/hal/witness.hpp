@@ -151,7 +151,7 @@ inline namespace BELFRY_PLATFORM {
 
 #if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
 
-class Announced {
+class [[maybe_unused]] Announced {
  public:
   template <class Describe>
   BELFRY_INLINE Announced(Callers /*callers*/, Describe /*describe*/) {}

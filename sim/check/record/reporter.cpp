@@ -132,6 +132,8 @@ void Reporter::refuse(const char* reason) {
 void Reporter::access(const volatile void* address, std::uint64_t bytes, bool writes,
                       const void* code) {
   constexpr std::uint32_t accesses_in_turn = 256;
+  // Belfry's inline code is instrumented with the program, and uses this just outside its calls.
+  if (number_of(address) - number_of(&hal::current_task()) < sizeof(hal::Task)) return;
   bool gives_way = false;
   {
     const Busy busy;

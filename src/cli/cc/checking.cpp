@@ -73,7 +73,8 @@ Words checked_link_arguments() {
                            "__cxa_guard_release"}) {
     wraps += std::string(",--wrap=") + name;
   }
-  return {wraps, installation().check_hooks};
+  // The library, which comes later, needs these whether or not the program does.
+  return {wraps, "-Wl,-u,__wrap___cxa_guard_acquire", installation().check_hooks};
 }
 
 }  // namespace belfry::cli::driver

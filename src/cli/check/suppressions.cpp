@@ -4,10 +4,10 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <utility>
 #include <filesystem>
 #include <fstream>
 #include <system_error>
+#include <utility>
 
 #include <belfry/hal/error.hpp>
 

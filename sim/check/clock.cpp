@@ -39,16 +39,14 @@ Entries merge(const Entries& entries, std::span<const Epoch> epochs) {
     if (order >= 0) ++theirs;
 
     const ClockId& id = next.id;
-    if (id.kernel == 0) {
-      stream = next;
-    } else if (stream.id.owner == id.owner && stream.time > id.kernel) {
-      continue;
-    } else if (id.lane == 0) {
-      block = next;
-    } else if (block.id == ClockId{id.owner, id.kernel, id.block, 0} &&
-               block.time > next.time >> 32) {
-      continue;
-    }
+    if (id.kernel == 0) stream = next;
+    if (id.kernel != 0 && id.lane == 0) block = next;
+    const bool kernel_is_over =
+        id.kernel != 0 && stream.id.owner == id.owner && stream.time > id.kernel;
+    const bool barrier_is_past = id.lane != 0 &&
+                                 block.id == ClockId{id.owner, id.kernel, id.block, 0} &&
+                                 block.time > next.time >> 32;
+    if (kernel_is_over || barrier_is_past) continue;
     merged.push_back(next);
     changed = changed || news;
   }

@@ -59,8 +59,9 @@ void Flags::update(const Place& place, const hal::WordUpdate& update,
   word.last_writer = origin;
   if (word.open.size() >= (update.kind == Kind::add ? most_open_adds : most_open_others)) {
     // Half at a time, so that this is seldom needed.
-    std::size_t excess = word.open.size() / 2;
-    settle(word, [&](const Update&) { return excess != 0 && excess-- != 0; });
+    const std::size_t excess = word.open.size() / 2;
+    std::size_t index = 0;
+    settle(word, [&](const Update&) { return index++ < excess; });
   }
   word.open.push_back({update.kind, update.operand, update.expected, operation});
 }
@@ -190,7 +191,9 @@ void Flags::settle_sum(Word& word, std::uint64_t value, const Origin& origin,
   }
   auto next = needed.begin();
   settle(word, [&](const Update& update) {
-    return next != needed.end() && *next == update.operation.get() && ++next != needed.begin();
+    if (next == needed.end() || *next != update.operation.get()) return false;
+    ++next;
+    return true;
   });
 }
 

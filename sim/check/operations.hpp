@@ -81,9 +81,9 @@ class Operations {
   explicit Operations(Threads& threads) : threads_(&threads) {}
 
   OperationPointer issue(Thread& thread, const hal::Call& call);
-  /// `target` may be every PE.
-  void fence(Thread& thread, const void* context, int target);
-  void quiet(Thread& thread, const void* context, int target);
+  /// `address` is the context's, and `target` may be every PE.
+  void fence(Thread& thread, const void* address, int target);
+  void quiet(Thread& thread, const void* address, int target);
   /// The operation has been seen to land, and so has all that was fenced before it. Gives what a
   /// clock must cover to know that.
   Epoch land(Operation& operation);

@@ -62,7 +62,8 @@ std::string bare_name(const std::string& function) {
     const char c = function[i];
     if (c == '(' && depth == 0) break;
     if (c == '<') ++depth;
-    if (depth == 0) name = c == ' ' ? "" : name + c;
+    if (depth == 0) name += c;
+    if (depth == 0 && c == ' ') name.clear();
     if (c == '>') --depth;
   }
   return name == "??" ? "" : name;

@@ -24,7 +24,7 @@ bool releases(int order) {
 template <class T>
 T load(const volatile T* word, const void* code) {
   Reporter* reporter = Reporter::of_program();
-  if (reporter != nullptr) reporter->before_load();
+  if (reporter != nullptr) Reporter::before_load();
   const T value = __atomic_load_n(word, __ATOMIC_SEQ_CST);
   if (reporter != nullptr) reporter->load(word, sizeof(T), value, code);
   return value;
@@ -48,7 +48,7 @@ void store(volatile T* word, T value, int order, const void* code) {
 template <class T>
 T modify(volatile T* word, int order, const void* code, auto change) {
   Reporter* reporter = Reporter::of_program();
-  if (reporter != nullptr) reporter->before_load();
+  if (reporter != nullptr) Reporter::before_load();
   T old = __atomic_load_n(word, __ATOMIC_SEQ_CST);
   for (;;) {
     const T next = static_cast<T>(change(old));

@@ -35,7 +35,7 @@ class Reporter final : public hal::Witness {
   // For the hooks. `code` is the address that the hook returns to; null asks for the whole stack.
   void access(const volatile void* address, std::uint64_t bytes, bool writes, const void* code);
   /// Call it before a volatile or atomic load, since other tasks may run here.
-  void before_load();
+  static void before_load();
   void load(const volatile void* address, std::uint64_t bytes, std::uint64_t value,
             const void* code);
   void store(const volatile void* address, std::uint64_t bytes, std::uint64_t value,

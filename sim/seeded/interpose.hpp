@@ -15,13 +15,17 @@
 
 /// Declares `real_NAME()`, which gives the definition that ours hides. A sanitizer that is linked
 /// statically has one of its own, which must not be skipped.
+///
+/// It is looked up as the program loads. Later, dlsym() would discard the program's dlerror(), and
+/// the caller could be a signal handler, or the checker's free() inside another dlsym().
 #define BELFRY_HIDES(name)                                                \
   extern "C" [[gnu::weak]] void __interceptor_##name();                   \
   static auto real_##name() {                                             \
     static constinit std::atomic<void*> found{nullptr};                   \
     return reinterpret_cast<decltype(&name)>(                             \
         ::belfry::sim::find_hidden(found, #name, &__interceptor_##name)); \
-  }
+  }                                                                       \
+  [[gnu::constructor(101)]] static void find_##name() { real_##name(); }
 
 namespace belfry::sim {
 

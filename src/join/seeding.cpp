@@ -151,7 +151,8 @@ void enter(hal::Mapping memory, int rank) {
   active->watch_this_task();
 }
 
-[[gnu::constructor(101)]] void enter_launchers_schedule() {
+/// It follows the look-ups of interpose.hpp.
+[[gnu::constructor(102)]] void enter_launchers_schedule() {
   const std::ios_base::Init streams;  // Ending the job flushes them.
   try {
     std::optional<hal::Mapping> offered = take_shared(launch::schedule_variable, mapped_bytes);

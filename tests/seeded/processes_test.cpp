@@ -112,6 +112,12 @@ TEST_CASE("settings that need the simulator refuse another NIC, before any PE st
   check_failure(run_process(seeded(-1, "race")), 2, {"--seed", "whole number"});
 }
 
+TEST_CASE("the C library's functions are not looked up while the program runs") {
+  const ProcessResult result = run_process(job(1, {"--seed", "1", SEEDED_PE, "dlerror"}));
+  check_success(result);
+  CHECK(contains(result.out, "dlerror is kept"));
+}
+
 #ifdef MPI_PE
 TEST_CASE("a program that starts MPI is refused by name") {
   for (const int pes : {1, 2}) {

@@ -1,4 +1,5 @@
 // An OpenSHMEM program that knows nothing of seeds. Its argument names what it does.
+#include <dlfcn.h>
 #include <hip/hip_runtime.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -135,6 +136,15 @@ void start_child() {
   std::printf("child gave %d\n", WEXITSTATUS(status));
 }
 
+/// A look-up between the failure and dlerror() would clear it.
+void fail_a_look_up() {
+  const bool missing = dlsym(RTLD_DEFAULT, "no such function") == nullptr;
+  std::thread(use_threads).join();
+  sched_yield();
+  sleep(0);
+  std::printf("dlerror is %s\n", missing && dlerror() != nullptr ? "kept" : "lost");
+}
+
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
@@ -157,6 +167,7 @@ int main(int /*argc*/, char** argv) {
       {"pipe", block_on_pipe},
       {"openmp", use_openmp},
       {"cancel", cancel_sleeper},
+      {"dlerror", fail_a_look_up},
       {"fork", start_child},
   };
   std::printf("PE %s starts\n", std::getenv("BELFRY_RANK"));

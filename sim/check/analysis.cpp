@@ -28,8 +28,6 @@ void Analysis::take(const Event& event, std::span<const std::byte> payload) {
     case Kind::process:
       memory_.add_process(event, std::string(text_in(payload)));
       sites_.resize(std::max<std::size_t>(sites_.size(), event.pe + 1), {0});
-      ++processes_;
-      instrumented_ += event.flags;
       break;
     case Kind::site:
       sites_.at(event.pe).push_back(findings_.sources().intern(text_in(payload)));

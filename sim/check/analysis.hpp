@@ -21,10 +21,6 @@ class Analysis {
   void take(const Event& event, std::span<const std::byte> payload);
 
   [[nodiscard]] const Findings& findings() const { return findings_; }
-  /// How many processes have reported, and how many of those were built with --check.
-  [[nodiscard]] int processes() const { return processes_; }
-  [[nodiscard]] int instrumented() const { return instrumented_; }
-  [[nodiscard]] std::uint64_t calls() const { return calls_; }
 
  private:
   /// A call that has yet to return.
@@ -74,9 +70,6 @@ class Analysis {
   std::vector<std::vector<SiteId>> sites_;  ///< By PE, and then by its own number.
   std::unordered_map<const Thread*, OpenCall> open_calls_;
   std::map<Place, Lock> locks_;
-  int processes_ = 0;
-  int instrumented_ = 0;
-  std::uint64_t calls_ = 0;
 };
 
 }  // namespace belfry::sim::check

@@ -63,7 +63,6 @@ std::optional<Place> Analysis::check_remote(const Extent& extent, const Origin& 
 
 void Analysis::begin_call(Thread& thread, const Call& call, const Event& event,
                           const Origin& origin) {
-  ++calls_;
   OpenCall open{call, origin, nullptr};
   switch (call.kind) {
     case Call::Kind::fence: operations_.fence(thread, call.context, call.pe); return;

@@ -27,6 +27,8 @@ class Channel {
   std::uint64_t spin_limit;
   /// Counts the events that could end somebody's spin.
   alignas(64) std::atomic<std::uint64_t> activity;
+  /// How many jobs there have been besides the launcher's.
+  std::atomic<std::uint32_t> clusters;
 
  private:
   static constexpr std::size_t capacity = std::size_t{4} << 20;

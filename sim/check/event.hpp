@@ -35,6 +35,7 @@ struct Event {
     repeat,    ///< Address, bytes below the word's PE plus one, value: it has loaded that again.
     refusal,   ///< Payload: the reason.
     hang,      ///< Flags: whether it is certain.
+    job_end,
   };
 
   enum StoreFlags : std::uint8_t { value_known = 1, releases = 2, modifies = 4, is_volatile = 8 };
@@ -42,8 +43,9 @@ struct Event {
   Kind kind;
   std::uint8_t flags = 0;
   std::uint16_t payload_bytes = 0;
-  std::uint32_t pe = 0;
-  /// These two are numbered from 1 in each process, and defined before their first use.
+  std::uint16_t pe = 0;
+  std::uint16_t job = 0;  ///< 0 is the launcher's.
+  /// These two are numbered from 1 in each PE, and defined before their first use.
   std::uint32_t thread = 0;
   std::uint32_t site = 0;
   std::uint64_t a = 0;

@@ -12,15 +12,15 @@
 namespace belfry {
 namespace {
 
+using sim::check::Channel;
+using sim::check::Event;
+using sim::check::Reporter;
+
 struct Reporting {
   hal::Mapping memory;
-  sim::check::Reporter reporter;
-
-  Reporting(hal::Mapping shared, int rank, void (*end_job)(const char*))
-      : memory(std::move(shared)),
-        reporter(*reinterpret_cast<sim::check::Channel*>(memory.data()), rank,
-                 [end_job] { end_job("a thread has spun for long with nothing else happening"); }) {
-  }
+  std::function<void()> end_spin;
+  Channel& channel = *reinterpret_cast<Channel*>(memory.data());
+  std::optional<Reporter> reporter{};
 };
 
 /// Never destroyed: exit handlers are checked too.
@@ -29,18 +29,36 @@ constinit Reporting* reporting = nullptr;
 }  // namespace
 
 void start_reporting(int rank, void (*end_job)(const char*)) {
-  std::optional<hal::Mapping> memory =
-      take_shared(launch::checker_variable, sizeof(sim::check::Channel));
+  std::optional<hal::Mapping> memory = take_shared(launch::checker_variable, sizeof(Channel));
   if (!memory) return;
-  reporting = new Reporting(std::move(*memory), rank, end_job);
-  hal::current_task().witness = &reporting->reporter;
+  reporting = new Reporting{std::move(*memory), [end_job] {
+                              end_job("a thread has spun for long with nothing else happening");
+                            }};
+  hal::current_task().witness =
+      &reporting->reporter.emplace(reporting->channel, 0, rank, reporting->end_spin);
   pthread_atfork(nullptr, nullptr, [] { hal::current_task().witness = nullptr; });
 }
 
 void report_hang() {
-  if (reporting != nullptr) reporting->reporter.note_hang(/*certain=*/true);
+  if (reporting != nullptr) reporting->reporter->note_hang(/*certain=*/true);
 }
 
 bool is_being_checked() { return reporting != nullptr; }
+
+ClusterWitnesses::ClusterWitnesses(int n_pes) {
+  if (reporting == nullptr) return;
+  job_ = static_cast<std::uint16_t>(reporting->channel.clusters++ % UINT16_MAX + 1);
+  for (int pe = 0; pe < n_pes; ++pe) {
+    all_.push_back(std::make_unique<Reporter>(reporting->channel, job_, pe, reporting->end_spin));
+  }
+}
+
+ClusterWitnesses::~ClusterWitnesses() {
+  if (job_ != 0) reporting->channel.send({.kind = Event::Kind::job_end, .job = job_}, {});
+}
+
+void ClusterWitnesses::report_hang() const {
+  if (job_ != 0) reporting->channel.send({.kind = Event::Kind::hang, .flags = 1, .job = job_}, {});
+}
 
 }  // namespace belfry

@@ -1,7 +1,12 @@
 // Puts the PEs of a job under `belfry check`.
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <string_view>
+#include <vector>
+
+#include <belfry/hal/witness.hpp>
 
 namespace belfry {
 
@@ -13,5 +18,21 @@ void start_reporting(int rank, void (*end_job)(const char* cause));
 /// Tells `belfry check`, if it is listening, that every task waits for ever.
 void report_hang();
 bool is_being_checked();
+
+/// The witnesses of one run of a Cluster. There are none unless the process is being checked.
+class ClusterWitnesses {
+ public:
+  explicit ClusterWitnesses(int n_pes);
+  ~ClusterWitnesses();
+  ClusterWitnesses(const ClusterWitnesses&) = delete;
+  ClusterWitnesses& operator=(const ClusterWitnesses&) = delete;
+
+  [[nodiscard]] hal::Witness* of(int pe) const { return all_.empty() ? nullptr : all_[pe].get(); }
+  void report_hang() const;
+
+ private:
+  std::uint16_t job_ = 0;
+  std::vector<std::unique_ptr<hal::Witness>> all_;
+};
 
 }  // namespace belfry

@@ -4,6 +4,7 @@
 #include <exception>
 #include <mutex>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include <belfry/cluster.hpp>
@@ -14,6 +15,7 @@
 #include "sim/nic.hpp"
 #include "sim/seeded/scheduler.hpp"
 #include "sim/seeded/watchdog.hpp"
+#include "src/join/checking.hpp"
 #include "src/join/simulation.hpp"
 #include "src/launch/ending.hpp"
 #include "src/launch/meeting.hpp"
@@ -31,6 +33,12 @@ struct Member {
   std::optional<HostRuntime> runtime;
   std::unique_ptr<hal::executor::Machine> machine;
 };
+
+/// A checked job needs a seed. One that has none of its own takes the checker's.
+Settings seeded_if_checked(Settings settings) {
+  if (!settings.seed && is_being_checked()) settings.seed = Settings::from_environment().seed;
+  return settings;
+}
 
 }  // namespace
 
@@ -51,11 +59,13 @@ class HostCluster::State {
   void run(const Body& body) {
     const hal::Processor gpu{gpu_, gpu_ == nullptr ? 0 : gpu_->current_device()};
     Meeting meeting(size_, [this] { stop_members(); });
+    if (is_being_checked() && gpu.is_real_gpu()) throw Error(std::string(uncheckable_gpu));
+    const ClusterWitnesses witnesses(size_);
     if (settings_.seed && gpu.is_real_gpu()) sim::warn_of_real_gpu();
     if (settings_.seed && !gpu.is_real_gpu()) {
-      run_seeded(meeting, gpu, body);
+      run_seeded(meeting, witnesses, gpu, body);
     } else {
-      run_members(meeting, gpu, body);
+      run_members(meeting, witnesses, gpu, body);
     }
     meeting.rethrow_cause();
   }
@@ -79,10 +89,14 @@ class HostCluster::State {
   }
 
   /// The caller stays outside the schedule, and a thread that starts afresh is its first task.
-  void run_seeded(Meeting& meeting, const hal::Processor& gpu, const Body& body) {
+  void run_seeded(Meeting& meeting, const ClusterWitnesses& witnesses, const hal::Processor& gpu,
+                  const Body& body) {
     const auto seeded = std::make_shared<sim::SeededScheduler>(
         sim::SeededScheduler::make_schedule(*settings_.seed, 1, 0), 0,
-        [&](const std::string& cause) { meeting.end(std::make_exception_ptr(Error(cause))); });
+        [&](const std::string& cause) {
+          witnesses.report_hang();
+          meeting.end(std::make_exception_ptr(Error(cause)));
+        });
     const sim::Watchdog watchdog(*seeded);
     std::exception_ptr failure;
     hal::free_running()
@@ -90,7 +104,7 @@ class HostCluster::State {
                [&] {
                  seeded->enter(0);
                  try {
-                   run_members(meeting, gpu, body);
+                   run_members(meeting, witnesses, gpu, body);
                  } catch (...) {
                    failure = std::current_exception();
                  }
@@ -102,7 +116,8 @@ class HostCluster::State {
     if (failure) std::rethrow_exception(failure);
   }
 
-  void run_members(Meeting& meeting, const hal::Processor& gpu, const Body& body) {
+  void run_members(Meeting& meeting, const ClusterWitnesses& witnesses, const hal::Processor& gpu,
+                   const Body& body) {
     // A PE may touch any other until it has stopped, so all are made first and destroyed last.
     const std::unique_ptr<State, void (*)(State*)> cleanup(this, [](State* s) { s->dismiss(); });
     members_ = std::vector<Member>(size_);
@@ -114,7 +129,8 @@ class HostCluster::State {
     try {
       for (Member& member : members_) {
         const hal::TaskLocals locals{.scheduler = hal::current_task().scheduler,
-                                     .machine = member.machine.get()};
+                                     .machine = member.machine.get(),
+                                     .witness = witnesses.of(static_cast<int>(tasks.size()))};
         tasks.push_back(hal::scheduler().spawn(fmt::format("belfry-pe-{}", tasks.size()), locals,
                                                [&] { run_member(member, meeting, body); }));
       }
@@ -159,6 +175,8 @@ class HostCluster::State {
       // If this is JobFailed, the job has its cause already.
       meeting.end(std::current_exception());
     }
+    if (hal::Witness* witness = std::exchange(hal::current_task().witness, nullptr))
+      witness->end_thread();
   }
 
   std::unique_ptr<launch::Alarm> time_limit(Meeting& meeting) const {
@@ -211,7 +229,8 @@ class HostCluster::State {
 
 HostCluster::HostCluster(int n_pes, const Settings& settings, const sim::Options& options,
                          const hal::GpuCalls* gpu)
-    : state_(std::make_unique<State>(n_pes, Simulation(settings, options), gpu)) {}
+    : state_(
+          std::make_unique<State>(n_pes, Simulation(seeded_if_checked(settings), options), gpu)) {}
 
 HostCluster::~HostCluster() = default;
 

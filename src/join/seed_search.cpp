@@ -6,6 +6,8 @@
 #include <belfry/hal/error.hpp>
 #include <belfry/testing.hpp>
 
+#include "src/join/checking.hpp"
+
 namespace belfry {
 
 std::ostream& operator<<(std::ostream& out, const SeedSearch& search) {
@@ -18,7 +20,8 @@ SeedSearch detail::search_seeds(std::uint64_t seeds, Settings settings,
                                 const std::function<void(const Settings&)>& run) {
   if (seeds == 0) throw Error("a search of 0 seeds would test nothing; give 1 or more");
   const Settings environment = Settings::from_environment();
-  if (environment.seed) {
+  // The checker sets the variable too, but must not change what the program does.
+  if (environment.seed && !is_being_checked()) {
     seeds = 1;
     settings.seed = environment.seed;
     settings.wire = settings.wire || environment.wire;

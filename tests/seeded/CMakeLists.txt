@@ -28,10 +28,7 @@ if(TARGET launched_mpi_pe)
   add_dependencies(seeded_test launched_mpi_pe)
 endif()
 
-belfry_kernel_program(seed_example CPU_ONLY ${PROJECT_SOURCE_DIR}/docs/examples/seed_test.hip)
-target_compile_options(seed_example PRIVATE -O0 -g1)
 if(BELFRY_GPU STREQUAL cpu)
-  add_test(NAME seed_example COMMAND seed_example)
   add_test(NAME conformance.seeded COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/sweep.sh ${PROJECT_BINARY_DIR} 2 1)
 endif()
 

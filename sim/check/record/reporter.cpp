@@ -34,16 +34,18 @@ std::string own_path() { return std::filesystem::read_symlink("/proc/self/exe");
 
 }  // namespace
 
-Reporter::Reporter(Channel& channel, int pe, std::function<void()> end_job)
-    : channel_(&channel), pe_(pe), end_job_(std::move(end_job)) {
+Reporter::Reporter(Channel& channel, std::uint16_t job, int pe, std::function<void()> end_job)
+    : channel_(&channel),
+      job_(job),
+      pe_(static_cast<std::uint16_t>(pe)),
+      end_job_(std::move(end_job)) {
   const Busy busy;
-  channel.send({.kind = Kind::process,
-                .flags = instrumented,
-                .pe = pe_,
-                .a = _r_debug.r_map->l_addr,
-                .b = number_of(__executable_start),
-                .c = number_of(_end)},
-               text_of(own_path()));
+  send_for_pe({.kind = Kind::process,
+               .flags = instrumented,
+               .a = _r_debug.r_map->l_addr,
+               .b = number_of(__executable_start),
+               .c = number_of(_end)},
+              text_of(own_path()));
 }
 
 Reporter::Notes& Reporter::notes(hal::Task& task) {
@@ -69,10 +71,15 @@ Reporter::Notes& Reporter::notes(hal::Task& task) {
   return *made;
 }
 
-void Reporter::send_idle(const Notes& from, Event event, std::span<const std::byte> payload) {
+void Reporter::send_for_pe(Event event, std::span<const std::byte> payload) {
+  event.job = job_;
   event.pe = pe_;
-  event.thread = from.id;
   channel_->send(event, payload);
+}
+
+void Reporter::send_idle(const Notes& from, Event event, std::span<const std::byte> payload) {
+  event.thread = from.id;
+  send_for_pe(event, payload);
 }
 
 void Reporter::send(Notes& from, Event event, std::span<const std::byte> payload) {
@@ -114,15 +121,13 @@ std::uint32_t Reporter::define_site(std::span<void* const> frames) {
                          *module->l_name != '\0' ? module->l_name : own_path());
   }
   const auto site = static_cast<std::uint32_t>(sites_.size());
-  channel_->send({.kind = Kind::site, .pe = pe_, .site = site}, text_of(lines));
+  send_for_pe({.kind = Kind::site, .site = site}, text_of(lines));
   return site;
 }
 
 void Reporter::note_instrumented() { instrumented = true; }
 
-void Reporter::note_hang(bool certain) {
-  channel_->send({.kind = Kind::hang, .flags = certain, .pe = pe_}, {});
-}
+void Reporter::note_hang(bool certain) { send_for_pe({.kind = Kind::hang, .flags = certain}); }
 
 void Reporter::refuse(const char* reason) {
   const Busy busy;

@@ -19,7 +19,7 @@ namespace belfry::sim::check {
 class Reporter final : public hal::Witness {
  public:
   /// `end_job` is called for a probable hang, and does not return.
-  Reporter(Channel& channel, int pe, std::function<void()> end_job);
+  Reporter(Channel& channel, std::uint16_t job, int pe, std::function<void()> end_job);
 
   /// The calling task's, if it is running the program's own code.
   static Reporter* of_program() {
@@ -64,6 +64,7 @@ class Reporter final : public hal::Witness {
   class Busy;
 
   Notes& notes(hal::Task& task = hal::current_task());
+  void send_for_pe(Event event, std::span<const std::byte> payload = {});
   void send(Notes& from, Event event, std::span<const std::byte> payload = {});
   /// The same for an event that could not end another thread's spin.
   void send_idle(const Notes& from, Event event, std::span<const std::byte> payload = {});
@@ -76,7 +77,8 @@ class Reporter final : public hal::Witness {
   std::uint32_t define_site(std::span<void* const> frames);
 
   Channel* channel_;
-  std::uint32_t pe_;
+  std::uint16_t job_;
+  std::uint16_t pe_;
   std::function<void()> end_job_;
   std::atomic<std::uint32_t> threads_{0};
   std::mutex sites_mutex_;

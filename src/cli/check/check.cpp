@@ -16,8 +16,8 @@
 #include <belfry/hal/error.hpp>
 
 #include "hal/scheduler.hpp"
-#include "sim/check/analysis.hpp"
 #include "sim/check/channel.hpp"
+#include "sim/check/jobs.hpp"
 #include "src/cli/cc/installation.hpp"
 #include "src/cli/check/report.hpp"
 #include "src/join/checking.hpp"
@@ -31,9 +31,9 @@ namespace {
 
 using namespace std::chrono_literals;
 using launch::checked;
-using sim::check::Analysis;
 using sim::check::Channel;
 using sim::check::Finding;
+using sim::check::Jobs;
 
 /// The folders above the public headers hold the rest of Belfry's source.
 std::vector<std::string> own_folders() {
@@ -69,14 +69,13 @@ class Run {
   Run& operator=(const Run&) = delete;
 
   /// Gives the job's status. `tick` is called now and then.
-  int follow(Analysis& analysis, const std::function<void()>& tick) {
-    const auto take = [&](const auto& event, auto payload) { analysis.take(event, payload); };
+  int follow(Jobs& jobs, const std::function<void()>& tick) {
+    const auto take = [&](const auto& event, auto payload) { jobs.take(event, payload); };
     int status = 0;
     bool stopped = false;
     while (waitpid(launcher_, &status, WNOHANG) == 0) {
       if (!channel().receive(take)) launch::sleep_for(1ms);
-      if (analysis.findings().explain_an_end() && !std::exchange(stopped, true))
-        kill(launcher_, SIGTERM);
+      if (jobs.totals().explain_an_end && !std::exchange(stopped, true)) kill(launcher_, SIGTERM);
       tick();
     }
     launcher_ = 0;
@@ -142,29 +141,29 @@ int check(const CheckRequest& request) {
   std::uint64_t done = 0;
   for (bool hangs = false; done < request.seeds && !hangs; ++done) {
     const std::uint64_t seed = first + done;
-    Analysis analysis(sources);
+    Jobs jobs(sources);
     Run run(request, seed);
-    const int status = run.follow(analysis, [&] {
+    const int status = run.follow(jobs, [&] {
       if (hal::scheduler().now() < next_progress) return;
       next_progress = hal::scheduler().now() + interval;
       fmt::print(stderr, "belfry: schedule {} of {}, after {} calls; findings so far: {}\n",
-                 done + 1, request.seeds, analysis.calls(), report.size());
+                 done + 1, request.seeds, jobs.totals().calls, report.size());
     });
     const std::string output = run.last_output();
     if (output.find(uncheckable_gpu) != std::string::npos)
       throw Error(std::string(uncheckable_gpu));
-    if (analysis.processes() == 0) {
+    if (jobs.totals().pes == 0) {
       throw Error(status != 0
                       ? cause_in(output)
                       : fmt::format("'{}' does not use Belfry; build it with `belfry cc --check`",
                                     request.job.command.front()));
     }
-    sees_accesses = sees_accesses && analysis.instrumented() == analysis.processes();
-    for (const Finding& finding : analysis.findings().all()) {
+    sees_accesses = sees_accesses && jobs.totals().instrumented == jobs.totals().pes;
+    for (const Finding& finding : jobs.findings()) {
       // Each further seed would spin for as long.
       hangs = report.add(finding, seed) && finding.kind == Finding::Class::probable_hang;
     }
-    if (status != 0 && !analysis.findings().explain_an_end()) {
+    if (status != 0 && !jobs.totals().explain_an_end) {
       const Finding failure{Finding::Class::failure, fmt::format("the job ended with status {}: {}",
                                                                  status, cause_in(output))};
       if (report.add(failure, seed))

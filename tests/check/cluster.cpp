@@ -1,0 +1,16 @@
+// Runs a correct Cluster with no seed, and then one with the mistake that its argument names.
+#include <string_view>
+
+#include <belfry/cluster.hpp>
+
+int main(int /*argc*/, char** argv) {
+  for (const std::string_view mistake : {"none", static_cast<const char*>(argv[1])}) {
+    belfry::Cluster(3).run([&](belfry::Runtime& runtime) {
+      auto* words = runtime.allocate<long>(3);
+      const belfry::Context context = runtime.context();
+      context.p(words + (mistake == "race" ? 0 : runtime.my_pe()), runtime.my_pe() + 1L, 0);
+      if (mistake == "hang") context.wait_until(words, belfry::Cmp::eq, 9L);
+      context.barrier();
+    });
+  }
+}

@@ -46,6 +46,7 @@ class Pe final : public hal::FaultHandler {
   void stop();
 
   [[nodiscard]] Placement placement() const { return topology_.placement; }
+  [[nodiscard]] const Topology& topology() const { return topology_; }
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] hal::Nic& nic() const { return *nic_; }
   [[nodiscard]] ContextHandle default_context() const;

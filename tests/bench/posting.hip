@@ -12,10 +12,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
-#include <exception>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +24,8 @@
 #include "hal/decoder.hpp"
 #include "hal/memory.hpp"
 #include "src/send_queues.hpp"
+#include "tests/bench/gpu.hpp"
+#include "tests/bench/suites.hpp"
 
 namespace belfry::bench {
 namespace {
@@ -76,12 +75,6 @@ __global__ void post_puts(Context context, std::uint64_t* heap, Load load) {
   }
 }
 
-void require(bool holds, const char* failure) {
-  if (!holds) throw Error(failure);
-}
-
-void check(hipError_t status) { require(status == hipSuccess, hipGetErrorString(status)); }
-
 constexpr std::uint64_t heap_address = std::uint64_t{1} << 44;
 constexpr std::uint32_t first_key = 0x1000;
 constexpr std::uint32_t first_number = 0x40;
@@ -110,24 +103,16 @@ class Rig {
     make_state();
   }
 
-  /// Gives the milliseconds that the kernel took.
-  float launch(Call call, const Load& load) {
+  /// Gives the seconds that the kernel took.
+  double launch(Call call, const Load& load) {
     before_ = queues_->progress();
-    std::array<hipEvent_t, 2> events{};
-    for (hipEvent_t& event : events) check(hipEventCreate(&event));
     const auto kernel = call == Call::p ? post_puts<Call::p> : post_puts<Call::put_nbi>;
-    const Context context({nullptr, context_.data()});
-    check(hipEventRecord(events[0], nullptr));
-    hipLaunchKernelGGL(kernel, dim3(load.blocks), dim3(load.threads), 0, nullptr, context,
-                       heap_.data(), load);
-    check(hipEventRecord(events[1], nullptr));
-    check(hipGetLastError());
-    check(hipEventSynchronize(events[1]));
-    float milliseconds = 0;
-    check(hipEventElapsedTime(&milliseconds, events[0], events[1]));
-    for (hipEvent_t event : events) check(hipEventDestroy(event));
+    const double seconds = stream_.seconds_of([&](hipStream_t stream) {
+      hipLaunchKernelGGL(kernel, dim3(load.blocks), dim3(load.threads), 0, stream,
+                         Context({nullptr, context_.data()}), heap_.data(), load);
+    });
     check_counts(load);
-    return milliseconds;
+    return seconds;
   }
 
   /// Decodes the last lap of what the last launch posted. If `exact`, that was all of it.
@@ -158,14 +143,14 @@ class Rig {
     }
   }
 
-  [[nodiscard]] double wqes_per_doorbell() const {
+  [[nodiscard]] double doorbells_per_wqe() const {
     double wqes = 0;
     double doorbells = 0;
     for (const SendQueues::Progress& queue : queues_->progress()) {
       wqes += queue.reserved.slot();
       doorbells += static_cast<double>(queue.doorbells);
     }
-    return wqes / doorbells;
+    return doorbells / wqes;
   }
 
  private:
@@ -269,6 +254,7 @@ class Rig {
   }
 
   hal::Processor gpu_;
+  TimedStream stream_;
   std::uint32_t depth_;
   hal::DeviceArray<mlx5::Segment> rings_;
   hal::DeviceArray<mlx5::Cqe> completions_;
@@ -291,39 +277,27 @@ Load within_one_lap(Load load, std::uint32_t depth) {
   return load;
 }
 
-/// Prints the median rate, and the WQEs for each doorbell in one more launch that counts them.
-void measure(const hal::Processor& gpu, Call call, const Load& load, std::uint32_t depth) {
+/// Million puts a second.
+double rate_of(const Report& report, const hal::Processor& gpu, Call call, const Load& load,
+               std::uint32_t depth) {
   Rig rig(gpu, load, depth, /*count_doorbells=*/false);
-  rig.launch(call, load);
-  std::array<float, 5> milliseconds{};
-  for (float& each : milliseconds) each = rig.launch(call, load);
+  const double seconds = median_of(report, [&] { return rig.launch(call, load); });
   rig.check_rings(load, /*exact=*/false);
   const Load lap = within_one_lap(load, depth);
   rig.launch(call, lap);
   rig.check_rings(lap, /*exact=*/true);
-
-  Rig counting(gpu, load, depth, /*count_doorbells=*/true);
-  counting.launch(call, load);
-
-  std::sort(milliseconds.begin(), milliseconds.end());
   const unsigned posters = load.all_threads() / (load.pattern == Pattern::every_other_lane ? 2 : 1);
-  std::printf(" %10.2f %9.1f", 1e-3 * posters * load.rounds / milliseconds[milliseconds.size() / 2],
-              counting.wqes_per_doorbell());
+  return 1e-6 * posters * load.rounds / seconds;
 }
 
-void run() {
+}  // namespace
+
+void measure_posting(Report& report) {
   const hal::Processor gpu{&hal::gpu_calls(), 0};
   const bool real = gpu.is_real_gpu();
   const std::uint32_t depth = real ? 32768 : 1024;
-  hipDeviceProp_t device{};
-  check(hipGetDeviceProperties(&device, gpu.device));
-  std::printf("The cost of posting 8-byte puts, not a network rate. %s, rings of %u slots.\n\n",
-              static_cast<const char*>(device.name), depth);
-  std::printf("%-38s %20s %20s\n", "", "put_nbi", "p");
-  std::printf("%-30s %7s %10s %9s %10s %9s\n", "Blocks x threads", "Rounds", "M puts/s", "WQE/bell",
-              "M puts/s", "WQE/bell");
-
-  constexpr std::array names{"one queue", "a queue per block", "lanes over 7 peers",
+  report.begin("posting", gpu_name() + ", 8 B put_nbi with no NIC, so not a network rate");
+  constexpr std::array names{"one queue", "a queue for each block", "lanes over 7 peers",
                              "every other lane"};
   for (Load load :
        {Load{1, 1, Pattern::one_queue}, Load{1, 32, Pattern::one_queue},
@@ -333,25 +307,16 @@ void run() {
     if (!real) load.blocks = std::min(load.blocks, load.blocks > 16 ? 5U : 2U);
     // A wave makes one group a round on each of its queues, so this uses half of the cells.
     const unsigned waves = (load.sharers() + 31) / 32;
-    load.rounds = std::min(depth / waves, real ? 1024U : 3U);
-    std::printf("%3u x %3u, %-19s %7u", load.blocks, load.threads,
-                names.at(static_cast<std::size_t>(load.pattern)), load.rounds);
-    for (const Call call : {Call::put_nbi, Call::p}) measure(gpu, call, load, depth);
-    std::printf("\n");
-    std::fflush(stdout);
+    load.rounds = report.rounds(std::min(depth / waves, real ? 1024U : 3U));
+    Rig counting(gpu, load, depth, /*count_doorbells=*/true);
+    counting.launch(Call::put_nbi, load);
+    report.add({names.at(static_cast<std::size_t>(load.pattern)),
+                rate_of(report, gpu, Call::put_nbi, load, depth),
+                "M/s",
+                {{"threads", load.all_threads()},
+                 {"p", rate_of(report, gpu, Call::p, load, depth)},
+                 {"doorbells/op", counting.doorbells_per_wqe()}}});
   }
-  std::printf("\nEvery record, doorbell and last lap was as posted.\n");
 }
 
-}  // namespace
 }  // namespace belfry::bench
-
-int main() {
-  try {
-    belfry::bench::run();
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "\nposting: %s\n", error.what());
-    return EXIT_FAILURE;
-  }
-  return EXIT_SUCCESS;
-}

@@ -209,12 +209,6 @@ std::string_view name(Syndrome syndrome) {
   return unknown_syndrome;
 }
 
-std::uint64_t Wqe::bytes() const {
-  std::uint64_t total = inline_data.size();
-  for (const Buffer& buffer : buffers()) total += buffer.bytes;
-  return total;
-}
-
 bool is_error(Syndrome syndrome) {
   return syndrome != Syndrome::none && name(syndrome) != unknown_syndrome;
 }

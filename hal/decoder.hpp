@@ -100,8 +100,13 @@ struct Wqe {
   [[nodiscard]] std::span<const Buffer> buffers() const {
     return {buffer_store.data(), buffer_count};
   }
+  [[nodiscard]] std::size_t address_segments() const { return !dc ? 0 : dc->full ? 3 : 1; }
   /// The length of the message.
-  [[nodiscard]] std::uint64_t bytes() const;
+  [[nodiscard]] std::uint64_t bytes() const {
+    std::uint64_t total = inline_data.size();
+    for (const Buffer& buffer : buffers()) total += buffer.bytes;
+    return total;
+  }
 };
 
 /// `bytes` must hold at least one segment.

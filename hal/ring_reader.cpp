@@ -18,10 +18,6 @@ RingReader::RingReader(const QueuePair& pair, std::uint64_t first_slot, std::siz
       limit_(first_slot),
       copy_(max_segments) {}
 
-const Segment* RingReader::segment(std::uint64_t slot, std::uint32_t index) const {
-  return pair_.ring + ((slot * segments_per_slot + index) & (pair_.depth * segments_per_slot - 1));
-}
-
 bool RingReader::has_new_doorbell() const {
   return __atomic_load_n(pair_.doorbell, __ATOMIC_RELAXED) !=
          last_doorbell_.load(std::memory_order_relaxed);

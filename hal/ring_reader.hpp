@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
@@ -33,7 +34,10 @@ class RingReader {
   [[nodiscard]] std::uint64_t fetched() const { return fetched_; }
   [[nodiscard]] std::uint64_t limit() const { return limit_; }
   /// Segment `index` of the WQE that starts at `slot`.
-  [[nodiscard]] const mlx5::Segment* segment(std::uint64_t slot, std::uint32_t index) const;
+  [[nodiscard]] const mlx5::Segment* segment(std::uint64_t slot, std::uint32_t index) const {
+    return pair_.ring +
+           ((slot * mlx5::segments_per_slot + index) & (pair_.depth * mlx5::segments_per_slot - 1));
+  }
 
   /// Whether the doorbell holds a value that take_doorbell() has not seen.
   [[nodiscard]] bool has_new_doorbell() const;
@@ -47,6 +51,15 @@ class RingReader {
 
   /// Copies out the next WQE, or as much of it as a NIC would take. The copy lasts until the next.
   Mistake fetch(std::span<const std::byte>& wqe);
+  /// What fetch() last copied, and whatever is left of earlier WQEs behind it.
+  [[nodiscard]] std::span<const mlx5::Segment> last_fetched() const { return copy_; }
+  /// The slots that have been rung for, up to the ring's end, for a caller that reads them in
+  /// place.
+  [[nodiscard]] std::span<const mlx5::Segment> unfetched() const {
+    const std::uint64_t to_end = pair_.depth - (fetched_ & (pair_.depth - 1));
+    return {segment(fetched_, 0), std::min(limit_ - fetched_, to_end) * mlx5::segments_per_slot};
+  }
+  void skip(std::uint32_t slots) { fetched_ += slots; }
   /// A CQE is about to tell posters that the slots before `end` are free.
   void retire(std::uint64_t end) { retired_ = end; }
 

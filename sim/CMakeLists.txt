@@ -25,6 +25,7 @@ target_sources(belfry PRIVATE
   send_ring.cpp
   sender.cpp
   sender_packets.cpp
+  sender_streak.cpp
   trace/file.cpp
   trace/record.cpp
   trace/recorder.cpp

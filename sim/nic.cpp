@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <deque>
 #include <exception>
+#include <numbers>
 #include <utility>
 
 #include <belfry/hal/error.hpp>
@@ -48,11 +50,11 @@ class Nic::Queues final : public hal::QueueSet {
  public:
   Queues(Nic& nic, const hal::QueueRequest& request, std::uint32_t first_number)
       : nic_(&nic),
-        polled_(request.poster.is_real_gpu()),
+        watched_(request.poster.is_real_gpu() ? nic.serving_.size() : 0),
         memory_(request, first_number, nic.environment_.options.first_count) {
     if (nic.tap_) nic.tap_->queues_created(first_number, request);
     const std::uint64_t first_count = nic.environment_.options.first_count;
-    Audit* audit = polled_ ? nullptr : nic.environment_.audit;
+    Audit* audit = !watched_.empty() ? nullptr : nic.environment_.audit;
     for (std::uint32_t i = 0; i < request.count; ++i) {
       const hal::QueuePair pair = memory_.pair(i);
       completions_.emplace_back(
@@ -63,14 +65,22 @@ class Nic::Queues final : public hal::QueueSet {
           first_count, audit);
       requesters_.emplace_back(nic.environment_, pair, completions_.back(),
                                Requester::Setup{.type = request.type, .audit = audit});
+      // The busy queues are those to one peer, which are evenly spaced. This spreads any spacing.
+      const double place = std::fmod(i * std::numbers::phi, 1);
+      if (!watched_.empty()) {
+        watched_[static_cast<std::size_t>(place * static_cast<double>(watched_.size()))].push_back(
+            &requesters_.back());
+      }
     }
     const std::scoped_lock lock(nic.mutex_);
+    const auto idle = nic.hold_servers();
     nic.queues_.push_back(this);
   }
 
   ~Queues() override {
     const hal::executor::NoPreemption holding_locks;
     const std::scoped_lock lock(nic_->mutex_);
+    const auto idle = nic_->hold_servers();
     std::erase(nic_->queues_, this);
     nic_->past_marks_ += marks();
     if (nic_->audit_) nic_->audit_->release(memory_.bytes().data(), memory_.bytes().size());
@@ -89,18 +99,18 @@ class Nic::Queues final : public hal::QueueSet {
     requesters_.at(index).connect(static_cast<Lid>(peer + 1), peer_number);
   }
 
-  /// Gives whether a real GPU has rung.
-  bool serve(bool some_are_waiting) {
-    if (!polled_ && !some_are_waiting) return false;
+  /// Looks at the doorbells that task `server` watches. Gives whether a real GPU has rung.
+  bool poll(std::size_t server) {
     bool rung = false;
-    for (Requester& requester : requesters_) {
-      if (polled_ && requester.poll_doorbell()) {
-        rung = true;
-      } else if (requester.is_waiting()) {
-        requester.resume();
-      }
-    }
+    if (server >= watched_.size()) return false;
+    for (Requester* requester : watched_[server]) rung = requester->poll_doorbell() || rung;
     return rung;
+  }
+
+  void resume_waiting() {
+    for (Requester& requester : requesters_) {
+      if (requester.is_waiting()) requester.resume();
+    }
   }
 
   void resume() {
@@ -115,7 +125,8 @@ class Nic::Queues final : public hal::QueueSet {
 
  private:
   Nic* nic_;
-  bool polled_;
+  /// For a real GPU, whose doorbells notify nobody: the queues that each task polls.
+  std::vector<std::vector<Requester*>> watched_;
   hal::HostRings memory_;
   std::deque<CompletionQueue> completions_;
   std::deque<Requester> requesters_;
@@ -125,7 +136,8 @@ Marks& Marks::operator+=(const Marks& other) {
   for (std::uint64_t Marks::* count :
        {&Marks::doorbells, &Marks::wqes, &Marks::bytes, &Marks::completions, &Marks::errors,
         &Marks::flushes, &Marks::full_rings, &Marks::wrapped_wqes, &Marks::index_wraps,
-        &Marks::completion_laps, &Marks::packets, &Marks::overtakes, &Marks::shuffled_packets}) {
+        &Marks::completion_laps, &Marks::packets, &Marks::overtakes, &Marks::shuffled_packets,
+        &Marks::streak_wqes}) {
     this->*count += other.*count;
   }
   longest_message = std::max(longest_message, other.longest_message);
@@ -154,8 +166,9 @@ Nic::Nic(std::shared_ptr<Fabric> fabric, int pe, const Options& options, hal::Er
   if (options.seed || std::ranges::any_of(options.faults, strikes_at_wqe)) {
     environment_.explorer = &explorer_.emplace(environment_);
   }
+  serving_ = std::vector<Serving>(explorer_ ? 1 : std::max(options.threads, 1));
   if (explorer_ || options.packets_only || fabric_->reach() != Fabric::Reach::one_process) {
-    start_task();
+    start_tasks(1);
   }
 }
 
@@ -218,7 +231,7 @@ std::unique_ptr<hal::QueueSet> Nic::create_queues(const hal::QueueRequest& reque
   auto queues = std::make_unique<Queues>(*this, request, take_numbers(request.count));
   if (request.poster.is_real_gpu()) {
     polls_ = true;
-    start_task();
+    start_tasks(serving_.size());
     hal::scheduler().notify(environment_.port->state().work);
   }
   return queues;
@@ -228,7 +241,7 @@ void Nic::freeze() { environment_.frozen = true; }
 
 void Nic::stop() {
   freeze();
-  task_.reset();
+  tasks_.clear();
 }
 
 void Nic::stall() { environment_.stalled = true; }
@@ -253,36 +266,47 @@ Marks Nic::marks() {
   return total;
 }
 
-void Nic::start_task() {
-  if (task_) return;
-  task_ = hal::scheduler().attach("belfry-nic", environment_.port->state().work, [this] {
-    try {
-      return work();
-    } catch (const std::exception& error) {
-      environment_.report(error.what());
-      return hal::Scheduler::forever;
-    }
-  });
+std::vector<std::unique_lock<std::mutex>> Nic::hold_servers() {
+  std::vector<std::unique_lock<std::mutex>> locks;
+  locks.reserve(serving_.size());
+  for (Serving& server : serving_) locks.emplace_back(server.mutex);
+  return locks;
 }
 
-hal::Scheduler::Duration Nic::work() {
-  const bool called = fabric_->serve(environment_.lid);
-  const bool rung = serve_queues();
+void Nic::start_tasks(std::size_t count) {
+  for (std::size_t server = tasks_.size(); server < count; ++server) {
+    const auto step = [this, server, idle_polls = std::uint32_t{0}]() mutable {
+      try {
+        return work(server, idle_polls);
+      } catch (const std::exception& error) {
+        environment_.report(error.what());
+        return hal::Scheduler::forever;
+      }
+    };
+    tasks_.push_back(hal::scheduler().attach("belfry-nic", environment_.port->state().work, step));
+  }
+}
+
+hal::Scheduler::Duration Nic::work(std::size_t server, std::uint32_t& idle_polls) {
+  const bool called = server == 0 && fabric_->serve(environment_.lid);
+  const bool rung = serve_queues(server);
   const auto idle_for = explorer_ ? explorer_->run() : hal::Scheduler::forever;
   if (!polls_) return idle_for;
   // A real GPU's doorbell notifies nobody.
-  idle_polls_ =
-      called || rung || idle_for.count() == 0 ? 0 : std::max(idle_polls_, idle_polls_ + 1);
-  hal::scheduler().pause(idle_polls_);
+  idle_polls = called || rung || idle_for.count() == 0 ? 0 : std::max(idle_polls, idle_polls + 1);
+  hal::scheduler().pause(idle_polls);
   return {};
 }
 
-bool Nic::serve_queues() {
-  const bool some_are_waiting = environment_.waiting_queues != 0;
+bool Nic::serve_queues(std::size_t server) {
+  const bool some_are_waiting = server == 0 && environment_.waiting_queues != 0;
   if (!polls_ && !some_are_waiting) return false;
-  const std::scoped_lock lock(mutex_);
+  const std::scoped_lock lock(serving_[server].mutex);
   bool rung = false;
-  for (Queues* queues : queues_) rung = queues->serve(some_are_waiting) || rung;
+  for (Queues* queues : queues_) {
+    rung = queues->poll(server) || rung;
+    if (some_are_waiting) queues->resume_waiting();
+  }
   return rung;
 }
 

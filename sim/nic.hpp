@@ -49,11 +49,17 @@ class Nic final : public hal::Nic {
  private:
   class Key;
   class Queues;
+  struct alignas(64) Serving {
+    std::mutex mutex;
+  };
 
   std::uint32_t take_numbers(std::uint32_t count);
-  void start_task();
-  hal::Scheduler::Duration work();
-  bool serve_queues();
+  /// Task 0 does all the work but the polling of real GPUs' doorbells, which they share.
+  void start_tasks(std::size_t count);
+  hal::Scheduler::Duration work(std::size_t server, std::uint32_t& idle_polls);
+  bool serve_queues(std::size_t server);
+  /// Keeps the tasks away from `queues_`.
+  [[nodiscard]] std::vector<std::unique_lock<std::mutex>> hold_servers();
 
   std::shared_ptr<Fabric> fabric_;
   std::optional<Audit> audit_;
@@ -69,8 +75,8 @@ class Nic final : public hal::Nic {
   Marks past_marks_;
 
   std::atomic<bool> polls_{false};
-  std::uint32_t idle_polls_ = 0;
-  std::unique_ptr<hal::TaskHandle> task_;
+  std::vector<Serving> serving_;  ///< By task.
+  std::vector<std::unique_ptr<hal::TaskHandle>> tasks_;
 };
 
 }  // namespace belfry::sim

@@ -1,5 +1,7 @@
 #include "sim/port.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <cstring>
 #include <utility>
 
@@ -27,6 +29,11 @@ bool move_word(std::byte* to, const std::byte* from, std::size_t bytes) {
     std::memcpy(to, &word, sizeof word);
   }
   return true;
+}
+
+bool move_any_word(std::byte* to, const std::byte* from, std::size_t bytes) {
+  return move_word<std::uint64_t>(to, from, bytes) || move_word<std::uint32_t>(to, from, bytes) ||
+         move_word<std::uint16_t>(to, from, bytes) || move_word<std::uint8_t>(to, from, bytes);
 }
 
 }  // namespace
@@ -77,24 +84,50 @@ Window Port::open(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
   return {.bytes = map_region(key, region) + offset};
 }
 
+std::optional<Span> Port::writable_span(std::uint32_t key) {
+  if ((key >> 8) >= state_->keys.size()) return std::nullopt;
+  const hal::Region& region = state_->keys[key >> 8].region;
+  const Window whole = open(key, region.address, 0, &hal::Access::remote_write, 0);
+  if (whole.bytes == nullptr || whole.owner.is_real_gpu()) return std::nullopt;
+  return Span{{whole.bytes, region.bytes.size()}, region.address};
+}
+
 std::byte* Port::map_region(std::uint32_t key, const hal::Region& region) {
+  std::atomic<const Mapped::value_type*>& recent = recent_[(key >> 8) % recent_.size()];
+  const Mapped::value_type* found = recent.load(std::memory_order_acquire);
+  if (found != nullptr && found->first == key) return found->second.data();
+
   const std::scoped_lock lock(mutex_);
-  hal::Mapping& mapping = mapped_[key];
-  if (mapping.data() == nullptr) {
-    mapping = hal::Mapping::attach(region.shared, region.shared_offset, region.bytes.size());
+  Mapped::value_type& entry = *mapped_.try_emplace(key).first;
+  if (entry.second.data() == nullptr) {
+    entry.second = hal::Mapping::attach(region.shared, region.shared_offset, region.bytes.size());
   }
-  return mapping.data();
+  recent.store(&entry, std::memory_order_release);
+  return entry.second.data();
+}
+
+void move_on_host(std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (move_any_word(to, from, bytes)) return;
+  // An inline write may be several lanes' flags, and memmove() stores some bytes twice.
+  const auto place = reinterpret_cast<std::uintptr_t>(to);
+  const bool overlaps = place - reinterpret_cast<std::uintptr_t>(from) < bytes;
+  if (bytes > hal::max_wqe_bytes || overlaps) {
+    std::memmove(to, from, bytes);
+    return;
+  }
+  for (std::size_t done = 0, step = 0; done < bytes; done += step) {
+    step = std::min(std::bit_floor(bytes - done),
+                    std::size_t{1} << std::countr_zero((place + done) | 8));
+    move_any_word(to + done, from + done, step);
+  }
 }
 
 void move_bytes(const Window& to, const Window& from, std::size_t bytes) {
   if (bytes == 0) return;  // An empty message has no buffer.
   if (to.owner.is_real_gpu() || from.owner.is_real_gpu()) {
     hal::copy_with(to.owner.is_real_gpu() ? to.owner : from.owner, to.bytes, from.bytes, bytes);
-  } else if (!move_word<std::uint64_t>(to.bytes, from.bytes, bytes) &&
-             !move_word<std::uint32_t>(to.bytes, from.bytes, bytes) &&
-             !move_word<std::uint16_t>(to.bytes, from.bytes, bytes) &&
-             !move_word<std::uint8_t>(to.bytes, from.bytes, bytes)) {
-    std::memmove(to.bytes, from.bytes, bytes);
+  } else {
+    move_on_host(to.bytes, from.bytes, bytes);
   }
 }
 

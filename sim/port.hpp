@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <optional>
+#include <span>
 #include <unordered_map>
 
 #include "hal/memory.hpp"
@@ -89,6 +91,12 @@ struct Window {
   bool shares_atomics = false;
 };
 
+/// A whole region of host memory, and the address that WQEs give its start.
+struct Span {
+  std::span<std::byte> bytes;
+  std::uint64_t address;
+};
+
 /// A port, which may be another process's.
 class Port {
  public:
@@ -104,6 +112,8 @@ class Port {
   /// Checks the key, its domain, the bounds and, unless it is null, that the region grants `right`.
   Window open(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
               bool hal::Access::* right, std::uint32_t domain);
+  /// The key's region, if peers may write to it and this process's stores reach it.
+  std::optional<Span> writable_span(std::uint32_t key);
 
   /// By QP number. Its owner keeps changes apart from requests. A queue that has no receiver allows
   /// whatever a key of domain 0 does, and takes no sends.
@@ -122,10 +132,15 @@ class Port {
   std::unordered_map<std::uint32_t, Receiver*> receivers_;
   std::mutex atomic_unit_;
   std::mutex mutex_;
-  std::map<std::uint32_t, hal::Mapping> mapped_;  ///< Another process's regions, by key.
+  /// Another process's regions, by key. None is ever removed.
+  using Mapped = std::map<std::uint32_t, hal::Mapping>;
+  Mapped mapped_;
+  /// Those that were last used, by their keys' indices, which are read with no lock.
+  std::array<std::atomic<const Mapped::value_type*>, 64> recent_{};
 };
 
 /// Copies as a NIC would: an aligned word arrives whole, and after everything before it.
 void move_bytes(const Window& to, const Window& from, std::size_t bytes);
+void move_on_host(std::byte* to, const std::byte* from, std::size_t bytes);
 
 }  // namespace belfry::sim

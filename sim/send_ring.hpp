@@ -22,10 +22,14 @@ class SendRing : private hal::RingReader {
   using RingReader::has_work;
   using RingReader::is_full;
   using RingReader::last_doorbell;
+  using RingReader::last_fetched;
   using RingReader::last_record;
   using RingReader::limit;
   using RingReader::Mistake;
+  using RingReader::segment;
+  using RingReader::skip;
   using RingReader::take_record;
+  using RingReader::unfetched;
 
   Mistake take_doorbell();
   /// Checks that the payload of the WQE at `slot` was published with it.

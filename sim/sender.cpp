@@ -65,10 +65,7 @@ void Sender::fetch(Syndrome injected) {
     return;
   }
   if (nic_->tap != nullptr) nic_->tap->fetched(pair_.number, first, bytes, injected);
-  const std::uint64_t end = ring_.fetched();
-  ++marks_.wqes;
-  if (first / pair_.depth != (end - 1) / pair_.depth) ++marks_.wrapped_wqes;
-  if (first >> 16 != end >> 16) ++marks_.index_wraps;
+  note_fetched(first);
 
   if (in_flight_ == flights_.size()) flights_.push_back(std::make_unique<Flight>());
   Flight& flight = *flights_[in_flight_++];
@@ -91,7 +88,7 @@ void Sender::fetch(Syndrome injected) {
                     flight.defect ? "refused" : hal::describe(wqe)));
   }
   flight.slot = first;
-  flight.end_slot = end;
+  flight.end_slot = ring_.fetched();
   flight.sent = 0;
   flight.finished = flight.defect || wqe.verb == Verb::nop || wqe.verb == Verb::dump;
 }
@@ -151,11 +148,12 @@ bool Sender::may_transmit(std::size_t index) const {
 }
 
 void Sender::complete() {
-  std::rotate(flights_.begin(), flights_.begin() + 1, flights_.begin() + in_flight_--);
+  if (in_flight_ > 1)
+    std::rotate(flights_.begin(), flights_.begin() + 1, flights_.begin() + in_flight_);
+  --in_flight_;
   const Flight& done = *flights_[in_flight_];
   const hal::WqeControl& control = done.wqe.control;
-  marks_.bytes += done.sent;
-  marks_.longest_message = std::max(marks_.longest_message, done.sent);
+  note_sent(done.sent);
   if (!done.defect && !control.signalled) {
     if (nic_->tap != nullptr) nic_->tap->completed(pair_.number, done.slot, nullptr);
     return;
@@ -187,16 +185,21 @@ void Sender::complete() {
     log(fmt::format("CQE {:<7} for WQE {}: {}", completions_->next_number(), control.index,
                     hal::name(syndrome)));
   }
-  ring_.retire(done.end_slot);
   const hal::mlx5::Cqe& cqe = completions_->next_entry();
+  push_completion(control, syndrome, done.sent, done.end_slot);
+  if (nic_->tap != nullptr) nic_->tap->completed(pair_.number, done.slot, &cqe);
+}
+
+void Sender::push_completion(const hal::WqeControl& control, Syndrome syndrome, std::uint64_t bytes,
+                             std::uint64_t end_slot) {
+  ring_.retire(end_slot);
   completions_->push({.kind = Completion::Kind::request,
                       .syndrome = syndrome,
                       .qpn = pair_.number,
                       .user_index = setup_.user_index,
                       .wqe_index = control.index,
                       .opcode = control.opcode,
-                      .bytes = static_cast<std::uint32_t>(done.sent)});
-  if (nic_->tap != nullptr) nic_->tap->completed(pair_.number, done.slot, &cqe);
+                      .bytes = static_cast<std::uint32_t>(bytes)});
   ++marks_.completions;
   if (completions_->at_start_of_lap()) ++marks_.completion_laps;
 }

@@ -3,6 +3,7 @@
 // to; Requester and Explorer decide when.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -94,6 +95,8 @@ class Sender {
 
   [[nodiscard]] bool can_complete() const { return in_flight() != 0 && flights_[0]->finished; }
   void complete();
+  /// After complete(): takes all three steps at once for the WQEs that repeat that one's path.
+  void run_streak();
 
   /// Software has broken a rule that a real NIC would not have told it of. The queue stops.
   void halt(const std::string& mistake);
@@ -103,6 +106,19 @@ class Sender {
   [[nodiscard]] const Marks& marks() const { return marks_; }
 
  private:
+  /// The WQE at slot `first` has been fetched.
+  void note_fetched(std::uint64_t first) {
+    const std::uint64_t end = ring_.fetched();
+    ++marks_.wqes;
+    if ((first ^ (end - 1)) >= pair_.depth) ++marks_.wrapped_wqes;
+    if (first >> 16 != end >> 16) ++marks_.index_wraps;
+  }
+  void note_sent(std::uint64_t bytes) {
+    marks_.bytes += bytes;
+    marks_.longest_message = std::max(marks_.longest_message, bytes);
+  }
+  void push_completion(const hal::WqeControl& control, hal::Syndrome syndrome, std::uint64_t bytes,
+                       std::uint64_t end_slot);
   [[nodiscard]] std::optional<hal::Defect> check(const hal::Wqe& wqe) const;
   [[nodiscard]] bool holds_back(const hal::Wqe& earlier, const hal::Wqe& later) const;
   [[nodiscard]] Request request_for(const hal::Wqe& wqe, std::uint64_t offset) const;

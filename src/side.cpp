@@ -26,6 +26,9 @@ Side::Side(const Parts& parts, const RegionPlan& heap)
   state.max_message = static_cast<std::uint32_t>(traits.max_message);
   state.big_endian_replies = traits.big_endian_replies;
   state.writes_may_overtake = traits.writes_may_overtake;
+  // No shared WQE is longer than this.
+  state.merges_puts = parts.settings->merge_puts &&
+                      traits.max_message >= detail::max_merged_segments * hal::mlx5::segment_bytes;
   state.alarm = {parts.alarm_words, &words_.data()->alarm_claim, parts.fault_handler};
   state.observer = traits.observer;
   state.any_calls = &words_.data()->any_calls;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <utility>
 
@@ -21,6 +22,7 @@ Simulation::Simulation(Settings given, sim::Options asked)
   options.queue_order = options.queue_order || settings.queue_order;
   options.audit = options.audit || (options.seed && !is_being_checked());
   options.roce = options.roce || settings.sim_link == LinkLayer::roce;
+  options.threads = std::max(options.threads, settings.sim_threads);
   options.wire = options.wire || settings.wire;
   for (const sim::Fault& fault : parse_faults(settings.faults)) options.faults.push_back(fault);
   for (const sim::Fault& fault : options.faults) {

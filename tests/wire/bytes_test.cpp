@@ -182,7 +182,7 @@ TEST_CASE("WQEs have the sizes that mlx5 gives them") {
     }
     CHECK(inlined(sizes.snug_inline) == 4 * sizes.snug_slots);
     CHECK(inlined(sizes.snug_inline + 1) > 4 * sizes.snug_slots);
-    CHECK(inlined(capacity) == 4 * detail::max_wqe_slots);
+    CHECK(inlined(capacity) == 4 * detail::max_lane_slots);
 
     for (const AtomicOp op : {AtomicOp::add, AtomicOp::bit_xor, AtomicOp::compare_swap}) {
       CHECK(segments(AtomicBody<std::uint32_t>(op, 1, 2, here)) == sizes.atomic);

@@ -80,7 +80,7 @@ class RoundTrip {
     CHECK(wqe_.control.index == spot.slot % 65536);
     CHECK(wqe_.control.qpn == spot.qpn);
     CHECK(wqe_.control.signalled == spot.signalled);
-    CHECK(wqe_.control.slots() <= detail::max_wqe_slots);
+    CHECK(wqe_.control.slots() <= detail::max_lane_slots);
     CHECK(wqe_.remote_address == there);
     CHECK(wqe_.remote_key == key);
     REQUIRE(wqe_.dc.has_value() == (vector_segments_ != 0));

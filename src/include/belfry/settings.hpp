@@ -29,6 +29,8 @@ struct Settings {
   /// 64-byte slots in a send queue of the default context: a power of two from 2 to 32768. Those of
   /// other contexts have an eighth as many.
   std::uint32_t queue_depth = 1024;
+  /// Puts of one value by neighbouring lanes, to neighbouring addresses, share a WQE.
+  bool merge_puts = true;
   /// The contexts that kernels, and that host threads, can have at once besides the default one.
   int contexts = 32;
   int host_contexts = 32;
@@ -55,6 +57,8 @@ struct Settings {
   /// The link of the simulated NIC. DC uses the compact address vector on InfiniBand and the full
   /// one on RoCE.
   LinkLayer sim_link = LinkLayer::infiniband;
+  /// The host threads with which the simulated NIC serves the queues of a real GPU.
+  int sim_threads = 1;
   /// Print each doorbell, WQE and completion of the simulated NIC.
   bool wire = false;
 

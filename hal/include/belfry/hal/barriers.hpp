@@ -48,17 +48,37 @@ BELFRY_INLINE void fence() {
 #endif
 }
 
+/// As fence(), for a caller that goes on to read what other posters wrote only with atomics. An
+/// NVIDIA GPU then keeps its nearest cache, which is all that an acquire would add, and in which
+/// are the descriptors that the next post will read.
+template <Scope S>
+BELFRY_INLINE void fence_before_stores() {
+#if defined(BELFRY_NVIDIA_PASS) && __CUDA_ARCH__ >= 900 && \
+    __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+  if constexpr (S == Scope::device) {
+    asm volatile("fence.release.gpu;" ::: "memory");
+  } else {
+    asm volatile("fence.release.sys;" ::: "memory");
+  }
+#else
+  fence<S>();
+#endif
+}
+
+/// Orders the caller's earlier accesses before a later store to a word that other posters read.
+BELFRY_INLINE void publish_to_posters() { fence_before_stores<Scope::device>(); }
+
 /// Orders earlier stores to queue memory and payloads before a later store that sends the NIC to
-/// read them. It also does all that a device-scope fence does.
+/// read them. It also does all that publish_to_posters() does.
 BELFRY_INLINE void publish_to_nic([[maybe_unused]] Scope nic_scope) {
 #if defined(BELFRY_AMD_PASS)
   // An AMD GPU's L2 is not coherent with the bus at any narrower scope.
   fence<Scope::system>();
 #else
   if (nic_scope == Scope::device) {
-    fence<Scope::device>();
+    fence_before_stores<Scope::device>();
   } else {
-    fence<Scope::system>();
+    fence_before_stores<Scope::system>();
   }
 #endif
 }
@@ -112,6 +132,14 @@ BELFRY_INLINE void write_segment(mlx5::Segment* place, const mlx5::Segment& segm
 #else
   *place = segment;
 #endif
+}
+
+/// For a segment that several lanes share. `offset` is a multiple of the word's size.
+template <class Word>
+BELFRY_INLINE void write_in_segment(mlx5::Segment* segment, std::uint32_t offset, Word word) {
+  void* place = reinterpret_cast<std::byte*>(segment) + offset;
+  will_write(place, sizeof word, QueueWord::wqe);
+  __builtin_memcpy(__builtin_assume_aligned(place, sizeof word), &word, sizeof word);
 }
 
 /// A host's atomics order its stores only for other processors. This orders earlier stores to

@@ -15,7 +15,12 @@ namespace belfry::hal {
 /// here must make the same call with the same mask.
 using Lanes = std::uint64_t;
 
+constexpr std::uint32_t most_lanes = 64;
+
 inline namespace BELFRY_PLATFORM {
+
+/// `lane` is less than most_lanes.
+BELFRY_INLINE Lanes lanes_below(std::uint32_t lane) { return (Lanes{1} << lane) - 1; }
 
 #if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
 

@@ -21,6 +21,8 @@ struct Options {
   bool packets_only = false;
   /// Print each doorbell, WQE and completion on standard error.
   bool wire = false;
+  /// The tasks that share out the queues of real GPUs. With a seed or a fault there is one.
+  int threads = 1;
   /// The port's limit on the length of one message.
   std::uint32_t max_message = std::uint32_t{1} << 30;
   /// The slots and completions that a new queue counts as already done. A value just below a power
@@ -54,6 +56,7 @@ struct Marks {
   std::uint64_t packets = 0;           ///< Requests that the responder's own task served.
   std::uint64_t overtakes = 0;         ///< Packets that went ahead of an older WQE of their queue.
   std::uint64_t shuffled_packets = 0;  ///< Packets that were not the next of their message.
+  std::uint64_t streak_wqes = 0;  ///< Inline writes that were checked against the write before.
   std::uint64_t longest_message = 0;
 
   Marks& operator+=(const Marks& other);

@@ -56,6 +56,7 @@ struct SideState {
   std::uint32_t max_message;
   bool big_endian_replies;
   bool writes_may_overtake;  ///< See hal::NicTraits.
+  bool merges_puts;
   SlotPool replies;
   SlotPool staging;
   NicAddress sink;  ///< Takes the replies that nobody wants.

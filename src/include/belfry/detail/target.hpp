@@ -6,6 +6,7 @@
 #include <type_traits>
 
 #include <belfry/detail/fault.hpp>
+#include <belfry/detail/queue/merge.hpp>
 #include <belfry/detail/queue/publish.hpp>
 #include <belfry/detail/state.hpp>
 #include <belfry/hal/atomic.hpp>
@@ -151,23 +152,44 @@ BELFRY_INLINE void mark_overtakable(const SendQueue& queue) {
   hal::fetch_add<Scope::device>(&queue.cursors->overtakable, 1);
 }
 
+BELFRY_INLINE Destination destination_of(const SideState& side, const Region& region,
+                                         std::uint64_t offset, int pe) {
+  const std::uint64_t chunk = offset >> region.chunk_shift;
+  return {{region.address + offset, region.remote_keys[chunk * side.n_pes + pe]},
+          side.vectors + (side.vector_segments == 0 ? 0 : pe),
+          side.vector_segments};
+}
+
+BELFRY_INLINE void count_wqe(const ContextState& context, int pe) {
+  if (context.peers != nullptr) hal::fetch_add<Scope::device>(&context.peers[pe].wqes, 1);
+}
+
 /// Posts a WQE for `target`, moved on by `skip`.
 template <class Body>
 BELFRY_INLINE Position send(const ContextState& context, const Target& target, std::uint64_t skip,
                             const Body& body) {
   const SideState& side = *context.side;
-  const Region& region = *target.place.region;
-  const std::uint64_t offset = target.place.offset + skip;
-  const std::uint64_t chunk = offset >> region.chunk_shift;
-  const Destination to{
-      {region.address + offset, region.remote_keys[chunk * side.n_pes + target.pe]},
-      side.vectors + (side.vector_segments == 0 ? 0 : target.pe),
-      side.vector_segments};
-  if (context.peers != nullptr) hal::fetch_add<Scope::device>(&context.peers[target.pe].wqes, 1);
+  const Destination to =
+      destination_of(side, *target.place.region, target.place.offset + skip, target.pe);
+  count_wqe(context, target.pe);
   const SendQueue& queue = queue_for(context, target.pe);
   const Position end = post(queue, to, body, side.alarm);
   if (target.neighbour) mark_overtakable(queue);
   return end;
+}
+
+/// Posts a write of one aligned word, which may share its WQE with those of other lanes.
+BELFRY_OUTLINED void send_value(const ContextState& context, Place place, int pe, bool neighbour,
+                                ValueBody body) {
+  const SideState& side = *context.side;
+  const SendQueue& queue = queue_for(context, pe);
+  const bool starts_chunk = place.offset << (64 - place.region->chunk_shift) == 0;
+  const MergeKey key(place.offset, body.bytes, pe, starts_chunk);
+  if (post_value(queue, destination_of(side, *place.region, place.offset, pe), body,
+                 hal::in_kernel() && side.merges_puts, key, side.alarm)) {
+    count_wqe(context, pe);
+  }
+  if (neighbour) mark_overtakable(queue);
 }
 
 }  // namespace BELFRY_PLATFORM

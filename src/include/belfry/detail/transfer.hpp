@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <type_traits>
 
 #include <belfry/detail/flush.hpp>
 #include <belfry/detail/group.hpp>
@@ -186,41 +187,59 @@ BELFRY_HD Pending start_transfer(const ContextState& context, const Target& targ
   return {};
 }
 
+/// A put of one aligned word, which stays in registers on its way to the ring.
+template <class Word>
+BELFRY_INLINE void put_word(const ContextState& context, const void* remote, Word word, int pe) {
+  const Target target = resolve(*context.side, remote, sizeof word, pe);
+  require_writable(*context.side, target.place);
+  count_traffic(context, pe, sizeof word);
+  if (target.direct != nullptr) {
+    hal::store<Scope::system>(reinterpret_cast<Word*>(target.direct), word);
+  } else {
+    // An aligned word cannot straddle two chunks.
+    send_value(context, target.place, pe, target.neighbour, ValueBody{word, sizeof word});
+  }
+}
+
+/// Does a put if it is of one aligned word that the caller can load. Gives whether it was.
+template <class Word>
+BELFRY_INLINE bool put_if_word(const ContextState& context, const void* remote, const void* local,
+                               std::size_t bytes, int pe) {
+  if (bytes != sizeof(Word) || (address_of(remote) | address_of(local)) % sizeof(Word) != 0 ||
+      local == nullptr || BELFRY_GPU_OR_HOST(false, context.side->gpu.calls != nullptr)) {
+    return false;
+  }
+  Word word = 0;
+  __builtin_memcpy(&word, __builtin_assume_aligned(local, sizeof word), sizeof word);
+  put_word(context, remote, word, pe);
+  return true;
+}
+
 template <Direction D, class Group>
 BELFRY_INLINE void transfer(const ContextState& context, const void* remote, const void* local,
                             std::size_t bytes, int pe, Blocking blocking) {
   if (bytes == 0) return;
-  const Target target = resolve(*context.side, remote, bytes, pe);
-  Group::sync();
   // A put only reads through this pointer.
   auto* buffer = static_cast<std::byte*>(const_cast<void*>(local));
+  if constexpr (D == Direction::put && std::is_same_v<Group, Thread>) {
+    if (put_if_word<std::uint64_t>(context, remote, local, bytes, pe) ||
+        put_if_word<std::uint32_t>(context, remote, local, bytes, pe)) {
+      return;
+    }
+  }
+  const Target target = resolve(*context.side, remote, bytes, pe);
+  Group::sync();
   const Pending pending = start_transfer<D, Group>(context, target, buffer, bytes);
   if (blocking == Blocking::yes) await(context, pending);
   Group::sync();
 }
 
-BELFRY_OUTLINED void send_value(const ContextState& context, Place place, int pe, bool neighbour,
-                                ValueBody body) {
-  send(context, Target{place, pe, nullptr, neighbour}, 0, body);
-}
-
-/// A put of one value, which stays in registers on its way to the ring.
 template <class T>
 BELFRY_INLINE void put_value(const ContextState& context, T* remote, const T& value, int pe) {
   constexpr std::size_t bytes = sizeof(T);
   if constexpr (bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8) {
-    // An aligned word cannot straddle two chunks.
     if (address_of(remote) % bytes == 0) {
-      using Word = hal::Unsigned<bytes>;
-      const auto word = hal::bit_cast<Word>(value);
-      const Target target = resolve(*context.side, remote, bytes, pe);
-      require_writable(*context.side, target.place);
-      count_traffic(context, pe, bytes);
-      if (target.direct != nullptr) {
-        hal::store<Scope::system>(reinterpret_cast<Word*>(target.direct), word);
-      } else {
-        send_value(context, target.place, pe, target.neighbour, ValueBody{word, bytes});
-      }
+      put_word(context, remote, hal::bit_cast<hal::Unsigned<bytes>>(value), pe);
       return;
     }
     // Only a type that is aligned to less than its size can get here without being misaligned.

@@ -32,8 +32,11 @@ struct Destination {
   std::uint32_t vector_segments;  ///< 0, 1 or 3.
 };
 
-/// No WQE built here is longer, which lets one ballot find every lane's place in its group.
-constexpr std::uint32_t max_wqe_slots = 2;
+/// No WQE that one lane builds is longer, which lets one ballot find every lane's place in its
+/// group.
+constexpr std::uint32_t max_lane_slots = 2;
+
+constexpr std::uint32_t inline_header_bytes = 4;
 
 enum class AtomicOp : std::uint8_t { add, bit_and, bit_or, bit_xor, swap, compare_swap };
 
@@ -46,6 +49,13 @@ class SegmentWriter {
       : ring_(pair.ring),
         mask_(pair.depth * mlx5::segments_per_slot - 1),
         next_(slot * mlx5::segments_per_slot) {}
+
+  /// Stores a part of a segment, `skip` bytes on from the next one's start, and does not move.
+  template <class Word>
+  BELFRY_INLINE void store(std::uint32_t skip, Word word) const {
+    mlx5::Segment* segment = ring_ + ((next_ + skip / mlx5::segment_bytes) & mask_);
+    hal::write_in_segment(segment, skip % mlx5::segment_bytes, word);
+  }
 
   template <class T>
   BELFRY_INLINE void append(const T& segment) {
@@ -67,6 +77,14 @@ BELFRY_INLINE mlx5::DataSegment data_segment(NicAddress local, std::uint32_t byt
 
 BELFRY_INLINE std::uint32_t inline_header(std::uint32_t bytes) {
   return mlx5::Be32(mlx5::inline_flag | bytes).wire();
+}
+
+BELFRY_INLINE std::uint32_t inline_segments(std::uint32_t bytes) {
+  return (inline_header_bytes + bytes + mlx5::segment_bytes - 1) / mlx5::segment_bytes;
+}
+
+BELFRY_INLINE std::uint32_t slots_for(std::uint32_t segments) {
+  return (segments + mlx5::segments_per_slot - 1) / mlx5::segments_per_slot;
 }
 
 /// The body of a write from registered memory, or of a read into it.
@@ -104,14 +122,13 @@ class InlineBody {
   std::uint32_t segments;
 
   BELFRY_HD InlineBody(const std::byte* data, std::uint32_t bytes)
-      : segments((header_bytes + bytes + mlx5::segment_bytes - 1) / mlx5::segment_bytes),
-        bytes_(bytes),
-        data_(data) {}
+      : segments(inline_segments(bytes)), bytes_(bytes), data_(data) {}
 
   /// The most bytes that fit behind an address vector of that size.
-  BELFRY_HD static std::uint32_t capacity(std::uint32_t vector_segments) {
-    const std::uint32_t room = max_wqe_slots * mlx5::segments_per_slot - 2 - vector_segments;
-    return room * mlx5::segment_bytes - header_bytes;
+  BELFRY_HD static std::uint32_t capacity(std::uint32_t vector_segments,
+                                          std::uint32_t most_segments = max_lane_slots *
+                                                                        mlx5::segments_per_slot) {
+    return (most_segments - 2 - vector_segments) * mlx5::segment_bytes - inline_header_bytes;
   }
 
   BELFRY_INLINE void write(SegmentWriter& out) const {
@@ -122,8 +139,6 @@ class InlineBody {
   }
 
  private:
-  static constexpr std::uint32_t header_bytes = 4;
-
   /// Reads nothing past the end of the source, which may have any alignment.
   [[nodiscard]] BELFRY_INLINE std::uint32_t word(std::uint32_t at) const {
     std::uint32_t bits = 0;
@@ -135,6 +150,36 @@ class InlineBody {
 
   std::uint32_t bytes_;
   const std::byte* data_;
+};
+
+/// The body of an inline write whose values, all of one size, several lanes fill in.
+class SharedBody {
+ public:
+  static constexpr mlx5::Opcode opcode = mlx5::Opcode::write;
+  static constexpr mlx5::Opmod opmod = mlx5::Opmod::none;
+  std::uint32_t segments;
+
+  BELFRY_HD explicit SharedBody(std::uint32_t bytes)
+      : segments(inline_segments(bytes)), bytes_(bytes) {}
+
+  BELFRY_INLINE void write(SegmentWriter& out) const { out.store(0, inline_header(bytes_)); }
+
+  /// Fills in value number `index` of the WQE at `slot`.
+  BELFRY_INLINE static void write_value(const hal::QueuePair& pair, std::uint32_t slot,
+                                        std::uint32_t vector_segments, std::uint32_t index,
+                                        ValueBody part) {
+    const SegmentWriter out(pair, slot);
+    const std::uint32_t at =
+        (2 + vector_segments) * mlx5::segment_bytes + inline_header_bytes + index * part.bytes;
+    if (part.bytes == 1) out.store(at, static_cast<std::uint8_t>(part.value));
+    if (part.bytes == 2) out.store(at, static_cast<std::uint16_t>(part.value));
+    if (part.bytes >= 4) out.store(at, static_cast<std::uint32_t>(part.value));
+    // The header leaves it misaligned, and perhaps across the ring's end.
+    if (part.bytes == 8) out.store(at + 4, static_cast<std::uint32_t>(part.value >> 32));
+  }
+
+ private:
+  std::uint32_t bytes_;
 };
 
 /// The body of an atomic on a word of 4 or 8 bytes. The standard opcodes do only 8-byte add and

@@ -71,7 +71,7 @@ BELFRY_HD inline Position poll(const SendQueue& queue, Position done, std::uint3
   if (end.ticket() != ((ticket + 1) & Position::ticket_mask)) return done;
 
   // Hands on what the CQE proved, to those who acquire `completed` instead of reading it.
-  hal::fence<Scope::device>();
+  hal::publish_to_posters();
   for (Position seen = done; end.is_after(seen);) {
     const std::uint64_t found =
         hal::compare_swap<Scope::device>(&queue.cursors->completed, seen.bits(), end.bits());
@@ -80,24 +80,30 @@ BELFRY_HD inline Position poll(const SendQueue& queue, Position done, std::uint3
   return end;
 }
 
-/// Whether the NIC has finished with the slots of the group from `start` to `end`. It polls once if
-/// it must, and never waits.
-BELFRY_INLINE bool has_room(const SendQueue& queue, Position start, Position end,
-                            const hal::Alarm& alarm) {
-  // `completed` cannot pass this group, so the low 32 bits tell the distance.
-  const auto missing = [&](Position done) {
-    return static_cast<std::int32_t>(end.slot() - done.slot() - queue.pair.depth);
-  };
-  // Relaxed, because all that depends on it is stores, and those are never made speculatively.
-  if (missing(Position(hal::load<Scope::device>(&queue.cursors->completed))) <= 0) return true;
+/// By how many slots the group that ends at `end` would overwrite WQEs that come after `done`.
+BELFRY_INLINE std::int32_t slots_missing(const SendQueue& queue, Position end, Position done) {
+  // Completions cannot pass a group that is not posted, so the low 32 bits tell the distance.
+  return static_cast<std::int32_t>(end.slot() - done.slot() - queue.pair.depth);
+}
 
+/// Whether the NIC has finished with the slots of the group from `start` to `end`. It polls at most
+/// twice, and never waits.
+BELFRY_OUTLINED bool has_room(const SendQueue& queue, Position start, Position end,
+                              const hal::Alarm& alarm) {
   const Position done(hal::load_acquire<Scope::device>(&queue.cursors->completed));
-  if (missing(done) <= 0) return true;
+  const std::int32_t missing = slots_missing(queue, end, done);
+  if (missing <= 0) return true;
   // Guess that earlier groups are the size of this one. Any earlier group will do, because each of
   // them completes without this one's help.
   const std::uint32_t size = end.slot() - start.slot();
-  const std::uint32_t guess = (static_cast<std::uint32_t>(missing(done)) + size - 1) / size;
-  return missing(poll(queue, done, hal::smaller(guess, start.groups_since(done)), alarm)) <= 0;
+  const std::uint32_t earlier = start.groups_since(done);
+  const std::uint32_t needed =
+      hal::smaller((static_cast<std::uint32_t>(missing) + size - 1) / size, earlier);
+  // If the NIC keeps up, a later CQE frees half the ring, and spares the next groups a poll.
+  for (std::uint32_t groups = (needed + earlier) / 2;; groups = needed) {
+    const Position now = poll(queue, done, groups, alarm);
+    if (now.is_after(done) || groups == needed) return slots_missing(queue, end, now) <= 0;
+  }
 }
 
 /// Returns once every WQE before `end` is complete and what it fetched can be read.

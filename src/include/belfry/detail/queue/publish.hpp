@@ -6,10 +6,10 @@
 //   doorbell    likewise
 //
 // No group waits for an earlier one. When its WQEs are written it swaps its end into its cell. If
-// that hands it the baton, every earlier group has been rung for: it rings for itself and for each
-// finished group behind it, and leaves the baton in the first cell that is not finished. Otherwise
-// it is done, since the baton must pass its cell. The cells prove a prefix, which a count of
-// finished slots would not.
+// that hands it the baton, which says how far the doorbell has been rung, it rings for each
+// finished group from there on and leaves the baton in the cell of one that is not finished.
+// Otherwise it is done, since some holder must pass its cell. The cells prove a prefix, which a
+// count of finished slots would not.
 //
 // tests/model/posting.pml checks this protocol, and must change when it does.
 #pragma once
@@ -39,18 +39,38 @@ BELFRY_INLINE Position reserve(const SendQueue& queue, std::uint32_t slots) {
   return start;
 }
 
-/// Tells the NIC that everything before `prefix` is written. The caller holds the baton.
+/// Tells the NIC that everything before `prefix` is written. The caller has published since it saw
+/// the baton and those groups' cells, because the NIC may fetch as soon as the record covers them.
 BELFRY_INLINE void ring(const SendQueue& queue, Position prefix) {
   const hal::QueuePair& pair = queue.pair;
   const std::uint32_t index = prefix.slot() & 0xffff;
-  // Acquires the baton and the cells from their writers' fences, and passes the WQEs on to the NIC,
-  // which may fetch them as soon as the record covers them.
-  hal::publish_to_nic(pair.nic_scope);
   hal::write_record(pair, mlx5::Be32(index));
   // The NIC reads the record when it sees the doorbell.
   hal::publish_to_nic(pair.nic_scope);
   hal::write_doorbell(pair, mlx5::Be64(std::uint64_t{index} << 40 | pair.number << 8));
   if (queue.counts_doorbells) hal::fetch_add<Scope::device>(&queue.cursors->doorbells, 1);
+}
+
+/// Leaves the baton with the group that starts at `rung`, whose cell held `unfinished`. Gives false
+/// if that group has finished meanwhile.
+BELFRY_INLINE bool leave_baton(const SendQueue& queue, Position rung, std::uint64_t unfinished) {
+  // Pairs with the next holder's fence before its record, so that doorbells ascend.
+  hal::publish_to_posters();
+  return hal::compare_swap<Scope::device>(queue.cell(rung.ticket()), unfinished, rung.baton()) ==
+         unfinished;
+}
+
+/// On a busy queue the next group always finishes while the holder rings, and would keep it for
+/// ever. This tries the newest group instead, unless that may be waiting for room, which could take
+/// the very doorbell that it would owe. It follows a leave_baton(), whose fence serves it too.
+BELFRY_INLINE bool leave_baton_ahead(const SendQueue& queue, Position rung) {
+  const Position last(hal::load<Scope::device>(&queue.cursors->reserved));
+  const Position done(hal::load<Scope::device>(&queue.cursors->completed));
+  if (!last.is_after(rung) || slots_missing(queue, last, done) > 0) return false;
+  std::uint64_t* cell = queue.cell(last.ticket() - 1);
+  const std::uint64_t held = hal::load<Scope::device>(cell);
+  return !Position(held).is_after(rung) &&
+         hal::compare_swap<Scope::device>(cell, held, rung.baton()) == held;
 }
 
 /// Moves `prefix` past some of the finished groups that follow it. Gives true if it came to one
@@ -70,29 +90,42 @@ BELFRY_INLINE bool extend_prefix(const SendQueue& queue, Position& prefix,
   return false;
 }
 
-/// Declares the group from `start` to `end` written. Its WQEs then reach the NIC whether or not the
-/// caller does anything more. It never waits.
-BELFRY_INLINE void hand_over(const SendQueue& queue, Position start, Position end) {
-  if (hal::exchange<Scope::device>(queue.cell(start.ticket()), end.bits()) != start.baton()) return;
-  std::uint32_t rung = start.slot();
-  for (Position prefix = end;;) {
+/// Rings for the finished groups after `rung` until somebody else has the baton.
+BELFRY_OUTLINED void carry_baton(const SendQueue& queue, Position rung) {
+  for (Position prefix = rung;;) {
     std::uint64_t unfinished = 0;
     const bool caught_up = extend_prefix(queue, prefix, unfinished);
     // Groups may finish as fast as they are passed. The NIC must not sit idle until the ring is
     // full.
-    if (prefix.slot() - rung > (caught_up ? 0 : queue.pair.depth / 4)) {
+    if (prefix.slot() - rung.slot() > (caught_up ? 0 : queue.pair.depth / 4)) {
+      // Takes the baton and the cells from their writers' fences, and passes the WQEs on.
+      hal::publish_to_nic(queue.pair.nic_scope);
       ring(queue, prefix);
-      rung = prefix.slot();
+      rung = prefix;
     }
-    if (!caught_up) continue;
-    // Pairs with the first fence of the next holder's ring(), so that doorbells ascend.
-    hal::fence<Scope::device>();
-    // This fails if that group finished meanwhile, and it is then ours to ring for.
-    if (hal::compare_swap<Scope::device>(queue.cell(prefix.ticket()), unfinished, prefix.baton()) ==
-        unfinished) {
+    if (caught_up && (leave_baton(queue, rung, unfinished) || leave_baton_ahead(queue, rung))) {
       return;
     }
   }
+}
+
+/// What a leader saw before its group's fence, in its own cell and in the next.
+struct Glance {
+  std::uint64_t own;
+  std::uint64_t next;
+};
+
+/// Declares the group from `start` to `end` written. Its WQEs then reach the NIC whether or not the
+/// caller does anything more. It never waits.
+BELFRY_INLINE void hand_over(const SendQueue& queue, Position start, Position end, Glance seen) {
+  std::uint64_t found = hal::exchange<Scope::device>(queue.cell(start.ticket()), end.bits());
+  // A group that is alone had the baton before its fence, so it needs no second one.
+  if (seen.own == start.baton() && !Position(seen.next).is_after(end)) {
+    ring(queue, end);
+    if (leave_baton(queue, end, seen.next) || leave_baton_ahead(queue, end)) return;
+    found = end.baton();
+  }
+  if ((found & Position::spare_bit) != 0) carry_baton(queue, Position(found));
 }
 
 /// The lanes of `together` that form the caller's group: those on its queue, cut into runs of lanes
@@ -100,9 +133,61 @@ BELFRY_INLINE void hand_over(const SendQueue& queue, Position start, Position en
 BELFRY_INLINE hal::Lanes group_of(hal::Lanes together, const SendQueue& queue) {
   const hal::Lanes same_queue =
       hal::match_any(together, reinterpret_cast<std::uintptr_t>(queue.cursors));
-  const std::uint32_t run = queue.pair.depth / max_wqe_slots;
-  if (run >= 64) return same_queue;
-  return same_queue & ((hal::Lanes{1} << run) - 1) << (hal::lane_id() & ~(run - 1));
+  const std::uint32_t run = queue.pair.depth / max_lane_slots;
+  if (run >= hal::most_lanes) return same_queue;
+  return same_queue & hal::lanes_below(run) << (hal::lane_id() & ~(run - 1));
+}
+
+/// Gives each group of `together` its `slots` slots, has every lane call `write(first slot)`, and
+/// publishes. Gives the group's end.
+template <class Write>
+BELFRY_INLINE Position post_group(const SendQueue& queue, hal::Lanes together, hal::Lanes group,
+                                  std::uint32_t slots, const hal::Alarm& alarm, Write write) {
+  const std::uint32_t leader = hal::highest_one(group);
+  const bool leads = hal::lane_id() == leader;
+  // The group's start, and in the spare bit whether it lacks room.
+  std::uint64_t claim = 0;
+  if (leads) {
+    // Relaxed, because all that depends on it is stores, and those are never made speculatively.
+    const Position done(hal::load<Scope::device>(&queue.cursors->completed));
+    const Position start = reserve(queue, slots);
+    const Position end = start.after_group(slots);
+    const bool room = slots_missing(queue, end, done) <= 0 || has_room(queue, start, end, alarm);
+    claim = start.bits() | (room ? 0 : Position::spare_bit);
+  }
+  claim = hal::shuffle(together, claim, leader);
+  const Position start(claim);
+  const Position end = start.after_group(slots);
+  bool unposted = true;
+  bool blocked = (claim & Position::spare_bit) != 0;
+  bool some_blocked = group == together ? blocked : hal::ballot(together, blocked) != 0;
+
+  // All the wave's groups go round this loop together and none blocks inside it. Under lockstep, a
+  // group that waited for room would hold up its neighbours, whose doorbells another wave may need.
+  for (std::uint32_t attempt = 0;; ++attempt) {
+    const bool writes = unposted && !blocked;
+    Glance seen{};
+    if (writes && leads) {
+      seen = {hal::load<Scope::device>(queue.cell(start.ticket())),
+              hal::load<Scope::device>(queue.cell(end.ticket()))};
+    }
+    if (writes) write(start.slot());
+    hal::sync_wave(together);
+    if (writes) {
+      // Releases the group's WQEs and payloads to the NIC, and to whichever holder reads its cell.
+      hal::publish_to_nic(queue.pair.nic_scope);
+      if (leads) hand_over(queue, start, end, seen);
+      unposted = false;
+    }
+    // No lane may go on to wait for a completion that its leader has yet to ask for.
+    hal::sync_wave(together);
+    if (!some_blocked) return end;
+    hal::keep_waiting(alarm, attempt);
+    const hal::Lanes still =
+        hal::ballot(together, blocked && leads && !has_room(queue, start, end, alarm));
+    blocked = (still >> leader & 1) != 0;
+    some_blocked = still != 0;
+  }
 }
 
 /// Posts one WQE for each calling lane, whichever lanes those are and whatever their queues. Gives
@@ -117,37 +202,11 @@ BELFRY_INLINE Position post(const SendQueue& queue, const Destination& to, const
   const auto slots_of = [wide](hal::Lanes lanes) {
     return hal::count_ones(lanes) + hal::count_ones(lanes & wide);
   };
-  const std::uint32_t lane = hal::lane_id();
-  const std::uint32_t leader = hal::highest_one(group);  // Its WQE is the last, and is signalled.
-  const std::uint32_t slots = slots_of(group);
-
-  const Position start(
-      hal::shuffle(together, lane == leader ? reserve(queue, slots).bits() : 0, leader));
-  const Position end = start.after_group(slots);
-
-  // All the wave's groups go round this loop together and none blocks inside it. Under lockstep, a
-  // group that waited for room would hold up its neighbours, whose doorbells another wave may need.
-  bool posted = false;
-  for (std::uint32_t attempt = 0;; ++attempt) {
-    const hal::Lanes blocked =
-        hal::ballot(together, !posted && lane == leader && !has_room(queue, start, end, alarm));
-    const bool writes = !posted && (blocked >> leader & 1) == 0;
-    if (writes) {
-      const std::uint32_t offset = slots_of(group & ((hal::Lanes{1} << lane) - 1));
-      build_wqe(queue.pair, start.slot() + offset, lane == leader, to, body);
-    }
-    hal::sync_wave(together);
-    if (writes) {
-      // Releases the group's WQEs and payloads to whichever holder reads its cell.
-      hal::publish_to_nic(queue.pair.nic_scope);
-      if (lane == leader) hand_over(queue, start, end);
-      posted = true;
-    }
-    // No lane may go on to wait for a completion that its leader has yet to ask for.
-    hal::sync_wave(together);
-    if (blocked == 0) return end;
-    hal::keep_waiting(alarm, attempt);
-  }
+  const std::uint32_t offset = slots_of(group & hal::lanes_below(hal::lane_id()));
+  const bool is_last = hal::lane_id() == hal::highest_one(group);
+  return post_group(queue, together, group, slots_of(group), alarm, [&](std::uint32_t first) {
+    build_wqe(queue.pair, first + offset, is_last, to, body);
+  });
 }
 
 BELFRY_OUTLINED Position post_local(const SendQueue& queue, LocalBody body,

@@ -32,8 +32,12 @@ RingReader::Mistake RingReader::take_doorbell() {
   std::memcpy(as_segment.data(), &doorbell, sizeof doorbell);
   const WqeControl rung = decode_control(as_segment);
   if (rung.qpn != pair_.number) return fmt::format("its doorbell names QP {:#x}", rung.qpn);
-  // A full ring of the greatest depth is half the index's range ahead.
-  if (last_index_ && static_cast<std::uint16_t>(rung.index - *last_index_) > mlx5::max_depth) {
+  // The record may have been ahead of the last doorbell, and a whole ring may have followed it.
+  const auto since_last = [&](std::uint64_t index) {
+    return static_cast<std::uint16_t>(index - last_index_.value_or(0));
+  };
+  const std::uint32_t lead = since_last(limit_) <= mlx5::max_depth ? since_last(limit_) : 0;
+  if (last_index_ && since_last(rung.index) > lead + mlx5::max_depth) {
     return fmt::format("its doorbell went back from index {} to {}", *last_index_, rung.index);
   }
   last_index_ = rung.index;

@@ -12,10 +12,14 @@ namespace belfry {
 namespace {
 
 /// Small enough to pin in milliseconds, and large enough to keep the tables of keys short.
-std::uint32_t chunk_shift_for(std::size_t capacity) {
+std::uint32_t chunk_shift_for(std::size_t capacity, bool on_real_gpu) {
   constexpr std::size_t least_chunk = std::size_t{2} << 20;
   constexpr std::size_t most_chunks = 512;
-  return std::countr_zero(std::max(least_chunk, std::bit_floor(capacity / most_chunks)));
+  std::size_t chunk = std::max(least_chunk, std::bit_floor(capacity / most_chunks));
+  // A GPU's memory needs no pinning, so its long puts can be cut into fewer WQEs.
+  constexpr std::size_t longest_wqe = std::size_t{1} << 30;
+  while (on_real_gpu && chunk < longest_wqe && capacity % (8 * chunk) == 0) chunk *= 2;
+  return std::countr_zero(chunk);
 }
 
 struct HeapAddress {
@@ -32,7 +36,7 @@ HeapBacking::HeapBacking(std::size_t capacity, HeapMemory where, const Topology&
     : topology_(topology),
       nic_(&nic),
       in_gpu_(where == HeapMemory::gpu),
-      chunk_shift_(chunk_shift_for(capacity)),
+      chunk_shift_(chunk_shift_for(capacity, in_gpu_ && topology.gpu.is_real_gpu())),
       capacity_(hal::round_up(capacity, std::size_t{1} << chunk_shift_)),
       alignment_(std::min(std::bit_floor(capacity_), std::size_t{1} << 30)) {
   if (in_gpu_ && topology.gpu.calls == nullptr) {

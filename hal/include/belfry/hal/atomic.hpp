@@ -55,8 +55,25 @@ inline namespace BELFRY_PLATFORM {
   }
 #define BELFRY_PTX_LOAD(op) asm volatile(op " %0, [%1];" : "=l"(wide) : "l"(word) : "memory")
 #define BELFRY_PTX_STORE(op) asm volatile(op " [%1], %0;" : : "l"(wide), "l"(word) : "memory")
-#define BELFRY_CUDA_ATOMIC(name, ...) \
-  (S == Scope::device ? name(target, __VA_ARGS__) : name##_system(target, __VA_ARGS__))
+// Told that the word is global, ptxas adds no fallback for shared memory or the stack, and does not
+// wait for a result that nobody uses.
+#define BELFRY_PTX_UPDATE_AS(op, kind)                                              \
+  asm volatile(op                                                                   \
+               : "=" kind(old)                                                      \
+               : "l"(__cvta_generic_to_global(word)), kind(operand), kind(expected) \
+               : "memory")
+#define BELFRY_PTX_UPDATE_IN(scope, name, operands)                                               \
+  if constexpr (sizeof(T) == 4) {                                                                 \
+    BELFRY_PTX_UPDATE_AS("atom.relaxed" scope ".global." name "32 %0, [%1], " operands ";", "r"); \
+  } else {                                                                                        \
+    BELFRY_PTX_UPDATE_AS("atom.relaxed" scope ".global." name "64 %0, [%1], " operands ";", "l"); \
+  }
+#define BELFRY_PTX_UPDATE(kind, name, operands)                \
+  if constexpr (K == AtomicKind::kind && S == Scope::device) { \
+    BELFRY_PTX_UPDATE_IN(".gpu", name, operands)               \
+  } else if constexpr (K == AtomicKind::kind) {                \
+    BELFRY_PTX_UPDATE_IN(".sys", name, operands)               \
+  }
 
 template <AtomicKind K, Order O, Scope S, class T>
 BELFRY_INLINE T access(T* word, T operand, T expected) {
@@ -71,18 +88,14 @@ BELFRY_INLINE T access(T* word, T operand, T expected) {
     }
     return static_cast<T>(wide);
   } else {
-    using Native = std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>;
-    // Or each would come with a fallback for shared memory, and another for the stack.
-    auto* target = static_cast<Native*>(__cvta_global_to_generic(__cvta_generic_to_global(word)));
-    const Native value = operand;
-    if constexpr (K == AtomicKind::exchange) return BELFRY_CUDA_ATOMIC(atomicExch, value);
-    if constexpr (K == AtomicKind::add) return BELFRY_CUDA_ATOMIC(atomicAdd, value);
-    if constexpr (K == AtomicKind::bit_and) return BELFRY_CUDA_ATOMIC(atomicAnd, value);
-    if constexpr (K == AtomicKind::bit_or) return BELFRY_CUDA_ATOMIC(atomicOr, value);
-    if constexpr (K == AtomicKind::bit_xor) return BELFRY_CUDA_ATOMIC(atomicXor, value);
-    if constexpr (K == AtomicKind::compare_swap) {
-      return BELFRY_CUDA_ATOMIC(atomicCAS, Native{expected}, value);
-    }
+    T old;
+    BELFRY_PTX_UPDATE(exchange, "exch.b", "%2")
+    BELFRY_PTX_UPDATE(add, "add.u", "%2")
+    BELFRY_PTX_UPDATE(bit_and, "and.b", "%2")
+    BELFRY_PTX_UPDATE(bit_or, "or.b", "%2")
+    BELFRY_PTX_UPDATE(bit_xor, "xor.b", "%2")
+    BELFRY_PTX_UPDATE(compare_swap, "cas.b", "%3, %2")
+    return old;
   }
 }
 
@@ -90,7 +103,9 @@ BELFRY_INLINE T access(T* word, T operand, T expected) {
 #undef BELFRY_PTX_SCOPED
 #undef BELFRY_PTX_LOAD
 #undef BELFRY_PTX_STORE
-#undef BELFRY_CUDA_ATOMIC
+#undef BELFRY_PTX_UPDATE_AS
+#undef BELFRY_PTX_UPDATE_IN
+#undef BELFRY_PTX_UPDATE
 
 #elif defined(BELFRY_AMD_PASS)
 

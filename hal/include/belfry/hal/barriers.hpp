@@ -139,7 +139,8 @@ template <class Word>
 BELFRY_INLINE void write_in_segment(mlx5::Segment* segment, std::uint32_t offset, Word word) {
   void* place = reinterpret_cast<std::byte*>(segment) + offset;
   will_write(place, sizeof word, QueueWord::wqe);
-  __builtin_memcpy(__builtin_assume_aligned(place, sizeof word), &word, sizeof word);
+  BELFRY_GPU_OR_HOST(*static_cast<Word*>(place) = word,
+                     __builtin_memcpy(place, &word, sizeof word));
 }
 
 /// A host's atomics order its stores only for other processors. This orders earlier stores to

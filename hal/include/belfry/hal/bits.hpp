@@ -48,18 +48,21 @@ BELFRY_INLINE std::uint64_t swap_bytes(std::uint64_t value) {
          swap_bytes(static_cast<std::uint32_t>(value >> 32));
 }
 
-BELFRY_INLINE std::uint32_t count_ones(std::uint64_t bits) {
+template <class Bits>
+BELFRY_INLINE std::uint32_t count_ones(Bits bits) {
 #if defined(BELFRY_NVIDIA_PASS)
-  return __popcll(bits);
+  return sizeof bits == 4 ? __popc(static_cast<unsigned>(bits)) : __popcll(bits);
 #else
   return __builtin_popcountll(bits);
 #endif
 }
 
 /// `bits` must not be 0.
-BELFRY_INLINE std::uint32_t highest_one(std::uint64_t bits) {
+template <class Bits>
+BELFRY_INLINE std::uint32_t highest_one(Bits bits) {
 #if defined(BELFRY_NVIDIA_PASS)
-  return 63 - __clzll(static_cast<long long>(bits));
+  return sizeof bits == 4 ? 31 - __clz(static_cast<int>(bits))
+                          : 63 - __clzll(static_cast<long long>(bits));
 #else
   return 63 - __builtin_clzll(bits);
 #endif

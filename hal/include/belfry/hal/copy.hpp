@@ -23,7 +23,7 @@ BELFRY_INLINE void copy_in_units(std::byte* to, const std::byte* from, std::size
   auto* out = reinterpret_cast<Unit*>(to + head);
   const auto* in = reinterpret_cast<const Unit*>(from + head);
   // Several loads are in flight before the first store waits for one.
-  constexpr std::size_t batch = 4;
+  constexpr std::size_t batch = 8;
   std::size_t i = rank;
   for (; i + (batch - 1) * size < units; i += batch * size) {
     Unit held[batch];

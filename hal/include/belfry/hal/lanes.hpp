@@ -13,9 +13,13 @@ namespace belfry::hal {
 
 /// Bit i stands for lane i of the caller's wave. Every lane of a mask that is passed to a function
 /// here must make the same call with the same mask.
+#if defined(BELFRY_NVIDIA_PASS)
+using Lanes = std::uint32_t;
+#else
 using Lanes = std::uint64_t;
+#endif
 
-constexpr std::uint32_t most_lanes = 64;
+constexpr std::uint32_t most_lanes = 8 * sizeof(Lanes);
 
 inline namespace BELFRY_PLATFORM {
 
@@ -62,16 +66,30 @@ BELFRY_INLINE Lanes active_lanes() {
   // merged, and it would then check only one set's mask before a ballot.
   return mask | 1U << lane_id();
 }
-BELFRY_INLINE void sync_wave(Lanes mask) { __syncwarp(static_cast<unsigned>(mask)); }
-// For the same reason, this and match_any() may hear from lanes outside their mask.
+/// A mask that is not a constant costs a check that its lanes agree on it, which takes longer than
+/// the operation. The two commonest need none.
+template <class Result, class Operation>
+BELFRY_INLINE Result among(Lanes mask, Result alone, Operation operation) {
+  if (mask == ~0U) return operation(~0U);
+  return (mask & (mask - 1)) == 0 ? alone : operation(mask);
+}
+BELFRY_INLINE void sync_wave(Lanes mask) {
+  among(mask, true, [](Lanes lanes) {
+    __syncwarp(lanes);
+    return true;
+  });
+}
+// As active_lanes() says, this and match_any() may hear from lanes outside their mask.
 BELFRY_INLINE Lanes ballot(Lanes mask, bool vote) {
-  return __ballot_sync(static_cast<unsigned>(mask), vote) & mask;
+  return among(mask, vote ? mask : 0,
+               [&](Lanes lanes) { return __ballot_sync(lanes, vote) & lanes; });
 }
 BELFRY_INLINE std::uint64_t shuffle(Lanes mask, std::uint64_t value, unsigned source) {
-  return __shfl_sync(static_cast<unsigned>(mask), value, static_cast<int>(source));
+  return among(mask, value,
+               [&](Lanes lanes) { return __shfl_sync(lanes, value, static_cast<int>(source)); });
 }
 BELFRY_INLINE Lanes match_any(Lanes mask, std::uint64_t value) {
-  return __match_any_sync(static_cast<unsigned>(mask), value) & mask;
+  return among(mask, mask, [&](Lanes lanes) { return __match_any_sync(lanes, value) & lanes; });
 }
 BELFRY_INLINE void pause(std::uint32_t attempt) {
   if (attempt >= 16) __nanosleep(attempt < 256 ? 100 : 1000);

@@ -22,6 +22,12 @@
 #if defined(__HIP__) || defined(__CUDACC__)
 /// For functions that host threads and kernels both call.
 #define BELFRY_HD __host__ __device__
+#elif defined(BELFRY_CC_REWRITE) && defined(__clang__)
+// `belfry cc` makes every basic block a point of pre-emption. Belfry's own code gives way at its
+// atomics and waits, and is much faster without.
+#define BELFRY_HD __attribute__((no_sanitize("coverage")))
+#elif defined(BELFRY_CC_REWRITE) && __GNUC__ >= 12
+#define BELFRY_HD __attribute__((no_sanitize_coverage))
 #else
 #define BELFRY_HD
 #endif

@@ -39,7 +39,7 @@ struct Wave {
   }
 
  private:
-  BELFRY_HD static hal::Lanes lanes() { return ~hal::Lanes{0} >> (64 - size()); }
+  BELFRY_HD static hal::Lanes lanes() { return ~hal::Lanes{0} >> (hal::most_lanes - size()); }
 };
 
 struct WorkGroup {

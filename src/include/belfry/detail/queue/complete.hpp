@@ -68,7 +68,7 @@ BELFRY_HD inline Position poll(const SendQueue& queue, Position done, std::uint3
 
   const Position end(hal::load<Scope::device>(queue.cell(ticket)));
   // If the cell has been reused then `completed` is far ahead, as the caller will see next time.
-  if (end.ticket() != ((ticket + 1) & Position::ticket_mask)) return done;
+  if (!end.ends_group(ticket)) return done;
 
   // Hands on what the CQE proved, to those who acquire `completed` instead of reading it.
   hal::publish_to_posters();
@@ -86,16 +86,16 @@ BELFRY_INLINE std::int32_t slots_missing(const SendQueue& queue, Position end, P
   return static_cast<std::int32_t>(end.slot() - done.slot() - queue.pair.depth);
 }
 
-/// Whether the NIC has finished with the slots of the group from `start` to `end`. It polls at most
+/// Whether the NIC has finished with the `size` slots of the group at `start`. It polls at most
 /// twice, and never waits.
-BELFRY_OUTLINED bool has_room(const SendQueue& queue, Position start, Position end,
+BELFRY_OUTLINED bool has_room(const SendQueue& queue, Position start, std::uint32_t size,
                               const hal::Alarm& alarm) {
+  const Position end = start.after_group(size);
   const Position done(hal::load_acquire<Scope::device>(&queue.cursors->completed));
   const std::int32_t missing = slots_missing(queue, end, done);
   if (missing <= 0) return true;
   // Guess that earlier groups are the size of this one. Any earlier group will do, because each of
   // them completes without this one's help.
-  const std::uint32_t size = end.slot() - start.slot();
   const std::uint32_t earlier = start.groups_since(done);
   const std::uint32_t needed =
       hal::smaller((static_cast<std::uint32_t>(missing) + size - 1) / size, earlier);

@@ -89,14 +89,15 @@ BELFRY_INLINE bool post_value(const SendQueue& queue, const Destination& to, Val
   }
 
   const bool is_last = head == hal::highest_one(heads);
-  post_group(queue, together, group, slots, alarm, [&](std::uint32_t first) {
-    if (bytes == body.bytes) {
-      build_wqe(queue.pair, first + offset, is_last, to, body);
-      return;
-    }
-    if (lane == head) build_wqe(queue.pair, first + offset, is_last, to, SharedBody(bytes));
-    SharedBody::write_value(queue.pair, first + offset, to.vector_segments, lane - head, body);
-  });
+  post_group(queue, together, group, slots, alarm,
+             [&](const hal::QueuePair& pair, std::uint32_t first) {
+               if (bytes == body.bytes) {
+                 build_wqe(pair, first + offset, is_last, to, body);
+                 return;
+               }
+               if (lane == head) build_wqe(pair, first + offset, is_last, to, SharedBody(bytes));
+               SharedBody::write_value(pair, first + offset, to.vector_segments, lane - head, body);
+             });
   return lane == head;
 }
 

@@ -78,20 +78,22 @@ BELFRY_INLINE bool leave_baton_ahead(const SendQueue& queue, Position rung) {
 BELFRY_INLINE bool extend_prefix(const SendQueue& queue, Position& prefix,
                                  std::uint64_t& unfinished) {
   // These loads overlap, so the holder passes this many groups in one trip to memory.
+  const std::uint32_t first = prefix.ticket();
   std::uint64_t cells[hal::loads_in_flight];
   for (std::uint32_t i = 0; i < hal::loads_in_flight; ++i) {
-    cells[i] = hal::load<Scope::device>(queue.cell(prefix.ticket() + i));
+    cells[i] = hal::load<Scope::device>(queue.cell(first + i));
   }
-  for (const std::uint64_t cell : cells) {
-    unfinished = cell;
-    if (!Position(cell).is_after(prefix)) return true;  // Left from an earlier lap.
-    prefix = Position(cell);
+  for (std::uint32_t i = 0; i < hal::loads_in_flight; ++i) {
+    unfinished = cells[i];
+    if (!Position(cells[i]).ends_group(first + i)) return true;  // Left from an earlier lap.
+    prefix = Position(cells[i]);
   }
   return false;
 }
 
 /// Rings for the finished groups after `rung` until somebody else has the baton.
-BELFRY_OUTLINED void carry_baton(const SendQueue& queue, Position rung) {
+BELFRY_OUTLINED void carry_baton(const SendQueue& stored, Position rung) {
+  const SendQueue queue = stored;
   for (Position prefix = rung;;) {
     std::uint64_t unfinished = 0;
     const bool caught_up = extend_prefix(queue, prefix, unfinished);
@@ -109,23 +111,34 @@ BELFRY_OUTLINED void carry_baton(const SendQueue& queue, Position rung) {
   }
 }
 
-/// What a leader saw before its group's fence, in its own cell and in the next.
-struct Glance {
-  std::uint64_t own;
-  std::uint64_t next;
-};
-
-/// Declares the group from `start` to `end` written. Its WQEs then reach the NIC whether or not the
-/// caller does anything more. It never waits.
-BELFRY_INLINE void hand_over(const SendQueue& queue, Position start, Position end, Glance seen) {
-  std::uint64_t found = hal::exchange<Scope::device>(queue.cell(start.ticket()), end.bits());
-  // A group that is alone had the baton before its fence, so it needs no second one.
-  if (seen.own == start.baton() && !Position(seen.next).is_after(end)) {
-    ring(queue, end);
-    if (leave_baton(queue, end, seen.next) || leave_baton_ahead(queue, end)) return;
-    found = end.baton();
+/// Has every lane whose group `writes` call `write(pair, first slot)`, and declares those groups
+/// written. It never waits. Gives the baton if the caller must carry it, and otherwise 0; the WQEs
+/// then reach the NIC whether or not the caller does anything more.
+template <class Write>
+BELFRY_INLINE std::uint64_t write_group(const SendQueue& stored, hal::Lanes together, bool writes,
+                                        bool leads, Position start, Position end, Write write) {
+  // After each fence the compiler would load the stored one again.
+  const SendQueue queue = stored;
+  std::uint64_t own = 0;
+  std::uint64_t next = 0;
+  if (writes && leads) {
+    own = hal::load<Scope::device>(queue.cell(start.ticket()));
+    next = hal::load<Scope::device>(queue.cell(end.ticket()));
   }
-  if ((found & Position::spare_bit) != 0) carry_baton(queue, Position(found));
+  if (writes) write(queue.pair, start.slot());
+  hal::sync_wave(together);
+  if (!writes) return 0;
+  // Releases the group's WQEs and payloads to the NIC, and to whichever holder reads its cell.
+  hal::publish_to_nic(queue.pair.nic_scope);
+  if (!leads) return 0;
+
+  const std::uint64_t found = hal::exchange<Scope::device>(queue.cell(start.ticket()), end.bits());
+  // A group that is alone had the baton before its fence, so it needs no second one.
+  if (own == start.baton() && !Position(next).ends_group(end.ticket())) {
+    ring(queue, end);
+    return leave_baton(queue, end, next) || leave_baton_ahead(queue, end) ? 0 : end.baton();
+  }
+  return (found & Position::spare_bit) != 0 ? found : 0;
 }
 
 /// The lanes of `together` that form the caller's group: those on its queue, cut into runs of lanes
@@ -138,55 +151,43 @@ BELFRY_INLINE hal::Lanes group_of(hal::Lanes together, const SendQueue& queue) {
   return same_queue & hal::lanes_below(run) << (hal::lane_id() & ~(run - 1));
 }
 
-/// Gives each group of `together` its `slots` slots, has every lane call `write(first slot)`, and
-/// publishes. Gives the group's end.
+/// Gives each group of `together` its `slots` slots, has every lane call `write(pair, first slot)`,
+/// and publishes. Gives the group's end.
 template <class Write>
 BELFRY_INLINE Position post_group(const SendQueue& queue, hal::Lanes together, hal::Lanes group,
                                   std::uint32_t slots, const hal::Alarm& alarm, Write write) {
   const std::uint32_t leader = hal::highest_one(group);
   const bool leads = hal::lane_id() == leader;
-  // The group's start, and in the spare bit whether it lacks room.
+  // The group's start, and in the spare bit whether it may lack room.
   std::uint64_t claim = 0;
   if (leads) {
     // Relaxed, because all that depends on it is stores, and those are never made speculatively.
     const Position done(hal::load<Scope::device>(&queue.cursors->completed));
     const Position start = reserve(queue, slots);
-    const Position end = start.after_group(slots);
-    const bool room = slots_missing(queue, end, done) <= 0 || has_room(queue, start, end, alarm);
+    const bool room = slots_missing(queue, start.after_group(slots), done) <= 0;
     claim = start.bits() | (room ? 0 : Position::spare_bit);
   }
-  claim = hal::shuffle(together, claim, leader);
-  const Position start(claim);
-  const Position end = start.after_group(slots);
-  bool unposted = true;
-  bool blocked = (claim & Position::spare_bit) != 0;
-  bool some_blocked = group == together ? blocked : hal::ballot(together, blocked) != 0;
 
   // All the wave's groups go round this loop together and none blocks inside it. Under lockstep, a
   // group that waited for room would hold up its neighbours, whose doorbells another wave may need.
+  bool posted = false;
   for (std::uint32_t attempt = 0;; ++attempt) {
-    const bool writes = unposted && !blocked;
-    Glance seen{};
-    if (writes && leads) {
-      seen = {hal::load<Scope::device>(queue.cell(start.ticket())),
-              hal::load<Scope::device>(queue.cell(end.ticket()))};
+    if (leads && (claim & Position::spare_bit) != 0 &&
+        has_room(queue, Position(claim), slots, alarm)) {
+      claim = Position(claim).bits();
     }
-    if (writes) write(start.slot());
-    hal::sync_wave(together);
-    if (writes) {
-      // Releases the group's WQEs and payloads to the NIC, and to whichever holder reads its cell.
-      hal::publish_to_nic(queue.pair.nic_scope);
-      if (leads) hand_over(queue, start, end, seen);
-      unposted = false;
-    }
+    claim = hal::shuffle(together, claim, leader);
+    const bool blocked = (claim & Position::spare_bit) != 0;
+    const bool some_blocked = group == together ? blocked : hal::ballot(together, blocked) != 0;
+    const Position start(claim);
+    const std::uint64_t baton = write_group(queue, together, !posted && !blocked, leads, start,
+                                            start.after_group(slots), write);
+    if (baton != 0) carry_baton(queue, Position(baton));
+    posted = !blocked;
     // No lane may go on to wait for a completion that its leader has yet to ask for.
     hal::sync_wave(together);
-    if (!some_blocked) return end;
+    if (!some_blocked) return start.after_group(slots);
     hal::keep_waiting(alarm, attempt);
-    const hal::Lanes still =
-        hal::ballot(together, blocked && leads && !has_room(queue, start, end, alarm));
-    blocked = (still >> leader & 1) != 0;
-    some_blocked = still != 0;
   }
 }
 
@@ -204,9 +205,10 @@ BELFRY_INLINE Position post(const SendQueue& queue, const Destination& to, const
   };
   const std::uint32_t offset = slots_of(group & hal::lanes_below(hal::lane_id()));
   const bool is_last = hal::lane_id() == hal::highest_one(group);
-  return post_group(queue, together, group, slots_of(group), alarm, [&](std::uint32_t first) {
-    build_wqe(queue.pair, first + offset, is_last, to, body);
-  });
+  return post_group(queue, together, group, slots_of(group), alarm,
+                    [&](const hal::QueuePair& pair, std::uint32_t first) {
+                      build_wqe(pair, first + offset, is_last, to, body);
+                    });
 }
 
 BELFRY_OUTLINED Position post_local(const SendQueue& queue, LocalBody body,

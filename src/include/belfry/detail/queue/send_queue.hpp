@@ -42,6 +42,9 @@ class Position {
   [[nodiscard]] BELFRY_HD constexpr Position after_group(std::uint32_t slots) const {
     return Position(bits_ + step(slots));
   }
+  [[nodiscard]] BELFRY_HD constexpr bool ends_group(std::uint32_t group) const {
+    return ticket() == ((group + 1) & ticket_mask);
+  }
   [[nodiscard]] BELFRY_HD constexpr bool is_after(Position other) const {
     return static_cast<std::int64_t>(bits_ - other.bits_) > 0;
   }
@@ -67,7 +70,8 @@ struct QueueCursors {
   std::uint64_t doorbells;
 };
 
-struct SendQueue {
+/// Aligned so that a GPU loads it in a few wide pieces.
+struct alignas(16) SendQueue {
   hal::QueuePair pair;
   QueueCursors* cursors;
   /// One for each ticket of two laps: the Position at which that group ends, once its WQEs are

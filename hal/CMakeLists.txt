@@ -8,6 +8,7 @@ target_sources(belfry PRIVATE
   memory.cpp
   ring_reader.cpp
   scheduler.cpp
+  spares.cpp
   thread_state.cpp
 )
 add_subdirectory(cpu)

@@ -29,17 +29,16 @@ std::span<std::byte> map(int descriptor, std::size_t offset, std::size_t bytes,
   constexpr int unbacked = MAP_NORESERVE | MAP_PRIVATE | MAP_ANONYMOUS;
   const std::size_t length = round_up(bytes, page_bytes);
   const std::size_t slack = alignment - page_bytes;
-  void* area = mmap(nullptr, length + slack, PROT_NONE, unbacked, -1, 0);
+  void* area = slack == 0 ? nullptr : mmap(nullptr, length + slack, PROT_NONE, unbacked, -1, 0);
   if (area != MAP_FAILED) {
     const std::size_t skip = -reinterpret_cast<std::uintptr_t>(area) & (alignment - 1);
     std::byte* base = static_cast<std::byte*>(area) + skip;
     if (skip != 0) munmap(area, skip);
     if (skip != slack) munmap(base + length, slack - skip);
-    if (mmap(base, length, PROT_READ | PROT_WRITE,
-             MAP_FIXED | (descriptor < 0 ? unbacked : MAP_SHARED), descriptor,
-             static_cast<off_t>(offset)) != MAP_FAILED) {
-      return {base, bytes};
-    }
+    area = mmap(base, length, PROT_READ | PROT_WRITE,
+                (slack == 0 ? 0 : MAP_FIXED) | (descriptor < 0 ? unbacked : MAP_SHARED), descriptor,
+                static_cast<off_t>(offset));
+    if (area != MAP_FAILED) return {static_cast<std::byte*>(area), bytes};
   }
   throw Error(fmt::format("cannot map {} bytes: {}. Lower the heap size or raise `ulimit -v`",
                           bytes, last_error()));
@@ -93,8 +92,19 @@ const GpuCalls& emulated_gpu_calls() {
   return table;
 }
 
-Mapping Mapping::create(std::size_t bytes, bool shared, std::size_t alignment) {
+Mapping Mapping::take_spare(const Spares::Kind& kind) {
   Mapping mapping;
+  if (Spares* spares = current_task().spares) {
+    mapping.spares_ = spares->shared_from_this();
+    mapping.kind_ = kind;
+    if (std::byte* area = spares->take(kind)) mapping.bytes_ = {area, kind.bytes};
+    mapping.was_used_ = !mapping.bytes_.empty();
+  }
+  return mapping;
+}
+
+Mapping Mapping::create(std::size_t bytes, bool shared, std::size_t alignment) {
+  Mapping mapping = shared ? Mapping{} : take_spare({Spares::Use::zeroed, bytes, alignment});
   if (shared) {
     mapping.descriptor_ = memfd_create("belfry", MFD_CLOEXEC);
     if (mapping.descriptor_ < 0 || fchmod(mapping.descriptor_, S_IRUSR | S_IWUSR) != 0 ||
@@ -102,7 +112,22 @@ Mapping Mapping::create(std::size_t bytes, bool shared, std::size_t alignment) {
       throw Error(fmt::format("cannot create {} bytes of shared memory: {}", bytes, last_error()));
     }
   }
-  mapping.bytes_ = map(mapping.descriptor_, 0, bytes, alignment);
+  if (mapping.bytes_.empty()) mapping.bytes_ = map(mapping.descriptor_, 0, bytes, alignment);
+  return mapping;
+}
+
+Mapping Mapping::reuse(const Spares::Kind& kind) {
+  Mapping mapping = take_spare(kind);
+  if (mapping.bytes_.empty()) mapping.bytes_ = map(-1, 0, kind.bytes, page_bytes);
+  return mapping;
+}
+
+Mapping Mapping::reuse_for_stacks(const Spares::Kind& kind) {
+  Mapping mapping = take_spare(kind);
+  if (!mapping.bytes_.empty()) return mapping;
+  mapping.bytes_ = map(-1, 0, kind.bytes, page_bytes);
+  mprotect(mapping.data(), page_bytes, PROT_NONE);
+  madvise(mapping.data(), mapping.size(), MADV_NOHUGEPAGE);
   return mapping;
 }
 
@@ -134,20 +159,29 @@ Mapping::Mapping(Mapping&& other) noexcept { *this = std::move(other); }
 Mapping& Mapping::operator=(Mapping&& other) noexcept {
   std::swap(bytes_, other.bytes_);
   std::swap(descriptor_, other.descriptor_);
+  std::swap(spares_, other.spares_);
+  std::swap(kind_, other.kind_);
+  std::swap(was_used_, other.was_used_);
   std::swap(pins_, other.pins_);
   return *this;
 }
 
 Mapping::~Mapping() {
   pins_.clear();
-  if (!bytes_.empty()) munmap(bytes_.data(), bytes_.size());
   if (descriptor_ >= 0) close(descriptor_);
+  if (bytes_.empty()) return;
+  if (spares_) {
+    spares_->keep(kind_, bytes_.data());
+  } else {
+    munmap(bytes_.data(), bytes_.size());
+  }
 }
 
 SharedName Mapping::name() const { return {getpid(), descriptor_}; }
 
 void Mapping::pin(const Processor& processor, std::size_t offset, std::size_t bytes) {
   if (!processor.is_real_gpu()) return;
+  spares_.reset();  // Kernels that outlive a failed job may still write to it.
   processor.calls->pin(processor.device, data() + offset, bytes);
   pins_.emplace_back(data() + offset, processor.calls->unpin);
 }

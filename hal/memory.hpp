@@ -12,6 +12,8 @@
 
 #include <belfry/hal/gpu_calls.hpp>
 
+#include "hal/spares.hpp"
+
 namespace belfry::hal {
 
 constexpr std::size_t page_bytes = 4096;
@@ -32,6 +34,10 @@ class Mapping {
  public:
   static Mapping create(std::size_t bytes, bool shared, std::size_t alignment = page_bytes);
   static Mapping attach(SharedName name, std::size_t offset, std::size_t bytes);
+  /// Private memory. If the task has Spares, it may be as an earlier mapping of this kind left it.
+  static Mapping reuse(const Spares::Kind& kind);
+  /// The same for stacks, whose lowest page faults and whose others are committed one at a time.
+  static Mapping reuse_for_stacks(const Spares::Kind& kind);
 
   Mapping() = default;
   Mapping(Mapping&& other) noexcept;
@@ -41,6 +47,8 @@ class Mapping {
   [[nodiscard]] std::byte* data() const { return bytes_.data(); }
   [[nodiscard]] std::size_t size() const { return bytes_.size(); }
   [[nodiscard]] SharedName name() const;
+  /// Whether an earlier mapping had its memory.
+  [[nodiscard]] bool was_used() const { return was_used_; }
 
   /// Lets `processor` reach a part of the mapping from now on. The GPU runtime's own copies and
   /// fills refuse a range that crosses from one such part into the next.
@@ -51,8 +59,14 @@ class Mapping {
  private:
   using Pin = std::unique_ptr<void, void (*)(void*) noexcept>;
 
+  /// Has no bytes if there is no spare.
+  static Mapping take_spare(const Spares::Kind& kind);
+
   std::span<std::byte> bytes_;
   int descriptor_ = -1;
+  std::shared_ptr<Spares> spares_;
+  Spares::Kind kind_;
+  bool was_used_ = false;
   std::vector<Pin> pins_;
 };
 

@@ -7,10 +7,13 @@
 
 #include <climits>
 #include <ctime>
+#include <system_error>
 #include <thread>
 #include <utility>
 
 #include <belfry/hal/executor.hpp>
+
+#include "hal/memory.hpp"
 
 namespace belfry::hal {
 namespace {
@@ -20,15 +23,45 @@ using namespace std::chrono_literals;
 class Thread final : public TaskHandle {
  public:
   Thread(const std::string& name, const TaskLocals& locals, std::function<void()> body)
-      : thread_([name, locals, run = std::move(body)] {
-          constexpr std::size_t longest_name = 15;
-          pthread_setname_np(pthread_self(), name.substr(0, longest_name).c_str());
-          static_cast<TaskLocals&>(current_task()) = locals;
-          run();
-        }) {}
+      : name_(name.substr(0, longest_name)), locals_(locals), body_(std::move(body)) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    const std::unique_ptr<pthread_attr_t, int (*)(pthread_attr_t*)> owner(&attributes,
+                                                                          pthread_attr_destroy);
+    // The C library keeps only a few stacks for later threads, and empties those.
+    if (current_task().spares != nullptr) {
+      std::size_t bytes = 0;
+      pthread_attr_getstacksize(&attributes, &bytes);
+      stack_ = Mapping::reuse_for_stacks(
+          {.use = Spares::Use::thread_stack, .bytes = page_bytes + bytes});
+      pthread_attr_setstack(&attributes, stack_.data() + page_bytes, bytes);
+    }
+    if (const int error = pthread_create(&thread_, &attributes, run, this); error != 0) {
+      throw std::system_error(error, std::generic_category());
+    }
+  }
+
+  ~Thread() override { pthread_join(thread_, nullptr); }
+  Thread(const Thread&) = delete;
+  Thread& operator=(const Thread&) = delete;
 
  private:
-  std::jthread thread_;
+  static constexpr std::size_t longest_name = 15;
+
+  static void* run(void* thread) {
+    Thread& self = *static_cast<Thread*>(thread);
+    pthread_setname_np(pthread_self(), self.name_.c_str());
+    static_cast<TaskLocals&>(current_task()) = self.locals_;
+    const std::function<void()> body = std::move(self.body_);
+    body();
+    return nullptr;
+  }
+
+  std::string name_;
+  TaskLocals locals_;
+  std::function<void()> body_;
+  Mapping stack_;
+  pthread_t thread_{};
 };
 
 class FreeRunning final : public Scheduler {

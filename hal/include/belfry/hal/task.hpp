@@ -9,6 +9,7 @@ namespace belfry::hal {
 
 class Observer;
 class Scheduler;
+class Spares;
 class Witness;
 
 namespace executor {
@@ -23,6 +24,7 @@ struct TaskLocals {
   executor::Machine* machine = nullptr;  ///< Null: the process's own emulated GPUs.
   void* pe = nullptr;                    ///< For the API spellings. Null: the process's PE.
   Witness* witness = nullptr;            ///< Null: the job is not being checked.
+  Spares* spares = nullptr;              ///< Null: memory goes back to the system.
 };
 
 struct Task : TaskLocals {

@@ -75,6 +75,10 @@ class QueueSet {
  public:
   virtual ~QueueSet() = default;
   [[nodiscard]] virtual QueuePair pair(std::uint32_t index) const = 0;
+  /// For peers. A NIC may put off most of a pair's cost until pair() is called for it.
+  [[nodiscard]] virtual std::uint32_t number(std::uint32_t index) const {
+    return pair(index).number;
+  }
   /// Makes an RC queue pair ready to send. A DC initiator already is.
   virtual void connect(std::uint32_t index, int peer, std::uint32_t peer_number) = 0;
 };

@@ -46,31 +46,27 @@ class Nic::Key final : public hal::Registration {
   Tap* tap_;
 };
 
+/// Most pairs are those of contexts that the program never creates. Until a pair is asked for, it
+/// is only an entry in the port, which is all that its peer needs.
 class Nic::Queues final : public hal::QueueSet {
  public:
   Queues(Nic& nic, const hal::QueueRequest& request, std::uint32_t first_number)
       : nic_(&nic),
+        request_(request),
+        first_number_(first_number),
         watched_(request.poster.is_real_gpu() ? nic.serving_.size() : 0),
-        memory_(request, first_number, nic.environment_.options.first_count) {
+        memory_(request, first_number, nic.environment_.options.first_count,
+                hal::HostRings::Prepared::none),
+        opened_(request.count) {
     if (nic.tap_) nic.tap_->queues_created(first_number, request);
-    const std::uint64_t first_count = nic.environment_.options.first_count;
-    Audit* audit = !watched_.empty() ? nullptr : nic.environment_.audit;
-    for (std::uint32_t i = 0; i < request.count; ++i) {
-      const hal::QueuePair pair = memory_.pair(i);
-      completions_.emplace_back(
-          CompletionQueue::Layout{
-              .entries = pair.completions,
-              .depth = pair.depth,
-              .record = request.ignore_overrun ? nullptr : pair.completion_record},
-          first_count, audit);
-      requesters_.emplace_back(nic.environment_, pair, completions_.back(),
-                               Requester::Setup{.type = request.type, .audit = audit});
+    const bool rc = request.type == hal::QueueType::rc;
+    set_entries(rc ? QueueState::unconnected : QueueState::initiator);
+    for (std::uint32_t i = 0; i < request.count && !watched_.empty(); ++i) {
+      opened_[i] = &open(i);
       // The busy queues are those to one peer, which are evenly spaced. This spreads any spacing.
       const double place = std::fmod(i * std::numbers::phi, 1);
-      if (!watched_.empty()) {
-        watched_[static_cast<std::size_t>(place * static_cast<double>(watched_.size()))].push_back(
-            &requesters_.back());
-      }
+      watched_[static_cast<std::size_t>(place * static_cast<double>(watched_.size()))].push_back(
+          opened_[i]);
     }
     const std::scoped_lock lock(nic.mutex_);
     const auto idle = nic.hold_servers();
@@ -83,20 +79,40 @@ class Nic::Queues final : public hal::QueueSet {
     const auto idle = nic_->hold_servers();
     std::erase(nic_->queues_, this);
     nic_->past_marks_ += marks();
-    if (nic_->audit_) nic_->audit_->release(memory_.bytes().data(), memory_.bytes().size());
+    for (const std::span<std::byte> bytes : {memory_.bytes(), memory_.completion_bytes()}) {
+      if (nic_->audit_) nic_->audit_->release(bytes.data(), bytes.size());
+    }
     requesters_.clear();
-    if (nic_->tap_) nic_->tap_->queues_destroyed(memory_.pair(0).number);
+    set_entries(QueueState::absent);
+    if (nic_->tap_) nic_->tap_->queues_destroyed(first_number_);
   }
 
   Queues(const Queues&) = delete;
   Queues& operator=(const Queues&) = delete;
 
   [[nodiscard]] hal::QueuePair pair(std::uint32_t index) const override {
-    return requesters_.at(index).pair();
+    const hal::executor::NoPreemption holding_a_lock;
+    const std::scoped_lock lock(nic_->mutex_);
+    Requester*& requester = opened_.at(index);
+    if (requester == nullptr) {
+      const auto idle = nic_->hold_servers();
+      requester = &open(index);
+    }
+    return requester->pair();
+  }
+
+  [[nodiscard]] std::uint32_t number(std::uint32_t index) const override {
+    return first_number_ + index;
   }
 
   void connect(std::uint32_t index, int peer, std::uint32_t peer_number) override {
-    requesters_.at(index).connect(static_cast<Lid>(peer + 1), peer_number);
+    const auto lid = static_cast<Lid>(peer + 1);
+    if (Requester* requester = opened_.at(index)) {
+      requester->connect(lid, peer_number);
+      return;
+    }
+    if (nic_->tap_) nic_->tap_->queue_connected(number(index), lid, peer_number);
+    entry(index).store({QueueState::connected, lid, peer_number}, std::memory_order_release);
   }
 
   /// Looks at the doorbells that task `server` watches. Gives whether a real GPU has rung.
@@ -124,12 +140,41 @@ class Nic::Queues final : public hal::QueueSet {
   }
 
  private:
+  [[nodiscard]] std::atomic<QueueEntry>& entry(std::uint32_t index) const {
+    return *nic_->environment_.port->state().queue(number(index));
+  }
+
+  void set_entries(QueueState state) {
+    for (std::uint32_t i = 0; i < request_.count; ++i) {
+      entry(i).store({state, 0, 0}, std::memory_order_release);
+    }
+  }
+
+  Requester& open(std::uint32_t index) const {
+    memory_.prepare(index);
+    const hal::QueuePair pair = memory_.pair(index);
+    Audit* audit = !watched_.empty() ? nullptr : nic_->environment_.audit;
+    completions_.emplace_back(
+        CompletionQueue::Layout{
+            .entries = pair.completions,
+            .depth = pair.depth,
+            .record = request_.ignore_overrun ? nullptr : pair.completion_record},
+        nic_->environment_.options.first_count, audit);
+    return requesters_.emplace_back(
+        nic_->environment_, pair, completions_.back(),
+        Requester::Setup{.type = request_.type, .audit = audit, .has_entry = true});
+  }
+
   Nic* nic_;
+  hal::QueueRequest request_;
+  std::uint32_t first_number_;
   /// For a real GPU, whose doorbells notify nobody: the queues that each task polls.
   std::vector<std::vector<Requester*>> watched_;
   hal::HostRings memory_;
-  std::deque<CompletionQueue> completions_;
-  std::deque<Requester> requesters_;
+  // These three grow under the NIC's mutex, with its servers held.
+  mutable std::deque<CompletionQueue> completions_;
+  mutable std::deque<Requester> requesters_;
+  mutable std::vector<Requester*> opened_;  ///< By index, or null.
 };
 
 Marks& Marks::operator+=(const Marks& other) {

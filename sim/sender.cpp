@@ -22,6 +22,7 @@ Sender::Sender(Environment& nic, const hal::QueuePair& pair, CompletionQueue& co
       entry_(nic.port->state().queue(pair.number)),
       ring_(pair, nic.options.first_count, setup.max_segments, setup.audit),
       completions_(&completions) {
+  if (setup.has_entry) return;
   *entry_ = {setup.type == hal::QueueType::rc ? QueueState::unconnected : QueueState::initiator, 0,
              0};
 }

@@ -41,6 +41,7 @@ class Sender {
     std::uint32_t domain = 0;
     std::uint32_t user_index = 0;  ///< Its CQEs carry this.
     std::size_t max_segments = hal::max_wqe_segments;
+    bool has_entry = false;  ///< Its entry in the port is filled in, and peers may be using it.
   };
 
   /// How its packets travel.

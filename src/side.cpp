@@ -39,10 +39,13 @@ Side::Side(const Parts& parts, const RegionPlan& heap)
   state.teams = parts.teams.data();
   state.team_count = static_cast<int>(parts.teams.size());
   if (parts.settings->transport == Transport::dc) {
-    std::vector<hal::mlx5::AddressVector> vectors(size);
-    for (int pe = 0; pe < size; ++pe) vectors[pe] = parts.nic->address_vector(pe);
-    vectors_ = {processor_, std::span<const hal::mlx5::AddressVector>(vectors)};
-    state.vectors = vectors_.data();
+    const bool borrows = parts.kernels != nullptr && !parts.topology->gpu.is_real_gpu();
+    if (!borrows) {
+      std::vector<hal::mlx5::AddressVector> vectors(size);
+      for (int pe = 0; pe < size; ++pe) vectors[pe] = parts.nic->address_vector(pe);
+      vectors_ = {processor_, std::span<const hal::mlx5::AddressVector>(vectors)};
+    }
+    state.vectors = (borrows ? parts.kernels->vectors_ : vectors_).data();
     state.vector_segments = traits.address_segments;
   }
   if (parts.kernels != nullptr) state.kernels_default = parts.kernels->default_context();
@@ -57,7 +60,8 @@ void Side::make_contexts(const Parts& parts) {
   if (pooled != 0) {
     // There are many of these, and each serves a fraction of the threads.
     const std::uint32_t depth = std::max(settings.queue_depth / 8, 2U);
-    pool_queues_.emplace(pooled, depth, processor_, settings, *parts.nic, *parts.bootstrap);
+    state_copy_.pool =
+        &pool_queues_.emplace(pooled, depth, processor_, settings, *parts.nic, *parts.bootstrap);
   }
   std::vector<detail::ContextState> contexts(pooled + 1);
   if (settings.stats) {
@@ -71,11 +75,11 @@ void Side::make_contexts(const Parts& parts) {
     context.team = state_copy_.teams;
     if (settings.stats) context.operations = operations_.data() + i * operation_kinds;
     context.peers = peers_.data();
-    if (i != 0 && pool_queues_) pool_queues_->assign(i - 1, context);
+    if (i != 0 && pool_queues_ && processor_.is_real_gpu()) pool_queues_->assign(i - 1, context);
   }
   default_queues_.assign(0, contexts[0]);
   contexts[0].members = {0, 1, state_copy_.n_pes};
-  if (parts.kernels != nullptr) contexts[0].kernel_queues = &parts.kernels->default_queues_.all();
+  if (parts.kernels != nullptr) contexts[0].kernel_queues = &parts.kernels->default_queues_.first();
 
   contexts_ = {processor_, std::span<const detail::ContextState>(contexts)};
   contexts_taken_ = {processor_, contexts.size() + 2};
@@ -125,8 +129,8 @@ void Side::expect_writes_to_gpu(hal::Nic& nic) {
 }
 
 void Side::await_posted() const {
-  default_queues_.all().await_posted(state_copy_.alarm);
-  if (pool_queues_) pool_queues_->all().await_posted(state_copy_.alarm);
+  default_queues_.await_posted(state_copy_.alarm);
+  if (pool_queues_) pool_queues_->await_posted(state_copy_.alarm);
 }
 
 Stats Side::stats() const {

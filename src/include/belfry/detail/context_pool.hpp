@@ -14,6 +14,10 @@
 #include <belfry/team.hpp>
 
 namespace belfry::detail {
+
+/// On the host's processor a context gets its queues' memory when it is first created.
+void give_queues(ContextState& context);
+
 inline namespace BELFRY_PLATFORM {
 
 /// A context's word of SideState::contexts_taken while it is in use.
@@ -54,6 +58,7 @@ BELFRY_OUTLINED const ContextState* create_context(const SideState& side, Team t
   }
   hal::fence<Scope::device>();  // Pairs with the one in destroy_context().
   ContextState& context = side.contexts[index];
+  if (context.queues == nullptr) BELFRY_GPU_OR_HOST(void(), give_queues(context));
   context.team = &members;
   context.members = members.members;
   return &context;

@@ -17,8 +17,9 @@
 #include <belfry/stats.hpp>
 
 namespace belfry {
+class ContextQueues;
 class SendQueues;
-}
+}  // namespace belfry
 
 namespace belfry::detail {
 
@@ -80,6 +81,7 @@ struct SideState {
   /// The default context, then those that can be created.
   ContextState* contexts;
   std::uint32_t context_count;
+  ContextQueues* pool;                  ///< Has the queues of those that can be created.
   const ContextState* kernels_default;  ///< Host only: the default context of kernels, or null.
   /// For each, 0 or taken_for() its team. Then a count that spreads out the takers, and then
   /// contexts_promised().

@@ -1,5 +1,6 @@
 #include "src/send_queues.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include <belfry/detail/ordering.hpp>
@@ -16,11 +17,15 @@ SendQueues::SendQueues(const hal::Processor& poster, std::vector<hal::QueuePair>
   const std::size_t cells_each = std::size_t{2} * pairs_.at(0).depth;
 
   // No cell is ahead of the start, so none looks finished, and the first group finds the baton.
-  std::vector<std::uint64_t> cells(pairs_.size() * cells_each, start.bits());
+  // The host's processor writes them in place, where zeroes then cost nothing.
+  cells_ = {poster, pairs_.size() * cells_each};
+  std::vector<std::uint64_t> copy(poster.is_real_gpu() ? cells_.size() : 0);
+  std::uint64_t* cells = copy.empty() ? cells_.data() : copy.data();
+  if (start.bits() != 0) std::fill_n(cells, cells_.size(), start.bits());
   for (std::size_t i = 0; i < pairs_.size(); ++i) {
     cells[i * cells_each + start.ticket() % cells_each] = start.baton();
   }
-  cells_ = {poster, std::span<const std::uint64_t>(cells)};
+  cells_.write(0, copy);
 
   detail::QueueCursors at_start{};
   at_start.reserved = at_start.completed = start.bits();

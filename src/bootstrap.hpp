@@ -27,6 +27,10 @@ class Bootstrap {
   /// Collective, and so also a barrier. Every PE gives the same number of bytes, possibly none, and
   /// gets everybody's in rank order. Does not return if the job fails meanwhile.
   virtual std::vector<std::byte> allgather(std::span<const std::byte> mine) = 0;
+  /// The same, but it may give nothing if all gave the same bytes.
+  virtual std::vector<std::byte> allgather_unless_equal(std::span<const std::byte> mine) {
+    return allgather(mine);
+  }
 
   /// Ends the job with `status`. Only the job's first cause is shown, and an empty one is not.
   /// Any task may call it at any time. It returns only where the PEs share a process.

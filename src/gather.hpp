@@ -10,14 +10,24 @@
 
 namespace belfry {
 
-/// Every PE gives as many values, and gets everybody's in rank order.
 template <class T>
-std::vector<T> gather_each(Bootstrap& bootstrap, std::span<const T> mine) {
+std::vector<T> values_in(const std::vector<std::byte>& bytes) {
   static_assert(std::is_trivially_copyable_v<T>);
-  const std::vector<std::byte> bytes = bootstrap.allgather(std::as_bytes(mine));
   std::vector<T> all(bytes.size() / sizeof(T));
   if (!all.empty()) std::memcpy(static_cast<void*>(all.data()), bytes.data(), bytes.size());
   return all;
+}
+
+/// Every PE gives as many values, and gets everybody's in rank order.
+template <class T>
+std::vector<T> gather_each(Bootstrap& bootstrap, std::span<const T> mine) {
+  return values_in<T>(bootstrap.allgather(std::as_bytes(mine)));
+}
+
+/// For finding the PE that differs. It may give nothing if none does.
+template <class T>
+std::vector<T> gather_unless_equal(Bootstrap& bootstrap, const T& mine) {
+  return values_in<T>(bootstrap.allgather_unless_equal(std::as_bytes(std::span(&mine, 1))));
 }
 
 template <class T>

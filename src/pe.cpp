@@ -105,7 +105,7 @@ void Pe::require_same_settings() {
       words(settings_.transport, settings_.heap_size, settings_.heap_memory, topology_.pes_per_node,
             settings_.contexts, settings_.host_contexts, settings_.teams, settings_.sim_link,
             settings_.seed.value_or(0), settings_.queue_order, topology_.gpu.calls != nullptr);
-  const auto all = gather(*bootstrap_, mine);
+  const auto all = gather_unless_equal(*bootstrap_, mine);
   for (std::size_t pe = 1; pe < all.size(); ++pe) {
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (all[pe].at(i) == all[0].at(i)) continue;

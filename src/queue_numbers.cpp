@@ -32,24 +32,33 @@ std::vector<std::uint32_t> exchange_queue_numbers(Bootstrap& bootstrap,
   const std::size_t rank = bootstrap.placement().rank;
   const std::size_t pes = bootstrap.placement().size;
   std::vector<Run> runs = runs_of(mine);
-  runs.resize(std::ranges::max(gather(bootstrap, runs.size())));
-  const std::size_t most_at_once = std::max<std::size_t>(buffer_bytes / sizeof(Run) / pes, 1);
-
   std::vector<std::uint32_t> theirs(mine.size());
   std::vector<std::size_t> covered(pes);
-  for (std::span<const Run> rest = runs; !rest.empty();) {
+  const auto take = [&](std::size_t pe, const Run& run) {
+    const std::size_t start = covered[pe];
+    covered[pe] += run.length;
+    // That PE's pairs to this one are at rank, rank + pes, and so on.
+    for (std::size_t at = start + (rank + pes - start % pes) % pes; at < covered[pe]; at += pes) {
+      theirs.at(at - rank + pe) = run.first + static_cast<std::uint32_t>(at - start);
+    }
+  };
+
+  // Often one run covers them all, and then one exchange is enough.
+  struct Opening {
+    Run run;
+    std::uint64_t runs;
+  };
+  if (runs.empty()) runs.emplace_back();
+  for (std::size_t pe = 0; const Opening& each : gather(bootstrap, Opening{runs[0], runs.size()})) {
+    take(pe++, each.run);
+    if (each.runs > runs.size()) runs.resize(each.runs);
+  }
+  const std::size_t most_at_once = std::max<std::size_t>(buffer_bytes / sizeof(Run) / pes, 1);
+  for (auto rest = std::span<const Run>(runs).subspan(1); !rest.empty();) {
     const std::size_t count = std::min(most_at_once, rest.size());
     const std::vector<Run> all = gather_each(bootstrap, rest.first(count));
     rest = rest.subspan(count);
-    for (std::size_t i = 0; i < all.size(); ++i) {
-      const std::size_t pe = i / count;
-      const std::size_t start = covered[pe];
-      covered[pe] += all[i].length;
-      // That PE's pairs to this one are at rank, rank + pes, and so on.
-      for (std::size_t at = start + (rank + pes - start % pes) % pes; at < covered[pe]; at += pes) {
-        theirs.at(at - rank + pe) = all[i].first + static_cast<std::uint32_t>(at - start);
-      }
-    }
+    for (std::size_t i = 0; i < all.size(); ++i) take(i / count, all[i]);
   }
   return theirs;
 }

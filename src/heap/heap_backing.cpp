@@ -20,7 +20,6 @@ std::uint32_t chunk_shift_for(std::size_t capacity) {
 
 struct HeapAddress {
   hal::SharedName name;
-  hal::GpuMemoryName gpu_name;
   std::byte* base;
   std::uint64_t has_atomics;
 };
@@ -53,24 +52,25 @@ void HeapBacking::meet(Bootstrap& bootstrap) {
   const bool opened_by_name = owner().is_real_gpu() && !topology_.one_process;
   const bool has_atomics = !is_pinned() || gpu.calls->has_host_atomics(gpu.device);
   const std::vector<HeapAddress> all =
-      gather(bootstrap, HeapAddress{mapping_.name(),
-                                    opened_by_name && topology_.pes_per_node > 1
-                                        ? gpu.calls->name_of(gpu.device, base_)
-                                        : hal::GpuMemoryName{},
-                                    base_, has_atomics ? 1U : 0U});
+      gather(bootstrap, HeapAddress{mapping_.name(), base_, has_atomics ? 1U : 0U});
+  std::vector<hal::GpuMemoryName> gpu_names;
+  if (in_gpu_ && !topology_.one_process && topology_.pes_per_node > 1) {
+    gpu_names = gather(
+        bootstrap, opened_by_name ? gpu.calls->name_of(gpu.device, base_) : hal::GpuMemoryName{});
+  }
 
   processor_atomics_ = topology_.is_one_node() && (!in_gpu_ || nic_->traits().shares_atomics);
   copies_.assign(all.size(), nullptr);
-  no_copies_ = copies_;
+  if (in_gpu_) no_copies_ = copies_;
   for (int pe = 0; pe < topology_.placement.size; ++pe) {
     const HeapAddress& peer = all[pe];
     processor_atomics_ = processor_atomics_ && peer.has_atomics != 0;
-    while (reinterpret_cast<std::uintptr_t>(peer.base) % alignment_ != 0) alignment_ /= 2;
+    while ((reinterpret_cast<std::uintptr_t>(peer.base) & (alignment_ - 1)) != 0) alignment_ /= 2;
     if (!topology_.shares_node_with(pe)) continue;
     if (topology_.one_process || pe == topology_.placement.rank) {
       copies_[pe] = peer.base;
     } else if (opened_by_name) {
-      gpu_neighbours_.emplace_back(gpu.calls->open(gpu.device, peer.gpu_name), gpu.calls->close);
+      gpu_neighbours_.emplace_back(gpu.calls->open(gpu.device, gpu_names.at(pe)), gpu.calls->close);
       copies_[pe] = static_cast<std::byte*>(gpu_neighbours_.back().get());
     } else {
       copies_[pe] = neighbours_.emplace_back(hal::Mapping::attach(peer.name, 0, capacity_)).data();

@@ -62,7 +62,7 @@ void SymmetricHeap::start() {
 void SymmetricHeap::finish() { agree({Call::Kind::finish}); }
 
 void SymmetricHeap::agree(const Call& mine) {
-  const std::vector<Call> all = gather(*bootstrap_, mine);
+  const std::vector<Call> all = gather_unless_equal(*bootstrap_, mine);
   for (std::size_t pe = 1; pe < all.size(); ++pe) {
     if (all[pe] == all[0]) continue;
     throw Error(fmt::format("PE 0 {} but PE {} {}; every PE must make the same calls on the heap",

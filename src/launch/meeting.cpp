@@ -21,6 +21,12 @@ class Meeting::Seat final : public Bootstrap {
     return meeting_->allgather(rank_, mine);
   }
 
+  // A copy for each of a thousand PEs is a million parts.
+  std::vector<std::byte> allgather_unless_equal(std::span<const std::byte> mine) override {
+    const std::vector<std::byte>& all = meeting_->allgather(rank_, mine);
+    return meeting_->all_equal_ ? std::vector<std::byte>{} : all;
+  }
+
   void end_job(int status, std::string_view cause) override {
     const std::string text = cause.empty()
                                  ? fmt::format("PE {} ended the job with status {}", rank_, status)
@@ -54,7 +60,7 @@ void Meeting::rethrow_cause() const {
   if (cause_) std::rethrow_exception(cause_);
 }
 
-std::vector<std::byte> Meeting::allgather(int rank, std::span<const std::byte> mine) {
+const std::vector<std::byte>& Meeting::allgather(int rank, std::span<const std::byte> mine) {
   const std::uint64_t round = rounds_;
   {
     const std::scoped_lock lock(mutex_);
@@ -66,6 +72,8 @@ std::vector<std::byte> Meeting::allgather(int rank, std::span<const std::byte> m
     if (++arrived_ == size_) {
       arrived_ = 0;
       std::swap(filling_, gathered_);
+      const std::span<const std::byte> rest = std::span(gathered_).subspan(mine.size());
+      all_equal_ = std::equal(rest.begin(), rest.end(), gathered_.begin());
       ++rounds_;
       hal::scheduler().notify(changed_);
     }

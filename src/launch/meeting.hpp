@@ -32,7 +32,8 @@ class Meeting {
 
  private:
   class Seat;
-  std::vector<std::byte> allgather(int rank, std::span<const std::byte> mine);
+  /// What it gives lasts until the caller's next round.
+  const std::vector<std::byte>& allgather(int rank, std::span<const std::byte> mine);
 
   int size_;
   std::function<void()> on_end_;
@@ -45,6 +46,7 @@ class Meeting {
   int arrived_ = 0;
   std::vector<std::byte> filling_;
   std::vector<std::byte> gathered_;
+  bool all_equal_ = false;  ///< Of the parts of `gathered_`.
 };
 
 }  // namespace belfry

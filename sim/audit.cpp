@@ -11,6 +11,8 @@
 #include <belfry/hal/executor.hpp>
 #include <belfry/hal/task.hpp>
 
+#include "hal/scheduler.hpp"
+
 namespace belfry::sim {
 namespace {
 
@@ -18,20 +20,34 @@ using hal::AtomicKind;
 using hal::QueueWord;
 using hal::Scope;
 
-/// A lane that was pre-empted with the mutex would deadlock the next lane of its thread.
+/// Taken several times for each word that is posted, and held briefly, so it is no mutex. A lane
+/// that was pre-empted with it would deadlock the next lane of its thread.
 class Lock {
  public:
-  explicit Lock(std::mutex& mutex) : lock_(mutex) {}
+  explicit Lock(std::atomic_flag& held) : held_(&held) {
+    for (std::uint32_t attempt = 0; held.test_and_set(std::memory_order_acquire); ++attempt) {
+      hal::scheduler().pause(attempt);
+    }
+  }
+  ~Lock() { held_->clear(std::memory_order_release); }
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
 
  private:
   hal::executor::NoPreemption stay_;
-  std::scoped_lock<std::mutex> lock_;
+  std::atomic_flag* held_;
 };
 
 std::uintptr_t number(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
 
+Audit::EpochBits bit_of(std::uint64_t epoch) {
+  return {epoch / 64, std::uint64_t{1} << epoch % 64};
+}
+
 bool knows(const Audit::Epochs& epochs, std::uint64_t epoch) {
-  return std::ranges::binary_search(epochs, epoch);
+  const auto [block, bit] = bit_of(epoch);
+  const auto found = std::ranges::lower_bound(epochs, block, {}, &Audit::EpochBits::block);
+  return found != epochs.end() && found->block == block && (found->bits & bit) != 0;
 }
 
 template <class Word>
@@ -74,25 +90,45 @@ Audit::Actor& Audit::actor() {
   hal::Task& task = hal::current_task();
   if (task.id == 0) task.id = ++last_id;
   if (actors_.size() + words_.size() + meetings_.size() > sweep_at_) sweep();
-  return actors_[task.id];
+  if (last_actor_.first != task.id) last_actor_ = {task.id, &actors_[task.id]};
+  return *last_actor_.second;
+}
+
+std::uint64_t Audit::live_bits(std::uint64_t block) const {
+  const auto found = live_.find(block);
+  return found != live_.end() ? found->second.bits : 0;
+}
+
+void Audit::forget_spent(Epochs& epochs) const {
+  auto kept = epochs.begin();
+  for (const auto [block, bits] : epochs) {
+    if (const std::uint64_t left = bits & live_bits(block); left != 0) *kept++ = {block, left};
+  }
+  epochs.erase(kept, epochs.end());
 }
 
 void Audit::learn(Epochs& into, const Epochs& from) const {
-  if (from.empty()) return;
-  Epochs both;
-  both.reserve(into.size() + from.size());
-  std::ranges::set_union(into, from, std::back_inserter(both));
-  std::erase_if(both, [&](std::uint64_t epoch) { return !live_.contains(epoch); });
-  into = std::move(both);
+  bool grown = false;
+  auto at = into.begin();
+  for (const EpochBits& some : from) {
+    while (at != into.end() && at->block < some.block) ++at;
+    if (at != into.end() && at->block == some.block) {
+      at->bits |= some.bits;
+    } else if ((some.bits & live_bits(some.block)) != 0) {
+      at = into.insert(at, some);
+      grown = true;
+    }
+  }
+  if (grown && into.size() > 1) forget_spent(into);
 }
 
 /// Drops the records of lanes that have ended, and of words, once they hold nothing that matters.
 void Audit::sweep() {
   const auto spent = [&](const auto&... sets) {
-    return (
-        std::ranges::none_of(sets, [&](std::uint64_t epoch) { return live_.contains(epoch); }) &&
-        ...);
+    const auto is_live = [&](EpochBits some) { return (some.bits & live_bits(some.block)) != 0; };
+    return (std::ranges::none_of(sets, is_live) && ...);
   };
+  last_actor_ = {};
   std::erase_if(actors_, [&](const auto& entry) {
     return spent(entry.second.known, entry.second.loaded, entry.second.loaded_system);
   });
@@ -104,7 +140,7 @@ void Audit::sweep() {
 }
 
 std::uint64_t Audit::perform(const hal::AtomicAccess& access) {
-  const Lock lock(mutex_);
+  const Lock lock(held_);
   const std::uint64_t old = apply(access);
   Actor& self = actor();
   Carried& word = words_[number(access.word)];
@@ -126,7 +162,7 @@ std::uint64_t Audit::perform(const hal::AtomicAccess& access) {
 }
 
 void Audit::fence(Scope scope) {
-  const Lock lock(mutex_);
+  const Lock lock(held_);
   Actor& self = actor();
   learn(self.known, std::exchange(self.loaded, {}));
   if (scope == Scope::system) {
@@ -138,28 +174,37 @@ void Audit::fence(Scope scope) {
 }
 
 void Audit::arrive(std::uint64_t mask) {
-  const Lock lock(mutex_);
+  const Lock lock(held_);
   Actor& self = actor();
   learn(meetings_[meeting_key(mask)], self.known);
   self.open_epoch = 0;
 }
 
 void Audit::depart(std::uint64_t mask) {
-  const Lock lock(mutex_);
+  const Lock lock(held_);
   Actor& self = actor();
   learn(self.known, meetings_[meeting_key(mask)]);
 }
 
 Audit::Writes::iterator Audit::first_overlap(std::uintptr_t start) {
-  const auto after = writes_.upper_bound(start);
-  if (after == writes_.begin()) return after;
-  const auto before = std::prev(after);
-  return before->first + before->second.bytes > start ? before : after;
+  const auto ends_after_start = [&](Writes::iterator write) {
+    return write == writes_.end() || write->first + write->second.bytes > start;
+  };
+  if (finger_ != writes_.end() && finger_->first <= start) {
+    if (ends_after_start(finger_) || ends_after_start(++finger_)) return finger_;
+  }
+  finger_ = writes_.upper_bound(start);
+  if (finger_ != writes_.begin() && ends_after_start(std::prev(finger_))) --finger_;
+  return finger_;
 }
 
 Audit::Writes::iterator Audit::erase(Writes::iterator write) {
-  if (--live_[write->second.epoch] == 0) live_.erase(write->second.epoch);
-  return writes_.erase(write);
+  const std::uint64_t epoch = write->second.epoch;
+  const auto [block, bit] = bit_of(epoch);
+  Live& live = live_.at(block);
+  if (--live.writes[epoch % 64] == 0) live.bits &= ~bit;
+  if (live.bits == 0) live_.erase(block);
+  return finger_ = writes_.erase(write);
 }
 
 void Audit::erase_range(const void* address, std::size_t bytes) {
@@ -167,18 +212,24 @@ void Audit::erase_range(const void* address, std::size_t bytes) {
   while (write != writes_.end() && write->first < number(address) + bytes) write = erase(write);
 }
 
-void Audit::record(const void* address, const Write& write) {
-  ++live_[write.epoch];
-  erase_range(address, write.bytes);
-  writes_.emplace(number(address), write);
+void Audit::record(Writes::iterator first, const void* address, const Write& write) {
+  const auto [block, bit] = bit_of(write.epoch);
+  Live& live = live_[block];
+  live.bits |= bit;
+  ++live.writes[write.epoch % 64];
+  while (first != writes_.end() && first->first < number(address) + write.bytes) {
+    first = erase(first);
+  }
+  finger_ = writes_.emplace_hint(first, number(address), write);
 }
 
 void Audit::will_write(const void* address, std::size_t bytes, QueueWord what) {
   std::string mistake;
   {
-    const Lock lock(mutex_);
+    const Lock lock(held_);
     Actor& self = actor();
-    if (const auto last = writes_.find(number(address)); last != writes_.end()) {
+    const auto last = first_overlap(number(address));
+    if (last != writes_.end() && last->first == number(address)) {
       const bool rings = what == QueueWord::record || what == QueueWord::doorbell;
       if (what == QueueWord::wqe) {
         mistake = fmt::format("{} overwrote a slot of {} that the NIC had not finished with",
@@ -190,12 +241,11 @@ void Audit::will_write(const void* address, std::size_t bytes, QueueWord what) {
                               describe(last->second.writer));
       }
     }
-    if (!live_.contains(self.open_epoch)) {
-      self.open_epoch = ++last_epoch_;
-      self.known.push_back(self.open_epoch);
-    }
-    record(address, {bytes, self.open_epoch, what, caller()});
-    std::erase_if(self.known, [&](std::uint64_t epoch) { return !live_.contains(epoch); });
+    const EpochBits open = bit_of(self.open_epoch);
+    const bool opens = self.open_epoch == 0 || (live_bits(open.block) & open.bits) == 0;
+    if (opens) self.open_epoch = ++last_epoch_;
+    record(last, address, {bytes, self.open_epoch, what, caller()});
+    if (opens) learn(self.known, {bit_of(self.open_epoch)});
   }
   if (!mistake.empty()) report_(mistake);
 }
@@ -203,7 +253,7 @@ void Audit::will_write(const void* address, std::size_t bytes, QueueWord what) {
 void Audit::will_read(const void* address, std::size_t bytes) {
   bool ordered = true;
   {
-    const Lock lock(mutex_);
+    const Lock lock(held_);
     const Actor& self = actor();
     auto write = first_overlap(number(address));
     ordered = write != writes_.end() && write->first <= number(address);
@@ -220,14 +270,14 @@ void Audit::will_read(const void* address, std::size_t bytes) {
 }
 
 Audit::Epochs Audit::published_by(const void* word) {
-  const Lock lock(mutex_);
+  const Lock lock(held_);
   const auto found = words_.find(number(word));
   return found == words_.end() ? Epochs{} : found->second.to_nic;
 }
 
 std::optional<std::string> Audit::unpublished(const void* address, std::size_t bytes,
                                               const Epochs& known) {
-  const Lock lock(mutex_);
+  const Lock lock(held_);
   auto write = first_overlap(number(address));
   for (; write != writes_.end() && write->first < number(address) + bytes; ++write) {
     if (write->second.what && !knows(known, write->second.epoch)) {
@@ -238,24 +288,25 @@ std::optional<std::string> Audit::unpublished(const void* address, std::size_t b
 }
 
 bool Audit::is_written(const void* address) {
-  const Lock lock(mutex_);
-  return writes_.contains(number(address));
+  const Lock lock(held_);
+  const auto write = first_overlap(number(address));
+  return write != writes_.end() && write->first == number(address);
 }
 
 void Audit::release(const void* address, std::size_t bytes) {
-  const Lock lock(mutex_);
+  const Lock lock(held_);
   erase_range(address, bytes);
 }
 
 void Audit::nic_writes(const void* address, std::size_t bytes) {
-  const Lock lock(mutex_);
-  record(address, {bytes, ++last_epoch_, std::nullopt, {}});
-  learn(nic_written_, {last_epoch_});
+  const Lock lock(held_);
+  record(first_overlap(number(address)), address, {bytes, ++last_epoch_, std::nullopt, {}});
+  learn(nic_written_, {bit_of(last_epoch_)});
 }
 
 void Audit::nic_releases(const void* word) {
-  const Lock lock(mutex_);
-  std::erase_if(nic_written_, [&](std::uint64_t epoch) { return !live_.contains(epoch); });
+  const Lock lock(held_);
+  forget_spent(nic_written_);
   words_[number(word)] = {.between_posters = {}, .to_nic = {}, .from_nic = nic_written_};
 }
 

@@ -7,14 +7,17 @@
 // work in flight.
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <map>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <unordered_map>
-#include <vector>
+#include <utility>
+
+#include <boost/container/small_vector.hpp>
 
 #include <belfry/hal/observer.hpp>
 
@@ -34,7 +37,12 @@ class Audit final : public hal::Observer {
   void will_write(const void* address, std::size_t bytes, hal::QueueWord what) override;
   void will_read(const void* address, std::size_t bytes) override;
 
-  using Epochs = std::vector<std::uint64_t>;  ///< Sorted.
+  /// Some of the 64 epochs from `64 * block` on. The lanes of a wave open theirs one after another.
+  struct EpochBits {
+    std::uint64_t block;
+    std::uint64_t bits;
+  };
+  using Epochs = boost::container::small_vector<EpochBits, 2>;  ///< Sorted, with no empty block.
 
   /// What the last store to `word` published to the NIC.
   Epochs published_by(const void* word);
@@ -81,23 +89,35 @@ class Audit final : public hal::Observer {
   };
   using Writes = std::map<std::uintptr_t, Write>;
 
+  /// The epochs of one block that have unconsumed writes.
+  struct Live {
+    std::uint64_t bits = 0;
+    std::array<std::uint32_t, 64> writes{};
+  };
+
   static Writer caller();
   static std::string describe(const Writer& writer);
 
   Actor& actor();
+  [[nodiscard]] std::uint64_t live_bits(std::uint64_t block) const;
+  void forget_spent(Epochs& epochs) const;
   void learn(Epochs& into, const Epochs& from) const;
-  void record(const void* address, const Write& write);
+  /// `first` is first_overlap() of the address.
+  void record(Writes::iterator first, const void* address, const Write& write);
   Writes::iterator first_overlap(std::uintptr_t start);
   Writes::iterator erase(Writes::iterator write);
   void erase_range(const void* address, std::size_t bytes);
   void sweep();
 
   hal::ErrorSink report_;
-  std::mutex mutex_;
+  std::atomic_flag held_;
   std::uint64_t last_epoch_ = 0;
-  std::unordered_map<std::uint64_t, std::size_t> live_;  ///< Unconsumed writes, by epoch.
+  std::unordered_map<std::uint64_t, Live> live_;  ///< By block.
   Writes writes_;
+  /// Where the last search ended. The next is mostly for the same segment or the one after it.
+  Writes::iterator finger_ = writes_.end();
   std::unordered_map<std::uint64_t, Actor> actors_;
+  std::pair<std::uint64_t, Actor*> last_actor_{};  ///< With its task's id.
   std::unordered_map<std::uintptr_t, Carried> words_;
   std::unordered_map<std::uint64_t, Epochs> meetings_;  ///< By wave and mask.
   Epochs nic_written_;

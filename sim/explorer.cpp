@@ -84,16 +84,17 @@ Explorer::Outcome Explorer::step(Queue& queue, Sender& sender) {
   if (queue.waiting && sender.flight(*queue.waiting).finished) queue.waiting.reset();
   if (queue.waiting && transmit(queue, sender, *queue.waiting)) return Outcome::stepped;
 
-  std::array<std::size_t, widest_window> sendable{};
-  unsigned count = 0;
-  for (std::size_t i = 0; i < sender.in_flight() && !queue.waiting; ++i) {
-    if (sender.may_transmit(i) && has_come(queue.plans[i].due)) sendable.at(count++) = i;
-  }
+  const auto is_sendable = [&](std::size_t i) {
+    return sender.may_transmit(i) && has_come(queue.plans[i].due);
+  };
+  std::size_t oldest = queue.waiting ? sender.in_flight() : 0;
+  while (oldest < sender.in_flight() && !is_sendable(oldest)) ++oldest;
   const bool fetches = sender.can_fetch() && sender.in_flight() < window_ && !nic_->stalled &&
                        has_come(injector_.before_fetch(now_));
   const unsigned to_fetch = fetches ? fetch_weight_ : 0;
   const unsigned to_complete = sender.can_complete() ? complete_weight_ : 0;
-  const unsigned total = to_fetch + to_complete + (count != 0 ? transmit_weight_ : 0);
+  const unsigned total =
+      to_fetch + to_complete + (oldest < sender.in_flight() ? transmit_weight_ : 0);
   if (total == 0) return Outcome::blocked;
 
   const unsigned choice = random_.below(total);
@@ -105,6 +106,11 @@ Explorer::Outcome Explorer::step(Queue& queue, Sender& sender) {
     queue.waiting =
         queue.waiting.value_or(0) == 0 ? std::nullopt : std::optional(*queue.waiting - 1);
   } else {
+    std::array<std::size_t, widest_window> sendable{oldest};
+    unsigned count = 1;
+    for (std::size_t i = oldest + 1; i < sender.in_flight(); ++i) {
+      if (is_sendable(i)) sendable.at(count++) = i;
+    }
     transmit(queue, sender, sendable.at(random_.below(count)));
   }
   return Outcome::stepped;

@@ -62,6 +62,74 @@ BELFRY_OUTLINED const std::byte* reduce_by_doubling(Party& party, const Arithmet
   return sum;
 }
 
+/// A word on its way between two members of an active set, in the even inbox of their `sync` words.
+/// Each half travels with a mark, and only into a cell that its reader has emptied. So it needs no
+/// flag, and a partner that has gone on to the next call cannot overwrite it.
+class Mailbox {
+ public:
+  static constexpr int halves = 2;
+  static constexpr int most = static_cast<int>(Party::active_inbox_words) / halves;
+
+  BELFRY_HD Mailbox(const Party& party, int number)
+      : party_(&party), cells_(party.words + TeamMemory::max_rounds + number * halves) {}
+
+  BELFRY_HD void send(std::uint64_t word, int rank) const {
+    for (int i = 0; i < halves; ++i) {
+      const std::uint64_t marked = (word >> 32 * i) << 32 | 1;
+      hal::spin_until(party_->side().alarm, [&] {
+        return fetch_atomic<std::uint64_t>(*party_->context, AtomicOp::compare_swap, cells_ + i,
+                                           marked, 0, party_->members.at(rank)) == 0;
+      });
+    }
+  }
+
+  [[nodiscard]] BELFRY_HD std::uint64_t receive() const {
+    std::uint64_t word = 0;
+    // The last half first, so that the cells are not pulled away from a sender that is at work.
+    for (int i = halves - 1; i >= 0; --i) {
+      wait_for<std::uint64_t>(party_->side(), cells_ + i, Cmp::ne, 0);
+      word = word << 32 | fetch_atomic<std::uint64_t>(*party_->context, AtomicOp::swap, cells_ + i,
+                                                      0, 0, party_->side().my_pe) >>
+                              32;
+    }
+    return word;
+  }
+
+ private:
+  const Party* party_;
+  std::uint64_t* cells_;
+};
+
+/// As reduce_by_doubling(), for an active set and at most 8 bytes. Only host threads have those.
+BELFRY_OUTLINED void reduce_by_mail(const Party& party, const Arithmetic& arithmetic,
+                                    std::byte* dest, const std::byte* source, std::size_t bytes) {
+  int last = 0;
+  while (party.size() >> (last + 1) != 0) ++last;
+  const int core = 1 << last;
+  std::uint64_t sum = 0;
+  copy_here<Thread>(party, &sum, source, bytes);
+  const auto add = [&](std::uint64_t left, std::uint64_t right) {
+    arithmetic.combine(&sum, &left, &right, bytes / arithmetic.element_bytes, 0, 1);
+  };
+  const Mailbox extra(party, last);
+  if (party.rank >= core) {
+    extra.send(sum, party.rank - core);
+    sum = extra.receive();
+  } else {
+    const bool deputy = party.rank + core < party.size();
+    if (deputy) add(sum, extra.receive());
+    for (int number = 0; number < last; ++number) {
+      const int partner = party.rank ^ 1 << number;
+      const Mailbox box(party, number);
+      box.send(sum, partner);
+      const std::uint64_t theirs = box.receive();
+      add(party.rank < partner ? sum : theirs, party.rank < partner ? theirs : sum);
+    }
+    if (deputy) extra.send(sum, party.rank + core);
+  }
+  copy_here<Thread>(party, dest, &sum, bytes);
+}
+
 /// Up a binomial tree to the last rank, in the rounds of a barrier, and down again. It needs no
 /// inbox, and `bytes` must fit the work area.
 template <class Group>
@@ -170,6 +238,10 @@ BELFRY_OUTLINED void reduce(Party& party, const Arithmetic& arithmetic, std::byt
   if (bytes <= doubling_bytes(party)) {
     return copy_here<Group>(party, dest,
                             reduce_by_doubling<Group>(party, arithmetic, source, bytes), bytes);
+  }
+  if (!hal::in_kernel() && party.team == nullptr && bytes <= sizeof(std::uint64_t) &&
+      party.rounds() <= Mailbox::most) {
+    return reduce_by_mail(party, arithmetic, dest, source, bytes);
   }
   if (bytes <= TeamMemory::work_bytes) {
     copy_here<Group>(party, dest, source, bytes);

@@ -1,8 +1,8 @@
 #include "hal/cpu/fiber.hpp"
 
-#include <sys/mman.h>
-
 #include <new>
+
+#include <belfry/hal/error.hpp>
 
 extern "C" {
 [[gnu::weak]] void __asan_unpoison_memory_region(const volatile void* address, std::size_t size);
@@ -11,18 +11,63 @@ extern "C" {
 [[gnu::weak]] void __tsan_destroy_fiber(void* fiber);
 }
 
+#if defined(__x86_64__)
+// Boost's switch also saves the floating-point modes, which takes most of its time. A GPU thread
+// has none of its own. The context that was left is both the result and a new fiber's argument.
+asm(R"(
+  .pushsection .text
+  .p2align 4
+  .globl belfry_jump
+  .hidden belfry_jump
+  .type belfry_jump, @function
+belfry_jump:
+  push %rbp
+  push %rbx
+  push %r12
+  push %r13
+  push %r14
+  push %r15
+  mov %rsp, %rax
+  mov %rdi, %rsp
+  pop %r15
+  pop %r14
+  pop %r13
+  pop %r12
+  pop %rbx
+  pop %rbp
+  pop %rcx
+  mov %rax, %rdi
+  jmp *%rcx
+  .size belfry_jump, . - belfry_jump
+  .popsection
+)");
+#endif
+
 namespace belfry::hal::executor {
 namespace {
 
 constexpr std::size_t stacks_in_slab = 256;
 // Untouched address space under a slab's first stack, so that an overflow lives to be reported.
 constexpr std::size_t apron = std::size_t{8} << 20;
-constexpr std::size_t page = 4096;
 // Five cache lines, so that the tops of a wave's stacks fall into different cache sets.
 constexpr std::size_t stagger = 320;
 // ThreadSanitizer counts a fiber as a thread and dies at about 8,000. Further fibers share these,
 // which mixes up the callers in its reports and nothing else.
 constexpr std::size_t most_tsan_fibers = 128;
+
+void* make_context(std::byte* bottom, std::size_t size, FiberPool::Entry entry) {
+#if defined(__x86_64__)
+  // What belfry_jump pops, and above it a null return address, at which unwinding stops.
+  struct Frame {
+    std::array<void*, 6> registers;
+    FiberPool::Entry entry;
+    void* caller;
+  };
+  return new (bottom + size - sizeof(Frame)) Frame{{}, entry, nullptr};
+#else
+  return boost::context::detail::make_fcontext(bottom + size, size, entry);
+#endif
+}
 
 // AddressSanitizer frees a fake stack only when its fiber leaves for good, so act that out.
 void free_fake_stack(const Fiber& fiber, const Fiber& home) {
@@ -35,6 +80,8 @@ void free_fake_stack(const Fiber& fiber, const Fiber& home) {
 
 }  // namespace
 
+[[gnu::tls_model("initial-exec")]] __thread Fiber* left_fiber;
+
 void clear_red_zones_below(std::uintptr_t frame) {
   constexpr std::size_t room = std::size_t{32} << 10;
   if (__asan_unpoison_memory_region != nullptr) {
@@ -43,7 +90,7 @@ void clear_red_zones_below(std::uintptr_t frame) {
 }
 
 FiberPool::FiberPool(std::size_t stack_size, Entry entry)
-    : stride_(((stack_size + page - 1) / page * page) + stagger), entry_(entry) {
+    : stride_(round_up(stack_size, page_bytes) + stagger), entry_(entry) {
   if (__tsan_get_current_fiber != nullptr) home_.tsan_fiber = __tsan_get_current_fiber();
 }
 
@@ -52,13 +99,12 @@ FiberPool::~FiberPool() { clear(); }
 std::size_t FiberPool::slab_size() const { return apron + (stacks_in_slab * stride_); }
 
 bool FiberPool::add_slab() {
-  void* slab = mmap(nullptr, slab_size(), PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (slab == MAP_FAILED) return false;
-  mprotect(slab, page, PROT_NONE);
-  // A lane touches a page or two of its stack. Huge pages would commit all of it.
-  madvise(slab, slab_size(), MADV_NOHUGEPAGE);
-  slabs_.push_back(static_cast<std::byte*>(slab));
+  try {
+    slabs_.push_back(
+        Mapping::reuse_for_stacks({.use = Spares::Use::lane_stacks, .bytes = slab_size()}));
+  } catch (const Error&) {
+    return false;
+  }
   return true;
 }
 
@@ -70,13 +116,13 @@ Fiber* FiberPool::acquire() {
   }
   const std::size_t index = fibers_.size();
   if (index % stacks_in_slab == 0 && !add_slab()) return nullptr;
-  std::byte* bottom = slabs_.back() + apron + (index % stacks_in_slab * stride_);
+  std::byte* bottom = slabs_.back().data() + apron + (index % stacks_in_slab * stride_);
   (new (bottom) Fiber::Canary)->fill(Fiber::canary_word);
 
   Fiber& fiber = fibers_.emplace_back();
   fiber.bottom = bottom;
   fiber.size = stride_;
-  fiber.context = boost::context::detail::make_fcontext(bottom + stride_, stride_, entry_);
+  fiber.context = make_context(bottom, stride_, entry_);
   if (__tsan_create_fiber != nullptr) {
     if (index < most_tsan_fibers) tsan_fibers_.push_back(__tsan_create_fiber(0));
     fiber.tsan_fiber = tsan_fibers_[index % most_tsan_fibers];
@@ -93,7 +139,6 @@ void FiberPool::clear() {
     }
   }
   for (void* fiber : tsan_fibers_) __tsan_destroy_fiber(fiber);
-  for (std::byte* slab : slabs_) munmap(slab, slab_size());
   fibers_.clear();
   idle_.clear();
   slabs_.clear();

@@ -9,6 +9,10 @@
 
 #include <boost/context/detail/fcontext.hpp>
 
+#include <belfry/hal/executor.hpp>
+
+#include "hal/memory.hpp"
+
 // Weak, because a program may be built with a sanitizer although this library was not.
 extern "C" {
 [[gnu::weak]] void __sanitizer_start_switch_fiber(void** fake_stack, const void* bottom,
@@ -45,19 +49,31 @@ struct Fiber {
   }
 };
 
-/// The first thing that a fiber does whenever it is switched to.
-[[gnu::always_inline]] inline void finish_switch(boost::context::detail::transfer_t transfer,
-                                                 void* asan_fake_stack) {
-  auto* previous = static_cast<Fiber*>(transfer.data);
+/// The fiber that this thread last switched from.
+[[gnu::tls_model("initial-exec")]] extern __thread Fiber* left_fiber;
+
+/// Goes on in `context`, where it gives the context that was left.
+#if defined(__x86_64__)
+Resumption jump(void* context) asm("belfry_jump");
+#else
+[[gnu::always_inline]] inline Resumption jump(void* context) {
+  return boost::context::detail::jump_fcontext(context, nullptr).fctx;
+}
+#endif
+
+/// The first thing that a fiber does whenever it is switched to. `self` is null the first time.
+[[gnu::always_inline]] inline void finish_switch(Resumption resumption, const Fiber* self) {
+  Fiber* previous = left_fiber;
   if (__sanitizer_finish_switch_fiber != nullptr) [[unlikely]] {
     // This is also how the bounds of the thread's own stack become known.
-    __sanitizer_finish_switch_fiber(asan_fake_stack, &previous->bottom, &previous->size);
+    __sanitizer_finish_switch_fiber(self != nullptr ? self->asan_fake_stack : nullptr,
+                                    &previous->bottom, &previous->size);
   }
-  previous->context = transfer.fctx;
+  previous->context = resumption;
 }
 
 /// Always inlined: ThreadSanitizer must see no function return between its switch and the real one.
-[[gnu::always_inline]] inline void switch_fiber(Fiber& from, Fiber& to) {
+[[gnu::always_inline]] inline Resumption start_switch(Fiber& from, Fiber& to) {
   auto* const target = to.context;
   if (__sanitizer_start_switch_fiber != nullptr) [[unlikely]] {
     __sanitizer_start_switch_fiber(&from.asan_fake_stack, to.bottom, to.size);
@@ -65,8 +81,12 @@ struct Fiber {
   if (__tsan_switch_to_fiber != nullptr) [[unlikely]] {
     if (to.tsan_fiber != from.tsan_fiber) __tsan_switch_to_fiber(to.tsan_fiber, 0);
   }
-  const auto transfer = boost::context::detail::jump_fcontext(target, &from);
-  finish_switch(transfer, from.asan_fake_stack);
+  left_fiber = &from;
+  return jump(target);
+}
+
+[[gnu::always_inline]] inline void switch_fiber(Fiber& from, Fiber& to) {
+  finish_switch(start_switch(from, to), &from);
 }
 
 /// Lets a fiber that has overflowed into another's frames run on under AddressSanitizer, for long
@@ -104,7 +124,7 @@ class FiberPool {
   Fiber home_;
   std::deque<Fiber> fibers_;
   std::vector<Fiber*> idle_;
-  std::vector<std::byte*> slabs_;
+  std::vector<Mapping> slabs_;
   std::vector<void*> tsan_fibers_;
 };
 

@@ -122,7 +122,7 @@ bool give_fiber(Lane& lane) {
 }
 
 void run_lanes(boost::context::detail::transfer_t transfer) {
-  finish_switch(transfer, nullptr);
+  finish_switch(transfer.fctx, nullptr);
   for (;;) {
     run_body();
     Lane& lane = *running.lane;

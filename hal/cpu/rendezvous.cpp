@@ -9,31 +9,21 @@
 namespace belfry::hal::executor {
 namespace {
 
-[[gnu::always_inline]] inline std::uint64_t wait_for_mask(LaneMask mask, WaveOperation operation,
-                                                          std::uint64_t value, unsigned source,
-                                                          Site site) {
-  const Shield shield;
-  Lane& lane = this_lane();
-  if ((mask & lane.bit) == 0) {
-    fail_lane("is lane {}, which the mask {:#x} of its wave operation at {}:{} must include.",
-              lane.id, mask, site.file != nullptr ? site.file : "a Belfry call", site.line);
+/// The first half of block_lane(). The shield stays up until end_operation().
+[[gnu::always_inline]] inline Resumption suspend(Lane& lane) {
+  lane.shield = running.shield - 1;
+  Lane* next = choose_successor(lane);
+  if (next == &lane) {
+    running.fuel = full_tank;
+    return nullptr;
   }
-  lane.wait = Wait::masked;
-  lane.operation = operation;
-  lane.mask = mask;
-  lane.value = value;
-  lane.source = static_cast<std::uint8_t>(source & static_cast<unsigned>(warpSize - 1));
-  lane.site = site;
-  lane.wave->masked |= lane.bit;
-  lane.wave->try_complete(lane);
-  block_lane(lane);
-  return lane.value;
+  check_stack(*lane.fiber);
+  return start_switch(*lane.fiber, prepare(next));
 }
 
-[[gnu::always_inline]] inline std::uint64_t converge(Wait wait, WaveOperation operation,
-                                                     std::uint64_t value, unsigned source,
-                                                     Site site) {
-  const Shield shield;
+[[gnu::always_inline]] inline Resumption converge(Wait wait, WaveOperation operation,
+                                                  std::uint64_t value, unsigned source, Site site) {
+  ++running.shield;
   Lane& lane = this_lane();
   lane.wait = wait;
   lane.operation = operation;
@@ -42,8 +32,7 @@ namespace {
   lane.site = site;
   lane.stack_used = running.stack_limit + lane.fiber->size - stack_pointer();
   lane.wave->converging |= lane.bit;
-  block_lane(lane);
-  return lane.value;
+  return suspend(lane);
 }
 
 Block::Tally wait_for_block(bool predicate, std::uint64_t value, Site site) {
@@ -63,37 +52,44 @@ Block::Tally wait_for_block(bool predicate, std::uint64_t value, Site site) {
 
 }  // namespace
 
-std::uint64_t active_mask(Site site) {
+Resumption begin_active_mask(Site site) {
   return converge(Wait::active_mask, WaveOperation::sync, 0, 0, site);
+}
+
+Resumption begin_with_converged(WaveOperation operation, std::uint64_t value, unsigned source_lane,
+                                Site site) {
+  return converge(Wait::converged, operation, value, source_lane, site);
+}
+
+Resumption begin_with_mask(std::uint64_t mask, WaveOperation operation, std::uint64_t value,
+                           unsigned source_lane, Site site) {
+  ++running.shield;
+  Lane& lane = this_lane();
+  if ((mask & lane.bit) == 0) {
+    fail_lane("is lane {}, which the mask {:#x} of its wave operation at {}:{} must include.",
+              lane.id, mask, site.file != nullptr ? site.file : "a Belfry call", site.line);
+  }
+  lane.wait = Wait::masked;
+  lane.operation = operation;
+  lane.mask = mask;
+  lane.value = value;
+  lane.source = static_cast<std::uint8_t>(source_lane & static_cast<unsigned>(warpSize - 1));
+  lane.site = site;
+  lane.wave->masked |= lane.bit;
+  lane.wave->try_complete(lane);
+  return suspend(lane);
+}
+
+std::uint64_t end_operation(Resumption resumption) {
+  const Lane& lane = *running.lane;
+  if (resumption != nullptr) finish_switch(resumption, lane.fiber);
+  running.shield = lane.shield;
+  return lane.value;
 }
 
 std::uint64_t set_convoy(std::uint64_t mask) {
   const Shield shield;
   return std::exchange(this_lane().convoy, mask);
-}
-
-std::uint64_t with_converged(WaveOperation operation, std::uint64_t value, unsigned source_lane,
-                             Site site) {
-  return converge(Wait::converged, operation, value, source_lane, site);
-}
-
-std::uint64_t with_mask(std::uint64_t mask, WaveOperation operation, std::uint64_t value,
-                        unsigned source_lane, Site site) {
-  return wait_for_mask(mask, operation, value, source_lane, site);
-}
-
-void sync_wave(std::uint64_t mask) { with_mask(mask, WaveOperation::sync, 0, 0, {}); }
-
-std::uint64_t ballot(std::uint64_t mask, bool predicate) {
-  return with_mask(mask, WaveOperation::ballot, predicate ? 1 : 0, 0, {});
-}
-
-std::uint64_t shuffle(std::uint64_t mask, std::uint64_t value, unsigned source_lane) {
-  return with_mask(mask, WaveOperation::shuffle, value, source_lane, {});
-}
-
-std::uint64_t match_any(std::uint64_t mask, std::uint64_t value) {
-  return with_mask(mask, WaveOperation::match, value, 0, {});
 }
 
 void sync_block() { wait_for_block(false, 0, {}); }

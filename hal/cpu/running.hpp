@@ -40,7 +40,14 @@ struct Shield {
 };
 
 [[gnu::always_inline]] inline std::uintptr_t stack_pointer() {
+#if defined(__x86_64__)
+  // The builtin would make the pre-emption hook build a frame.
+  std::uintptr_t pointer = 0;
+  asm volatile("mov %%rsp, %0" : "=r"(pointer));
+  return pointer;
+#else
   return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+#endif
 }
 
 [[noreturn, gnu::cold]] void called_outside_kernel();
@@ -110,10 +117,12 @@ inline void count_step(Lane& lane) {
 }
 
 /// The lane has put itself into one of its wave's waiting sets.
-[[gnu::always_inline]] inline void block_lane(Lane& lane) {
+[[gnu::always_inline]] inline Lane* choose_successor(Lane& lane) {
   if (lane.wave->spinning != 0) count_step(lane);
   running.kernel->activity.progress = true;
-  leave(lane, lane.wave->take_next());
+  return lane.wave->take_next();
 }
+
+[[gnu::always_inline]] inline void block_lane(Lane& lane) { leave(lane, choose_successor(lane)); }
 
 }  // namespace belfry::hal::executor

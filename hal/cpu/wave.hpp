@@ -41,6 +41,7 @@ struct Lane {
 
   Site site{};
   std::uintptr_t stack_used = 0;  ///< At the last operation without a mask.
+  std::int32_t shield = 0;        ///< Running::shield, during a wave operation.
   std::int32_t fuel_at_pause = 0;
   std::uint32_t last_attempt = 0;
   std::uint16_t thread = 0;

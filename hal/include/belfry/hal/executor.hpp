@@ -71,36 +71,67 @@ struct Stack {
 };
 Stack lane_stack();
 
+enum class WaveOperation : std::uint8_t { sync, ballot, all, shuffle, match };
+
+// A wave operation is two calls. The first ends in a jump to another lane's stack, and so a lane
+// comes back from it by a jump too. The processor would mispredict a return every time, because
+// that lane made its call one operation earlier.
+using Resumption = void*;
+Resumption begin_active_mask(Site site);
+Resumption begin_with_mask(std::uint64_t mask, WaveOperation operation, std::uint64_t value,
+                           unsigned source_lane, Site site);
+Resumption begin_with_converged(WaveOperation operation, std::uint64_t value, unsigned source_lane,
+                                Site site);
+std::uint64_t end_operation(Resumption resumption);
+
 /// The lanes of this wave that reach `site` together.
-std::uint64_t active_mask(Site site = Site::here());
+[[gnu::always_inline]] inline std::uint64_t active_mask(Site site = Site::here()) {
+  return end_operation(begin_active_mask(site));
+}
 
 /// Says that the lane is in a stretch of code which the lanes of `mask` entered together, or in
 /// none if that is 0. Gives the mask that it replaces. See Convoy in lanes.hpp.
 std::uint64_t set_convoy(std::uint64_t mask);
 
-// Each of the next four waits for every lane in `mask` that has not exited to make a call with the
-// same mask.
-void sync_wave(std::uint64_t mask);
-std::uint64_t ballot(std::uint64_t mask, bool predicate);
-std::uint64_t shuffle(std::uint64_t mask, std::uint64_t value, unsigned source_lane);
+/// Waits for every lane in `mask` that has not exited to make a call with the same mask. `site` is
+/// named if that never happens. `all` gives 1 if no lane passes 0. A shuffle from a lane that takes
+/// no part gives 0.
+[[gnu::always_inline]] inline std::uint64_t with_mask(std::uint64_t mask, WaveOperation operation,
+                                                      std::uint64_t value, unsigned source_lane,
+                                                      Site site) {
+  return end_operation(begin_with_mask(mask, operation, value, source_lane, site));
+}
+
+/// The same among the lanes that reach `site` together. It waits for lanes that are still on their
+/// way, however long they spin, and Options::scatter_seed does not split it.
+[[gnu::always_inline]] inline std::uint64_t with_converged(WaveOperation operation,
+                                                           std::uint64_t value,
+                                                           unsigned source_lane, Site site) {
+  return end_operation(begin_with_converged(operation, value, source_lane, site));
+}
+
+[[gnu::always_inline]] inline void sync_wave(std::uint64_t mask) {
+  with_mask(mask, WaveOperation::sync, 0, 0, {});
+}
+
+[[gnu::always_inline]] inline std::uint64_t ballot(std::uint64_t mask, bool predicate) {
+  return with_mask(mask, WaveOperation::ballot, predicate ? 1 : 0, 0, {});
+}
+
+[[gnu::always_inline]] inline std::uint64_t shuffle(std::uint64_t mask, std::uint64_t value,
+                                                    unsigned source_lane) {
+  return with_mask(mask, WaveOperation::shuffle, value, source_lane, {});
+}
+
 /// The lanes in `mask` that pass the same value as this one.
-std::uint64_t match_any(std::uint64_t mask, std::uint64_t value);
+[[gnu::always_inline]] inline std::uint64_t match_any(std::uint64_t mask, std::uint64_t value) {
+  return with_mask(mask, WaveOperation::match, value, 0, {});
+}
 
 /// Waits for every thread of the block that has not exited.
 void sync_block();
 /// A block barrier that also gives every thread the value passed by thread 0.
 std::uint64_t broadcast_block(std::uint64_t value);
-
-enum class WaveOperation : std::uint8_t { sync, ballot, all, shuffle, match };
-
-/// Any of the four calls above, with a site to name if it never completes. `all` gives 1 if no
-/// lane passes 0. A shuffle from a lane that takes no part gives 0.
-std::uint64_t with_mask(std::uint64_t mask, WaveOperation operation, std::uint64_t value,
-                        unsigned source_lane, Site site);
-/// The same among the lanes that reach `site` together. It waits for lanes that are still on their
-/// way, however long they spin, and Options::scatter_seed does not split it.
-std::uint64_t with_converged(WaveOperation operation, std::uint64_t value, unsigned source_lane,
-                             Site site);
 
 /// A block barrier that gives the number of threads that passed true.
 unsigned count_block(bool predicate, Site site);

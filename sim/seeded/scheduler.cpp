@@ -65,21 +65,39 @@ class SeededScheduler::Thread final : public hal::TaskHandle {
   std::unique_ptr<hal::TaskHandle> thread_;
 };
 
-/// Its own thread runs it only when another process hands it the baton, or after a release.
+/// Its own thread runs it only when another process hands it the baton, or after a release. So it
+/// has none until one of those can happen.
 class SeededScheduler::Stepper final : public hal::TaskHandle {
  public:
   Stepper(SeededScheduler& owner, const std::string& name, hal::Event& event,
           std::function<Duration()> step)
-      : owner_(&owner), id_(owner.add(name)), event_(&event), step_(std::move(step)) {
-    thread_.emplace(owner, id_, name, hal::TaskLocals{}, [this] { serve(); });
+      : owner_(&owner), id_(owner.add(name)), name_(name), event_(&event), step_(std::move(step)) {
     at_task(owner.steppers_, id_) = this;
+    const OwnCalls own;
+    const std::scoped_lock lock(owner.threadless_mutex_);
+    if (owner.is_shared() || owner.schedule_->released) {
+      start_thread();
+    } else {
+      owner.threadless_.push_back(this);
+    }
   }
 
   ~Stepper() override {
-    if (owner_->holds()) owner_->steppers_[id_] = nullptr;
+    const bool holds = owner_->holds();
+    if (holds) owner_->steppers_[id_] = nullptr;
+    {
+      const OwnCalls own;
+      const std::scoped_lock lock(owner_->threadless_mutex_);
+      std::erase(owner_->threadless_, this);
+    }
     stopping_ = true;
     owner_->notify(*event_);
+    if (holds && !thread_) owner_->schedule_->remove(id_);
     thread_.reset();
+  }
+
+  void start_thread() {
+    thread_.emplace(*owner_, id_, name_, hal::TaskLocals{}, [this] { serve(); });
   }
 
   Stepper(const Stepper&) = delete;
@@ -119,6 +137,7 @@ class SeededScheduler::Stepper final : public hal::TaskHandle {
 
   SeededScheduler* owner_;
   TaskId id_;
+  std::string name_;
   hal::Event* event_;
   std::function<Duration()> step_;
   std::mutex stepping_;
@@ -159,7 +178,36 @@ void SeededScheduler::desert() {
 void SeededScheduler::enter(TaskId id) {
   seat = {this, id};
   hal::current_task().scheduler = this;
+  if (cores_) {
+    const OwnCalls own;
+    const std::scoped_lock lock(confined_mutex_);
+    confined_.push_back(pthread_self());
+  }
+  if (schedule_->released) free_confined();
   await_turn(id);
+}
+
+void SeededScheduler::keep_to_one_core() {
+  cpu_set_t all;
+  const int core = sched_getcpu();
+  if (core < 0 || sched_getaffinity(0, sizeof all, &all) != 0) return;
+  cpu_set_t one;
+  CPU_ZERO(&one);
+  CPU_SET(core, &one);
+  const OwnCalls own;
+  const std::scoped_lock lock(confined_mutex_);
+  if (sched_setaffinity(0, sizeof one, &one) != 0) return;
+  cores_ = all;
+  confined_.push_back(pthread_self());
+}
+
+void SeededScheduler::free_confined() {
+  const OwnCalls own;
+  const std::scoped_lock lock(confined_mutex_);
+  if (!cores_) return;
+  for (const pthread_t thread : std::exchange(confined_, {})) {
+    pthread_setaffinity_np(thread, sizeof *cores_, &*cores_);
+  }
 }
 
 void SeededScheduler::watch_this_task() {
@@ -177,8 +225,9 @@ void SeededScheduler::exit() {
   if (seat.scheduler != this) return;
   {
     const OwnCalls own;
-    const std::scoped_lock lock(watched_mutex_);
+    const std::scoped_lock lock(watched_mutex_, confined_mutex_);
     at_task(watched_, seat.task).reset();
+    std::erase(confined_, pthread_self());
   }
   if (holds()) {
     schedule_->remove(seat.task);
@@ -206,7 +255,10 @@ void SeededScheduler::release(std::string_view reason) {
   schedule_->clock_offset = hal::free_running().now() - schedule_->now();
   if (schedule_->released.exchange(true)) return;
   if (!reason.empty()) warn_unrepeatable(reason);
+  free_confined();
   for (TaskId id = 0; id < schedule_->task_limit(); ++id) hand_to(id);
+  const std::scoped_lock lock(threadless_mutex_);
+  for (Stepper* stepper : std::exchange(threadless_, {})) stepper->start_thread();
 }
 
 void SeededScheduler::note_system_clock() {
@@ -320,15 +372,19 @@ void SeededScheduler::give_way(std::optional<TaskId> self) {
   errno = error;
 }
 
+int SeededScheduler::futex_operation(int operation) const {
+  return is_shared() ? operation : operation | FUTEX_PRIVATE_FLAG;
+}
+
 void SeededScheduler::hand_to(TaskId id) {
   schedule_->baton(id) = 1;
-  syscall(SYS_futex, schedule_->baton_word(id), FUTEX_WAKE, 1);
+  syscall(SYS_futex, schedule_->baton_word(id), futex_operation(FUTEX_WAKE), 1);
 }
 
 void SeededScheduler::await_turn(TaskId id) {
   const OwnCalls own;
   while (schedule_->baton(id).exchange(0) == 0 && !schedule_->released) {
-    syscall(SYS_futex, schedule_->baton_word(id), FUTEX_WAIT, 0, nullptr);
+    syscall(SYS_futex, schedule_->baton_word(id), futex_operation(FUTEX_WAIT), 0, nullptr);
   }
 }
 

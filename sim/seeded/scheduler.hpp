@@ -3,6 +3,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sched.h>
 
 #include <atomic>
 #include <cstdint>
@@ -48,6 +49,9 @@ class SeededScheduler final : public hal::Scheduler,
 
   /// Makes the calling thread the task `id`, and returns at its first turn.
   void enter(TaskId id);
+  /// Keeps the calling task, which must be the only one, and all later ones on its present core
+  /// until the release. Only one runs at a time, and waking a thread on another core is slow.
+  void keep_to_one_core();
   /// Says that the calling task runs the program's host code from now on.
   void watch_this_task();
   /// Ends the calling task.
@@ -87,6 +91,11 @@ class SeededScheduler final : public hal::Scheduler,
 
   /// Whether the caller is the holder. If it should be and is not, the schedule is released.
   bool holds();
+  /// Whether other processes may map the schedule.
+  [[nodiscard]] bool is_shared() const { return memory_.size() > schedule_bytes; }
+  [[nodiscard]] int futex_operation(int operation) const;
+  /// Gives the confined threads their cores back.
+  void free_confined();
   TaskId add(std::string_view name);
   /// Lets the next task run, and returns at the turn of `self`, if that is a task.
   void give_way(std::optional<TaskId> self);
@@ -101,9 +110,16 @@ class SeededScheduler final : public hal::Scheduler,
   bool has_threads_ = false;
   /// By task. The holder runs these itself, which saves two switches of thread.
   std::vector<Stepper*> steppers_;
+  std::mutex threadless_mutex_;
+  std::vector<Stepper*> threadless_;  ///< Those that a release must start threads for.
 
   std::mutex watched_mutex_;
   std::vector<std::optional<Watched>> watched_;  ///< By task.
+
+  /// Set by keep_to_one_core(): those that the threads had before.
+  std::optional<cpu_set_t> cores_;
+  std::mutex confined_mutex_;
+  std::vector<pthread_t> confined_;
 };
 
 inline constexpr std::string_view real_gpu_reason =

@@ -100,9 +100,12 @@ class HostCluster::State {
     const sim::Watchdog watchdog(*seeded);
     std::exception_ptr failure;
     hal::free_running()
-        .spawn("belfry-cluster", {},
+        .spawn("belfry-cluster", {.spares = hal::current_task().spares},
                [&] {
                  seeded->enter(0);
+                 // A search picks the core anew for each seed. One long run might be stuck on a
+                 // busy one.
+                 if (hal::current_task().spares != nullptr) seeded->keep_to_one_core();
                  try {
                    run_members(meeting, witnesses, gpu, body);
                  } catch (...) {
@@ -130,7 +133,8 @@ class HostCluster::State {
       for (Member& member : members_) {
         const hal::TaskLocals locals{.scheduler = hal::current_task().scheduler,
                                      .machine = member.machine.get(),
-                                     .witness = witnesses.of(static_cast<int>(tasks.size()))};
+                                     .witness = witnesses.of(static_cast<int>(tasks.size())),
+                                     .spares = hal::current_task().spares};
         tasks.push_back(hal::scheduler().spawn(fmt::format("belfry-pe-{}", tasks.size()), locals,
                                                [&] { run_member(member, meeting, body); }));
       }

@@ -1,14 +1,36 @@
 #include <fmt/core.h>
 
 #include <exception>
+#include <memory>
 #include <ostream>
 
 #include <belfry/hal/error.hpp>
+#include <belfry/hal/task.hpp>
 #include <belfry/testing.hpp>
 
+#include "hal/spares.hpp"
 #include "src/join/checking.hpp"
 
 namespace belfry {
+namespace {
+
+/// While one lives, the jobs that this task starts hand their memory on to each other.
+class Recycling {
+ public:
+  Recycling() : before_(hal::current_task().spares) {
+    // The checker takes an address that is used again for the same object.
+    if (!is_being_checked()) hal::current_task().spares = spares_.get();
+  }
+  ~Recycling() { hal::current_task().spares = before_; }
+  Recycling(const Recycling&) = delete;
+  Recycling& operator=(const Recycling&) = delete;
+
+ private:
+  std::shared_ptr<hal::Spares> spares_ = std::make_shared<hal::Spares>();
+  hal::Spares* before_;
+};
+
+}  // namespace
 
 std::ostream& operator<<(std::ostream& out, const SeedSearch& search) {
   if (search) return out << fmt::format("all {} seeds passed", search.seeds_run);
@@ -27,6 +49,7 @@ SeedSearch detail::search_seeds(std::uint64_t seeds, Settings settings,
     settings.wire = settings.wire || environment.wire;
     if (!environment.trace.empty()) settings.trace = environment.trace;
   }
+  const Recycling recycling;
   SeedSearch search;
   for (std::uint64_t seed = settings.seed.value_or(1); search && search.seeds_run < seeds; ++seed) {
     settings.seed = seed;

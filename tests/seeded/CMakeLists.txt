@@ -9,6 +9,7 @@ belfry_kernel_test(seeded_test CPU_ONLY
   faults_test.cpp
   processes_test.cpp
   queues_test.hip
+  search_test.hip
   seeds_test.hip
   trace_test.cpp
 )

@@ -1,4 +1,7 @@
 target_include_directories(belfry PUBLIC include)
+# Nobody replaces one of its functions with another library's, so they may be inlined.
+target_compile_options(belfry PRIVATE -fno-semantic-interposition)
+
 target_sources(belfry PRIVATE
   alarm.cpp
   atomic_unit.cpp

@@ -57,12 +57,12 @@ bool CqeWriter::would_overrun() {
 }
 
 mlx5::Cqe& CqeWriter::next_entry() const {
-  const std::size_t slot = layout_.collapsed ? 0 : next_ % layout_.depth;
+  const std::size_t slot = layout_.collapsed ? 0 : next_ & (layout_.depth - 1);
   return layout_.entries[layout_.wide ? 2 * slot + 1 : slot];
 }
 
 void CqeWriter::push(const Completion& completion) {
-  const Words words = encode(completion, static_cast<int>(next_ / layout_.depth % 2));
+  const Words words = encode(completion, (next_ & layout_.depth) != 0 ? 1 : 0);
   auto* entry = reinterpret_cast<std::uint32_t*>(&next_entry());
   ++next_;
   if (completion.syndrome != Syndrome::none || completion.solicited) urgent_end_ = next_;

@@ -34,7 +34,7 @@ class CqeWriter {
  public:
   struct Layout {
     mlx5::Cqe* entries = nullptr;
-    std::uint32_t depth = 0;
+    std::uint32_t depth = 0;  ///< A power of two.
     /// Null if the queue was created to ignore overruns.
     const std::uint32_t* record = nullptr;
     /// Each entry takes 128 bytes, of which the CQE is the second half.
@@ -49,7 +49,7 @@ class CqeWriter {
   [[nodiscard]] std::uint64_t next_number() const { return next_; }
   /// The number that follows the last entry that was solicited or an error.
   [[nodiscard]] std::uint64_t urgent_end() const { return urgent_end_; }
-  [[nodiscard]] bool at_start_of_lap() const { return next_ % layout_.depth == 0; }
+  [[nodiscard]] bool at_start_of_lap() const { return (next_ & (layout_.depth - 1)) == 0; }
   /// Whether the next entry would replace one that software has not consumed. Ask only with an
   /// entry in hand: a queue that has overrun stays unusable.
   [[nodiscard]] bool would_overrun();

@@ -85,7 +85,7 @@ Window Port::open(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
 }
 
 std::optional<Span> Port::writable_span(std::uint32_t key) {
-  if ((key >> 8) >= state_->keys.size()) return std::nullopt;
+  if ((key >> 8) >= state_->keys.size() || state_->keys_revoked) return std::nullopt;
   const hal::Region& region = state_->keys[key >> 8].region;
   const Window whole = open(key, region.address, 0, &hal::Access::remote_write, 0);
   if (whole.bytes == nullptr || whole.owner.is_real_gpu()) return std::nullopt;

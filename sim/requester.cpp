@@ -48,11 +48,11 @@ void Requester::run_in_order() {
   while (!must_wait && !nic_->frozen) {
     if (sender_.can_complete()) {
       sender_.complete();
-      sender_.run_streak();
     } else if (sender_.in_flight() != 0) {
       must_wait = !sender_.transmit(0, sender_.flight(0).sent, UINT32_MAX);
     } else if (sender_.can_fetch() && !nic_->stalled) {
-      sender_.fetch();
+      sender_.run_streak();
+      if (sender_.can_fetch()) sender_.fetch();
     } else {
       break;
     }

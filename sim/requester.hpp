@@ -53,9 +53,10 @@ class Requester final : public hal::DoorbellTrap {
     } catch (const std::exception& error) {
       sender_.halt(error.what());  // The caller may be a lane, whose stack cannot be unwound.
     }
+    if (!sender_.has_report()) return;
     const std::string cause = sender_.take_report();
     lock.unlock();
-    if (!cause.empty()) nic_->report(cause);
+    nic_->report(cause);
   }
 
  private:

@@ -96,12 +96,14 @@ class Sender {
 
   [[nodiscard]] bool can_complete() const { return in_flight() != 0 && flights_[0]->finished; }
   void complete();
-  /// After complete(): takes all three steps at once for the WQEs that repeat that one's path.
+  /// Takes all three steps at once for the next WQEs, while they repeat the path of the last. It is
+  /// only for a driver that keeps one WQE in flight.
   void run_streak();
 
   /// Software has broken a rule that a real NIC would not have told it of. The queue stops.
   void halt(const std::string& mistake);
   [[nodiscard]] bool is_halted() const { return halted_; }
+  [[nodiscard]] bool has_report() const { return !unreported_.empty(); }
   /// The first error since the last call, for the ErrorSink. Empty if there is none.
   std::string take_report();
   [[nodiscard]] const Marks& marks() const { return marks_; }

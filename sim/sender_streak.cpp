@@ -1,4 +1,4 @@
-// The model's one shortcut. A write that has just succeeded proves its queue, its peer and its key,
+// The model's one shortcut. A write that has succeeded proves its queue, its peer and its key,
 // so the inline writes behind it that name the same three need only their own fields checked. One
 // that differs in any way, or that would fail, is left to the ordinary steps.
 #include <endian.h>
@@ -6,6 +6,7 @@
 
 #include <cstring>
 
+#include "sim/responder.hpp"
 #include "sim/sender.hpp"
 
 namespace belfry::sim {
@@ -64,16 +65,22 @@ std::optional<InlineWrite> match(const Segment* wqe, std::uint32_t room, std::ui
 }  // namespace
 
 void Sender::run_streak() {
+  if (!can_fetch() || in_flight_ != 0 || flights_.empty()) return;
   const Flight& last = *flights_[0];
   const Options& options = nic_->options;
-  if (!can_fetch() || in_flight_ != 0 || last.defect || last.wqe.verb != hal::Verb::write ||
-      last.sent == 0 || setup_.audit != nullptr || nic_->tap != nullptr || options.wire ||
-      options.packets_only) {
+  if (last.defect || last.wqe.verb != hal::Verb::write || last.wqe.immediate || last.sent == 0 ||
+      setup_.audit != nullptr || nic_->tap != nullptr || options.wire || options.packets_only ||
+      entry_->load().state == QueueState::failed || nic_->port->state().link_down) {
     return;
   }
-  Port* peer = nic_->fabric->find(request_for(last.wqe, 0).to);
-  // A queue with a receiver has rules of its own, and may fail at any time.
-  if (peer == nullptr || !nic_->fabric->may_answer_for(*peer) || !peer->receivers().empty()) return;
+  // The write may be long past, so an empty one asks the peer again.
+  const Request probe = request_for(last.wqe, last.sent);
+  Port* peer = nic_->fabric->find(probe.to);
+  // A queue with a receiver has rules of its own.
+  if (peer == nullptr || !nic_->fabric->may_answer_for(*peer) || !peer->receivers().empty() ||
+      respond(*peer, probe, {}).value_or(Response{}).refusal != Refusal::none) {
+    return;
+  }
   const std::optional<Span> memory = peer->writable_span(last.wqe.remote_key);
   if (!memory) return;
   const std::span proven = ring_.last_fetched().first(2 + last.wqe.address_segments());

@@ -153,8 +153,9 @@ class BasicContext {
       return detail::transfer_call(context, CallKind::put, pe, {dest, sizeof(T)},
                                    {&value, sizeof(T)}, true);
     });
-    detail::once<Group>(
-        [&] { detail::put_value(context, dest, value, detail::world_pe(context, pe)); });
+    detail::once<Group>([&]() BELFRY_LAMBDA {
+      detail::put_value(context, dest, value, detail::world_pe(context, pe));
+    });
   }
   template <class T>
   [[nodiscard]] BELFRY_HD T g(const T* source, int pe) const {

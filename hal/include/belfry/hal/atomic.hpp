@@ -17,7 +17,7 @@ namespace belfry::hal {
 /// that is free on x86, and lets ThreadSanitizer follow without understanding fences. Whether the
 /// stated order would have been enough is for the observer to judge.
 template <class T>
-inline T apply_on_host(AtomicKind kind, T* word, T operand, T expected) {
+[[gnu::always_inline]] inline T apply_on_host(AtomicKind kind, T* word, T operand, T expected) {
   switch (kind) {
     case AtomicKind::load: return __atomic_load_n(word, __ATOMIC_ACQUIRE);
     case AtomicKind::store: __atomic_store_n(word, operand, __ATOMIC_RELEASE); return 0;

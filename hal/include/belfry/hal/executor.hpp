@@ -52,12 +52,13 @@ struct Site {
   const char* file;
   int line;
 
-  static constexpr Site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+  [[gnu::always_inline]] static constexpr Site here(const char* file = __builtin_FILE(),
+                                                    int line = __builtin_LINE()) {
     return {file, line};
   }
 };
 
-inline bool in_kernel() { return hal::detail::lane_task != nullptr; }
+[[gnu::always_inline]] inline bool in_kernel() { return hal::detail::lane_task != nullptr; }
 
 unsigned wave_size();
 unsigned lane_id();

@@ -46,6 +46,14 @@
 #define BELFRY_ANY_TYPES
 #endif
 
+/// For a lambda on a hot path. The compiler would not inline it into a function that is pre-empted
+/// less than it is.
+#if defined(BELFRY_CC_REWRITE)
+#define BELFRY_LAMBDA __attribute__((always_inline))
+#else
+#define BELFRY_LAMBDA
+#endif
+
 #define BELFRY_INLINE BELFRY_HD inline __attribute__((always_inline))
 
 // BELFRY_OUTLINED is for the workers of an operation. GPU compilers would otherwise copy the whole

@@ -41,7 +41,7 @@ inline thread_local Task thread_task;
 inline thread_local Task* lane_task = nullptr;
 }  // namespace detail
 
-inline Task& current_task() {
+[[gnu::always_inline]] inline Task& current_task() {
   return detail::lane_task != nullptr ? *detail::lane_task : detail::thread_task;
 }
 

@@ -67,7 +67,7 @@ BELFRY_OUTLINED Word fetch_atomic(const ContextState& context, AtomicOp op, cons
     hal::fence<Scope::system>();
     return old;
   }
-  with_slot(side.replies, side.alarm, [&](std::byte* slot, NicAddress name) {
+  with_slot(side.replies, side.alarm, [&](std::byte* slot, NicAddress name) BELFRY_LAMBDA {
     const Position end = send(context, target, 0, AtomicBody<Word>(op, value, compare, name));
     await(queue_for(context, pe), end, side.alarm);
     hal::will_read(slot, sizeof(Word));

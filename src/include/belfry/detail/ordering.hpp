@@ -71,8 +71,8 @@ BELFRY_HD void fence(const ContextState& context, int pe) {
 template <class Group>
 BELFRY_HD void quiet(const ContextState& context) {
   hal::complete_stores();
-  for_each_queue<Group>(
-      context, [](const SendQueue& queue, const SideState& side) { drain(queue, side.alarm); });
+  for_each_queue<Group>(context, [](const SendQueue& queue, const SideState& side)
+                                     BELFRY_LAMBDA { drain(queue, side.alarm); });
   if (Group::rank() == 0) flush_received(*context.side);
   Group::sync();
 }

@@ -98,7 +98,7 @@ BELFRY_OUTLINED void send_staged(const ContextState& context, const Target& targ
   for (std::uint64_t done = first; done < last;) {
     const std::uint32_t piece =
         next_piece(side, target, done, hal::smaller<std::uint64_t>(last - done, pool.slot_bytes));
-    with_slot(pool, side.alarm, [&](std::byte* slot, NicAddress name) {
+    with_slot(pool, side.alarm, [&](std::byte* slot, NicAddress name) BELFRY_LAMBDA {
       if constexpr (D == Direction::put) {
         hal::will_write(slot, piece, hal::QueueWord::payload);
         copy(slot, local + done, piece);

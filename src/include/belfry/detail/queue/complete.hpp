@@ -108,7 +108,7 @@ BELFRY_OUTLINED bool has_room(const SendQueue& queue, Position start, std::uint3
 
 /// Returns once every WQE before `end` is complete and what it fetched can be read.
 BELFRY_OUTLINED void await(const SendQueue& queue, Position end, const hal::Alarm& alarm) {
-  hal::spin_until(alarm, [&] {
+  hal::spin_until(alarm, [&]() BELFRY_LAMBDA {
     // Pairs with the fence in poll().
     const Position done(hal::load_acquire<Scope::device>(&queue.cursors->completed));
     return !end.is_after(done) || !end.is_after(poll(queue, done, end.groups_since(done), alarm));

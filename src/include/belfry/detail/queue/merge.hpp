@@ -80,7 +80,7 @@ BELFRY_INLINE bool post_value(const SendQueue& queue, const Destination& to, Val
         lane == head ? slots_for(wqe_segments(to, SharedBody(bytes))) - 1 : 0;
     const hal::Lanes odd = hal::ballot(together, (more & 1) != 0);
     const hal::Lanes long_ones = hal::ballot(together, (more & 2) != 0);
-    const auto slots_of = [&](hal::Lanes lanes) {
+    const auto slots_of = [&](hal::Lanes lanes) BELFRY_LAMBDA {
       return hal::count_ones(lanes) + hal::count_ones(lanes & odd) +
              2 * hal::count_ones(lanes & long_ones);
     };
@@ -90,7 +90,7 @@ BELFRY_INLINE bool post_value(const SendQueue& queue, const Destination& to, Val
 
   const bool is_last = head == hal::highest_one(heads);
   post_group(queue, together, group, slots, alarm,
-             [&](const hal::QueuePair& pair, std::uint32_t first) {
+             [&](const hal::QueuePair& pair, std::uint32_t first) BELFRY_LAMBDA {
                if (bytes == body.bytes) {
                  build_wqe(pair, first + offset, is_last, to, body);
                  return;

@@ -132,12 +132,13 @@ BELFRY_INLINE std::uint64_t write_group(const SendQueue& stored, hal::Lanes toge
   hal::publish_to_nic(queue.pair.nic_scope);
   if (!leads) return 0;
 
-  const std::uint64_t found = hal::exchange<Scope::device>(queue.cell(start.ticket()), end.bits());
   // A group that is alone had the baton before its fence, so it needs no second one.
   if (own == start.baton() && !Position(next).ends_group(end.ticket())) {
+    hal::store<Scope::device>(queue.cell(start.ticket()), end.bits());
     ring(queue, end);
     return leave_baton(queue, end, next) || leave_baton_ahead(queue, end) ? 0 : end.baton();
   }
+  const std::uint64_t found = hal::exchange<Scope::device>(queue.cell(start.ticket()), end.bits());
   return (found & Position::spare_bit) != 0 ? found : 0;
 }
 
@@ -200,15 +201,14 @@ BELFRY_INLINE Position post(const SendQueue& queue, const Destination& to, const
   const hal::Convoy convoy(together);
   const hal::Lanes group = group_of(together, queue);
   const hal::Lanes wide = hal::ballot(together, wqe_segments(to, body) > mlx5::segments_per_slot);
-  const auto slots_of = [wide](hal::Lanes lanes) {
+  const auto slots_of = [wide](hal::Lanes lanes) BELFRY_LAMBDA {
     return hal::count_ones(lanes) + hal::count_ones(lanes & wide);
   };
   const std::uint32_t offset = slots_of(group & hal::lanes_below(hal::lane_id()));
   const bool is_last = hal::lane_id() == hal::highest_one(group);
   return post_group(queue, together, group, slots_of(group), alarm,
-                    [&](const hal::QueuePair& pair, std::uint32_t first) {
-                      build_wqe(pair, first + offset, is_last, to, body);
-                    });
+                    [&](const hal::QueuePair& pair, std::uint32_t first)
+                        BELFRY_LAMBDA { build_wqe(pair, first + offset, is_last, to, body); });
 }
 
 BELFRY_OUTLINED Position post_local(const SendQueue& queue, LocalBody body,

@@ -47,8 +47,16 @@ std::string describe(const Stats& stats, int pe) {
   for (std::size_t peer = 0; peer < stats.peers.size(); ++peer) {
     const PeerStats& sent = stats.peers[peer];
     if (sent.operations == 0 && sent.doorbells == 0) continue;
-    text += fmt::format("belfry: PE {} to PE {}: {} operations, {} WQEs, {} doorbells, {} bytes\n",
+    text += fmt::format("belfry: PE {} to PE {}: {} operations, {} WQEs, {} doorbells, {} bytes",
                         pe, peer, sent.operations, sent.wqes, sent.doorbells, sent.bytes);
+    if (sent.operations > 1 && sent.wqes != 0) {
+      const auto each = [&](std::uint64_t count) {
+        return static_cast<double>(count) / static_cast<double>(sent.operations);
+      };
+      text += fmt::format(" ({:.3g} WQEs and {:.3g} doorbells an operation)", each(sent.wqes),
+                          each(sent.doorbells));
+    }
+    text += '\n';
   }
   return text;
 }

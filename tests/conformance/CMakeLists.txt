@@ -13,6 +13,7 @@ belfry_kernel_test(conformance
   heap_test.hip
   length_faults_test.hip
   lock_test.hip
+  merging_test.hip
   ordering_faults_test.hip
   ordering_test.hip
   queue_faults_test.hip
@@ -44,6 +45,6 @@ if(BELFRY_KERNELS_RUN)
     COMMAND belfry_cli run -n 2 --nic sim --stats --timeout 120
             $<TARGET_FILE:conformance> "--test-case=a GPU heap grows*")
   set_tests_properties(conformance.stats PROPERTIES
-    PASS_REGULAR_EXPRESSION "PE 1 to PE 0: 2 operations, 2 WQEs, 2 doorbells, 5608 bytes"
+    PASS_REGULAR_EXPRESSION "PE 1 to PE 0: 2 operations, 2 WQEs, 2 doorbells, 5608 bytes .1 WQEs and 1 doorbells an operation"
     FAIL_REGULAR_EXPRESSION "FAILURE")
 endif()

@@ -47,6 +47,7 @@ endfunction()
 
 verify(MIXED full_ring wrapped_wqe ringing_for_others ringing_on_the_way baton_refused cq_lap)
 verify(WAVES full_ring wrapped_wqe ringing_for_others ringing_on_the_way split_wave)
+verify(CROWD full_ring baton_refused baton_ahead)
 verify(LAPS full_ring cq_lap reused_cell)
 
 refute(NO_ROOM_CHECK MIXED "assertion violated.*ring")
@@ -55,4 +56,5 @@ refute(STORE_BATON MIXED "invalid end state|assertion violated.*reserved")
 refute(BATON_BEFORE_DOORBELL MIXED "assertion violated.*(record|doorbell)")
 refute(ONE_LAP_OF_CELLS LAPS "assertion violated.*completed")
 refute(NO_CELL_CHECK LAPS "assertion violated.*found")
+refute(AHEAD_WITHOUT_ROOM CROWD "invalid end state")
 refute(BLOCK_IN_LOOP WAVES "invalid end state")

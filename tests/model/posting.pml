@@ -104,7 +104,8 @@ inline poll() {
   fi
 }
 
-/* The relaxed first load only returns early with what the second would find too. */
+/* The load before the reservation only saves a call that would find room too. The poll of a later
+ * CQE that may come first is one that await() could make. */
 inline has_room(g) {
   atomic {
     done = completed;
@@ -201,6 +202,35 @@ inline ring_if_due() {
 /* No overwrite of a cell that a poller or the baton's holder has yet to read. */
 #define CELL_IS_FREE(ticket) ((ticket) - CELLS < TICKET(completed))
 
+/* The loads of `reserved` and `completed` are one step: an older `completed` only finds less room. */
+inline leave_baton_ahead() {
+  atomic {
+#ifdef AHEAD_WITHOUT_ROOM
+    ticket = TICKET(reserved) - 1
+#else
+    ticket = (SLOT(reserved) - SLOT(completed) <= DEPTH -> TICKET(reserved) - 1 : 0)
+#endif
+  }
+  if
+  :: ticket == 0
+  :: else ->
+    /* The load and the compare-swap: a cell that changes between them has finished. */
+    atomic {
+      if
+      :: CELL(ticket) <= prefix ->
+#ifndef AHEAD_WITHOUT_ROOM
+        assert(CELL_IS_FREE(ticket));
+#endif
+        REACHED(baton_ahead, true);
+        CELL(ticket) = prefix | BATON;
+        holds = false
+      :: else
+      fi;
+      ticket = 0
+    }
+  fi
+}
+
 inline leave_baton() {
   atomic {
 #ifdef STORE_BATON
@@ -224,11 +254,15 @@ inline hand_over(g) {
       assert(CELL_IS_FREE(TICKET(START(g))));
 #ifdef NO_BATON
       holds = true;
-#else
-      holds = CELL(TICKET(START(g))) == (START(g) | BATON);
-#endif
       prefix = end[g];
       rung = SLOT(START(g));
+#else
+      /* A leader that saw the baton before its fence rings for its own group, as it does here if
+       * its successor is not finished. Nobody else writes a cell that holds the baton. */
+      holds = (CELL(TICKET(START(g))) & BATON) != 0;
+      rung = (holds -> SLOT(CELL(TICKET(START(g)))) : 0);
+      prefix = (rung == SLOT(START(g)) -> end[g] : (holds -> PLAIN(CELL(TICKET(START(g)))) : 0));
+#endif
       CELL(TICKET(START(g))) = end[g]
     :: else
     fi
@@ -242,7 +276,11 @@ inline hand_over(g) {
     ring_if_due()
 #else
     ring_if_due();
-    leave_baton()
+    leave_baton();
+    if
+    :: holds && caught_up -> leave_baton_ahead()
+    :: else
+    fi
 #endif
   od
 }
@@ -342,6 +380,11 @@ inline await() {
 /* Two waves that each need more than the whole ring. */
 #define CALL_0 (step == 0 -> WAVE(22, 12) : (step == 1 -> AWAIT : 0))
 #define CALL_1 (step == 0 -> WAVE(21, 2) : 0)
+#define CALL_2 (step == 0 -> 1 : (step == 1 -> AWAIT : 0))
+#elif defined(CROWD)
+/* Small groups, so that several are under way behind the baton's holder. */
+#define CALL_0 (step == 0 -> 1 : 0)
+#define CALL_1 (step == 0 -> 1 : (step == 1 -> 22 : 0))
 #define CALL_2 (step == 0 -> 1 : (step == 1 -> AWAIT : 0))
 #elif defined(LAPS)
 /* Enough groups to go round the cells while a poller or the baton's holder stands still. */

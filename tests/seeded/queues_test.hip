@@ -25,6 +25,7 @@ struct Box {
 
 struct Shared {
   Box boxes[rounds][lanes];
+  std::uint64_t row[rounds * lanes];
   std::uint32_t narrow_count;
   std::uint64_t wide_count;
   std::uint64_t ticket_sums[lanes];
@@ -42,11 +43,13 @@ __global__ void kernel(Context context, Shared* shared) {
     if (box.data[0] != 1 || box.data[words - 1] != lane) shared->wrong = true;
 
     context.p(&box.value, 7, peer);
+    std::uint64_t* in_row = shared->row + (&boxes - shared->boxes) * lanes + lane;
+    context.p(in_row, lane + 1, peer);
     context.atomic_add(&box.added, 8, peer);
     context.fence();
     context.p(&box.flag, 1, peer);
     context.wait_until(&box.flag, Cmp::eq, 1);
-    if (box.value != 7 || box.added != 8) shared->wrong = true;
+    if (box.value != 7 || box.added != 8 || *in_row != lane + 1) shared->wrong = true;
 
     shared->ticket_sums[lane] += context.atomic_fetch_add(&shared->narrow_count, 1, peer) +
                                  context.atomic_fetch_add(&shared->wide_count, 1, peer);

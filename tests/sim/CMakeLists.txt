@@ -3,7 +3,7 @@ target_link_libraries(test_bench PUBLIC belfry doctest::doctest)
 target_include_directories(test_bench PUBLIC ${PROJECT_SOURCE_DIR})
 
 belfry_host_test(sim_test bare_queue_pair_test.cpp checks_test.cpp data_test.cpp rings_test.cpp
-  surroundings_test.cpp ${PROJECT_SOURCE_DIR}/docs/examples/bare_queue_pair_test.cpp)
+  streak_test.cpp surroundings_test.cpp ${PROJECT_SOURCE_DIR}/docs/examples/bare_queue_pair_test.cpp)
 target_link_libraries(sim_test PRIVATE test_bench)
 
 # The audit follows only host threads and emulated lanes.

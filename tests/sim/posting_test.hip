@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 
+#include <belfry/cluster.hpp>
 #include <belfry/detail/queue/publish.hpp>
 
 #include "src/send_queues.hpp"
@@ -177,6 +178,29 @@ TEST_CASE("waves far larger than the ring finish across each counter's limit, wi
         CHECK(bench.reports().empty());
       }
     }
+  }
+}
+
+__global__ void put_row(Context context, std::uint32_t* values) {
+  context.p(values + threadIdx.x, threadIdx.x, 1);
+}
+
+TEST_CASE("32 lanes' neighbouring words take one WQE, unless merging is off") {
+  for (const bool merges : {true, false}) {
+    Settings settings;
+    settings.stats = true;
+    settings.merge_puts = merges;
+    Cluster(2, settings).run([&](Runtime& runtime) {
+      auto* values = runtime.allocate<std::uint32_t>(32);
+      runtime.reset_stats();
+      if (runtime.my_pe() != 0) return;
+      put_row<<<1, 32>>>(runtime.context(), values);
+      REQUIRE(hipDeviceSynchronize() == hipSuccess);
+      const PeerStats sent = runtime.stats().peers.at(1);
+      CHECK(sent.operations == 32);
+      CHECK(sent.wqes == (merges ? 1 : 32));
+      CHECK(sent.doorbells == 1);
+    });
   }
 }
 

@@ -136,6 +136,18 @@ TEST_CASE("counters cross 2^16, 2^24 and 2^32 with each WQE executed once") {
   }
 }
 
+TEST_CASE("a whole ring may follow a record that was ahead of its doorbell") {
+  Bench bench({.depth = hal::mlx5::max_depth});
+  for (int i = 0; i < 9; ++i) bench.place(bench.wqe(Op::nop, {}));
+  bench.set_record(9);
+  bench.ring_with(1 << 8, bench.pair.number << 8);
+  for (std::uint32_t i = 0; i < bench.pair.depth; ++i) bench.place(bench.wqe(Op::nop, {}));
+  bench.set_record(bench.next_slot);
+  bench.ring_with(static_cast<std::uint32_t>(bench.next_slot) << 8, bench.pair.number << 8);
+  CHECK(bench.reports().empty());
+  CHECK(bench.sender.marks().wqes == bench.next_slot);
+}
+
 TEST_CASE("one doorbell may cover the whole of the deepest ring") {
   Bench bench({.depth = hal::mlx5::max_depth});
   for (int lap = 0; lap < 3; ++lap) {

@@ -153,10 +153,11 @@ int check(const CheckRequest& request) {
     if (output.find(uncheckable_gpu) != std::string::npos)
       throw Error(std::string(uncheckable_gpu));
     if (jobs.totals().pes == 0) {
-      throw Error(status != 0
-                      ? cause_in(output)
-                      : fmt::format("'{}' does not use Belfry; build it with `belfry cc --check`",
-                                    request.job.command.front()));
+      throw Error(
+          status != 0
+              ? cause_in(output)
+              : fmt::format("'{}' does not use Belfry's PEs; build it with `belfry cc --check`",
+                            request.job.command.front()));
     }
     sees_accesses = sees_accesses && jobs.totals().instrumented == jobs.totals().pes;
     for (const Finding& finding : jobs.findings()) {

@@ -44,24 +44,37 @@ std::span<std::byte> map(int descriptor, std::size_t offset, std::size_t bytes,
                           bytes, last_error()));
 }
 
-// calloc leaves large arrays untouched, but aligns too little for words that have a cache line to
-// themselves. The block's own address is kept just below the aligned one.
+// calloc aligns too little for words that have a cache line to themselves. And whether it leaves a
+// large table untouched depends on what the process has freed before, so those are mapped.
 constexpr std::size_t line_bytes = 128;
+constexpr std::size_t least_mapped = std::size_t{256} << 10;
+
+/// Lies just below the aligned address.
+struct Origin {
+  void* block;
+  std::size_t bytes;
+};
 
 void* allocate_on_host(int /*device*/, std::size_t bytes) {
-  void* block = std::calloc(bytes + line_bytes, 1);
-  if (block == nullptr) throw std::bad_alloc();
-  const std::size_t skip = line_bytes - reinterpret_cast<std::uintptr_t>(block) % line_bytes;
-  std::byte* aligned = static_cast<std::byte*>(block) + skip;
-  std::memcpy(aligned - sizeof block, static_cast<const void*>(&block), sizeof block);
+  Origin origin{nullptr, bytes + line_bytes + sizeof(Origin)};
+  origin.block = origin.bytes < least_mapped ? std::calloc(origin.bytes, 1)
+                                             : map(-1, 0, origin.bytes, page_bytes).data();
+  if (origin.block == nullptr) throw std::bad_alloc();
+  if (origin.bytes >= least_mapped) madvise(origin.block, origin.bytes, MADV_NOHUGEPAGE);
+  std::byte* aligned = static_cast<std::byte*>(origin.block) + sizeof origin;
+  aligned += -reinterpret_cast<std::uintptr_t>(aligned) % line_bytes;
+  std::memcpy(aligned - sizeof origin, &origin, sizeof origin);
   return aligned;
 }
 
 void release_on_host(void* memory) noexcept {
-  void* block = nullptr;
-  std::memcpy(static_cast<void*>(&block), static_cast<std::byte*>(memory) - sizeof block,
-              sizeof block);
-  std::free(block);
+  Origin origin{};
+  std::memcpy(&origin, static_cast<std::byte*>(memory) - sizeof origin, sizeof origin);
+  if (origin.bytes < least_mapped) {
+    std::free(origin.block);
+  } else {
+    munmap(origin.block, origin.bytes);
+  }
 }
 
 const GpuCalls& calls_of(const Processor& processor) {

@@ -50,6 +50,14 @@ struct Bin {
   std::uint64_t misses = 0;
 };
 
+struct Loan {
+  Bin* bin;
+  Blocks::iterator block;
+};
+
+/// By the pointer that was given out.
+using Loans = std::unordered_map<void*, Loan>;
+
 void* aligned(void* base, std::size_t alignment) {
   const std::size_t padding = -reinterpret_cast<std::uintptr_t>(base) & (alignment - 1);
   return static_cast<std::byte*>(base) + padding;
@@ -84,10 +92,11 @@ class MemoryPool::State {
 
   bool deallocate(void* memory) {
     const std::scoped_lock lock(mutex_);
-    const auto loan = loans_.extract(memory);
+    auto loan = loans_.extract(memory);
     if (!loan) return false;
-    Bin& bin = bins_.at(loan.mapped()->size_class);
-    bin.cached.splice(bin.cached.begin(), bin.in_use, loan.mapped());
+    const auto [bin, block] = loan.mapped();
+    bin->cached.splice(bin->cached.begin(), bin->in_use, block);
+    spare_loan_ = std::move(loan);
     return true;
   }
 
@@ -154,7 +163,14 @@ class MemoryPool::State {
   /// Puts the first block of `from` in use.
   void* lend(Bin& bin, Blocks& from, std::size_t alignment) {
     void* memory = aligned(from.front().base, alignment);
-    loans_.emplace(memory, from.begin());
+    const Loan loan{&bin, from.begin()};
+    if (spare_loan_) {
+      spare_loan_.key() = memory;
+      spare_loan_.mapped() = loan;
+      loans_.insert(std::move(spare_loan_));
+    } else {
+      loans_.emplace(memory, loan);
+    }
     bin.in_use.splice(bin.in_use.begin(), from, from.begin());
     return memory;
   }
@@ -171,7 +187,8 @@ class MemoryPool::State {
   BlockSource* source_;
   std::mutex mutex_;
   std::map<SizeClass, Bin> bins_;
-  std::unordered_map<void*, Blocks::iterator> loans_;  ///< By the pointer that was given out.
+  Loans loans_;
+  Loans::node_type spare_loan_;  ///< So that a hit mostly needs no memory either.
   std::atomic<int> trimming_{0};
   hal::Event trim_ended_;
 };

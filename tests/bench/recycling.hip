@@ -37,7 +37,8 @@ void measure(Report& report, std::size_t bytes) {
   // The pool's block is there for both, so that the runtime need not map and unmap a whole arena
   // for each small buffer.
   MemoryPool pool(hal::gpu_blocks());
-  const auto take = [&] { return DeviceBuffer<Word>(count, Allocator<Word>(pool)); };
+  const Allocator<Word> allocator(pool);
+  const auto take = [&] { return DeviceBuffer<Word>(count, allocator); };
   take();
   const double fresh = microseconds_of(report, report.rounds(200), [&] {
     void* memory = nullptr;

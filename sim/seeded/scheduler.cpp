@@ -30,6 +30,11 @@ void warn_unrepeatable(std::string_view reason) {
   fmt::print(stderr, "belfry: warning: the seed does not fix this run, because {}\n", reason);
 }
 
+void set_policy(pthread_t thread, int policy) {
+  const sched_param no_priority{};
+  pthread_setschedparam(thread, policy, &no_priority);
+}
+
 template <class T>
 T& at_task(std::vector<T>& table, TaskId id) {
   if (id >= table.size()) table.resize(id + 1);
@@ -190,13 +195,16 @@ void SeededScheduler::enter(TaskId id) {
 void SeededScheduler::keep_to_one_core() {
   cpu_set_t all;
   const int core = sched_getcpu();
-  if (core < 0 || sched_getaffinity(0, sizeof all, &all) != 0) return;
+  if (core < 0 || sched_getscheduler(0) != SCHED_OTHER) return;
+  if (sched_getaffinity(0, sizeof all, &all) != 0) return;
   cpu_set_t one;
   CPU_ZERO(&one);
   CPU_SET(core, &one);
   const OwnCalls own;
   const std::scoped_lock lock(confined_mutex_);
   if (sched_setaffinity(0, sizeof one, &one) != 0) return;
+  // Otherwise a woken thread pushes aside its waker, which must then run again only to sleep.
+  set_policy(pthread_self(), SCHED_BATCH);
   cores_ = all;
   confined_.push_back(pthread_self());
 }
@@ -207,6 +215,7 @@ void SeededScheduler::free_confined() {
   if (!cores_) return;
   for (const pthread_t thread : std::exchange(confined_, {})) {
     pthread_setaffinity_np(thread, sizeof *cores_, &*cores_);
+    set_policy(thread, SCHED_OTHER);
   }
 }
 

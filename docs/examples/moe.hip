@@ -44,7 +44,7 @@ struct Model {
   int hidden = 512;
   int top = 4;
   int experts_per_pe = 4;
-  int skew = 4;
+  int skew = 30;
   int pes = 0;
 
   __host__ __device__ int experts() const { return experts_per_pe * pes; }
@@ -64,13 +64,13 @@ struct Model {
     return static_cast<float>(static_cast<int>(hash(expert, i) % 31) - 15) / 8;
   }
 
-  /// The gate's score above the expert's number, so that no two are equal. A few neighbouring
-  /// experts are popular with all PEs, and which they are changes with the round.
+  /// The gate's score above the expert's number, so that no two are equal. All PEs favour the
+  /// same run of experts, which starts somewhere else in each round.
   __host__ __device__ unsigned bid(int round, std::uint64_t token_id, int expert) const {
-    const auto rank = static_cast<unsigned>((hash(round) % experts() + expert) % experts());
-    const auto noise = static_cast<unsigned>(hash(token_id, expert, 0) % 0xffff);
-    const unsigned score = 1 + noise * experts() / (experts() + skew * rank);
-    return score << 16 | expert;
+    const std::uint64_t rank = (hash(round) % experts() + expert) % experts();
+    const std::uint64_t noise = hash(token_id, expert, 0) % 0xffff;
+    const std::uint64_t score = 1 + noise * 100 / (100 + skew * rank / experts());
+    return static_cast<unsigned>(score << 16 | expert);
   }
 };
 
@@ -386,7 +386,7 @@ int main(int argc, char** argv) {
          {"--hidden", &model.hidden, 1, 65536, "bf16 values in a token"},
          {"--top", &model.top, 1, max_top, "experts that each token goes to"},
          {"--experts", &model.experts_per_pe, 1, 1024, "experts on each PE"},
-         {"--skew", &model.skew, 0, 1000, "how much the gate favours a few experts"},
+         {"--skew", &model.skew, 0, 1000, "percent by which the gate favours its first expert"},
          {"--rounds", &rounds, 1, 1'000'000, "batches"},
          {"--blocks", &blocks, 1, 1024, "blocks in a grid"}});
   model.pes = rocshmem_n_pes();

@@ -46,12 +46,12 @@ struct Option {
   int most;
   const char* meaning;
 
-  void set(std::string_view text) const {
+  void set(const std::string& text) const {
     const char* end = text.data() + text.size();
     const auto [stop, error] = std::from_chars(text.data(), end, *value);
     require(error == std::errc{} && stop == end && *value >= least && *value <= most,
             name + " takes a whole number from " + std::to_string(least) + " to " +
-                std::to_string(most) + ", not '" + std::string(text) + "'");
+                std::to_string(most) + ", not '" + text + "'");
   }
 };
 
@@ -77,8 +77,8 @@ inline void start(int argc, char** argv, const std::vector<Option>& options) {
     show_help(options);
   }
   for (int i = 1; i < argc; ++i) {
-    const std::string_view word = argv[i];
-    const std::string name(word.substr(0, word.find('=')));
+    const std::string word = argv[i];
+    const std::string name = word.substr(0, word.find('='));
     const auto option = std::find_if(options.begin(), options.end(),
                                      [&](const Option& known) { return known.name == name; });
     require(option != options.end(), "there is no option '" + name + "'; try --help");

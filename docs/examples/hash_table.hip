@@ -26,8 +26,7 @@ namespace {
 constexpr int block_size = 128;
 
 using Key = std::uint64_t;
-/// No key may be one of these. A search stops at a slot that was never used, but not at an erased
-/// one.
+/// No key may be one of these. A search stops at an unused slot, but not at an erased one.
 constexpr Key unused = 0;
 constexpr Key erased = 1;
 

@@ -192,8 +192,7 @@ __device__ double relax_rim(const Tile& tile, const double* from, double* to) {
   return change;
 }
 
-/// The largest `change` of any thread of any PE: over the grid, along the row, then down the
-/// column.
+/// The largest `change` of any PE: over the grid, along the row, then down the column.
 __device__ double largest_change(const Solver& solver, const rocshmem_ctx_t* contexts,
                                  double change) {
   const cooperative_groups::grid_group grid = cooperative_groups::this_grid();
@@ -235,8 +234,7 @@ __global__ void __launch_bounds__(block_size) solve(Solver solver) {
     ++iteration;
     double* to = solver.cells[iteration % 2];
 
-    // A block sends on all its sides before it waits on any, or neighbours could wait for each
-    // other.
+    // Send on all sides before waiting on any, or two neighbours could wait for each other.
     for (int side = blockIdx.x; side < sides; side += gridDim.x) {
       const Link link(contexts, side);
       if (link.exists()) send_edge(solver, link, side, iteration, from);
@@ -299,8 +297,7 @@ long count_differences(const Solver& solver, const Outcome& outcome) {
   return differences;
 }
 
-/// The start and length of this PE's part of `cells`, when its team shares them as evenly as it
-/// can.
+/// The start and length of this PE's part of `cells`, when its team shares them evenly.
 std::pair<int, int> my_share(int cells, rocshmem_team_t team) {
   const int rank = rocshmem_team_my_pe(team);
   const int members = rocshmem_team_n_pes(team);

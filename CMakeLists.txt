@@ -1,5 +1,12 @@
 cmake_minimum_required(VERSION 3.25)
-project(belfry VERSION 0.1.0 LANGUAGES C CXX)
+project(belfry VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "GPU-initiated OpenSHMEM, with a simulated NIC and a race checker")
+
+get_property(multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+if(multi_config)
+  message(FATAL_ERROR "Belfry is built in one configuration at a time; use -G Ninja or "
+    "-G 'Unix Makefiles', or install Belfry and use find_package(belfry)")
+endif()
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -27,13 +34,20 @@ add_library(belfry STATIC)
 add_library(belfry::belfry ALIAS belfry)
 target_include_directories(belfry PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(belfry PRIVATE fmt::fmt PUBLIC Threads::Threads)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set_target_properties(belfry PROPERTIES SYSTEM ON)
+endif()
 
 add_subdirectory(hal)
 add_subdirectory(sim)
 add_subdirectory(src)
 
-include(src/cli/cc/installation.cmake)
-include(src/cli/cc/kernel_program.cmake)
+include(src/package/tool.cmake)
+include(src/package/functions.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(src/package/install.cmake)
+  include(src/package/cpack.cmake)
+endif()
 
 option(BELFRY_TESTS "Build the tests, which need doctest" ${PROJECT_IS_TOP_LEVEL})
 if(BELFRY_TESTS)

@@ -47,6 +47,7 @@ target_sources(belfry PRIVATE
   self_test.cpp
   send_queues.cpp
   settings.cpp
+  settings_table.cpp
   settings_text.cpp
   side.cpp
   spellings/current_pe.cpp

@@ -11,6 +11,11 @@
 
 namespace belfry {
 
+inline constexpr std::string_view variable_prefix = "BELFRY_";
+/// `belfry vnic` has a table of its own.
+inline constexpr std::string_view vnic_variable_prefix = "BELFRY_VNIC_";
+inline constexpr int most_pes_per_node = 1 << 20;
+
 /// How one field of Settings is read from text and written as text.
 struct SettingValue {
   /// Stands for the value in help. Empty for a switch, whose option needs no value.
@@ -54,6 +59,10 @@ std::string_view variable_value(const char* name);
 
 /// The BELFRY_* variables that are set but mean nothing to Belfry.
 std::vector<std::string> unknown_variables();
+
+/// Throws Error, with a suggestion, for a variable with `prefix` that only resembles a `known` one.
+/// A name that resembles none, such as BELFRY_ROOT, is the user's own business.
+void refuse_misspelt_variables(std::string_view prefix, const std::vector<std::string>& known);
 
 /// Makes `auto` the simulator if a setting needs it. Throws Error if another NIC is named.
 void imply_simulator(Settings& settings);

@@ -1,4 +1,5 @@
 find_package(doctest REQUIRED)
+include(kernel_program.cmake)
 
 add_library(test_main OBJECT main.cpp)
 target_link_libraries(test_main PUBLIC belfry doctest::doctest fmt::fmt)
@@ -67,4 +68,5 @@ add_subdirectory(rdma)
 add_subdirectory(verbs)
 add_subdirectory(mlx5)
 add_subdirectory(decode)
+add_subdirectory(package)
 add_subdirectory(fuzz)

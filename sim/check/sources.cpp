@@ -84,6 +84,18 @@ std::string Location::text() const {
   return function.empty() ? "(unknown)" : function + " (no line)";
 }
 
+bool OwnFiles::contains(const std::string& file) const {
+  if (file.starts_with(source_name + '/')) return true;
+  for (auto slash = file.find('/'); slash != std::string::npos; slash = file.find('/', slash + 1)) {
+    const auto holds_tail = [&](const std::string& folder) {
+      std::error_code ignored;
+      return std::filesystem::is_regular_file(folder + file.substr(slash), ignored);
+    };
+    if (std::ranges::any_of(header_folders, holds_tail)) return true;
+  }
+  return false;
+}
+
 SiteId Sources::intern(std::string_view frames) {
   const auto [entry, is_new] = ids_.try_emplace(std::string(frames), frames_.size());
   if (is_new) frames_.emplace_back(entry->first);
@@ -91,9 +103,8 @@ SiteId Sources::intern(std::string_view frames) {
 }
 
 bool Sources::is_the_programs(const std::string& file) const {
-  const auto is_under = [&](const std::string& folder) { return file.starts_with(folder + '/'); };
   return !file.starts_with("??") && !file.starts_with("/usr/include/") &&
-         !file.starts_with("/usr/lib/") && std::ranges::none_of(own_folders_, is_under);
+         !file.starts_with("/usr/lib/") && !own_.contains(file);
 }
 
 const Location& Sources::locate(SiteId site) {

@@ -30,10 +30,21 @@ struct Variable {
   std::uint64_t bytes;
 };
 
+/// Which files of a program's debug information are Belfry's. Neither kind is known by where it was
+/// when it was compiled, since Belfry may have moved and objects may come from a shared cache.
+struct OwnFiles {
+  /// The fixed name that the library's objects give to the source tree.
+  std::string source_name;
+  /// A file is a public header if its path ends as that of a file in one of these does.
+  std::vector<std::string> header_folders;
+
+  [[nodiscard]] bool contains(const std::string& file) const;
+};
+
 class Sources {
  public:
-  /// Lines under `own_folders` are Belfry's, and are passed over.
-  explicit Sources(std::vector<std::string> own_folders) : own_folders_(std::move(own_folders)) {}
+  /// Lines in Belfry's own files are passed over.
+  explicit Sources(OwnFiles own) : own_(std::move(own)) {}
 
   /// `frames` is the payload of a site's event.
   SiteId intern(std::string_view frames);
@@ -45,7 +56,7 @@ class Sources {
  private:
   [[nodiscard]] bool is_the_programs(const std::string& file) const;
 
-  std::vector<std::string> own_folders_;
+  OwnFiles own_;
   std::map<std::string, SiteId, std::less<>> ids_;
   std::vector<std::string_view> frames_{{}};
   std::map<SiteId, Location> locations_;

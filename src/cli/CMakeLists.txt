@@ -1,7 +1,8 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-add_executable(belfry_cli
+# All of the tool but its Installation. src/package/tool.cmake makes the executables.
+add_library(belfry_commands OBJECT
   command_line.cpp
   info/compilers.cpp
   info/gpus.cpp
@@ -18,23 +19,18 @@ add_executable(belfry_cli
   search_path.cpp
   vnic.cpp
 )
-set_target_properties(belfry_cli PROPERTIES OUTPUT_NAME belfry)
-target_include_directories(belfry_cli PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_definitions(belfry_cli PRIVATE BELFRY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(belfry_cli PRIVATE belfry CLI11::CLI11 ${BELFRY_IBVERBS} fmt::fmt
+target_include_directories(belfry_commands PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(belfry_commands PRIVATE BELFRY_VERSION="${PROJECT_VERSION}")
+target_link_libraries(belfry_commands PRIVATE belfry CLI11::CLI11 ${BELFRY_IBVERBS} fmt::fmt
   nlohmann_json::nlohmann_json)
 
-target_link_libraries(belfry_cli PRIVATE belfry_vnic_core)
-if(TARGET belfry_vnic)
-  add_dependencies(belfry_cli belfry_vnic)
-endif()
+target_link_libraries(belfry_commands PRIVATE belfry_vnic_core)
 
-target_sources(belfry_cli PRIVATE check/check.cpp check/report.cpp check/suppressions.cpp)
-target_link_libraries(belfry_cli PRIVATE belfry_analysis)
-add_dependencies(belfry_cli belfry_check_hooks)
+target_sources(belfry_commands PRIVATE check/check.cpp check/report.cpp check/suppressions.cpp)
+target_link_libraries(belfry_commands PRIVATE belfry_analysis)
 
 add_subdirectory(decode)
-target_link_libraries(belfry_cli PRIVATE belfry_decode)
+target_link_libraries(belfry_commands PRIVATE belfry_decode)
 
 add_subdirectory(cc)
-target_link_libraries(belfry_cli PRIVATE belfry_driver)
+target_link_libraries(belfry_commands PRIVATE belfry_driver)

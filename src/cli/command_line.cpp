@@ -262,17 +262,29 @@ std::optional<Arguments> parse_vnic(const Arguments& arguments) {
   parser.add_vnic_options();
   std::optional<Arguments> command = parser.parse(arguments);
   if (!command) return std::nullopt;
+  Arguments variables;
   for (const sim::vnic::OptionRow& row : sim::vnic::option_table()) {
-    const std::optional<std::string> typed = parser.given(row.option);
-    if (!typed) continue;
-    std::string value = text::normalized(*typed);
+    variables.emplace_back(row.variable);
+    const std::optional<std::string> given = parser.given(row.option);
+    const std::string typed = given.value_or(std::string(variable_value(row.variable)));
+    if (typed.empty()) {
+      unsetenv(row.variable);  // It may be blank.
+      continue;
+    }
+    std::string value = text::normalized(typed);
+    if (row.placeholder == nullptr) {
+      if (const auto on = text::parse_switch(value)) value = *on ? "on" : "off";
+    }
     if (row.option == std::string_view("--memlock")) {
       if (const auto bytes = text::parse_size(value)) value = std::to_string(*bytes);
     }
     sim::vnic::Options scratch;
-    if (!row.assign(scratch, value)) throw Error(text::refusal(row.option, *typed, row.accepted));
+    if (!row.assign(scratch, value)) {
+      throw Error(text::refusal(given ? row.option : row.variable, typed, row.accepted));
+    }
     setenv(row.variable, value.c_str(), 1);
   }
+  refuse_misspelt_variables(vnic_variable_prefix, variables);
   if (command->empty()) throw Error(fmt::format("give a command to run; usage: {}", usage));
   return command;
 }

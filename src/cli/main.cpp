@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <exception>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -107,6 +108,14 @@ int dispatch(std::string_view name, const Arguments& arguments) {
   return usage_status;
 }
 
+/// The command that the tool stands for when it is started by one of OpenSHMEM's names.
+std::optional<std::string> implied_command(std::string_view program) {
+  program.remove_prefix(program.rfind('/') + 1);
+  if (program == "oshcc" || program == "oshc++") return "cc";
+  if (program == "oshrun") return "run";
+  return std::nullopt;
+}
+
 int help(const Arguments& arguments) {
   if (!arguments.empty() && arguments.front() != "--help") {
     return dispatch(arguments.front(), {"--help"});
@@ -120,12 +129,16 @@ int help(const Arguments& arguments) {
 
 int main(int argc, char** argv) {
   using namespace belfry::cli;
-  if (argc < 2) {
+  Arguments words(argv, argv + argc);
+  if (const auto command = implied_command(argc > 0 ? argv[0] : "")) {
+    words.insert(words.begin() + 1, *command);
+  }
+  if (words.size() < 2) {
     print_usage(stderr);
     return usage_status;
   }
   try {
-    return dispatch(argv[1], Arguments(argv + 2, argv + argc));
+    return dispatch(words[1], Arguments(words.begin() + 2, words.end()));
   } catch (const std::exception& error) {
     fmt::print(stderr, "belfry: {}\n", error.what());
     return usage_status;

@@ -13,6 +13,7 @@
 #include <functional>
 
 #include "sim/vnic/roster.hpp"
+#include "src/cli/cc/installation.hpp"
 #include "src/cli/run/outcome.hpp"
 #include "src/cli/run/process_tree.hpp"
 #include "src/cli/run/spawner.hpp"
@@ -56,8 +57,7 @@ class Folder {
 };
 
 fs::path find_library() {
-  fs::path library =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib" / library_name;
+  fs::path library = driver::installation().virtual_device;
   if (!fs::exists(library)) {
     throw Error(fmt::format("{} is missing; use a build without sanitizers, which has it",
                             library.string()));

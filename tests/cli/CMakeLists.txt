@@ -16,4 +16,7 @@ target_compile_definitions(cli_test PRIVATE
   SCRIPTED_PE="$<TARGET_FILE:scripted_pe>"
   COMMAND_LINE_MANUAL="${PROJECT_SOURCE_DIR}/docs/command-line.md"
 )
+if(TARGET belfry_vnic)
+  target_compile_definitions(cli_test PRIVATE HAS_VNIC)
+endif()
 add_dependencies(cli_test belfry_cli scripted_pe)

@@ -82,6 +82,27 @@ TEST_CASE("a mistake gives one message, and no PE starts") {
   check_refused("info extra", {"'extra'"});
 }
 
+TEST_CASE(
+    "the virtual device's variables are read as people type them, and misspelt ones refused") {
+  check_refused("vnic true", {"did you mean BELFRY_VNIC_LINK?"}, {"BELFRY_VNIC_LNIK=roce"});
+  check_refused("vnic true", {"BELFRY_VNIC_PORT", "'sideways'"}, {"BELFRY_VNIC_PORT=sideways"});
+#ifdef HAS_VNIC
+  const Words typed{"BELFRY_VNIC_LINK= RoCE", "BELFRY_VNIC_MEMLOCK=2 mb", "BELFRY_VNIC_EXPLAIN=N"};
+  CHECK(check_success(run_process(
+            tool("vnic printenv BELFRY_VNIC_LINK BELFRY_VNIC_MEMLOCK BELFRY_VNIC_EXPLAIN"),
+            {.environment = typed})) == "roce\n2097152\noff\n");
+#endif
+}
+
+TEST_CASE("one past each limit is refused before a PE starts, by option and by variable") {
+  check_refused("run -n 2 --heap-size 1025G echo", {"--heap-size", "1 MiB to 1 TiB"});
+  check_refused("run -n 2 echo", {"BELFRY_HEAP_SIZE", "1 TiB"}, {"BELFRY_HEAP_SIZE=2 tb"});
+  check_refused("run -n 2 --queue-depth 65536 echo", {"--queue-depth", "2 to 32768"});
+  check_refused("run -n 2 --contexts 16385 echo", {"--contexts", "0 to 16384"});
+  check_refused("run -n 2 --teams 4097 echo", {"--teams", "0 to 4096"});
+  check_refused("check -n 1025 echo", {"'1025'", "1 to 1024"});
+}
+
 TEST_CASE("a program that only uses the executor reports a bad variable") {
   check_failure(run_process(pe("wave"), {.environment = {"BELFRY_WAVE=48"}}), 2, {"BELFRY_WAVE"});
 }

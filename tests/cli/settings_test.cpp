@@ -2,6 +2,10 @@
 
 #include <belfry/hal/error.hpp>
 
+#include "hal/cpu/kernel.hpp"
+#include "sim/port.hpp"
+#include "sim/seeded/schedule.hpp"
+#include "src/cli/run/launcher.hpp"
 #include "src/join/nic_choice.hpp"
 #include "src/settings_table.hpp"
 #include "tests/cli/jobs.hpp"
@@ -170,6 +174,28 @@ TEST_CASE("the manual lists exactly the settings of the table") {
     if (line.starts_with("| `--")) listed += line + '\n';
   }
   CHECK(listed == expected);
+}
+
+TEST_CASE("the manual gives the limits that the code has") {
+  const auto range_of = [](const char* name) {
+    const std::string& accepted =
+        std::ranges::find(settings_table(), name, &Setting::name)->value.accepted;
+    const std::size_t start = accepted.find("from ") + 5;
+    return accepted.substr(start, accepted.find(',') - start);
+  };
+  std::string manual;
+  std::getline(std::ifstream(COMMAND_LINE_MANUAL), manual, '\0');
+  const auto lists = [&](const char* what, const auto& limit) {
+    CHECK_MESSAGE(contains(manual, fmt::format("\n| {} | {}", what, limit)), what);
+  };
+  lists("PEs of `belfry run` or `belfry check`", fmt::format("1 to {} |", cli::most_pes));
+  lists("PEs on the simulated NIC", fmt::format("{} |", sim::PortState::max_ports - 1));
+  lists("Symmetric heap", range_of("heap-size"));
+  lists("Queue depth", range_of("queue-depth"));
+  lists("Contexts", range_of("contexts"));
+  lists("Teams", range_of("teams"));
+  lists("Threads in a block", fmt::format("{} |", hal::executor::most_threads_in_block));
+  lists("Host threads and streams under a seed", fmt::format("{},", sim::Schedule::most_tasks));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@ add_library(belfry_driver STATIC
   edits.cpp
   files.cpp
   hip_toolchain.cpp
+  installation.cpp
   launches.cpp
   request.cpp
   response_files.cpp
@@ -16,7 +17,6 @@ add_library(belfry_driver STATIC
   tokens.cpp
   toolchain.cpp
   workspace.cpp
-  ${PROJECT_BINARY_DIR}/generated/installation.cpp
 )
 target_include_directories(belfry_driver
   PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/hal/include)

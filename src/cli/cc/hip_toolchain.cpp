@@ -69,11 +69,10 @@ class HipToolchain final : public Toolchain {
         request().has_flag_starting("--rocm-")) {
       return {};
     }
-    if (installation().hip_device_libraries.empty()) {
-      throw Error(
-          "AMD's device libraries were missing when Belfry was configured; install "
-          "libamdhip64-dev, rocm-device-libs and llvm-19 and build Belfry again, or set BELFRY_CXX "
-          "to ROCm's hipcc or amdclang++");
+    if (const std::string remedy = installation().hip_remedy(); !remedy.empty()) {
+      throw Error(fmt::format(
+          "AMD's HIP libraries are missing; {}, or set BELFRY_CXX to ROCm's hipcc or amdclang++",
+          remedy));
     }
     // The warning is that those libraries were made by an older LLVM.
     return {"--rocm-path=/usr", "--rocm-device-lib-path=" + installation().hip_device_libraries,

@@ -35,15 +35,11 @@ using sim::check::Analysis;
 using sim::check::Channel;
 using sim::check::Finding;
 
-/// The folders above the public headers hold the rest of Belfry's source.
-std::vector<std::string> own_folders() {
-  std::vector<std::string> folders;
-  for (const std::string& headers : driver::installation().include_directories) {
-    folders.push_back(headers);
-    const std::filesystem::path parent = std::filesystem::path(headers).parent_path();
-    if (std::filesystem::exists(parent / "CMakeLists.txt")) folders.push_back(parent);
-  }
-  return folders;
+sim::check::OwnFiles own_files() {
+  const driver::Installation& installation = driver::installation();
+  sim::check::OwnFiles own{installation.source_name, installation.include_directories};
+  own.header_folders.push_back(installation.cpu_include_directory);
+  return own;
 }
 
 /// One seed's job. What it prints is kept, and shown only if it fails.
@@ -134,7 +130,7 @@ std::string cause_in(const std::string& output) {
 
 int check(const CheckRequest& request) {
   Report report(request);
-  sim::check::Sources sources(own_folders());
+  sim::check::Sources sources(own_files());
   const std::uint64_t first = request.job.settings.seed.value_or(1);
   const auto interval = 5s;
   auto next_progress = hal::scheduler().now() + interval;

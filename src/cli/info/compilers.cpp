@@ -29,13 +29,12 @@ std::string describe_hip() {
   if (!clang) packages += " clang-19";
   if (!beside_clang("lld")) packages += " lld-19";
   if (!beside_clang("clang-offload-bundler")) packages += " clang-tools-19";
-  const bool has_device_libraries = !driver::installation().hip_device_libraries.empty();
-  if (!has_device_libraries || !fs::exists("/usr/include/hip/hip_runtime.h")) {
-    packages += " llvm-19 libamdhip64-dev rocm-device-libs";
+  std::string remedies = packages.empty() ? "" : "install" + packages + "; ";
+  if (const std::string more = driver::installation().hip_remedy(); !more.empty()) {
+    remedies += more + "; ";
   }
-  if (packages.empty()) return *clang;
-  return fmt::format("not ready; install{}{}, or set BELFRY_CXX to ROCm's hipcc", packages,
-                     has_device_libraries ? "" : " and build Belfry again");
+  if (remedies.empty()) return *clang;
+  return fmt::format("not ready; {}or set BELFRY_CXX to ROCm's hipcc", remedies);
 }
 
 }  // namespace

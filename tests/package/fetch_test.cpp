@@ -1,0 +1,27 @@
+#include <doctest/doctest.h>
+
+#include "tests/package/user.hpp"
+
+namespace belfry::test {
+namespace {
+
+TEST_CASE("a project fetches Belfry from a git URL, and runs and checks kernels" *
+          doctest::test_suite("fetch")) {
+  const User user;
+  // A repository of the files as they are now, committed or not.
+  for (const std::string name : {"CMakeLists.txt", "hal", "sim", "src"}) {
+    user.copy(name, "origin/" + name);
+  }
+  user.must_run({"git", "init", "--initial-branch=main", "origin"});
+  user.must_run({"git", "-C", "origin", "add", "."});
+  user.must_run({"git", "-C", "origin", "-c", "user.name=User", "-c", "user.email=user@localhost",
+                 "commit", "-m", "Add Belfry"});
+  // With line numbers in the library, the checker has to know them from the project's own.
+  user.check_project("include(FetchContent)\nFetchContent_Declare(belfry GIT_REPOSITORY \"file://" +
+                         user.path("origin") +
+                         "\" GIT_TAG main)\nFetchContent_MakeAvailable(belfry)\n",
+                     {"-DCMAKE_CXX_FLAGS=-O0 -g1"});
+}
+
+}  // namespace
+}  // namespace belfry::test

@@ -31,8 +31,11 @@ struct Command {
 };
 
 int help(const Arguments& arguments);
+int version(const Arguments& arguments);
 
 int run(const Arguments& arguments) {
+  // Configure scripts ask this of oshrun.
+  if (arguments == Arguments{"--version"}) return version({});
   const std::optional<Job> job = parse_run(arguments);
   if (!job) return 0;
   // A NIC that cannot be had is refused here once, rather than by every PE.

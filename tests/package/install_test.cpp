@@ -59,6 +59,7 @@ TEST_CASE("a Makefile written for oshcc and oshrun works with the unpacked tarba
   const std::string output = user.must_run({"make"}, {search, "BELFRY_NIC=sim"});
   CHECK_MESSAGE(has(output, "total 10\n"), output);
   CHECK_MESSAGE(has(output, "total 6\n"), output);
+  CHECK(user.must_run({"oshrun", "--version"}, {search}) == "belfry " VERSION "\n");
 }
 
 TEST_CASE("no installed file or link names the source tree, the build tree or the first prefix") {

@@ -5,6 +5,8 @@ add_library(belfry_check_hooks STATIC hooks/accesses.cpp hooks/library.cpp hooks
 target_include_directories(belfry_check_hooks PRIVATE $<TARGET_PROPERTY:belfry,INCLUDE_DIRECTORIES>)
 # They run at every load and store, and only ever in an executable.
 target_compile_options(belfry_check_hooks PRIVATE -ftls-model=initial-exec)
+# Unoptimized, they would call the program's instrumented copies of inline functions, and so themselves.
+target_compile_options(belfry_check_hooks PRIVATE -O2)
 
 add_library(belfry_analysis STATIC
   analysis.cpp

@@ -11,21 +11,8 @@ block()
   install(DIRECTORY hal/cpu/include/ DESTINATION include/belfry/platform/cpu)
   install(DIRECTORY hal/cuda/include/ DESTINATION include/belfry/platform/cuda)
 
-  add_library(belfry_fmt OBJECT ${here}/fmt.cpp)
-  target_link_libraries(belfry_fmt PRIVATE fmt::fmt-header-only)
-  set(library ${stage}/lib/libbelfry.a)
-  set(hooks ${stage}/lib/belfry/libbelfry_check_hooks.a)
-  add_custom_command(OUTPUT ${library} ${hooks}
-    COMMAND ${CMAKE_COMMAND}
-            -DLIBRARY=$<TARGET_FILE:belfry> -DHOOKS=$<TARGET_FILE:belfry_check_hooks>
-            "-DEMBEDDED=$<TARGET_OBJECTS:belfry_fmt>;$<TARGET_FILE:Boost::context>"
-            -DSEALED_LIBRARY=${library} -DSEALED_HOOKS=${hooks} -P ${here}/seal.cmake
-    DEPENDS belfry belfry_check_hooks belfry_fmt $<TARGET_OBJECTS:belfry_fmt>
-            ${here}/seal.cmake ${here}/exports.txt
-    COMMENT "Hiding the library's private symbols"
-    VERBATIM)
-  install(FILES ${library} DESTINATION lib)
-  install(FILES ${hooks} DESTINATION lib/belfry)
+  install(FILES ${belfry_sealed_library} DESTINATION lib)
+  install(FILES ${belfry_sealed_hooks} DESTINATION lib/belfry)
 
   set(device_libraries "")
   if(belfry_hip_device_libraries)
@@ -34,30 +21,27 @@ block()
       FILES_MATCHING PATTERN *.bc)
   endif()
 
-  # The shared libraries are the dependencies that are linked by path.
-  get_target_property(system_libraries belfry LINK_LIBRARIES)
-  list(FILTER system_libraries INCLUDE REGEX "^/")
   belfry_add_tool(belfry_installed_cli ${stage}
     HEADERS include/belfry
     CPU_HEADERS include/belfry/platform/cpu
     CUDA_HEADERS include/belfry/platform/cuda
     HIP_DEVICE_LIBRARIES ${device_libraries}
-    LIBRARIES lib/libbelfry.a ${system_libraries}
+    LIBRARIES lib/libbelfry.a ${belfry_system_libraries}
     CHECK_HOOKS lib/belfry/libbelfry_check_hooks.a
     VIRTUAL_DEVICE lib/belfry/libbelfry_vnic.so)
   set_target_properties(belfry_installed_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS belfry_installed_cli DESTINATION bin)
   install(DIRECTORY ${stage}/lib/belfry/bin DESTINATION lib/belfry)
 
-  add_custom_target(belfry_installable ALL DEPENDS ${library} ${hooks})
-  add_dependencies(belfry_installable belfry_installed_cli)
+  add_custom_target(belfry_installable ALL)
+  add_dependencies(belfry_installable belfry_installed_cli belfry_sealed)
   if(TARGET belfry_vnic)
     install(TARGETS belfry_vnic DESTINATION lib/belfry)
     add_dependencies(belfry_installable belfry_vnic)
   endif()
 
   # The C++ runtime is named for the sake of programs that are linked as C.
-  set(link_arguments ${system_libraries} -lstdc++ -lm -pthread ${belfry_sanitizer_flags})
+  set(link_arguments ${belfry_system_libraries} -lstdc++ -lm -pthread ${belfry_sanitizer_flags})
   configure_package_config_file(${here}/belfry-config.cmake.in ${stage}/belfry-config.cmake
     INSTALL_DESTINATION lib/cmake/belfry NO_SET_AND_CHECK_MACRO)
   write_basic_package_version_file(${stage}/belfry-config-version.cmake

@@ -1,7 +1,7 @@
-# Makes the installed archives. An archive's members reach each other through global symbols, so the
-# library is first linked into one object, with EMBEDDED. Then every symbol becomes local but those
-# of exports.txt and those that the checker's hooks share with it.
-# It needs GNU binutils 2.39 or later.
+# Makes the archives that other projects link. An archive's members reach each other through global
+# symbols, so the library is first linked into one object, with EMBEDDED. Then every symbol becomes
+# local but those of exports.txt and those that the checker's hooks share with it. It needs GNU
+# binutils 2.39 or later.
 cmake_minimum_required(VERSION 3.25)
 
 function(run)
@@ -32,6 +32,10 @@ foreach(line name IN ZIP_LISTS mangled_lines lines)
   set(symbol ${CMAKE_MATCH_2})
   if(CMAKE_MATCH_1 STREQUAL "u")
     string(APPEND unique "${symbol}\n")
+  elseif(CMAKE_MATCH_1 STREQUAL "W" AND name MATCHES "\\(")
+    # An inline function. A program's copy may be instrumented for the checker, and must not be used.
+    string(APPEND local "${symbol}\n")
+    continue()
   endif()
   if(symbol IN_LIST hook_symbols)
     continue()

@@ -1,4 +1,4 @@
-# Links the tool, telling it where the rest of Belfry is. Included once the library is complete.
+# Links the tool, telling it where the rest of Belfry is. Included after library.cmake.
 
 # Sets `out` to the items as a list of C++ string literals.
 function(belfry_quote out)
@@ -88,16 +88,6 @@ function(belfry_add_tool target prefix)
   endforeach()
 endfunction()
 
-# What the debug information of the libraries that go into programs calls the source tree, wherever
-# they were compiled. The checker knows Belfry's own frames by it. The build tree is mapped too,
-# because ccache makes paths relative to it.
-set(belfry_source_name /belfry-source)
-foreach(library belfry belfry_check_hooks)
-  target_compile_options(${library} PRIVATE
-    -ffile-prefix-map=${PROJECT_SOURCE_DIR}=${belfry_source_name}
-    -ffile-prefix-map=${PROJECT_BINARY_DIR}=${belfry_source_name}/build/tree)
-endforeach()
-
 separate_arguments(belfry_sanitizer_flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")
 list(FILTER belfry_sanitizer_flags
   INCLUDE REGEX "^(-f(no-)?sanitize|-fno-omit-frame-pointer$|--coverage$)")
@@ -107,7 +97,7 @@ block()
   # Real paths, because that is how g++ names system headers in its line markers.
   file(REAL_PATH ${PROJECT_SOURCE_DIR} root)
   set(libraries "")
-  belfry_link_arguments(libraries belfry)
+  belfry_link_arguments(libraries belfry::belfry)
   belfry_add_tool(belfry_cli ${PROJECT_BINARY_DIR}
     HEADERS ${root}/hal/include ${root}/sim/include ${root}/src/include
     CPU_HEADERS ${root}/hal/cpu/include
@@ -119,6 +109,9 @@ block()
 endblock()
 add_executable(belfry::tool ALIAS belfry_cli)
 add_dependencies(belfry_cli belfry_check_hooks)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  add_dependencies(belfry_cli belfry_sealed)
+endif()
 if(TARGET belfry_vnic)
   add_dependencies(belfry_cli belfry_vnic)
 endif()

@@ -194,6 +194,7 @@ TEST_CASE("the manual gives the limits that the code has") {
   lists("Queue depth", range_of("queue-depth"));
   lists("Contexts", range_of("contexts"));
   lists("Teams", range_of("teams"));
+  lists("Threads of the simulated NIC", range_of("sim-threads"));
   lists("Threads in a block", fmt::format("{} |", hal::executor::most_threads_in_block));
   lists("Host threads and streams under a seed", fmt::format("{},", sim::Schedule::most_tasks));
 }

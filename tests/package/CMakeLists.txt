@@ -1,5 +1,5 @@
 # A package is not made from a build with sanitizers.
-if(NOT PROJECT_IS_TOP_LEVEL OR CMAKE_CXX_FLAGS MATCHES -fsanitize)
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   return()
 endif()
 

@@ -16,11 +16,10 @@ TEST_CASE("a project fetches Belfry from a git URL, and runs and checks kernels"
   user.must_run({"git", "-C", "origin", "add", "."});
   user.must_run({"git", "-C", "origin", "-c", "user.name=User", "-c", "user.email=user@localhost",
                  "commit", "-m", "Add Belfry"});
-  // With line numbers in the library, the checker has to know them from the project's own.
   user.check_project("include(FetchContent)\nFetchContent_Declare(belfry GIT_REPOSITORY \"file://" +
                          user.path("origin") +
                          "\" GIT_TAG main)\nFetchContent_MakeAvailable(belfry)\n",
-                     {"-DCMAKE_CXX_FLAGS=-O0 -g1"});
+                     {"-DCMAKE_CXX_FLAGS=-O0"});
 }
 
 }  // namespace

@@ -96,12 +96,13 @@ int main() {
   const std::string ring = must_run({"ctest", "--test-dir", "my build", "-V", "-R", "ring"});
   CHECK_MESSAGE(has(ring, "ring of 4 PEs: 0 of 1024 words wrong"), ring);
 
-  // Both lines are the user's, though one call is in a header and the other in the library.
+  // Each line is the user's, whether the call is in a header or in the library.
   const Outcome race = run({"ctest", "--test-dir", "my build", "-V", "-R", "race"});
   INFO(race.output);
   CHECK(race.status != 0);
   CHECK(race.says("my project/race.hip:3"));
   CHECK(race.says("my project/race.hip:8"));
+  CHECK(race.says("allocated at " + path("my project/race.hip:6")));
 }
 
 }  // namespace belfry::test

@@ -12,15 +12,18 @@ namespace belfry {
 namespace {
 
 /// Small enough to pin in milliseconds, and large enough to keep the tables of keys short.
-std::uint32_t chunk_shift_for(std::size_t capacity) {
+std::uint32_t chunk_shift_for(std::size_t capacity, bool on_real_gpu) {
   constexpr std::size_t least_chunk = std::size_t{2} << 20;
   constexpr std::size_t most_chunks = 512;
-  return std::countr_zero(std::max(least_chunk, std::bit_floor(capacity / most_chunks)));
+  std::size_t chunk = std::max(least_chunk, std::bit_floor(capacity / most_chunks));
+  // A GPU's memory needs no pinning, so its long puts can be cut into fewer WQEs.
+  constexpr std::size_t longest_wqe = std::size_t{1} << 30;
+  while (on_real_gpu && chunk < longest_wqe && capacity % (8 * chunk) == 0) chunk *= 2;
+  return std::countr_zero(chunk);
 }
 
 struct HeapAddress {
   hal::SharedName name;
-  hal::GpuMemoryName gpu_name;
   std::byte* base;
   std::uint64_t has_atomics;
 };
@@ -32,7 +35,7 @@ HeapBacking::HeapBacking(std::size_t capacity, HeapMemory where, const Topology&
     : topology_(topology),
       nic_(&nic),
       in_gpu_(where == HeapMemory::gpu),
-      chunk_shift_(chunk_shift_for(capacity)),
+      chunk_shift_(chunk_shift_for(capacity, in_gpu_ && topology.gpu.is_real_gpu())),
       capacity_(hal::round_up(capacity, std::size_t{1} << chunk_shift_)),
       alignment_(std::min(std::bit_floor(capacity_), std::size_t{1} << 30)) {
   if (in_gpu_ && topology.gpu.calls == nullptr) {
@@ -53,24 +56,25 @@ void HeapBacking::meet(Bootstrap& bootstrap) {
   const bool opened_by_name = owner().is_real_gpu() && !topology_.one_process;
   const bool has_atomics = !is_pinned() || gpu.calls->has_host_atomics(gpu.device);
   const std::vector<HeapAddress> all =
-      gather(bootstrap, HeapAddress{mapping_.name(),
-                                    opened_by_name && topology_.pes_per_node > 1
-                                        ? gpu.calls->name_of(gpu.device, base_)
-                                        : hal::GpuMemoryName{},
-                                    base_, has_atomics ? 1U : 0U});
+      gather(bootstrap, HeapAddress{mapping_.name(), base_, has_atomics ? 1U : 0U});
+  std::vector<hal::GpuMemoryName> gpu_names;
+  if (in_gpu_ && !topology_.one_process && topology_.pes_per_node > 1) {
+    gpu_names = gather(
+        bootstrap, opened_by_name ? gpu.calls->name_of(gpu.device, base_) : hal::GpuMemoryName{});
+  }
 
   processor_atomics_ = topology_.is_one_node() && (!in_gpu_ || nic_->traits().shares_atomics);
   copies_.assign(all.size(), nullptr);
-  no_copies_ = copies_;
+  if (in_gpu_) no_copies_ = copies_;
   for (int pe = 0; pe < topology_.placement.size; ++pe) {
     const HeapAddress& peer = all[pe];
     processor_atomics_ = processor_atomics_ && peer.has_atomics != 0;
-    while (reinterpret_cast<std::uintptr_t>(peer.base) % alignment_ != 0) alignment_ /= 2;
+    while ((reinterpret_cast<std::uintptr_t>(peer.base) & (alignment_ - 1)) != 0) alignment_ /= 2;
     if (!topology_.shares_node_with(pe)) continue;
     if (topology_.one_process || pe == topology_.placement.rank) {
       copies_[pe] = peer.base;
     } else if (opened_by_name) {
-      gpu_neighbours_.emplace_back(gpu.calls->open(gpu.device, peer.gpu_name), gpu.calls->close);
+      gpu_neighbours_.emplace_back(gpu.calls->open(gpu.device, gpu_names.at(pe)), gpu.calls->close);
       copies_[pe] = static_cast<std::byte*>(gpu_neighbours_.back().get());
     } else {
       copies_[pe] = neighbours_.emplace_back(hal::Mapping::attach(peer.name, 0, capacity_)).data();

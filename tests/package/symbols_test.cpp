@@ -86,14 +86,17 @@ TEST_CASE("the installed library exports what its headers declare, and nothing e
   for (const std::string& name : in_headers) {
     CHECK_MESSAGE(exported.contains(name), "add ", name, " to src/package/exports.txt");
   }
-  const Names functions = symbols(user, UNSEALED_LIBRARY, "T");
-  for (const std::string& name : exported) {
-    const bool is_c = !has(name, "::") && functions.contains(name);
-    const bool is_for_hooks = name.starts_with("belfry::") && hooks.contains(name);
-    CHECK_MESSAGE((in_headers.contains(name) || is_c || is_for_hooks), name, " is not public");
+  // A C function with no "belfry_" prefix has its name from OpenSHMEM, the C library or a compiler.
+  Names standard = symbols(user, UNSEALED_LIBRARY, "T");
+  std::erase_if(standard,
+                [](const auto& name) { return has(name, "::") || name.starts_with("belfry_"); });
+  for (const std::string& name : standard) {
+    CHECK_MESSAGE(exported.contains(name), "add ", name, " to src/package/exports.txt");
   }
-  for (const std::string& name : functions) {
-    if (!has(name, "::")) CHECK_MESSAGE(exported.contains(name), "C's ", name, " is hidden");
+  for (const std::string& name : exported) {
+    const bool is_for_hooks = name.starts_with("belfry::") && hooks.contains(name);
+    CHECK_MESSAGE((in_headers.contains(name) || standard.contains(name) || is_for_hooks), name,
+                  " is not public");
   }
 }
 

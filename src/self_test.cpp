@@ -14,6 +14,7 @@
 
 #include "hal/decoder.hpp"
 #include "hal/scheduler.hpp"
+#include "src/atomic_result.hpp"
 #include "src/gather.hpp"
 #include "src/nic_addresses.hpp"
 #include "src/send_queues.hpp"
@@ -52,19 +53,6 @@ struct Card {
   std::uint32_t sender;
   std::uint32_t receiver;
 };
-
-template <class Word>
-Word applied(AtomicOp op, Word old, Word value, Word compare) {
-  switch (op) {
-    case AtomicOp::add: return old + value;
-    case AtomicOp::bit_and: return old & value;
-    case AtomicOp::bit_or: return old | value;
-    case AtomicOp::bit_xor: return old ^ value;
-    case AtomicOp::swap: return value;
-    case AtomicOp::compare_swap: break;
-  }
-  return old == compare ? value : old;
-}
 
 class Trial {
  public:
@@ -193,7 +181,7 @@ class Trial {
       const auto reply = static_cast<Word>(page_->reply);
       const bool swapped = sizeof(Word) == 4 || traits_.big_endian_replies;
       if ((swapped ? hal::swap_bytes(reply) : reply) != old) fail(Outcome::wrong_reply);
-      old = applied<Word>(op, old, value, old + miss);
+      old = result_of<Word>(op, old, value, old + miss);
       std::memcpy(expected_.data(), &old, sizeof old);
       verify();
       if (op != AtomicOp::compare_swap) return;

@@ -78,12 +78,12 @@ TEST_CASE("L6: the host's barrier completes the puts that a kernel left pending"
   for_each_cluster(jobs_left_with_puts(), [](Runtime& runtime, Cluster& cluster, const Job&) {
     const Array<std::uint64_t> words(runtime, left_puts);
     runtime.context().quiet();
-    const std::uint64_t wqes = cluster.marks(runtime.my_pe()).wqes;
+    const std::uint64_t bytes = cluster.marks(runtime.my_pe()).bytes;
     const Stall stall(cluster, runtime.my_pe());
     run_kernel(runtime, put_and_leave, {1, left_puts}, runtime.context(), words.get());
     // The first half of the barrier, since the second would wait for the NIC in any case.
     detail::quiet_for_barrier<detail::Thread>(runtime.context().state());
-    CHECK(cluster.marks(runtime.my_pe()).wqes - wqes == left_puts);
+    CHECK(cluster.marks(runtime.my_pe()).bytes - bytes == left_puts * sizeof words[0]);
     runtime.context().sync();
     CHECK(std::count(words.get(), words.get() + left_puts, 1) == left_puts);
   });

@@ -10,6 +10,7 @@
 #include <belfry/detail/queue/publish.hpp>
 
 #include "hal/decoder.hpp"
+#include "src/atomic_result.hpp"
 #include "src/send_queues.hpp"
 #include "tests/fuzz/model.hpp"
 
@@ -33,19 +34,6 @@ struct Use {
 
 /// What is wrong with an operation, on purpose.
 enum class Flaw : std::uint8_t { none, rkey, remote_bounds, lkey, local_bounds, misaligned };
-
-template <class Word>
-Word result_of(AtomicOp op, Word old, Word value, Word compare) {
-  switch (op) {
-    case AtomicOp::add: return old + value;
-    case AtomicOp::bit_and: return old & value;
-    case AtomicOp::bit_or: return old | value;
-    case AtomicOp::bit_xor: return old ^ value;
-    case AtomicOp::swap: return value;
-    case AtomicOp::compare_swap: break;
-  }
-  return old == compare ? value : old;
-}
 
 class Run final : hal::FaultHandler {
  public:

@@ -127,8 +127,8 @@ TEST_CASE("a poller that finds a flush reports the first error instead") {
       for (int i = 0; i < 4; ++i) poster.add(0, false);
       const Position end = poster.add(0, false);
       if (waits_for_room) {
-        poster.add(0, true);
-        CHECK_THROWS_AS(poster.add(0, true), hal::JobFailed);
+        // The first may look ahead to the error. The second cannot have room without meeting it.
+        CHECK_THROWS_AS((poster.add(0, true), poster.add(0, true)), hal::JobFailed);
       } else {
         CHECK_THROWS_AS(detail::await(*poster.queue, end, poster.alarm), hal::JobFailed);
       }

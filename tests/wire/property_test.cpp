@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <random>
 
+#include "src/atomic_result.hpp"
 #include "tests/wire/built.hpp"
 
 namespace belfry::test {
@@ -15,19 +16,6 @@ using detail::AtomicOp;
 
 constexpr std::array all_ops{AtomicOp::add,     AtomicOp::bit_and, AtomicOp::bit_or,
                              AtomicOp::bit_xor, AtomicOp::swap,    AtomicOp::compare_swap};
-
-template <class Word>
-Word expected(AtomicOp op, Word old, Word value, Word compare) {
-  switch (op) {
-    case AtomicOp::add: return old + value;
-    case AtomicOp::bit_and: return old & value;
-    case AtomicOp::bit_or: return old | value;
-    case AtomicOp::bit_xor: return old ^ value;
-    case AtomicOp::swap: return value;
-    case AtomicOp::compare_swap: break;
-  }
-  return old == compare ? value : old;
-}
 
 /// Builds WQEs with random fields at one place in a ring, and decodes them.
 class RoundTrip {
@@ -119,7 +107,7 @@ class RoundTrip {
     send(detail::AtomicBody<Word>(op, value, compare, reply), hal::Verb::atomic);
     check_buffer(reply, sizeof(Word));
     for (const Word old : {compare, static_cast<Word>(random_())}) {
-      CHECK(static_cast<Word>(wqe_.atomic.applied_to(old)) == expected(op, old, value, compare));
+      CHECK(static_cast<Word>(wqe_.atomic.applied_to(old)) == result_of(op, old, value, compare));
     }
   }
 
@@ -186,7 +174,7 @@ TEST_CASE_TEMPLATE("each atomic does on the model what it does in C++", Word, st
       Bench::write(bench.target, at, old);
       auto target = bench.target;
       auto local = bench.local;
-      Bench::write(target, at, expected(op, old, value, compare));
+      Bench::write(target, at, result_of(op, old, value, compare));
       Bench::write(local, at, sizeof(Word) == 4 ? hal::swap_bytes(old) : old);
       detail::build_wqe(
           bench.pair, static_cast<std::uint32_t>(bench.next_slot), true,

@@ -45,7 +45,7 @@ struct PoolStats {
 /// that is waiting for kernels does not hold up another thread's hits, frees or counts.
 class MemoryPool {
  public:
-  /// `source` must outlive the pool. hal::gpu_blocks() is the GPU runtime.
+  /// `source` must outlive the pool. default_pool().source() is the GPU runtime.
   explicit MemoryPool(BlockSource& source);
   /// Releases every block, even those in use. It may wait for every running kernel.
   ~MemoryPool();

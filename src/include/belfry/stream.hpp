@@ -14,6 +14,7 @@
 #include <belfry/hal/launch.hpp>
 
 namespace belfry {
+namespace detail {
 inline namespace BELFRY_PLATFORM {
 namespace stream_kernels {
 
@@ -67,6 +68,10 @@ __global__ void reduce(C context, Team team, T* dest, const T* source, std::size
 }
 
 }  // namespace stream_kernels
+}  // namespace BELFRY_PLATFORM
+}  // namespace detail
+
+inline namespace BELFRY_PLATFORM {
 
 /// `OnStream(runtime.context(), stream).put(...)`. The context must be one that kernels can use,
 /// and buffers must be memory that they can reach. Streams that run collectives at the same time
@@ -77,43 +82,44 @@ class OnStream {
   OnStream(C context, hipStream_t stream) : context_(context), stream_(stream) {}
 
   void put(void* dest, const void* source, std::size_t bytes, int pe) const {
-    launch(stream_kernels::put<C>, copiers, dest, source, bytes, pe);
+    launch(detail::stream_kernels::put<C>, copiers, dest, source, bytes, pe);
   }
   void get(void* dest, const void* source, std::size_t bytes, int pe) const {
-    launch(stream_kernels::get<C>, copiers, dest, source, bytes, pe);
+    launch(detail::stream_kernels::get<C>, copiers, dest, source, bytes, pe);
   }
   void put_signal(void* dest, const void* source, std::size_t bytes, std::uint64_t* word,
                   std::uint64_t value, SignalOp op, int pe) const {
-    launch(stream_kernels::put_signal<C>, copiers, dest, source, bytes, word, value, op, pe);
+    launch(detail::stream_kernels::put_signal<C>, copiers, dest, source, bytes, word, value, op,
+           pe);
   }
   void signal(std::uint64_t* word, std::uint64_t value, SignalOp op, int pe) const {
-    launch(stream_kernels::signal<C>, 1, word, value, op, pe);
+    launch(detail::stream_kernels::signal<C>, 1, word, value, op, pe);
   }
   template <class T>
   void wait_until(const T* word, Cmp cmp, detail::Same<T> value) const {
-    launch(stream_kernels::wait_until<C, T>, 1, word, cmp, value);
+    launch(detail::stream_kernels::wait_until<C, T>, 1, word, cmp, value);
   }
-  void quiet() const { launch(stream_kernels::quiet<C>, 1); }
+  void quiet() const { launch(detail::stream_kernels::quiet<C>, 1); }
 
   // These two do nothing for the invalid team.
   void sync(Team team = Team::world()) const {
-    if (team.valid()) launch(stream_kernels::sync<C>, 1, team);
+    if (team.valid()) launch(detail::stream_kernels::sync<C>, 1, team);
   }
   void barrier(Team team = Team::world()) const {
-    if (team.valid()) launch(stream_kernels::barrier<C>, 1, team);
+    if (team.valid()) launch(detail::stream_kernels::barrier<C>, 1, team);
   }
 
   void alltoall(Team team, void* dest, const void* source, std::size_t bytes_each) const {
-    launch(stream_kernels::alltoall<C>, copiers, team, dest, source, bytes_each);
+    launch(detail::stream_kernels::alltoall<C>, copiers, team, dest, source, bytes_each);
   }
   /// Fills the root's `dest` too.
   void broadcast(Team team, void* dest, const void* source, std::size_t bytes, int root) const {
-    launch(stream_kernels::broadcast<C>, copiers, team, dest, source, bytes, root);
+    launch(detail::stream_kernels::broadcast<C>, copiers, team, dest, source, bytes, root);
   }
   template <class T, class Op>
   void reduce(Team team, T* dest, const detail::Same<T>* source, std::size_t count,
               Op /*op*/) const {
-    launch(stream_kernels::reduce<C, T, Op>, copiers, team, dest, source, count);
+    launch(detail::stream_kernels::reduce<C, T, Op>, copiers, team, dest, source, count);
   }
 
  private:

@@ -162,7 +162,13 @@ class SharedBody {
   BELFRY_HD explicit SharedBody(std::uint32_t bytes)
       : segments(inline_segments(bytes)), bytes_(bytes) {}
 
-  BELFRY_INLINE void write(SegmentWriter& out) const { out.store(0, inline_header(bytes_)); }
+  BELFRY_INLINE void write(SegmentWriter& out) const {
+    out.store(0, inline_header(bytes_));
+    // Or the padding would carry an earlier WQE's bytes into traces.
+    std::uint32_t at = inline_header_bytes + bytes_;
+    for (; at % 4 != 0; ++at) out.store(at, std::uint8_t{0});
+    for (; at % mlx5::segment_bytes != 0; at += 4) out.store(at, std::uint32_t{0});
+  }
 
   /// Fills in value number `index` of the WQE at `slot`.
   BELFRY_INLINE static void write_value(const hal::QueuePair& pair, std::uint32_t slot,

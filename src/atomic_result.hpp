@@ -1,0 +1,21 @@
+#pragma once
+
+#include <belfry/detail/queue/build.hpp>
+
+namespace belfry::detail {
+
+/// What an atomic must leave in a word that held `old`, by the processor's own operators.
+template <class Word>
+Word result_of(AtomicOp op, Word old, Word value, Word compare) {
+  switch (op) {
+    case AtomicOp::add: return old + value;
+    case AtomicOp::bit_and: return old & value;
+    case AtomicOp::bit_or: return old | value;
+    case AtomicOp::bit_xor: return old ^ value;
+    case AtomicOp::swap: return value;
+    case AtomicOp::compare_swap: break;
+  }
+  return old == compare ? value : old;
+}
+
+}  // namespace belfry::detail

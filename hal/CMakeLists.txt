@@ -4,13 +4,13 @@ target_compile_options(belfry PRIVATE -fno-semantic-interposition)
 
 target_sources(belfry PRIVATE
   alarm.cpp
-  atomic_unit.cpp
-  cqe_writer.cpp
-  decoder.cpp
-  host_rings.cpp
   memory.cpp
-  ring_reader.cpp
   scheduler.cpp
+  soft_nic/atomic_unit.cpp
+  soft_nic/cqe_writer.cpp
+  soft_nic/decoder.cpp
+  soft_nic/host_rings.cpp
+  soft_nic/ring_reader.cpp
   spares.cpp
   thread_state.cpp
 )

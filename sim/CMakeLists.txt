@@ -1,31 +1,31 @@
 target_include_directories(belfry PUBLIC include)
 target_sources(belfry PRIVATE
-  address.cpp
-  audit.cpp
-  bare_queue_pair.cpp
-  completion_queue.cpp
-  connection.cpp
-  explorer.cpp
-  fabric.cpp
-  injector.cpp
-  manual_scheduler.cpp
-  nic.cpp
-  packet.cpp
-  port.cpp
-  receive_ring.cpp
-  receiver.cpp
-  requester.cpp
-  responder.cpp
+  model/address.cpp
+  model/audit.cpp
+  model/bare_queue_pair.cpp
+  model/completion_queue.cpp
+  model/connection.cpp
+  model/explorer.cpp
+  model/fabric.cpp
+  model/injector.cpp
+  model/manual_scheduler.cpp
+  model/nic.cpp
+  model/packet.cpp
+  model/port.cpp
+  model/receive_ring.cpp
+  model/receiver.cpp
+  model/requester.cpp
+  model/responder.cpp
+  model/send_ring.cpp
+  model/sender.cpp
+  model/sender_packets.cpp
+  model/sender_streak.cpp
   seeded/interpose_locks.cpp
   seeded/interpose_threads.cpp
   seeded/interpose_time.cpp
   seeded/schedule.cpp
   seeded/scheduler.cpp
   seeded/watchdog.cpp
-  send_ring.cpp
-  sender.cpp
-  sender_packets.cpp
-  sender_streak.cpp
   trace/file.cpp
   trace/record.cpp
   trace/recorder.cpp

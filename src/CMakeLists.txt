@@ -10,13 +10,7 @@ set_source_files_properties(launch/pmix.cpp TARGET_DIRECTORY belfry
   PROPERTIES COMPILE_OPTIONS "${pmix_includes}")
 
 target_sources(belfry PRIVATE
-  context_queues.cpp
   fault_text.cpp
-  heap/heap_backing.cpp
-  heap/program_variables.cpp
-  heap/range_allocator.cpp
-  heap/symmetric_heap.cpp
-  heap/user_buffers.cpp
   host_runtime.cpp
   join/agreement.cpp
   join/checking.cpp
@@ -40,15 +34,21 @@ target_sources(belfry PRIVATE
   launch/tree.cpp
   launch/tree_links.cpp
   launch/unique_id.cpp
+  memory/heap_backing.cpp
+  memory/program_variables.cpp
+  memory/range_allocator.cpp
+  memory/recycling_pool.cpp
+  memory/scratch.cpp
+  memory/symmetric_heap.cpp
+  memory/user_buffers.cpp
   pe.cpp
-  queue_numbers.cpp
-  recycling_pool.cpp
-  scratch.cpp
-  self_test.cpp
-  send_queues.cpp
-  settings.cpp
-  settings_table.cpp
-  settings_text.cpp
+  queues/context_queues.cpp
+  queues/queue_numbers.cpp
+  queues/self_test.cpp
+  queues/send_queues.cpp
+  settings/settings.cpp
+  settings/table.cpp
+  settings/text.cpp
   side.cpp
   spellings/current_pe.cpp
   spellings/shmem/announce.cpp
@@ -60,9 +60,9 @@ target_sources(belfry PRIVATE
   spellings/shmem/teams.cpp
   spellings/shmem/transfers.cpp
   stats.cpp
-  teams.cpp
-  teams_memory.cpp
-  teams_split.cpp
+  teams/memory.cpp
+  teams/split.cpp
+  teams/teams.cpp
 )
 set_source_files_properties(spellings/shmem/announce.cpp TARGET_DIRECTORY belfry
   PROPERTIES COMPILE_DEFINITIONS BELFRY_VERSION="${PROJECT_VERSION}")

@@ -4,7 +4,7 @@
 
 #include <belfry/detail/fault.hpp>
 
-#include "hal/decoder.hpp"
+#include "hal/soft_nic/decoder.hpp"
 
 namespace belfry {
 namespace {

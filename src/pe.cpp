@@ -7,9 +7,9 @@
 #include <cstdlib>
 
 #include "src/fault_text.hpp"
-#include "src/gather.hpp"
-#include "src/queue_numbers.hpp"
-#include "src/self_test.hpp"
+#include "src/launch/gather.hpp"
+#include "src/queues/queue_numbers.hpp"
+#include "src/queues/self_test.hpp"
 
 namespace belfry::detail {
 

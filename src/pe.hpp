@@ -16,12 +16,12 @@
 #include "hal/memory.hpp"
 #include "hal/nic.hpp"
 #include "hal/scheduler.hpp"
-#include "src/bootstrap.hpp"
-#include "src/heap/program_variables.hpp"
-#include "src/heap/symmetric_heap.hpp"
-#include "src/heap/user_buffers.hpp"
+#include "src/launch/bootstrap.hpp"
+#include "src/memory/program_variables.hpp"
+#include "src/memory/symmetric_heap.hpp"
+#include "src/memory/user_buffers.hpp"
 #include "src/side.hpp"
-#include "src/teams.hpp"
+#include "src/teams/teams.hpp"
 #include "src/topology.hpp"
 
 namespace belfry::detail {

@@ -4,7 +4,7 @@
 
 #include <belfry/detail/transfer.hpp>
 
-#include "src/nic_addresses.hpp"
+#include "src/memory/nic_addresses.hpp"
 
 namespace belfry {
 

@@ -12,10 +12,10 @@
 
 #include "hal/memory.hpp"
 #include "hal/nic.hpp"
-#include "src/context_queues.hpp"
-#include "src/heap/program_variables.hpp"
-#include "src/region_tables.hpp"
-#include "src/scratch.hpp"
+#include "src/memory/program_variables.hpp"
+#include "src/memory/region_tables.hpp"
+#include "src/memory/scratch.hpp"
+#include "src/queues/context_queues.hpp"
 #include "src/topology.hpp"
 
 namespace belfry {

@@ -2,7 +2,7 @@
 
 #include <belfry/hal/gpu_calls.hpp>
 
-#include "src/bootstrap.hpp"
+#include "src/launch/bootstrap.hpp"
 
 namespace belfry {
 

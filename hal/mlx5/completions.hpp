@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "hal/decoder.hpp"
+#include "hal/soft_nic/decoder.hpp"
 
 namespace belfry::hal::mlx5 {
 

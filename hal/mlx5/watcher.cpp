@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "hal/decoder.hpp"
 #include "hal/mlx5/completions.hpp"
+#include "hal/soft_nic/decoder.hpp"
 
 namespace belfry::hal::mlx5 {
 namespace {

@@ -9,9 +9,9 @@
 #include <unordered_map>
 #include <utility>
 
-#include "hal/decoder.hpp"
 #include "hal/nic.hpp"
 #include "hal/rdma/owned.hpp"
+#include "hal/soft_nic/decoder.hpp"
 
 namespace belfry::hal::verbs {
 

@@ -13,8 +13,8 @@
 #include <string>
 #include <vector>
 
-#include "hal/decoder.hpp"
 #include "hal/rdma/port.hpp"
+#include "hal/soft_nic/decoder.hpp"
 #include "hal/verbs/keys.hpp"
 #include "hal/verbs/message.hpp"
 

@@ -6,8 +6,8 @@
 
 #include <belfry/hal/barriers.hpp>
 
-#include "hal/atomic_unit.hpp"
 #include "hal/memory.hpp"
+#include "hal/soft_nic/atomic_unit.hpp"
 
 namespace belfry::hal::verbs {
 namespace {

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <span>
 
-#include "hal/decoder.hpp"
+#include "hal/soft_nic/decoder.hpp"
 #include "hal/verbs/keys.hpp"
 
 namespace belfry::hal::verbs {

@@ -8,8 +8,8 @@
 
 #include <belfry/hal/error.hpp>
 
-#include "hal/host_rings.hpp"
 #include "hal/mlx5/gpu_memory.hpp"
+#include "hal/soft_nic/host_rings.hpp"
 #include "hal/verbs/proxy.hpp"
 
 namespace belfry::hal::verbs {

@@ -5,8 +5,8 @@
 #include <cstdint>
 #include <deque>
 
-#include "hal/cqe_writer.hpp"
-#include "hal/ring_reader.hpp"
+#include "hal/soft_nic/cqe_writer.hpp"
+#include "hal/soft_nic/ring_reader.hpp"
 #include "hal/verbs/bell.hpp"
 #include "hal/verbs/link.hpp"
 

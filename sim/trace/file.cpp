@@ -14,7 +14,7 @@
 
 #include <belfry/hal/error.hpp>
 
-#include "sim/tap.hpp"
+#include "sim/model/tap.hpp"
 
 namespace belfry::sim::trace {
 namespace {

@@ -5,7 +5,7 @@
 #include <belfry/sim/options.hpp>
 
 #include "hal/scheduler.hpp"
-#include "sim/tap.hpp"
+#include "sim/model/tap.hpp"
 #include "sim/trace/record.hpp"
 
 namespace belfry::sim::trace {

@@ -6,8 +6,8 @@
 #include <memory>
 #include <optional>
 
-#include "hal/host_rings.hpp"
-#include "sim/sender.hpp"
+#include "hal/soft_nic/host_rings.hpp"
+#include "sim/model/sender.hpp"
 #include "sim/trace/file.hpp"
 #include "sim/trace/recorder.hpp"
 

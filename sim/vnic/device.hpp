@@ -10,8 +10,8 @@
 #include <memory>
 #include <string_view>
 
-#include "sim/environment.hpp"
-#include "sim/fabric.hpp"
+#include "sim/model/environment.hpp"
+#include "sim/model/fabric.hpp"
 #include "sim/vnic/objects.hpp"
 #include "sim/vnic/options.hpp"
 #include "sim/vnic/process_memory.hpp"

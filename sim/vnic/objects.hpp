@@ -10,9 +10,9 @@
 #include <vector>
 
 #include "hal/memory.hpp"
-#include "sim/completion_queue.hpp"
-#include "sim/port.hpp"
-#include "sim/receive_ring.hpp"
+#include "sim/model/completion_queue.hpp"
+#include "sim/model/port.hpp"
+#include "sim/model/receive_ring.hpp"
 
 namespace belfry::sim::vnic {
 

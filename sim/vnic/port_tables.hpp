@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "sim/address.hpp"
+#include "sim/model/address.hpp"
 #include "sim/vnic/options.hpp"
 
 namespace belfry::sim::vnic {

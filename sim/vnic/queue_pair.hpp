@@ -8,9 +8,9 @@
 #include <memory>
 #include <optional>
 
-#include "sim/address.hpp"
-#include "sim/receiver.hpp"
-#include "sim/requester.hpp"
+#include "sim/model/address.hpp"
+#include "sim/model/receiver.hpp"
+#include "sim/model/requester.hpp"
 #include "sim/vnic/objects.hpp"
 
 namespace belfry::sim::vnic {

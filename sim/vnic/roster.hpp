@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "sim/fabric.hpp"
+#include "sim/model/fabric.hpp"
 #include "sim/vnic/options.hpp"
 
 namespace belfry::sim::vnic {

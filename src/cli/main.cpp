@@ -14,7 +14,7 @@
 #include "src/cli/info/info.hpp"
 #include "src/cli/vnic.hpp"
 #include "src/join/nic_choice.hpp"
-#include "src/settings_text.hpp"
+#include "src/settings/text.hpp"
 
 namespace belfry::cli {
 namespace {

@@ -10,8 +10,8 @@
 
 #include <belfry/hal/error.hpp>
 
-#include "src/gather.hpp"
-#include "src/settings_table.hpp"
+#include "src/launch/gather.hpp"
+#include "src/settings/table.hpp"
 
 namespace belfry {
 namespace {

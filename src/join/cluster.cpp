@@ -12,7 +12,7 @@
 #include <belfry/hal/executor.hpp>
 
 #include "hal/scheduler.hpp"
-#include "sim/nic.hpp"
+#include "sim/model/nic.hpp"
 #include "sim/seeded/scheduler.hpp"
 #include "sim/seeded/watchdog.hpp"
 #include "src/join/checking.hpp"
@@ -20,7 +20,7 @@
 #include "src/launch/ending.hpp"
 #include "src/launch/meeting.hpp"
 #include "src/pe.hpp"
-#include "src/settings_table.hpp"
+#include "src/settings/table.hpp"
 
 namespace belfry {
 namespace {

@@ -10,10 +10,10 @@
 
 #include <belfry/hal/error.hpp>
 
-#include "hal/decoder.hpp"
-#include "sim/injector.hpp"
-#include "src/settings_table.hpp"
-#include "src/settings_text.hpp"
+#include "hal/soft_nic/decoder.hpp"
+#include "sim/model/injector.hpp"
+#include "src/settings/table.hpp"
+#include "src/settings/text.hpp"
 
 namespace belfry {
 namespace {

@@ -10,13 +10,13 @@
 #include <belfry/host_runtime.hpp>
 
 #include "hal/verbs/nic.hpp"
-#include "sim/nic.hpp"
-#include "src/bootstrap.hpp"
-#include "src/gather.hpp"
+#include "sim/model/nic.hpp"
 #include "src/join/agreement.hpp"
 #include "src/join/mlx5_options.hpp"
 #include "src/join/seeding.hpp"
 #include "src/join/simulation.hpp"
+#include "src/launch/bootstrap.hpp"
+#include "src/launch/gather.hpp"
 #include "src/launch/mpi_use.hpp"
 #include "src/pe.hpp"
 

@@ -12,10 +12,10 @@
 
 #include "sim/seeded/scheduler.hpp"
 #include "sim/seeded/watchdog.hpp"
-#include "src/gather.hpp"
 #include "src/join/checking.hpp"
 #include "src/join/shared_variable.hpp"
 #include "src/launch/ending.hpp"
+#include "src/launch/gather.hpp"
 #include "src/launch/mpi_use.hpp"
 #include "src/launch/protocol.hpp"
 #include "src/launch/unique_id.hpp"

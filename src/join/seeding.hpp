@@ -6,7 +6,7 @@
 #include <belfry/settings.hpp>
 
 #include "hal/memory.hpp"
-#include "src/bootstrap.hpp"
+#include "src/launch/bootstrap.hpp"
 
 namespace belfry {
 

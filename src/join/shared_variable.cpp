@@ -7,8 +7,8 @@
 
 #include <belfry/hal/error.hpp>
 
-#include "src/settings_table.hpp"
-#include "src/settings_text.hpp"
+#include "src/settings/table.hpp"
+#include "src/settings/text.hpp"
 
 namespace belfry {
 

@@ -9,7 +9,7 @@
 #include "sim/trace/recorder.hpp"
 #include "src/join/checking.hpp"
 #include "src/join/fault_spec.hpp"
-#include "src/settings_table.hpp"
+#include "src/settings/table.hpp"
 
 namespace belfry {
 

@@ -5,7 +5,7 @@
 #include <belfry/settings.hpp>
 #include <belfry/sim/options.hpp>
 
-#include "sim/nic.hpp"
+#include "sim/model/nic.hpp"
 #include "sim/trace/file.hpp"
 
 namespace belfry {

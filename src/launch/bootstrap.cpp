@@ -1,5 +1,5 @@
 // The PE's side of the bootstrap: under `belfry run`, or alone. PMIx leads to group.cpp.
-#include "src/bootstrap.hpp"
+#include "src/launch/bootstrap.hpp"
 
 #include <fmt/core.h>
 #include <sys/socket.h>

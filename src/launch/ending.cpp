@@ -17,7 +17,7 @@
 
 #include "src/launch/inheritance.hpp"
 #include "src/launch/protocol.hpp"
-#include "src/settings_text.hpp"
+#include "src/settings/text.hpp"
 
 namespace belfry::launch {
 namespace {

@@ -11,7 +11,7 @@
 #include <belfry/hal/error.hpp>
 
 #include "hal/scheduler.hpp"
-#include "src/bootstrap.hpp"
+#include "src/launch/bootstrap.hpp"
 
 namespace belfry::launch {
 

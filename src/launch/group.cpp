@@ -11,9 +11,9 @@
 #include <belfry/rendezvous.hpp>
 #include <belfry/settings.hpp>
 
-#include "src/bootstrap.hpp"
-#include "src/gather.hpp"
+#include "src/launch/bootstrap.hpp"
 #include "src/launch/ending.hpp"
+#include "src/launch/gather.hpp"
 #include "src/launch/group_hub.hpp"
 #include "src/launch/protocol.hpp"
 #include "src/launch/tree.hpp"

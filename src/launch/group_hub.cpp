@@ -9,11 +9,11 @@
 #include <vector>
 
 #include "hal/scheduler.hpp"
-#include "src/bootstrap.hpp"
+#include "src/launch/bootstrap.hpp"
 #include "src/launch/ending.hpp"
 #include "src/launch/protocol.hpp"
 #include "src/launch/unique_id.hpp"
-#include "src/settings_text.hpp"
+#include "src/settings/text.hpp"
 
 namespace belfry::launch {
 namespace {

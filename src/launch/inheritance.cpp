@@ -13,8 +13,8 @@
 #include "src/launch/descriptor.hpp"
 #include "src/launch/pmix.hpp"
 #include "src/launch/variables.hpp"
-#include "src/settings_table.hpp"
-#include "src/settings_text.hpp"
+#include "src/settings/table.hpp"
+#include "src/settings/text.hpp"
 
 namespace belfry::launch {
 namespace {

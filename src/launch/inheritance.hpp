@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "src/bootstrap.hpp"
+#include "src/launch/bootstrap.hpp"
 
 namespace belfry::launch {
 

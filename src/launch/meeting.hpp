@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "hal/scheduler.hpp"
-#include "src/bootstrap.hpp"
+#include "src/launch/bootstrap.hpp"
 
 namespace belfry {
 

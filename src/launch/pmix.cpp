@@ -13,7 +13,7 @@
 #include "src/launch/ending.hpp"
 #include "src/launch/protocol.hpp"
 #include "src/launch/variables.hpp"
-#include "src/settings_table.hpp"
+#include "src/settings/table.hpp"
 
 namespace belfry::launch {
 namespace {

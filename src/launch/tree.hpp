@@ -5,7 +5,7 @@
 
 #include <belfry/rendezvous.hpp>
 
-#include "src/bootstrap.hpp"
+#include "src/launch/bootstrap.hpp"
 #include "src/launch/tree_links.hpp"
 
 namespace belfry::launch {

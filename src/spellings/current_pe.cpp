@@ -5,7 +5,7 @@
 
 #include <belfry/detail/current_pe.hpp>
 
-#include "src/bootstrap.hpp"
+#include "src/launch/bootstrap.hpp"
 #include "src/launch/ending.hpp"
 #include "src/launch/inheritance.hpp"
 #include "src/launch/mpi_use.hpp"

@@ -21,9 +21,9 @@
 #include <belfry/hal/error.hpp>
 #include <belfry/hal/gpu_runtime.hpp>
 
-#include "hal/decoder.hpp"
 #include "hal/memory.hpp"
-#include "src/send_queues.hpp"
+#include "hal/soft_nic/decoder.hpp"
+#include "src/queues/send_queues.hpp"
 #include "tests/bench/gpu.hpp"
 #include "tests/bench/suites.hpp"
 

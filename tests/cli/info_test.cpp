@@ -1,5 +1,5 @@
 #include "src/cli/info/inventory.hpp"
-#include "src/settings_table.hpp"
+#include "src/settings/table.hpp"
 #include "tests/cli/jobs.hpp"
 
 namespace belfry::test {

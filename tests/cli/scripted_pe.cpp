@@ -17,7 +17,7 @@
 #include <belfry/settings.hpp>
 
 #include "hal/scheduler.hpp"
-#include "src/bootstrap.hpp"
+#include "src/launch/bootstrap.hpp"
 #include "src/launch/tree.hpp"
 
 namespace {

@@ -3,11 +3,11 @@
 #include <belfry/hal/error.hpp>
 
 #include "hal/cpu/kernel.hpp"
-#include "sim/port.hpp"
+#include "sim/model/port.hpp"
 #include "sim/seeded/schedule.hpp"
 #include "src/cli/run/launcher.hpp"
 #include "src/join/nic_choice.hpp"
-#include "src/settings_table.hpp"
+#include "src/settings/table.hpp"
 #include "tests/cli/jobs.hpp"
 
 namespace belfry::test {

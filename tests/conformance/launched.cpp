@@ -2,7 +2,7 @@
 
 #include <cstdlib>
 
-#include "src/bootstrap.hpp"
+#include "src/launch/bootstrap.hpp"
 #include "src/launch/variables.hpp"
 
 namespace belfry::test {

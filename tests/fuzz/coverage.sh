@@ -7,8 +7,8 @@ build=$(realpath "$1")
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
 builder=(src/include/belfry/detail/queue/build.hpp)
-decoder=(hal/decoder.cpp)
-model=(sim/*.cpp hal/{atomic_unit,cqe_writer,ring_reader}.cpp)
+decoder=(hal/soft_nic/decoder.cpp)
+model=(sim/model/*.cpp hal/soft_nic/{atomic_unit,cqe_writer,ring_reader}.cpp)
 
 counts=$build/counts
 rm -rf "$counts"

@@ -8,8 +8,8 @@
 #include <span>
 #include <vector>
 
-#include "sim/connection.hpp"
-#include "sim/manual_scheduler.hpp"
+#include "sim/model/connection.hpp"
+#include "sim/model/manual_scheduler.hpp"
 #include "tests/fuzz/target.hpp"
 
 namespace belfry::fuzz {

@@ -9,9 +9,9 @@
 
 #include <belfry/detail/queue/publish.hpp>
 
-#include "hal/decoder.hpp"
-#include "src/atomic_result.hpp"
-#include "src/send_queues.hpp"
+#include "hal/soft_nic/decoder.hpp"
+#include "src/queues/atomic_result.hpp"
+#include "src/queues/send_queues.hpp"
 #include "tests/fuzz/model.hpp"
 
 namespace belfry::fuzz {

@@ -7,7 +7,7 @@
 
 #include <belfry/hal/barriers.hpp>
 
-#include "hal/decoder.hpp"
+#include "hal/soft_nic/decoder.hpp"
 #include "tests/fuzz/model.hpp"
 
 namespace belfry::fuzz {

@@ -6,10 +6,10 @@
 #include <random>
 
 #include "hal/scheduler.hpp"
-#include "sim/nic.hpp"
-#include "src/context_queues.hpp"
+#include "sim/model/nic.hpp"
 #include "src/launch/meeting.hpp"
-#include "src/queue_numbers.hpp"
+#include "src/queues/context_queues.hpp"
+#include "src/queues/queue_numbers.hpp"
 
 namespace belfry {
 namespace {

@@ -1,4 +1,4 @@
-#include "src/heap/range_allocator.hpp"
+#include "src/memory/range_allocator.hpp"
 
 #include <doctest/doctest.h>
 

@@ -5,9 +5,9 @@
 
 #include <belfry/hal/task.hpp>
 
-#include "hal/cqe_writer.hpp"
-#include "hal/host_rings.hpp"
 #include "hal/memory.hpp"
+#include "hal/soft_nic/cqe_writer.hpp"
+#include "hal/soft_nic/host_rings.hpp"
 
 namespace belfry::hal {
 namespace {

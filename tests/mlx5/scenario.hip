@@ -19,7 +19,7 @@
 #include <belfry/runtime.hpp>
 
 #include "hal/mlx5/nic.hpp"
-#include "src/bootstrap.hpp"
+#include "src/launch/bootstrap.hpp"
 #include "tests/mlx5/stand_in_gpu.hpp"
 
 namespace {

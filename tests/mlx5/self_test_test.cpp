@@ -1,11 +1,11 @@
-#include "src/self_test.hpp"
+#include "src/queues/self_test.hpp"
 
 #include <doctest/doctest.h>
 
 #include <belfry/hal/error.hpp>
 
-#include "sim/fabric.hpp"
-#include "sim/nic.hpp"
+#include "sim/model/fabric.hpp"
+#include "sim/model/nic.hpp"
 
 namespace belfry {
 namespace {

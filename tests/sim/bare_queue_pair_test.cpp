@@ -7,7 +7,7 @@
 
 #include <belfry/sim/bare_queue_pair.hpp>
 
-#include "sim/manual_scheduler.hpp"
+#include "sim/model/manual_scheduler.hpp"
 #include "tests/sim/bench.hpp"
 
 namespace belfry::test {

@@ -13,8 +13,8 @@
 #include <string>
 #include <vector>
 
-#include "hal/decoder.hpp"
-#include "sim/nic.hpp"
+#include "hal/soft_nic/decoder.hpp"
+#include "sim/model/nic.hpp"
 
 namespace belfry::test {
 

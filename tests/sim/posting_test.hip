@@ -8,7 +8,7 @@
 #include <belfry/cluster.hpp>
 #include <belfry/detail/queue/publish.hpp>
 
-#include "src/send_queues.hpp"
+#include "src/queues/send_queues.hpp"
 #include "tests/executor/own_machine.hpp"
 #include "tests/sim/bench.hpp"
 

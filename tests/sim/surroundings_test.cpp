@@ -10,7 +10,7 @@
 #include <belfry/hal/barriers.hpp>
 #include <belfry/hal/error.hpp>
 
-#include "sim/manual_scheduler.hpp"
+#include "sim/model/manual_scheduler.hpp"
 #include "sim/trace/recorder.hpp"
 #include "tests/sim/bench.hpp"
 

@@ -11,8 +11,8 @@
 
 #include <belfry/hal/error.hpp>
 
-#include "hal/decoder.hpp"
 #include "hal/scheduler.hpp"
+#include "hal/soft_nic/decoder.hpp"
 #include "hal/verbs/nic.hpp"
 
 namespace belfry::hal::verbs {

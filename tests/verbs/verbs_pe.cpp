@@ -15,7 +15,7 @@
 #include <belfry/context.hpp>
 #include <belfry/host_runtime.hpp>
 
-#include "src/nic_addresses.hpp"
+#include "src/memory/nic_addresses.hpp"
 
 namespace {
 

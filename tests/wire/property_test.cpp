@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <random>
 
-#include "src/atomic_result.hpp"
+#include "src/queues/atomic_result.hpp"
 #include "tests/wire/built.hpp"
 
 namespace belfry::test {

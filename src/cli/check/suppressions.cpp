@@ -11,7 +11,7 @@
 
 #include <belfry/hal/error.hpp>
 
-#include "src/settings_text.hpp"
+#include "src/settings/text.hpp"
 
 namespace belfry::cli {
 namespace {

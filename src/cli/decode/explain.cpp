@@ -9,7 +9,7 @@
 
 #include <belfry/hal/error.hpp>
 
-#include "hal/decoder.hpp"
+#include "hal/soft_nic/decoder.hpp"
 #include "src/cli/decode/fields.hpp"
 
 namespace belfry::cli::decode {

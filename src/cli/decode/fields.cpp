@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "hal/decoder.hpp"
+#include "hal/soft_nic/decoder.hpp"
 
 namespace belfry::cli::decode {
 namespace {

@@ -4,7 +4,7 @@
 #include "src/cli/cc/installation.hpp"
 #include "src/cli/info/inventory.hpp"
 #include "src/cli/search_path.hpp"
-#include "src/settings_table.hpp"
+#include "src/settings/table.hpp"
 
 namespace belfry::cli {
 namespace {

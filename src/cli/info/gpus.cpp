@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "src/cli/info/inventory.hpp"
-#include "src/settings_text.hpp"
+#include "src/settings/text.hpp"
 
 namespace belfry::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "src/cli/info/inventory.hpp"
 #include "src/join/nic_choice.hpp"
 #include "src/join/wishes.hpp"
-#include "src/settings_table.hpp"
+#include "src/settings/table.hpp"
 
 namespace belfry::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "src/cli/info/inventory.hpp"
 #include "src/join/wishes.hpp"
-#include "src/settings_text.hpp"
+#include "src/settings/text.hpp"
 
 namespace belfry::cli {
 

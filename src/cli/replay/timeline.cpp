@@ -8,7 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "hal/decoder.hpp"
+#include "hal/soft_nic/decoder.hpp"
 
 namespace belfry::cli {
 namespace {

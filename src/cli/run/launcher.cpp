@@ -17,7 +17,7 @@
 #include "src/cli/run/spawner.hpp"
 #include "src/launch/ending.hpp"
 #include "src/launch/protocol.hpp"
-#include "src/settings_text.hpp"
+#include "src/settings/text.hpp"
 
 namespace belfry::cli {
 namespace {

@@ -17,7 +17,7 @@
 #include "hal/scheduler.hpp"
 #include "src/launch/descriptor.hpp"
 #include "src/launch/ending.hpp"
-#include "src/settings_text.hpp"
+#include "src/settings/text.hpp"
 
 namespace belfry::cli {
 namespace {

@@ -12,7 +12,7 @@
 #include "src/cli/search_path.hpp"
 #include "src/launch/protocol.hpp"
 #include "src/launch/variables.hpp"
-#include "src/settings_table.hpp"
+#include "src/settings/table.hpp"
 
 namespace belfry::cli {
 namespace {

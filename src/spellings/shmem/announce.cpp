@@ -10,7 +10,7 @@
 #include <belfry/detail/current_pe.hpp>
 
 #include "src/pe.hpp"
-#include "src/settings_table.hpp"
+#include "src/settings/table.hpp"
 
 namespace belfry::shmem {
 namespace {

@@ -1,0 +1,313 @@
+#include "sim/model/audit.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <iterator>
+#include <utility>
+
+#include <belfry/hal/atomic.hpp>
+#include <belfry/hal/executor.hpp>
+#include <belfry/hal/task.hpp>
+
+#include "hal/scheduler.hpp"
+
+namespace belfry::sim {
+namespace {
+
+using hal::AtomicKind;
+using hal::QueueWord;
+using hal::Scope;
+
+/// Taken several times for each word that is posted, and held briefly, so it is no mutex. A lane
+/// that was pre-empted with it would deadlock the next lane of its thread.
+class Lock {
+ public:
+  explicit Lock(std::atomic_flag& held) : held_(&held) {
+    for (std::uint32_t attempt = 0; held.test_and_set(std::memory_order_acquire); ++attempt) {
+      hal::scheduler().pause(attempt);
+    }
+  }
+  ~Lock() { held_->clear(std::memory_order_release); }
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
+
+ private:
+  hal::executor::NoPreemption stay_;
+  std::atomic_flag* held_;
+};
+
+std::uintptr_t number(const void* address) { return reinterpret_cast<std::uintptr_t>(address); }
+
+Audit::EpochBits bit_of(std::uint64_t epoch) {
+  return {epoch / 64, std::uint64_t{1} << epoch % 64};
+}
+
+bool knows(const Audit::Epochs& epochs, std::uint64_t epoch) {
+  const auto [block, bit] = bit_of(epoch);
+  const auto found = std::ranges::lower_bound(epochs, block, {}, &Audit::EpochBits::block);
+  return found != epochs.end() && found->block == block && (found->bits & bit) != 0;
+}
+
+template <class Word>
+std::uint64_t apply_as(const hal::AtomicAccess& access) {
+  return hal::apply_on_host(access.kind, static_cast<Word*>(access.word),
+                            static_cast<Word>(access.operand), static_cast<Word>(access.expected));
+}
+
+std::uint64_t apply(const hal::AtomicAccess& access) {
+  switch (access.bytes) {
+    case 1: return apply_as<std::uint8_t>(access);
+    case 2: return apply_as<std::uint16_t>(access);
+    case 4: return apply_as<std::uint32_t>(access);
+    default: return apply_as<std::uint64_t>(access);
+  }
+}
+
+std::uint64_t meeting_key(std::uint64_t mask) {
+  namespace executor = hal::executor;
+  constexpr std::uint64_t mixer = 0x9e3779b97f4a7c15;
+  const std::uint64_t wave = executor::thread_in_block() / executor::wave_size();
+  return (((executor::block_in_grid() << 8 | wave) + 1) * mixer) ^ mask;
+}
+
+}  // namespace
+
+Audit::Writer Audit::caller() {
+  if (!hal::executor::in_kernel()) return {};
+  return {hal::executor::block_in_grid(), hal::executor::thread_in_block()};
+}
+
+std::string Audit::describe(const Writer& writer) {
+  if (writer.thread < 0) return "a host thread";
+  return fmt::format("block {} thread {}", writer.block, writer.thread);
+}
+
+Audit::Actor& Audit::actor() {
+  // A task may outlive one audit and meet another, so ids are unique in the process.
+  static std::atomic<std::uint64_t> last_id{0};
+  hal::Task& task = hal::current_task();
+  if (task.id == 0) task.id = ++last_id;
+  if (actors_.size() + words_.size() + meetings_.size() > sweep_at_) sweep();
+  if (last_actor_.first != task.id) last_actor_ = {task.id, &actors_[task.id]};
+  return *last_actor_.second;
+}
+
+std::uint64_t Audit::live_bits(std::uint64_t block) const {
+  const auto found = live_.find(block);
+  return found != live_.end() ? found->second.bits : 0;
+}
+
+void Audit::forget_spent(Epochs& epochs) const {
+  auto kept = epochs.begin();
+  for (const auto [block, bits] : epochs) {
+    if (const std::uint64_t left = bits & live_bits(block); left != 0) *kept++ = {block, left};
+  }
+  epochs.erase(kept, epochs.end());
+}
+
+void Audit::learn(Epochs& into, const Epochs& from) const {
+  bool grown = false;
+  auto at = into.begin();
+  for (const EpochBits& some : from) {
+    while (at != into.end() && at->block < some.block) ++at;
+    if (at != into.end() && at->block == some.block) {
+      at->bits |= some.bits;
+    } else if ((some.bits & live_bits(some.block)) != 0) {
+      at = into.insert(at, some);
+      grown = true;
+    }
+  }
+  if (grown && into.size() > 1) forget_spent(into);
+}
+
+/// Drops the records of lanes that have ended, and of words, once they hold nothing that matters.
+void Audit::sweep() {
+  const auto spent = [&](const auto&... sets) {
+    const auto is_live = [&](EpochBits some) { return (some.bits & live_bits(some.block)) != 0; };
+    return (std::ranges::none_of(sets, is_live) && ...);
+  };
+  last_actor_ = {};
+  std::erase_if(actors_, [&](const auto& entry) {
+    return spent(entry.second.known, entry.second.loaded, entry.second.loaded_system);
+  });
+  std::erase_if(words_, [&](const auto& entry) {
+    return spent(entry.second.between_posters, entry.second.to_nic, entry.second.from_nic);
+  });
+  std::erase_if(meetings_, [&](const auto& entry) { return spent(entry.second); });
+  sweep_at_ = 2 * (actors_.size() + words_.size() + meetings_.size()) + 4096;
+}
+
+std::uint64_t Audit::perform(const hal::AtomicAccess& access) {
+  const Lock lock(held_);
+  const std::uint64_t old = apply(access);
+  Actor& self = actor();
+  Carried& word = words_[number(access.word)];
+  const bool system = access.scope == Scope::system;
+
+  if (access.kind == AtomicKind::store) {
+    word = {};  // A plain store ends what earlier writes were carrying. An update continues it.
+  } else {
+    const bool acquires = access.order == hal::Order::acquire;
+    learn(acquires ? self.known : self.loaded, word.between_posters);
+    if (system) learn(acquires ? self.known : self.loaded_system, word.from_nic);
+  }
+  const bool failed = access.kind == AtomicKind::compare_swap && old != access.expected;
+  if (access.kind != AtomicKind::load && !failed) {
+    learn(word.between_posters, self.released);
+    if (system) learn(word.to_nic, self.released_system);
+  }
+  return old;
+}
+
+void Audit::fence(Scope scope) {
+  const Lock lock(held_);
+  Actor& self = actor();
+  learn(self.known, std::exchange(self.loaded, {}));
+  if (scope == Scope::system) {
+    learn(self.known, std::exchange(self.loaded_system, {}));
+    self.released_system = self.known;
+  }
+  self.released = self.known;
+  self.open_epoch = 0;
+}
+
+void Audit::arrive(std::uint64_t mask) {
+  const Lock lock(held_);
+  Actor& self = actor();
+  learn(meetings_[meeting_key(mask)], self.known);
+  self.open_epoch = 0;
+}
+
+void Audit::depart(std::uint64_t mask) {
+  const Lock lock(held_);
+  Actor& self = actor();
+  learn(self.known, meetings_[meeting_key(mask)]);
+}
+
+Audit::Writes::iterator Audit::first_overlap(std::uintptr_t start) {
+  const auto ends_after_start = [&](Writes::iterator write) {
+    return write == writes_.end() || write->first + write->second.bytes > start;
+  };
+  if (finger_ != writes_.end() && finger_->first <= start) {
+    if (ends_after_start(finger_) || ends_after_start(++finger_)) return finger_;
+  }
+  finger_ = writes_.upper_bound(start);
+  if (finger_ != writes_.begin() && ends_after_start(std::prev(finger_))) --finger_;
+  return finger_;
+}
+
+Audit::Writes::iterator Audit::erase(Writes::iterator write) {
+  const std::uint64_t epoch = write->second.epoch;
+  const auto [block, bit] = bit_of(epoch);
+  Live& live = live_.at(block);
+  if (--live.writes[epoch % 64] == 0) live.bits &= ~bit;
+  if (live.bits == 0) live_.erase(block);
+  return finger_ = writes_.erase(write);
+}
+
+void Audit::erase_range(const void* address, std::size_t bytes) {
+  auto write = first_overlap(number(address));
+  while (write != writes_.end() && write->first < number(address) + bytes) write = erase(write);
+}
+
+void Audit::record(Writes::iterator first, const void* address, const Write& write) {
+  const auto [block, bit] = bit_of(write.epoch);
+  Live& live = live_[block];
+  live.bits |= bit;
+  ++live.writes[write.epoch % 64];
+  while (first != writes_.end() && first->first < number(address) + write.bytes) {
+    first = erase(first);
+  }
+  finger_ = writes_.emplace_hint(first, number(address), write);
+}
+
+void Audit::will_write(const void* address, std::size_t bytes, QueueWord what) {
+  std::string mistake;
+  {
+    const Lock lock(held_);
+    Actor& self = actor();
+    const auto last = first_overlap(number(address));
+    if (last != writes_.end() && last->first == number(address)) {
+      const bool rings = what == QueueWord::record || what == QueueWord::doorbell;
+      if (what == QueueWord::wqe) {
+        mistake = fmt::format("{} overwrote a slot of {} that the NIC had not finished with",
+                              describe(caller()), describe(last->second.writer));
+      } else if (rings && !knows(self.known, last->second.epoch)) {
+        mistake = fmt::format("{} wrote a {} with nothing to order it after the write by {}",
+                              describe(caller()),
+                              what == QueueWord::record ? "doorbell record" : "doorbell",
+                              describe(last->second.writer));
+      }
+    }
+    const EpochBits open = bit_of(self.open_epoch);
+    const bool opens = self.open_epoch == 0 || (live_bits(open.block) & open.bits) == 0;
+    if (opens) self.open_epoch = ++last_epoch_;
+    record(last, address, {bytes, self.open_epoch, what, caller()});
+    if (opens) learn(self.known, {bit_of(self.open_epoch)});
+  }
+  if (!mistake.empty()) report_(mistake);
+}
+
+void Audit::will_read(const void* address, std::size_t bytes) {
+  bool ordered = true;
+  {
+    const Lock lock(held_);
+    const Actor& self = actor();
+    auto write = first_overlap(number(address));
+    ordered = write != writes_.end() && write->first <= number(address);
+    while (write != writes_.end() && write->first < number(address) + bytes) {
+      ordered = ordered && knows(self.known, write->second.epoch);
+      // A return slot has one reader. A part of a CQE may have many.
+      write = write->second.bytes <= bytes ? erase(write) : std::next(write);
+    }
+  }
+  if (!ordered) {
+    report_(fmt::format("{} read the NIC's answer without having acquired its completion",
+                        describe(caller())));
+  }
+}
+
+Audit::Epochs Audit::published_by(const void* word) {
+  const Lock lock(held_);
+  const auto found = words_.find(number(word));
+  return found == words_.end() ? Epochs{} : found->second.to_nic;
+}
+
+std::optional<std::string> Audit::unpublished(const void* address, std::size_t bytes,
+                                              const Epochs& known) {
+  const Lock lock(held_);
+  auto write = first_overlap(number(address));
+  for (; write != writes_.end() && write->first < number(address) + bytes; ++write) {
+    if (write->second.what && !knows(known, write->second.epoch)) {
+      return describe(write->second.writer);
+    }
+  }
+  return std::nullopt;
+}
+
+bool Audit::is_written(const void* address) {
+  const Lock lock(held_);
+  const auto write = first_overlap(number(address));
+  return write != writes_.end() && write->first == number(address);
+}
+
+void Audit::release(const void* address, std::size_t bytes) {
+  const Lock lock(held_);
+  erase_range(address, bytes);
+}
+
+void Audit::nic_writes(const void* address, std::size_t bytes) {
+  const Lock lock(held_);
+  record(first_overlap(number(address)), address, {bytes, ++last_epoch_, std::nullopt, {}});
+  learn(nic_written_, {bit_of(last_epoch_)});
+}
+
+void Audit::nic_releases(const void* word) {
+  const Lock lock(held_);
+  forget_spent(nic_written_);
+  words_[number(word)] = {.between_posters = {}, .to_nic = {}, .from_nic = nic_written_};
+}
+
+}  // namespace belfry::sim

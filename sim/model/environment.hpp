@@ -1,0 +1,44 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+#include <vector>
+
+#include <belfry/sim/options.hpp>
+
+#include "hal/nic.hpp"
+#include "sim/model/audit.hpp"
+#include "sim/model/fabric.hpp"
+#include "sim/model/port.hpp"
+#include "sim/model/tap.hpp"
+
+namespace belfry::sim {
+
+class Explorer;
+
+/// What all the queues of one NIC share.
+struct Environment {
+  Options options;
+  Lid lid;
+  Fabric* fabric;
+  Port* port;
+  Audit* audit;  ///< Null unless the options ask for it.
+  hal::ErrorSink report;
+  /// Whether `report` hears of error completions too, which software can see for itself.
+  bool reports_completions = true;
+  Tap* tap = nullptr;
+  /// Null unless there is a seed or a fault.
+  Explorer* explorer = nullptr;
+  /// Doorbells are noted, but no WQE is fetched.
+  std::atomic<bool> stalled{false};
+  /// No more steps are taken, not even for WQEs in flight.
+  std::atomic<bool> frozen{false};
+  /// The queues that cannot go on until a frame is answered or freed.
+  std::atomic<std::uint32_t> waiting_queues{0};
+  /// Frames that were in flight when their queue stopped. Each is free once it is answered.
+  std::vector<Frame*> abandoned_frames{};
+  std::mutex abandoned_mutex{};
+};
+
+}  // namespace belfry::sim

@@ -1,0 +1,222 @@
+// Fetching and completing. sender_packets.cpp has the step in between.
+#include "sim/model/sender.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <utility>
+
+namespace belfry::sim {
+
+using hal::Defect;
+using hal::Fence;
+using hal::Syndrome;
+using hal::Verb;
+
+Sender::Sender(Environment& nic, const hal::QueuePair& pair, CompletionQueue& completions,
+               const Setup& setup)
+    : nic_(&nic),
+      setup_(setup),
+      pair_(pair),
+      entry_(nic.port->state().queue(pair.number)),
+      ring_(pair, nic.options.first_count, setup.max_segments, setup.audit),
+      completions_(&completions) {
+  if (setup.has_entry) return;
+  *entry_ = {setup.type == hal::QueueType::rc ? QueueState::unconnected : QueueState::initiator, 0,
+             0};
+}
+
+Sender::~Sender() {
+  *entry_ = {QueueState::absent, 0, 0};
+  abandon_frame();
+}
+
+void Sender::connect(Lid peer, std::uint32_t peer_qpn) {
+  if (nic_->tap != nullptr) nic_->tap->queue_connected(pair_.number, peer, peer_qpn);
+  *entry_ = {QueueState::connected, peer, peer_qpn};
+}
+
+void Sender::take_doorbell(Bell bell) {
+  if (halted_) return;
+  const auto mistake = bell == Bell::own ? ring_.take_doorbell() : ring_.take_record();
+  if (nic_->tap != nullptr) {
+    nic_->tap->rung(pair_.number, ring_.last_doorbell(), ring_.last_record());
+  }
+  if (mistake) {
+    halt(*mistake);
+    return;
+  }
+  ++marks_.doorbells;
+  if (ring_.is_full()) ++marks_.full_rings;
+  if (nic_->options.wire) log(fmt::format("doorbell    slots posted: {}", ring_.limit() & 0xffff));
+}
+
+void Sender::fetch(Syndrome injected) {
+  if (in_flight_ != 0) {
+    // The ring's copy of it is about to be replaced.
+    Flight& last = *flights_[in_flight_ - 1];
+    last.kept.assign(last.wqe.inline_data.begin(), last.wqe.inline_data.end());
+    last.wqe.inline_data = last.kept;
+  }
+  const std::uint64_t first = ring_.fetched();
+  std::span<const std::byte> bytes;
+  if (const auto mistake = ring_.fetch(bytes)) {
+    halt(*mistake);
+    return;
+  }
+  if (nic_->tap != nullptr) nic_->tap->fetched(pair_.number, first, bytes, injected);
+  note_fetched(first);
+
+  if (in_flight_ == flights_.size()) flights_.push_back(std::make_unique<Flight>());
+  Flight& flight = *flights_[in_flight_++];
+  hal::Wqe& wqe = flight.wqe;
+  flight.defect = hal::decode(bytes, setup_.type, wqe, setup_.max_segments);
+  if (entry_->load().state == QueueState::failed) {
+    flight.defect = Defect{Syndrome::flushed, {}};
+  } else if (injected != Syndrome::none) {
+    flight.defect = Defect{injected, "the error was injected"};
+  } else if (auto misplaced = hal::check_place(wqe.control, first, pair_.number)) {
+    flight.defect = std::move(misplaced);
+  } else if (!flight.defect) {
+    flight.defect = check(wqe);
+  }
+  // The CQE tells where the WQE was, whatever the WQE itself claimed.
+  wqe.control.index = static_cast<std::uint16_t>(first);
+  wqe.control.qpn = pair_.number;
+  if (nic_->options.wire) {
+    log(fmt::format("WQE {:<7} {}", wqe.control.index,
+                    flight.defect ? "refused" : hal::describe(wqe)));
+  }
+  flight.slot = first;
+  flight.end_slot = ring_.fetched();
+  flight.sent = 0;
+  flight.finished = flight.defect || wqe.verb == Verb::nop || wqe.verb == Verb::dump;
+}
+
+std::optional<Defect> Sender::check(const hal::Wqe& wqe) const {
+  if (const QueueState state = entry_->load().state;
+      state == QueueState::unconnected || state == QueueState::receiving) {
+    return Defect{Syndrome::local_operation, "the queue pair has not been connected"};
+  }
+  if (wqe.dc && nic_->options.roce && !wqe.dc->full) {
+    return Defect{Syndrome::local_operation, "RoCE needs the full address vector"};
+  }
+  if (wqe.bytes() > nic_->options.max_message) {
+    return Defect{Syndrome::local_length, fmt::format("it moves {} bytes, and the port allows {}",
+                                                      wqe.bytes(), nic_->options.max_message)};
+  }
+  for (const hal::Buffer& buffer : wqe.buffers()) {
+    const Refusal refusal =
+        nic_->port
+            ->open(buffer.key, buffer.address, buffer.bytes, local_right(wqe.verb), setup_.domain)
+            .refusal;
+    if (refusal != Refusal::none) {
+      return Defect{Syndrome::local_protection,
+                    "local " + explain_memory(refusal, buffer.key, buffer.address, buffer.bytes)};
+    }
+  }
+  return std::nullopt;
+}
+
+/// Whether an unfinished WQE keeps a later one from starting, fences aside.
+bool Sender::holds_back(const hal::Wqe& earlier, const hal::Wqe& later) const {
+  if (nic_->options.writes_may_overtake()) return false;
+  if (earlier.dc && later.dc &&
+      (earlier.dc->target != later.dc->target || earlier.dc->lid != later.dc->lid ||
+       earlier.dc->gid != later.dc->gid)) {
+    return false;
+  }
+  return !brings_data_back(earlier.verb) || later.verb == Verb::read;
+}
+
+bool Sender::may_transmit(std::size_t index) const {
+  const Flight& later = flight(index);
+  if (later.finished) return false;
+  // A fence holds back its own WQE, and so all that are behind it.
+  Fence fence = later.wqe.control.fence;
+  while (index-- > 0) {
+    const Flight& earlier = flight(index);
+    if (earlier.defect) return false;
+    if (!earlier.finished &&
+        (fence == Fence::all || (fence == Fence::replies && brings_data_back(earlier.wqe.verb)) ||
+         holds_back(earlier.wqe, later.wqe))) {
+      return false;
+    }
+    fence = std::max(fence, earlier.wqe.control.fence);
+  }
+  return true;
+}
+
+void Sender::complete() {
+  if (in_flight_ > 1)
+    std::rotate(flights_.begin(), flights_.begin() + 1, flights_.begin() + in_flight_);
+  --in_flight_;
+  const Flight& done = *flights_[in_flight_];
+  const hal::WqeControl& control = done.wqe.control;
+  note_sent(done.sent);
+  if (!done.defect && !control.signalled) {
+    if (nic_->tap != nullptr) nic_->tap->completed(pair_.number, done.slot, nullptr);
+    return;
+  }
+  if (completions_->would_overrun()) {
+    halt("its completion queue overran; consume CQEs, or create it to ignore overruns");
+    return;
+  }
+
+  const Syndrome syndrome = done.defect ? done.defect->syndrome : Syndrome::none;
+  const bool flushed = syndrome == Syndrome::flushed && done.defect->reason.empty();
+  if (flushed) {
+    ++marks_.flushes;
+  } else if (done.defect) {
+    ++marks_.errors;
+    *entry_ = {QueueState::failed, 0, 0};
+    abandon_frame();
+    for (std::size_t i = 0; i < in_flight_; ++i) {
+      flights_[i]->defect = Defect{Syndrome::flushed, {}};
+      flights_[i]->finished = true;
+    }
+    if (nic_->reports_completions) {
+      unreported_ = fmt::format("WQE {} of QP {:#x} failed with {} (syndrome {:#04x}): {}",
+                                control.index, pair_.number, hal::name(syndrome),
+                                static_cast<unsigned>(syndrome), done.defect->reason);
+    }
+  }
+  if (nic_->options.wire) {
+    log(fmt::format("CQE {:<7} for WQE {}: {}", completions_->next_number(), control.index,
+                    hal::name(syndrome)));
+  }
+  const hal::mlx5::Cqe& cqe = completions_->next_entry();
+  push_completion(control, syndrome, done.sent, done.end_slot);
+  if (nic_->tap != nullptr) nic_->tap->completed(pair_.number, done.slot, &cqe);
+}
+
+void Sender::push_completion(const hal::WqeControl& control, Syndrome syndrome, std::uint64_t bytes,
+                             std::uint64_t end_slot) {
+  ring_.retire(end_slot);
+  completions_->push({.kind = Completion::Kind::request,
+                      .syndrome = syndrome,
+                      .qpn = pair_.number,
+                      .user_index = setup_.user_index,
+                      .wqe_index = control.index,
+                      .opcode = control.opcode,
+                      .bytes = static_cast<std::uint32_t>(bytes)});
+  ++marks_.completions;
+  if (completions_->at_start_of_lap()) ++marks_.completion_laps;
+}
+
+void Sender::halt(const std::string& mistake) {
+  halted_ = true;
+  abandon_frame();
+  if (unreported_.empty()) unreported_ = fmt::format("QP {:#x}: {}", pair_.number, mistake);
+  if (nic_->tap != nullptr) nic_->tap->halted(pair_.number, mistake);
+}
+
+std::string Sender::take_report() { return std::exchange(unreported_, {}); }
+
+void Sender::log(const std::string& event) const {
+  fmt::print(stderr, "belfry: {} QP {:#x}  {}\n", nic_->fabric->name_of(nic_->lid), pair_.number,
+             event);
+}
+
+}  // namespace belfry::sim

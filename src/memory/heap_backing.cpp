@@ -1,0 +1,138 @@
+#include "src/memory/heap_backing.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include <belfry/hal/error.hpp>
+
+#include "src/launch/gather.hpp"
+#include "src/memory/nic_addresses.hpp"
+
+namespace belfry {
+namespace {
+
+/// Small enough to pin in milliseconds, and large enough to keep the tables of keys short.
+std::uint32_t chunk_shift_for(std::size_t capacity, bool on_real_gpu) {
+  constexpr std::size_t least_chunk = std::size_t{2} << 20;
+  constexpr std::size_t most_chunks = 512;
+  std::size_t chunk = std::max(least_chunk, std::bit_floor(capacity / most_chunks));
+  // A GPU's memory needs no pinning, so its long puts can be cut into fewer WQEs.
+  constexpr std::size_t longest_wqe = std::size_t{1} << 30;
+  while (on_real_gpu && chunk < longest_wqe && capacity % (8 * chunk) == 0) chunk *= 2;
+  return std::countr_zero(chunk);
+}
+
+struct HeapAddress {
+  hal::SharedName name;
+  std::byte* base;
+  std::uint64_t has_atomics;
+};
+
+}  // namespace
+
+HeapBacking::HeapBacking(std::size_t capacity, HeapMemory where, const Topology& topology,
+                         hal::Nic& nic)
+    : topology_(topology),
+      nic_(&nic),
+      in_gpu_(where == HeapMemory::gpu),
+      chunk_shift_(chunk_shift_for(capacity, in_gpu_ && topology.gpu.is_real_gpu())),
+      capacity_(hal::round_up(capacity, std::size_t{1} << chunk_shift_)),
+      alignment_(std::min(std::bit_floor(capacity_), std::size_t{1} << 30)) {
+  if (in_gpu_ && topology.gpu.calls == nullptr) {
+    throw Error(
+        "this program has no kernels, so its heap cannot be in GPU memory; use --heap-memory host");
+  }
+  if (owner().is_real_gpu()) {
+    gpu_memory_ = {topology.gpu, capacity_};
+    base_ = static_cast<std::byte*>(gpu_memory_.data());
+  } else {
+    mapping_ = hal::Mapping::create(capacity_, /*shared=*/!topology.one_process, alignment_);
+    base_ = mapping_.data();
+  }
+}
+
+void HeapBacking::meet(Bootstrap& bootstrap) {
+  const hal::Processor& gpu = topology_.gpu;
+  const bool opened_by_name = owner().is_real_gpu() && !topology_.one_process;
+  const bool has_atomics = !is_pinned() || gpu.calls->has_host_atomics(gpu.device);
+  const std::vector<HeapAddress> all =
+      gather(bootstrap, HeapAddress{mapping_.name(), base_, has_atomics ? 1U : 0U});
+  std::vector<hal::GpuMemoryName> gpu_names;
+  if (in_gpu_ && !topology_.one_process && topology_.pes_per_node > 1) {
+    gpu_names = gather(
+        bootstrap, opened_by_name ? gpu.calls->name_of(gpu.device, base_) : hal::GpuMemoryName{});
+  }
+
+  processor_atomics_ = topology_.is_one_node() && (!in_gpu_ || nic_->traits().shares_atomics);
+  copies_.assign(all.size(), nullptr);
+  if (in_gpu_) no_copies_ = copies_;
+  for (int pe = 0; pe < topology_.placement.size; ++pe) {
+    const HeapAddress& peer = all[pe];
+    processor_atomics_ = processor_atomics_ && peer.has_atomics != 0;
+    while ((reinterpret_cast<std::uintptr_t>(peer.base) & (alignment_ - 1)) != 0) alignment_ /= 2;
+    if (!topology_.shares_node_with(pe)) continue;
+    if (topology_.one_process || pe == topology_.placement.rank) {
+      copies_[pe] = peer.base;
+    } else if (opened_by_name) {
+      gpu_neighbours_.emplace_back(gpu.calls->open(gpu.device, gpu_names.at(pe)), gpu.calls->close);
+      copies_[pe] = static_cast<std::byte*>(gpu_neighbours_.back().get());
+    } else {
+      copies_[pe] = neighbours_.emplace_back(hal::Mapping::attach(peer.name, 0, capacity_)).data();
+    }
+  }
+}
+
+void HeapBacking::commit(std::size_t bytes, Bootstrap& bootstrap) {
+  const std::size_t chunk_bytes = std::size_t{1} << chunk_shift_;
+  const std::size_t start = committed();
+  const std::size_t end = hal::round_up(bytes, chunk_bytes);
+  if (end <= start) return;
+  pin(start, end);
+
+  std::vector<hal::mlx5::Be32> mine;
+  for (std::size_t offset = start; offset < end; offset += chunk_bytes) {
+    const auto& chunk =
+        chunks_.emplace_back(nic_->register_memory({.bytes = {base_ + offset, chunk_bytes},
+                                                    .address = nic_addresses::heap + offset,
+                                                    .access = hal::Access::all(),
+                                                    .owner = owner(),
+                                                    .shares_atomics = processor_atomics_,
+                                                    .shared = mapping_.name(),
+                                                    .shared_offset = offset}));
+    local_keys_.emplace_back(chunk->local_key());
+    mine.emplace_back(chunk->remote_key());
+  }
+  const std::vector<hal::mlx5::Be32> by_pe = gather_each<hal::mlx5::Be32>(bootstrap, mine);
+  for (std::size_t chunk = 0; chunk < mine.size(); ++chunk) {
+    for (std::size_t at = chunk; at < by_pe.size(); at += mine.size()) {
+      remote_keys_.push_back(by_pe[at]);
+    }
+  }
+}
+
+void HeapBacking::pin(std::size_t start, std::size_t end) {
+  if (!is_pinned()) return;
+  mapping_.pin(topology_.gpu, start, end - start);
+  for (hal::Mapping& neighbour : neighbours_) neighbour.pin(topology_.gpu, start, end - start);
+}
+
+void HeapBacking::pin_as_one() {
+  mapping_.unpin();
+  for (hal::Mapping& neighbour : neighbours_) neighbour.unpin();
+  pin(0, committed());
+}
+
+RegionPlan HeapBacking::plan(bool for_kernels) const {
+  const bool opaque = in_gpu_ && !for_kernels;
+  detail::Region region{};
+  region.base = base_;
+  region.size = committed();
+  region.address = nic_addresses::heap;
+  region.chunk_shift = chunk_shift_;
+  region.processor_atomics = processor_atomics_ && !opaque;
+  region.opaque = opaque;
+  return {region, capacity_ >> chunk_shift_, local_keys_, remote_keys_,
+          opaque ? no_copies_ : copies_};
+}
+
+}  // namespace belfry

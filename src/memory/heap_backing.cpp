@@ -11,15 +11,15 @@
 namespace belfry {
 namespace {
 
-/// Small enough to pin in milliseconds, and large enough to keep the tables of keys short.
+constexpr std::size_t least_chunk = std::size_t{2} << 20;
+
+/// Small enough to pin in milliseconds, and large enough to keep the tables of keys short. A real
+/// GPU's memory needs no pinning, so its long puts are cut into fewer WQEs.
 std::uint32_t chunk_shift_for(std::size_t capacity, bool on_real_gpu) {
-  constexpr std::size_t least_chunk = std::size_t{2} << 20;
-  constexpr std::size_t most_chunks = 512;
-  std::size_t chunk = std::max(least_chunk, std::bit_floor(capacity / most_chunks));
-  // A GPU's memory needs no pinning, so its long puts can be cut into fewer WQEs.
   constexpr std::size_t longest_wqe = std::size_t{1} << 30;
-  while (on_real_gpu && chunk < longest_wqe && capacity % (8 * chunk) == 0) chunk *= 2;
-  return std::countr_zero(chunk);
+  const std::size_t least = on_real_gpu ? std::min(capacity / 4, longest_wqe) : 0;
+  constexpr std::size_t most_chunks = 512;
+  return std::countr_zero(std::bit_floor(std::max({least_chunk, least, capacity / most_chunks})));
 }
 
 struct HeapAddress {
@@ -36,7 +36,7 @@ HeapBacking::HeapBacking(std::size_t capacity, HeapMemory where, const Topology&
       nic_(&nic),
       in_gpu_(where == HeapMemory::gpu),
       chunk_shift_(chunk_shift_for(capacity, in_gpu_ && topology.gpu.is_real_gpu())),
-      capacity_(hal::round_up(capacity, std::size_t{1} << chunk_shift_)),
+      capacity_(hal::round_up(capacity, least_chunk)),
       alignment_(std::min(std::bit_floor(capacity_), std::size_t{1} << 30)) {
   if (in_gpu_ && topology.gpu.calls == nullptr) {
     throw Error(
@@ -85,20 +85,20 @@ void HeapBacking::meet(Bootstrap& bootstrap) {
 void HeapBacking::commit(std::size_t bytes, Bootstrap& bootstrap) {
   const std::size_t chunk_bytes = std::size_t{1} << chunk_shift_;
   const std::size_t start = committed();
-  const std::size_t end = hal::round_up(bytes, chunk_bytes);
+  const std::size_t end = std::min(hal::round_up(bytes, chunk_bytes), capacity_);
   if (end <= start) return;
   pin(start, end);
 
   std::vector<hal::mlx5::Be32> mine;
   for (std::size_t offset = start; offset < end; offset += chunk_bytes) {
-    const auto& chunk =
-        chunks_.emplace_back(nic_->register_memory({.bytes = {base_ + offset, chunk_bytes},
-                                                    .address = nic_addresses::heap + offset,
-                                                    .access = hal::Access::all(),
-                                                    .owner = owner(),
-                                                    .shares_atomics = processor_atomics_,
-                                                    .shared = mapping_.name(),
-                                                    .shared_offset = offset}));
+    const auto& chunk = chunks_.emplace_back(
+        nic_->register_memory({.bytes = {base_ + offset, std::min(chunk_bytes, end - offset)},
+                               .address = nic_addresses::heap + offset,
+                               .access = hal::Access::all(),
+                               .owner = owner(),
+                               .shares_atomics = processor_atomics_,
+                               .shared = mapping_.name(),
+                               .shared_offset = offset}));
     local_keys_.emplace_back(chunk->local_key());
     mine.emplace_back(chunk->remote_key());
   }
@@ -131,7 +131,7 @@ RegionPlan HeapBacking::plan(bool for_kernels) const {
   region.chunk_shift = chunk_shift_;
   region.processor_atomics = processor_atomics_ && !opaque;
   region.opaque = opaque;
-  return {region, capacity_ >> chunk_shift_, local_keys_, remote_keys_,
+  return {region, ((capacity_ - 1) >> chunk_shift_) + 1, local_keys_, remote_keys_,
           opaque ? no_copies_ : copies_};
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -17,7 +18,7 @@
 namespace belfry {
 
 /// The memory behind the symmetric heap. All its addresses are set aside at once, but pinning is
-/// slow, so it is committed and registered in chunks as it is needed.
+/// slow, so it is committed and registered in chunks as it is needed. The last may be short.
 class HeapBacking {
  public:
   HeapBacking(std::size_t capacity, HeapMemory where, const Topology& topology, hal::Nic& nic);
@@ -33,7 +34,9 @@ class HeapBacking {
   void pin_as_one();
 
   [[nodiscard]] std::byte* base() const { return base_; }
-  [[nodiscard]] std::size_t committed() const { return chunks_.size() << chunk_shift_; }
+  [[nodiscard]] std::size_t committed() const {
+    return std::min(chunks_.size() << chunk_shift_, capacity_);
+  }
   [[nodiscard]] std::size_t capacity() const { return capacity_; }
   /// What every PE's base() is aligned to.
   [[nodiscard]] std::size_t alignment() const { return alignment_; }

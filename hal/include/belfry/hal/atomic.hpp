@@ -153,7 +153,7 @@ BELFRY_HD inline T access(T* word, T operand, T expected) {
 
 /// How many independent loads are worth issuing before the first is needed.
 #if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
-constexpr std::uint32_t loads_in_flight = 8;
+constexpr std::uint32_t loads_in_flight = 12;
 #else
 constexpr std::uint32_t loads_in_flight = 2;
 #endif

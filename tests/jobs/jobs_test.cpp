@@ -59,7 +59,9 @@ TEST_CASE("--wire shows the WQEs, doorbells and CQEs of the ring example") {
     CHECK(lines_with(result.err, "fetch-add") == 8);
     const std::ptrdiff_t doorbells = lines_with(result.err, " doorbell ");
     const std::ptrdiff_t completions = lines_with(result.err, " CQE ");
-    CHECK(doorbells >= 6);
+    // The NIC polls a real GPU's doorbell, and may see several rings as one.
+    CHECK(doorbells >= 2);
+    CHECK(completions >= 6);
     CHECK(completions >= doorbells);
     CHECK(lines_with(result.err, " WQE ") >= completions);
   }

@@ -45,9 +45,13 @@ TEST_CASE("DC's queues do not grow with the job, and need no exchange") {
     sim::Nic nic(std::make_shared<sim::Fabric>(1, sim::Fabric::Reach::one_process), 0, {},
                  [](const std::string& cause) { FAIL_CHECK(cause); });
     nic.meet(nic.address());
-    const ContextQueues queues(contexts, 16, {}, settings, nic, job);
+    ContextQueues queues(contexts, 16, {}, settings, nic, job);
     nic.stop();
-    CHECK(queues.all().size() == 4 * contexts);
+    for (std::uint32_t context = 0; context < contexts; ++context) {
+      detail::ContextState state{};
+      queues.assign(context, state);
+      CHECK(state.queue_count == 4);
+    }
     CHECK(job.received == 0);
   }
 }

@@ -97,21 +97,26 @@ double fetch_add(long rounds) {
   });
 }
 
+enum class Move : std::uint8_t { copy, put_and_quiet, stream };
+
 /// The buffers are reused, so small ones stay in cache.
-double move_bytes(long rounds, std::size_t bytes, bool remote) {
+double move_bytes(long rounds, std::size_t bytes, Move how) {
   const Words source(bytes / sizeof(long));
   const Words dest(source.size(), -1);
   std::iota(source.begin(), source.end(), rounds);
   const double seconds = each_of(rounds, 1, [&](long i) {
-    source[0] = i;
-    if (remote) {
-      shmem_putmem(dest.data(), source.data(), bytes, 1);
-    } else {
+    if (how == Move::stream) {
+      shmem_putmem_nbi(dest.data(), source.data(), bytes, 1);
+    } else if (how == Move::copy) {
+      source[0] = i;
       std::memcpy(dest.data(), source.data(), bytes);
+    } else {
+      source[0] = i;
+      shmem_putmem(dest.data(), source.data(), bytes, 1);
     }
-    shmem_quiet();
+    if (how != Move::stream || i == rounds) shmem_quiet();
   });
-  require(shmem_my_pe() != (remote ? 1 : 0) || std::ranges::equal(dest, source),
+  require(shmem_my_pe() != (how == Move::copy ? 0 : 1) || std::ranges::equal(dest, source),
           "a long message has wrong bytes");
   return seconds;
 }
@@ -164,11 +169,13 @@ void measure_host(Report& report, const std::string& conditions) {
   for (std::size_t bytes = 64; bytes <= 16 * mebibyte; bytes *= 4) {
     const auto rounds = static_cast<unsigned>(std::min<std::size_t>(many, 128 * mebibyte / bytes));
     const auto size = static_cast<double>(bytes);
-    report.add(
-        {"put and quiet",
-         1e-9 * size / seconds(move_bytes, rounds, bytes, true),
-         "GB/s",
-         {{"bytes", size}, {"memcpy", 1e-9 * size / seconds(move_bytes, rounds, bytes, false)}}});
+    const auto rate = [&](Move how) {
+      return 1e-9 * size / seconds(move_bytes, rounds, bytes, how);
+    };
+    report.add({"put and quiet",
+                rate(Move::put_and_quiet),
+                "GB/s",
+                {{"bytes", size}, {"streamed", rate(Move::stream)}, {"memcpy", rate(Move::copy)}}});
   }
   add_time("barrier", seconds(barrier, many));
   add_time("8 B sum", seconds(sum, many, 1));

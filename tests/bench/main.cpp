@@ -13,7 +13,7 @@ void run_job(const std::vector<std::string>& suites, bool in_process, Report& re
   as_pe(in_process, [&](HostRuntime& runtime) {
     require(runtime.n_pes() > 1,
             "host and kernels need 2 PEs or more; use `belfry run -n 2`, or give --in-process");
-    Report silent(Report::Format::silent, report.is_quick());
+    Report silent = report.silenced();
     Report& own = runtime.my_pe() == 0 ? report : silent;
     for (const std::string& suite : suites) {
       if (suite == "kernels") {
@@ -42,15 +42,18 @@ int run(int argc, char** argv) {
   bool json = false;
   bool quick = false;
   bool in_process = false;
+  unsigned shortening = 1;
   app.add_option("suites", suites, "What to measure")
       ->transform(CLI::IsMember(names, CLI::ignore_case))
       ->capture_default_str();
   app.add_flag("--json", json, "Print a JSON object for each figure");
   app.add_flag("--quick", quick, "Only check the data; the figures then mean nothing");
+  app.add_option("--shorten", shortening, "Make this many times fewer rounds, for a slow network")
+      ->check(CLI::Range(1, 1000000));
   app.add_flag("--in-process", in_process, "Make the job two PEs of this process");
   CLI11_PARSE(app, argc, argv);
 
-  Report report(json ? Report::Format::json : Report::Format::table, quick);
+  Report report(json ? Report::Format::json : Report::Format::table, quick, shortening);
   std::vector<std::string> in_job;
   for (const std::string& suite : suites) {
     if (const auto lone = lone_suites.find(suite); lone != lone_suites.end()) {

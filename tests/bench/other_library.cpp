@@ -15,7 +15,7 @@ int main() {
     belfry::bench::require(shmem_n_pes() > 1, "this needs 2 PEs or more");
     std::array<char, SHMEM_MAX_NAME_LEN> name{};
     shmem_info_get_name(name.data());
-    Report report(shmem_my_pe() == 0 ? Report::Format::table : Report::Format::silent, false);
+    Report report(shmem_my_pe() == 0 ? Report::Format::table : Report::Format::silent);
     belfry::bench::measure_host(report, name.data());
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());

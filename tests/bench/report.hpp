@@ -24,7 +24,11 @@ class Report {
  public:
   enum class Format : std::uint8_t { table, json, silent };
 
-  Report(Format format, bool quick) : format_(format), quick_(quick) {}
+  explicit Report(Format format, bool quick = false, unsigned shortening = 1)
+      : format_(format), quick_(quick), shortening_(shortening) {}
+
+  /// One that makes the same rounds and prints nothing, for the other PEs of a job.
+  [[nodiscard]] Report silenced() const { return Report(Format::silent, quick_, shortening_); }
 
   /// `conditions` says what the suite's figures are, and what they are not.
   void begin(const std::string& suite, const std::string& conditions);
@@ -33,11 +37,14 @@ class Report {
   /// A quick run checks the same data, but is too short for its figures to mean anything.
   [[nodiscard]] bool is_quick() const { return quick_; }
   /// How often to repeat something that a full run repeats `full` times.
-  [[nodiscard]] unsigned rounds(unsigned full) const { return quick_ ? std::min(full, 3U) : full; }
+  [[nodiscard]] unsigned rounds(unsigned full) const {
+    return quick_ ? std::min(full, 3U) : std::max(full / shortening_, 1U);
+  }
 
  private:
   Format format_;
   bool quick_;
+  unsigned shortening_;
   std::string suite_;
   std::string conditions_;
 };

@@ -188,8 +188,7 @@ class Kernels {
     stream_.copy(source_, values.data(), bytes);
     // A NIC needs one request. Loads and stores need the whole GPU.
     const bool spread = real_gpu_ && is_direct();
-    const auto blocks =
-        static_cast<unsigned>(spread ? std::max<std::size_t>(bytes >> 18, 1) : 1);
+    const auto blocks = static_cast<unsigned>(spread ? std::max<std::size_t>(bytes >> 18, 1) : 1);
     // Long enough that waking a sleeping NIC does not count.
     const std::size_t total = std::size_t{1} << (heap_is_on_gpu() ? 34 : 29);
     const unsigned rounds =
@@ -199,8 +198,8 @@ class Kernels {
     const double seconds = median_of(*report_, [&] {
       return time(words, 0, [&](hipStream_t stream) {
         for (unsigned i = 0; i < launches; ++i) {
-          put_shares<<<blocks, spread ? 256 : 1, 0, stream>>>(
-              context_, dest_, source_, words / blocks, rounds / launches);
+          put_shares<<<blocks, spread ? 256 : 1, 0, stream>>>(context_, dest_, source_,
+                                                              words / blocks, rounds / launches);
         }
       });
     });

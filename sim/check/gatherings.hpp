@@ -1,4 +1,4 @@
-// U6, and half of U8: the members of a team make the same collective calls, one at a time.
+// The members of a team make the same collective calls, one at a time.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-// U9: what each thread is stuck on, for when the job cannot go on.
+// What each thread is stuck on, for when the job cannot go on.
 #pragma once
 
 #include <cstdint>

@@ -27,6 +27,8 @@ class Jobs {
   explicit Jobs(Sources& sources) : sources_(&sources) {}
 
   void take(const Event& event, std::span<const std::byte> payload) {
+    // A thread that a Cluster's body started may outlive the job.
+    if (event.kind != Event::Kind::process && !open_.contains(event.job)) return;
     Analysis& analysis = open_.try_emplace(event.job, *sources_).first->second;
     if (event.kind == Event::Kind::job_end) {
       std::ranges::copy(analysis.findings().all(), std::back_inserter(ended_));

@@ -1,4 +1,4 @@
-// U1 to U5: two accesses to the same bytes, of which one writes, and that nothing promises to
+// Two accesses to the same bytes, of which one writes, and that nothing promises to
 // order.
 #pragma once
 

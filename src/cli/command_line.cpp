@@ -190,9 +190,9 @@ class Parser {
   CLI::App app_;
 };
 
-int pe_count(const std::optional<std::string>& typed) {
+int pe_count(const std::optional<std::string>& typed, const char* usage) {
   if (!typed) {
-    throw Error(fmt::format("give the number of PEs before the program; usage: {}", run_usage));
+    throw Error(fmt::format("give the number of PEs before the program; usage: {}", usage));
   }
   const std::uint64_t count = text::parse_count(text::normalized(*typed)).value_or(0);
   if (count < 1 || count > most_pes) {
@@ -204,7 +204,7 @@ int pe_count(const std::optional<std::string>& typed) {
 std::optional<Job> parse_job(Parser& parser, const Arguments& arguments, const char* usage) {
   const std::optional<Arguments> command = parser.parse(arguments);
   if (!command) return std::nullopt;
-  const int pes = pe_count(parser.given("--np"));
+  const int pes = pe_count(parser.given("--np"), usage);
   const Settings settings = parser.export_settings();
   require_valid_faults(settings.faults, pes);
   if (command->empty()) throw Error(fmt::format("give a program to run; usage: {}", usage));

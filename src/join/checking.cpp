@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <deque>
+#include <mutex>
 #include <optional>
 
 #include "hal/memory.hpp"
@@ -21,6 +23,9 @@ struct Reporting {
   std::function<void()> end_spin;
   Channel& channel = *reinterpret_cast<Channel*>(memory.data());
   std::optional<Reporter> reporter{};
+  /// These are kept too, since a thread that a body started may outlive its Cluster.
+  std::deque<Reporter> of_clusters{};
+  std::mutex mutex{};
 };
 
 /// Never destroyed: exit handlers are checked too.
@@ -48,8 +53,10 @@ bool is_being_checked() { return reporting != nullptr; }
 ClusterWitnesses::ClusterWitnesses(int n_pes) {
   if (reporting == nullptr) return;
   job_ = static_cast<std::uint16_t>(reporting->channel.clusters++ % UINT16_MAX + 1);
+  const std::scoped_lock lock(reporting->mutex);
   for (int pe = 0; pe < n_pes; ++pe) {
-    all_.push_back(std::make_unique<Reporter>(reporting->channel, job_, pe, reporting->end_spin));
+    all_.push_back(
+        &reporting->of_clusters.emplace_back(reporting->channel, job_, pe, reporting->end_spin));
   }
 }
 

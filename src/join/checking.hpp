@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -27,12 +26,12 @@ class ClusterWitnesses {
   ClusterWitnesses(const ClusterWitnesses&) = delete;
   ClusterWitnesses& operator=(const ClusterWitnesses&) = delete;
 
-  [[nodiscard]] hal::Witness* of(int pe) const { return all_.empty() ? nullptr : all_[pe].get(); }
+  [[nodiscard]] hal::Witness* of(int pe) const { return all_.empty() ? nullptr : all_[pe]; }
   void report_hang() const;
 
  private:
   std::uint16_t job_ = 0;
-  std::vector<std::unique_ptr<hal::Witness>> all_;
+  std::vector<hal::Witness*> all_;
 };
 
 }  // namespace belfry

@@ -51,7 +51,7 @@ __global__ void stream_puts(Context shared, Word* words, Stream load) {
   const Context context = own.thread();
   const Word index = Word{blockIdx.x * blockDim.x + threadIdx.x} * load.stride;
   for (unsigned round = 1; round <= load.rounds; ++round) {
-    // Puts to one word may land in any order, so only the last round's goes to the checked half.
+    // The last round has a half of its own, or the earlier ones would hide its loss.
     const Word spare = round == load.rounds ? 0 : Word{load.blocks} * load.threads * load.stride;
     context.p(words + spare + index, value_of(index, load.rounds), target);
   }
@@ -123,11 +123,13 @@ class Kernels {
     return values;
   }
 
-  void require_values(std::size_t words, unsigned stride, Word round) const {
+  /// Each of `copies` parts has `words` words.
+  void require_values(std::size_t words, unsigned stride, Word round, unsigned copies = 1) const {
     if (!is(target)) return;
-    const std::vector<Word> got = read(words);
-    for (std::size_t i = 0; i < words; ++i) {
-      require(got[i] == (i % stride == 0 ? value_of(i, round) : 0), "a put has the wrong data");
+    const std::vector<Word> got = read(words * copies);
+    for (std::size_t i = 0; i < got.size(); ++i) {
+      require(got[i] == (i % stride == 0 ? value_of(i % words, round) : 0),
+              "a put has the wrong data");
     }
   }
 
@@ -172,10 +174,10 @@ class Kernels {
             "this needs a context for each of 16 blocks; raise BELFRY_CONTEXTS");
     const std::size_t words = std::size_t{threads} * stride;
     const double seconds = median_of(*report_, [&] {
-      const double taken = time(words, 0, [&](hipStream_t stream) {
+      const double taken = time(2 * words, 0, [&](hipStream_t stream) {
         stream_puts<<<load.blocks, load.threads, 0, stream>>>(context_, dest_, load);
       });
-      require_values(words, stride, load.rounds);
+      require_values(words, stride, load.rounds, std::min(load.rounds, 2U));
       return taken;
     });
     add({name, 1e-6 * threads * load.rounds / seconds, "M/s", {{"threads", threads}}});

@@ -314,7 +314,7 @@ void measure_posting(Report& report) {
                 rate_of(report, gpu, Call::put_nbi, load, depth),
                 "M/s",
                 {{"threads", load.all_threads()},
-                 {"p", rate_of(report, gpu, Call::p, load, depth)},
+                 {"p, unmerged", rate_of(report, gpu, Call::p, load, depth)},
                  {"doorbells/op", counting.doorbells_per_wqe()}}});
   }
 }

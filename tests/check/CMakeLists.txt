@@ -28,12 +28,10 @@ file(GENERATE OUTPUT ${bundle}/kernels.hip
   CONTENT "${text}int main(int argc, char** argv) {\n  return run_chosen({\n${entries}  }, argc, argv);\n}\n")
 
 function(checked_program name)
-  belfry_kernel_program(${name} CPU_ONLY ${ARGN})
+  belfry_kernel_program(${name} CHECK ${ARGN})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(${name} PRIVATE BELFRY_NO_MPI)
-  target_compile_options(${name} PRIVATE --check -O1)
-  target_link_options(${name} PRIVATE --check)
-  set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS $<TARGET_FILE:belfry_check_hooks>)
+  target_compile_options(${name} PRIVATE -O1)
 endfunction()
 
 checked_program(check_pairs ${units})

@@ -7,8 +7,9 @@ TEST_CASE("each run of a Cluster is judged as a job of its own") {
     return run_process(tool("check -n 2 --seeds 2") + Words{CHECKED_CLUSTER, mistake});
   };
   CHECK(check("none").status == 0);
+  CHECK(check("straggler").status == 0);
   for (const auto& [mistake, place] :
-       {std::pair{"race", "cluster.cpp:11"}, {"hang", "cluster.cpp:12"}}) {
+       {std::pair{"race", "cluster.cpp:24"}, {"hang", "cluster.cpp:25"}}) {
     const ProcessResult result = check(mistake);
     INFO(result.err);
     CHECK(result.status == 1);

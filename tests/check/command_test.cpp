@@ -113,10 +113,16 @@ TEST_CASE("findings are suppressed by site, however the file was saved") {
 
 TEST_CASE("what cannot be checked gives status 2 and the reason") {
   check_failure(run_process(tool("check -n 2 /no/such/program")), 2, {"cannot run"});
+  check_failure(run_process(tool("check true")), 2, {"usage: belfry check"});
   check_failure(run_process(tool("check -n 2 true")), 2, {"does not use Belfry"});
   check_failure(run_process(tool("check -n 2 --seeds 0 true")), 2, {"--seeds", "from 1"});
   check_failure(run_process(tool("check -n 2 --nic verbs true")), 2, {"simulated NIC"});
   check_failure(run_process(tool("check -n 2 --suppress /no/such/file true")), 2, {"cannot read"});
+}
+
+TEST_CASE("a failed job is a finding even if the checker's parent ignores SIGCHLD") {
+  const Words command = tool("check -n 1 --seeds 1") + Words{PAIRS, "no/such/pair"};
+  CHECK(run_process(Words{"env", "--ignore-signal=CHLD"} + command).status == 1);
 }
 
 TEST_CASE("--check is refused with another sanitizer, or for a real GPU") {

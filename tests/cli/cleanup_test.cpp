@@ -12,8 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::set<fs::path> shared_memory_files() { return {fs::directory_iterator("/dev/shm"), {}}; }
-
 class Terminal {
  public:
   Terminal() : keyboard_(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC)) {

@@ -30,7 +30,7 @@ foreach(name IN LISTS examples)
 endforeach()
 add_test(NAME examples.checked COMMAND examples_test -ts=checked)
 add_test(NAME examples.on_softroce COMMAND ${PROJECT_SOURCE_DIR}/tests/softroce/softroce.sh
-  $<TARGET_FILE:examples_test> -ts=verbs)
+  --time-limit 840 $<TARGET_FILE:examples_test> -ts=verbs)
 
 set(tutorial ${CMAKE_CURRENT_SOURCE_DIR}/tutorial.sh $<TARGET_FILE:belfry_cli>
   ${PROJECT_SOURCE_DIR}/docs/tutorial.md)

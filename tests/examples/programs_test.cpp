@@ -17,7 +17,8 @@ std::vector<Words> small_examples(const std::string& prefix = "example_") {
 
 /// Gives standard output.
 std::string check_passes(int pes, std::string_view settings, const Words& program) {
-  const ProcessResult result = run_process(job(pes, split(settings, ' ') + program));
+  const ProcessResult result =
+      run_process(job(pes, split(settings, ' ') + program), {.limit = std::chrono::minutes{10}});
   INFO(program[0], " on ", pes, " PEs with ", settings, "\n", result.out, result.err);
   CHECK(result.status == 0);
   CHECK(result.out.ends_with("\n0 differences from the serial result: passed\n"));

@@ -1,7 +1,7 @@
 # The parts that the targets exercise, apart from the rest of the library, which takes minutes to
 # instrument.
-string(JOIN "|" fuzzed_paths "hal/(cpu/)?[^/]+" "sim/([^/]+|(trace|vnic)/.+)" src/send_queues
-  "src/cli/decode/.+" "src/cli/cc/(edits|launches|rewriter|shared_.+|tokens)")
+string(JOIN "|" fuzzed_paths "hal/(cpu/|soft_nic/)?[^/]+" "sim/(model|trace|vnic)/.+"
+  src/queues/send_queues "src/cli/decode/.+" "src/cli/cc/(edits|launches|rewriter|shared_.+|tokens)")
 set(fuzzed_sources executor_options.cpp)
 foreach(library belfry belfry_decode belfry_driver belfry_vnic_core)
   get_target_property(sources ${library} SOURCES)

@@ -100,8 +100,6 @@ TEST_CASE("L6: a PE that finalizes while its kernel runs waits for it") {
   CHECK(lines_with(result.out, "counted to 5000") == 2);
 }
 
-std::set<fs::path> shared_memory_files() { return {fs::directory_iterator("/dev/shm"), {}}; }
-
 /// Runs 3 PEs until all wait in kernels, and checks that nothing of them remains at the end.
 ProcessResult end_waiting_job(const std::string& what, int signal_for_launcher = 0) {
   const std::set<fs::path> files = shared_memory_files();

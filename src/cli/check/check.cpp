@@ -10,7 +10,6 @@
 
 #include <csignal>
 #include <cstdio>
-#include <filesystem>
 #include <utility>
 
 #include <belfry/hal/error.hpp>
@@ -128,6 +127,7 @@ std::string cause_in(const std::string& output) {
 }  // namespace
 
 int check(const CheckRequest& request) {
+  std::signal(SIGCHLD, SIG_DFL);  // While it is ignored, a job's status is lost.
   Report report(request);
   sim::check::Sources sources(own_files());
   const std::uint64_t first = request.job.settings.seed.value_or(1);
@@ -158,7 +158,7 @@ int check(const CheckRequest& request) {
     sees_accesses = sees_accesses && jobs.totals().instrumented == jobs.totals().pes;
     for (const Finding& finding : jobs.findings()) {
       // Each further seed would spin for as long.
-      hangs = report.add(finding, seed) && finding.kind == Finding::Class::probable_hang;
+      if (report.add(finding, seed) && finding.kind == Finding::Class::probable_hang) hangs = true;
     }
     if (status != 0 && !jobs.totals().explain_an_end) {
       const Finding failure{Finding::Class::failure, fmt::format("the job ended with status {}: {}",

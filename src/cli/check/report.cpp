@@ -55,11 +55,11 @@ std::vector<std::string> Report::repeating(std::uint64_t seed) const {
 }
 
 bool Report::add(const Finding& finding, std::uint64_t seed) {
-  if (!reported_.insert(identity_of(finding)).second) return false;
   if (suppressions_.hides(finding)) {
-    ++suppressed_;
+    suppressed_.insert(identity_of(finding));
     return false;
   }
+  if (!reported_.insert(identity_of(finding)).second) return false;
   entries_.push_back({finding, seed});
   if (request_->json) return true;
 
@@ -96,7 +96,7 @@ void Report::finish(std::uint64_t schedules, bool sees_accesses) const {
       stderr, "belfry: {} in {}{}{}\n",
       entries_.empty() ? "no findings" : count_of(entries_.size(), "finding"),
       count_of(schedules, "schedule"),
-      suppressed_ == 0 ? "" : fmt::format(", besides {} suppressed", suppressed_),
+      suppressed_.empty() ? "" : fmt::format(", besides {} suppressed", suppressed_.size()),
       entries_.empty() ? "; that is not a proof, and other inputs or seeds may show more" : "");
 }
 
@@ -124,7 +124,7 @@ void Report::print_json(std::uint64_t schedules, bool sees_accesses) const {
   }
   const json whole{{"schedules", schedules},
                    {"instrumented", sees_accesses},
-                   {"suppressed", suppressed_},
+                   {"suppressed", suppressed_.size()},
                    {"findings", findings}};
   fmt::print("{}\n", whole.dump(2, ' ', false, json::error_handler_t::replace));
 }

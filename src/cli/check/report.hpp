@@ -35,7 +35,7 @@ class Report {
   Suppressions suppressions_;
   std::set<std::set<std::string>> reported_;
   std::vector<Entry> entries_;
-  std::size_t suppressed_ = 0;
+  std::set<std::set<std::string>> suppressed_;
 };
 
 }  // namespace belfry::cli

@@ -1,5 +1,5 @@
-// Time, waiting and starting tasks. Nothing else in Belfry reads a clock, sleeps or creates a
-// thread, so whoever implements Scheduler decides the order of a whole run.
+// Time, waiting and starting tasks. Nothing else that a seeded run uses reads a clock, sleeps or
+// creates a thread, so whoever implements Scheduler decides the order of a whole run.
 #pragma once
 
 #include <atomic>

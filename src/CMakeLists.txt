@@ -60,7 +60,7 @@ target_sources(belfry PRIVATE
   spellings/shmem/teams.cpp
   spellings/shmem/transfers.cpp
   stats.cpp
-  teams/memory.cpp
+  teams/host_arrays.cpp
   teams/split.cpp
   teams/teams.cpp
 )

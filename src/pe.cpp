@@ -97,14 +97,16 @@ void Pe::require_same_settings() {
                              "the simulated link",
                              "the seed",
                              "the queue order",
-                             "whether the program has kernels"};
+                             "whether the program has kernels",
+                             "whether its kernels run on a real GPU"};
   const auto words = [](auto... values) {
     return std::array{static_cast<std::uint64_t>(values)...};
   };
   const std::array<std::uint64_t, names.size()> mine =
       words(settings_.transport, settings_.heap_size, settings_.heap_memory, topology_.pes_per_node,
             settings_.contexts, settings_.host_contexts, settings_.teams, settings_.sim_link,
-            settings_.seed.value_or(0), settings_.queue_order, topology_.gpu.calls != nullptr);
+            settings_.seed.value_or(0), settings_.queue_order, topology_.gpu.calls != nullptr,
+            topology_.gpu.is_real_gpu());
   const auto all = gather_unless_equal(*bootstrap_, mine);
   for (std::size_t pe = 1; pe < all.size(); ++pe) {
     for (std::size_t i = 0; i < names.size(); ++i) {

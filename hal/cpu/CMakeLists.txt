@@ -17,3 +17,6 @@ target_sources(belfry PRIVATE
 )
 set_source_files_properties(blocks.cpp TARGET_DIRECTORY belfry PROPERTIES
   INCLUDE_DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR}/include)
+# The switch between lanes keeps no shadow stack, so no program may be marked as able to have one.
+set_source_files_properties(fiber.cpp TARGET_DIRECTORY belfry PROPERTIES
+  COMPILE_OPTIONS -fcf-protection=none)

@@ -11,13 +11,13 @@
 namespace belfry::hal::rdma {
 namespace {
 
-Owned<ibv_context> open_by_name(const std::string& name, Port::Opener open) {
+Owned<ibv_context> open_by_name(const std::string& name) {
   int count = 0;
   const Owned<ibv_device*> list = own(ibv_get_device_list(&count), "list the RDMA devices");
   for (ibv_device* device : std::span(list.get(), count)) {
     if (name != ibv_get_device_name(device)) continue;
     const std::string action = "open " + name;
-    return own(open(device), action);
+    return own(ibv_open_device(device), action);
   }
   throw Error(fmt::format("the RDMA device {} has gone; see what `belfry info` lists", name));
 }
@@ -50,9 +50,9 @@ ibv_ah_attr address_of(const Path& mine, const Endpoint& theirs) {
   return address;
 }
 
-Port::Port(Path path, Opener open)
+Port::Port(Path path)
     : path_(std::move(path)),
-      context_(open_by_name(path_.device, open)),
+      context_(open_by_name(path_.device)),
       domain_(own(ibv_alloc_pd(context()), "allocate a protection domain")) {
   check(ibv_query_device(context(), &limits_), "query the RDMA device");
 }

@@ -34,9 +34,7 @@ ibv_ah_attr address_of(const Path& mine, const Endpoint& theirs);
 /// Everything made from it must be destroyed first. Each call throws Error with cause and remedy.
 class Port {
  public:
-  using Opener = ibv_context* (*)(ibv_device*);
-
-  explicit Port(Path path, Opener open = ibv_open_device);
+  explicit Port(Path path);
 
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] ibv_context* context() const { return context_.get(); }

@@ -8,7 +8,6 @@
 namespace belfry::sim {
 
 using hal::Completion;
-using hal::mark_unwritten;
 
 /// A CqeWriter that tells the audit, if there is one, what it writes.
 class CompletionQueue : private hal::CqeWriter {

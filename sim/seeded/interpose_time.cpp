@@ -64,11 +64,13 @@ int sched_yield() noexcept {
   return 0;
 }
 
-unsigned sleep(unsigned seconds) {
+// Some are weak, since a program may have its own, or a variable of that name.
+
+[[gnu::weak]] unsigned sleep(unsigned seconds) {
   return sleep_virtually(std::chrono::seconds(seconds)) ? 0 : real_sleep()(seconds);
 }
 
-int usleep(useconds_t time) {
+[[gnu::weak]] int usleep(useconds_t time) {
   return sleep_virtually(std::chrono::microseconds(time)) ? 0 : real_usleep()(time);
 }
 
@@ -83,12 +85,12 @@ int clock_gettime(clockid_t clock, timespec* time) noexcept {
   return real_clock_gettime()(clock, time);
 }
 
-int gettimeofday(timeval* time, void* zone) noexcept {
+[[gnu::weak]] int gettimeofday(timeval* time, void* zone) noexcept {
   note_clock();
   return real_gettimeofday()(time, zone);
 }
 
-std::time_t time(std::time_t* result) noexcept {
+[[gnu::weak]] std::time_t time(std::time_t* result) noexcept {
   note_clock();
   return real_time()(result);
 }

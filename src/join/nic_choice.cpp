@@ -9,7 +9,6 @@
 
 namespace belfry {
 
-// The simulator needs all PEs on one host, which holds for every job that the bootstrap admits.
 NicChoice choose_nic(const Settings& settings, const hal::Processor& gpu) {
   if (settings.nic == NicKind::sim) return {NicKind::sim, ""};
   const bool automatic = settings.nic == NicKind::automatic;

@@ -26,7 +26,8 @@ std::vector<std::string> known_variables() {
                                  launch::size_variable,
                                  launch::socket_variable,
                                  launch::schedule_variable,
-                                 launch::checker_variable};
+                                 launch::checker_variable,
+                                 launch::pmix_claim_variable};
   for (const Setting& setting : settings_table()) names.push_back(setting.variable());
   return names;
 }

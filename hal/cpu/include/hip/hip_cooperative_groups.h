@@ -9,28 +9,30 @@
 namespace cooperative_groups {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
 inline namespace belfry_cpu {
 
-namespace executor = belfry::hal::executor;
-using executor::Site;
+// Programs use this whole namespace, so these must not be names that they might have.
+namespace belfry_executor = belfry::hal::executor;
+using BelfrySite = belfry_executor::Site;
 
 class grid_group {
  public:
-  void sync(Site site = Site::here()) const { executor::sync_grid(site); }
+  void sync(BelfrySite site = BelfrySite::here()) const { belfry_executor::sync_grid(site); }
   std::uint64_t num_blocks() const { return dim3(gridDim).volume(); }
-  std::uint64_t block_rank() const { return executor::block_in_grid(); }
-  std::uint64_t num_threads() const { return num_blocks() * executor::threads_in_block(); }
+  std::uint64_t block_rank() const { return belfry_executor::block_in_grid(); }
+  std::uint64_t num_threads() const { return num_blocks() * belfry_executor::threads_in_block(); }
   std::uint64_t size() const { return num_threads(); }
 
   std::uint64_t thread_rank() const {
-    return (block_rank() * executor::threads_in_block()) + executor::thread_in_block();
+    return (block_rank() * belfry_executor::threads_in_block()) +
+           belfry_executor::thread_in_block();
   }
 };
 
 class thread_block {
  public:
-  void sync(Site site = Site::here()) const { __syncthreads(site); }
-  unsigned num_threads() const { return executor::threads_in_block(); }
+  void sync(BelfrySite site = BelfrySite::here()) const { __syncthreads(site); }
+  unsigned num_threads() const { return belfry_executor::threads_in_block(); }
   unsigned size() const { return num_threads(); }
-  unsigned thread_rank() const { return executor::thread_in_block(); }
+  unsigned thread_rank() const { return belfry_executor::thread_in_block(); }
   dim3 group_index() const { return blockIdx; }
   dim3 thread_index() const { return threadIdx; }
   dim3 group_dim() const { return blockDim; }
@@ -41,42 +43,42 @@ class coalesced_group {
  public:
   explicit coalesced_group(std::uint64_t lanes) : lanes_(lanes) {}
 
-  void sync(Site site = Site::here()) const { __syncwarp(lanes_, site); }
+  void sync(BelfrySite site = BelfrySite::here()) const { __syncwarp(lanes_, site); }
   unsigned num_threads() const { return __popcll(lanes_); }
   unsigned size() const { return num_threads(); }
   unsigned thread_rank() const { return __popcll(lanes_ & ((1ULL << __lane_id()) - 1)); }
 
-  int any(int predicate, Site site = Site::here()) const {
+  int any(int predicate, BelfrySite site = BelfrySite::here()) const {
     return __any_sync(lanes_, predicate, site);
   }
 
-  int all(int predicate, Site site = Site::here()) const {
+  int all(int predicate, BelfrySite site = BelfrySite::here()) const {
     return __all_sync(lanes_, predicate, site);
   }
 
-  unsigned long long ballot(int predicate, Site site = Site::here()) const {
+  unsigned long long ballot(int predicate, BelfrySite site = BelfrySite::here()) const {
     return by_rank(__ballot_sync(lanes_, predicate, site));
   }
 
   template <class T>
-  unsigned long long match_any(T value, Site site = Site::here()) const {
+  unsigned long long match_any(T value, BelfrySite site = BelfrySite::here()) const {
     return by_rank(__match_any_sync(lanes_, value, site));
   }
 
   template <class T>
-  T shfl(T value, unsigned rank, Site site = Site::here()) const {
+  T shfl(T value, unsigned rank, BelfrySite site = BelfrySite::here()) const {
     std::uint64_t rest = lanes_;
     for (rank %= size(); rank > 0; --rank) rest &= rest - 1;
     return __shfl_sync(lanes_, value, __builtin_ctzll(rest), warpSize, site);
   }
 
   template <class T>
-  T shfl_up(T value, unsigned delta, Site site = Site::here()) const {
+  T shfl_up(T value, unsigned delta, BelfrySite site = BelfrySite::here()) const {
     return shfl(value, thread_rank() - (delta <= thread_rank() ? delta : 0), site);
   }
 
   template <class T>
-  T shfl_down(T value, unsigned delta, Site site = Site::here()) const {
+  T shfl_down(T value, unsigned delta, BelfrySite site = BelfrySite::here()) const {
     return shfl(value, thread_rank() + (delta < size() - thread_rank() ? delta : 0), site);
   }
 
@@ -105,16 +107,16 @@ class thread_group : public coalesced_group {
   unsigned meta_group_size() const { return tiles_; }
 
   template <class T>
-  T shfl_xor(T value, unsigned bits, Site site = Site::here()) const {
+  T shfl_xor(T value, unsigned bits, BelfrySite site = BelfrySite::here()) const {
     return shfl(value, thread_rank() ^ bits, site);
   }
 
  private:
   static std::uint64_t tile_of(unsigned size) {
-    if (__popc(size) != 1 || size > executor::wave_size()) {
+    if (__popc(size) != 1 || size > belfry_executor::wave_size()) {
       fprintf(stderr, "belfry: kernel failed: a tile of %u threads. Use a power of two up to %u.\n",
-              size, executor::wave_size());
-      executor::abort_kernel();
+              size, belfry_executor::wave_size());
+      belfry_executor::abort_kernel();
     }
     return (~0ULL >> (64 - size)) << (__lane_id() & ~(size - 1));
   }
@@ -137,7 +139,7 @@ class thread_block_tile : public thread_group {
 inline grid_group this_grid() { return {}; }
 inline thread_block this_thread_block() { return {}; }
 
-inline coalesced_group coalesced_threads(Site site = Site::here()) {
+inline coalesced_group coalesced_threads(BelfrySite site = BelfrySite::here()) {
   return coalesced_group(__activemask(site));
 }
 
@@ -152,7 +154,7 @@ thread_block_tile<Size> tiled_partition(const Parent& parent) {
 }
 
 template <class Group>
-void sync(const Group& group, Site site = Site::here()) {
+void sync(const Group& group, BelfrySite site = BelfrySite::here()) {
   group.sync(site);
 }
 

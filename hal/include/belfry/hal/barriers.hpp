@@ -50,7 +50,8 @@ BELFRY_INLINE void fence() {
 
 /// As fence(), for a caller that goes on to read what other posters wrote only with atomics. An
 /// NVIDIA GPU then keeps its nearest cache, which is all that an acquire would add, and in which
-/// are the descriptors that the next post will read.
+/// are the descriptors that the next post will read. That rests on the hardware and not on PTX's
+/// model, and docs/simulator.md lists it among the assumptions.
 template <Scope S>
 BELFRY_INLINE void fence_before_stores() {
 #if defined(BELFRY_NVIDIA_PASS) && __CUDA_ARCH__ >= 900 && \

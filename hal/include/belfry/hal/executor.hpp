@@ -1,6 +1,6 @@
 // What a lane can ask of the CPU executor. Both <hip/hip_runtime.h> for the CPU platform and
-// Belfry's own device code are written on these calls. Every function but in_kernel() and
-// Machine's must be called from a lane.
+// Belfry's own device code are written on these calls. Those that speak of a lane, a wave or a
+// block must be called from a lane.
 #pragma once
 
 #include <cstddef>

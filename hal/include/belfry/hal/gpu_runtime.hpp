@@ -6,6 +6,7 @@
 
 #include <belfry/hal/gpu_direct.hpp>
 #include <belfry/hal/hip_device.hpp>
+#include <belfry/hal/launch.hpp>
 #endif
 
 #include <cstddef>
@@ -77,7 +78,10 @@ inline void copy(int device, void* to, const void* from, std::size_t bytes) {
 }
 
 inline void synchronize(int device) noexcept {
-  if (hipSetDevice(device) == hipSuccess) static_cast<void>(hipDeviceSynchronize());
+  int before = 0;
+  if (hipGetDevice(&before) != hipSuccess || hipSetDevice(device) != hipSuccess) return;
+  static_cast<void>(hipDeviceSynchronize());
+  static_cast<void>(hipSetDevice(before));
 }
 
 inline bool has_host_atomics(int device) {
@@ -135,14 +139,13 @@ inline std::uint64_t update(int device, void* word, const AtomicUpdate& update) 
   const OnDevice on(device);
   std::uint64_t*& result = results[device];
   if (result == nullptr) result = static_cast<std::uint64_t*>(allocate(device, sizeof *result));
-  if (update.bytes == sizeof(std::uint32_t)) {
-    update_kernel<<<1, 1, 0, side_stream(device)>>>(static_cast<std::uint32_t*>(word), update,
-                                                    result);
-  } else {
-    update_kernel<<<1, 1, 0, side_stream(device)>>>(static_cast<std::uint64_t*>(word), update,
-                                                    result);
-  }
-  check(hipGetLastError(), "run an atomic for the host");
+  // The launch's own status, since hipGetLastError() may hold an older error of the program's.
+  AtomicUpdate operands = update;
+  void* arguments[]{static_cast<void*>(&word), &operands, static_cast<void*>(&result)};
+  check(update.bytes == sizeof(std::uint32_t)
+            ? launch_block(update_kernel<std::uint32_t>, 1, arguments, side_stream(device))
+            : launch_block(update_kernel<std::uint64_t>, 1, arguments, side_stream(device)),
+        "run an atomic for the host");
   std::uint64_t old = 0;
   copy(device, &old, result, sizeof old);
   return old;

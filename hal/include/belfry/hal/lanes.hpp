@@ -12,7 +12,8 @@
 namespace belfry::hal {
 
 /// Bit i stands for lane i of the caller's wave. Every lane of a mask that is passed to a function
-/// here must make the same call with the same mask.
+/// here must make the same call with the same mask. Its width differs between a kernel and its
+/// host, so nothing that both use may hold one.
 #if defined(BELFRY_NVIDIA_PASS)
 using Lanes = std::uint32_t;
 #else

@@ -29,7 +29,7 @@ BELFRY_INLINE void order_writes(const SendQueue& queue, const SideState& side) {
 /// a write was posted that could be overtaken.
 BELFRY_HD inline void order_queue(const SendQueue& queue, const SideState& side) {
   QueueCursors& cursors = *queue.cursors;
-  // Pairs with the fence in post(), so that drain() sees the reservations that this counts.
+  // Pairs with the fence in write_group(), so that drain() sees the reservations that this counts.
   const std::uint64_t posted = hal::load_acquire<Scope::device>(&cursors.overtakable);
   if (posted <= hal::load_acquire<Scope::device>(&cursors.fenced)) {
     order_writes(queue, side);

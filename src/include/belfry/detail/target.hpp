@@ -147,7 +147,7 @@ BELFRY_INLINE void count_traffic(const ContextState& context, int pe, std::size_
 }
 
 /// Tells the next fence that what the caller has just posted does not stay ahead by itself. The
-/// fence in post() orders the reservation before this count, for order_queue() to acquire.
+/// fence in write_group() orders the reservation before this count, for order_queue() to acquire.
 BELFRY_INLINE void mark_overtakable(const SendQueue& queue) {
   hal::fetch_add<Scope::device>(&queue.cursors->overtakable, 1);
 }

@@ -34,27 +34,28 @@ inline namespace BELFRY_PLATFORM {
                     broadcast, dest, source, static_cast<std::size_t>(nelems), root,      \
                     belfry::RootCopy::copy)
 
-#define BELFRY_TYPED_COLLECTIVES(N, T)                                                            \
-  BELFRY_EXCHANGE(N##_wg_alltoall, T, alltoall)                                                   \
-  BELFRY_EXCHANGE(N##_alltoall_wg, T, alltoall)                                                   \
-  BELFRY_EXCHANGE(N##_wg_fcollect, T, fcollect)                                                   \
-  BELFRY_EXCHANGE(N##_fcollect_wg, T, fcollect)                                                   \
-  BELFRY_BROADCAST(N##_wg_broadcast, T, work_group, no)                                           \
-  BELFRY_BROADCAST(N##_broadcast_wg, T, work_group, yes)                                          \
-  BELFRY_BROADCAST(N##_broadcast, T, thread, no)                                                  \
-  BELFRY_PLAIN_COLLECTIVE(N##_alltoall_wg, (T * dest, const T* source, int nelems), alltoall,     \
-                          dest, source, static_cast<std::size_t>(nelems))                         \
-  BELFRY_PLAIN_COLLECTIVE(                                                                        \
-      N##_alltoallv_wg,                                                                           \
-      (T * dest, const std::size_t* dest_nelems, const std::size_t* dest_displs, const T* source, \
-       const std::size_t* source_nelems, const std::size_t* source_displs),                       \
-      alltoallv, dest, dest_nelems, dest_displs, source, source_nelems, source_displs)            \
-  BELFRY_ROCSHMEM_LAZY void rocshmem_ctx_##N##_broadcast(                                         \
-      rocshmem_ctx_t ctx, T* dest, const T* source, int nelems, int root, int pe_start,           \
-      int log_pe_stride, int pe_size, long* p_sync) {                                             \
-    belfry::broadcast(Api::context(ctx),                                                          \
-                      belfry::ActiveSet{pe_start, 1 << log_pe_stride, pe_size, p_sync}, dest,     \
-                      source, static_cast<std::size_t>(nelems), root, belfry::RootCopy::no);      \
+#define BELFRY_TYPED_COLLECTIVES(N, T)                                                             \
+  BELFRY_EXCHANGE(N##_wg_alltoall, T, alltoall)                                                    \
+  BELFRY_EXCHANGE(N##_alltoall_wg, T, alltoall)                                                    \
+  BELFRY_EXCHANGE(N##_wg_fcollect, T, fcollect)                                                    \
+  BELFRY_EXCHANGE(N##_fcollect_wg, T, fcollect)                                                    \
+  BELFRY_BROADCAST(N##_wg_broadcast, T, work_group, no)                                            \
+  BELFRY_BROADCAST(N##_broadcast_wg, T, work_group, yes)                                           \
+  BELFRY_BROADCAST(N##_broadcast, T, thread, no)                                                   \
+  BELFRY_PLAIN_COLLECTIVE(N##_alltoall_wg, (T * dest, const T* source, int nelems), alltoall,      \
+                          dest, source, static_cast<std::size_t>(nelems))                          \
+  BELFRY_PLAIN_COLLECTIVE(                                                                         \
+      N##_alltoallv_wg,                                                                            \
+      (T * dest, const std::size_t* dest_nelems, const std::size_t* dest_displs, const T* source,  \
+       const std::size_t* source_nelems, const std::size_t* source_displs),                        \
+      alltoallv, dest, dest_nelems, dest_displs, source, source_nelems, source_displs)             \
+  BELFRY_ROCSHMEM_LAZY void rocshmem_ctx_##N##_broadcast(                                          \
+      rocshmem_ctx_t ctx, T* dest, const T* source, int nelems, int root, int pe_start,            \
+      int log_pe_stride, int pe_size, long* p_sync) {                                              \
+    /* A stride of 0 is refused. */                                                                \
+    const int stride = log_pe_stride >= 0 && log_pe_stride < 31 ? 1 << log_pe_stride : 0;          \
+    belfry::broadcast(Api::context(ctx), belfry::ActiveSet{pe_start, stride, pe_size, p_sync},     \
+                      dest, source, static_cast<std::size_t>(nelems), root, belfry::RootCopy::no); \
   }
 
 #define BELFRY_REDUCTION(name, T, Op, group, function)                                         \

@@ -109,7 +109,14 @@ BELFRY_OUTLINED void reduce_by_mail(const Party& party, const Arithmetic& arithm
   std::uint64_t sum = 0;
   copy_here<Thread>(party, &sum, source, bytes);
   const auto add = [&](std::uint64_t left, std::uint64_t right) {
-    arithmetic.combine(&sum, &left, &right, bytes / arithmetic.element_bytes, 0, 1);
+    // As bytes, because they are read as the reduction's type.
+    struct alignas(std::uint64_t) Bytes {
+      std::byte at[sizeof(std::uint64_t)];
+    };
+    Bytes words[]{{}, hal::bit_cast<Bytes>(left), hal::bit_cast<Bytes>(right)};
+    arithmetic.combine(words[0].at, words[1].at, words[2].at, bytes / arithmetic.element_bytes, 0,
+                       1);
+    sum = hal::bit_cast<std::uint64_t>(words[0]);
   };
   const Mailbox extra(party, last);
   if (party.rank >= core) {

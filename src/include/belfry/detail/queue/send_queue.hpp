@@ -75,7 +75,7 @@ struct alignas(16) SendQueue {
   hal::QueuePair pair;
   QueueCursors* cursors;
   /// One for each ticket of two laps: the Position at which that group ends, once its WQEs are
-  /// written. The cell of the first group that has not been rung for may hold the baton instead.
+  /// written. The cell of one unfinished group may hold the baton instead.
   /// With only one lap, the baton could replace a Position that a poller has yet to read.
   std::uint64_t* cells;
   bool counts_doorbells;

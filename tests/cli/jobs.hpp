@@ -8,7 +8,6 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
-#include <set>
 #include <string>
 #include <vector>
 
@@ -97,15 +96,5 @@ class ScratchDirectory {
  private:
   std::string path_;
 };
-
-/// Open MPI's are left out, since other tests may be running it.
-inline std::set<std::filesystem::path> shared_memory_files() {
-  std::set<std::filesystem::path> files{std::filesystem::directory_iterator("/dev/shm"), {}};
-  std::erase_if(files, [](const std::filesystem::path& file) {
-    const std::string name = file.filename();
-    return name.starts_with("vader_segment") || name.starts_with("ucx_shm");
-  });
-  return files;
-}
 
 }  // namespace belfry::test

@@ -102,7 +102,7 @@ TEST_CASE("L6: a PE that finalizes while its kernel runs waits for it") {
 
 /// Runs 3 PEs until all wait in kernels, and checks that nothing of them remains at the end.
 ProcessResult end_waiting_job(const std::string& what, int signal_for_launcher = 0) {
-  const std::set<fs::path> files = shared_memory_files();
+  const std::set<std::string> files = shared_memory_files();
   Process launcher(job(3, {MISBEHAVING_PE, what, "kernel"}));
   const Words processes = lines_of(launcher.await_lines(3));
   if (signal_for_launcher != 0) REQUIRE(kill(launcher.id(), signal_for_launcher) == 0);

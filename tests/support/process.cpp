@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <filesystem>
 #include <stdexcept>
 
 #include "hal/scheduler.hpp"
@@ -122,6 +123,15 @@ void Process::collect() {
 
 ProcessResult run_process(std::vector<std::string> command, const ProcessOptions& options) {
   return Process(std::move(command), options).wait();
+}
+
+std::set<std::string> shared_memory_files() {
+  std::set<std::string> names;
+  for (const auto& entry : std::filesystem::directory_iterator("/dev/shm")) {
+    const std::string name = entry.path().filename();
+    if (!name.starts_with("vader_segment") && !name.starts_with("ucx_shm")) names.insert(name);
+  }
+  return names;
 }
 
 }  // namespace belfry::test

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -61,5 +62,8 @@ class Process {
 };
 
 ProcessResult run_process(std::vector<std::string> command, const ProcessOptions& options = {});
+
+/// Those in /dev/shm. Open MPI's are left out, since other tests may be running it.
+std::set<std::string> shared_memory_files();
 
 }  // namespace belfry::test

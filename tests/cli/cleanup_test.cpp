@@ -52,7 +52,7 @@ class RunningJob {
   }
 
  private:
-  std::set<fs::path> shared_memory_ = shared_memory_files();
+  std::set<std::string> shared_memory_ = shared_memory_files();
   ScratchDirectory scratch_;
   Terminal terminal_;
   Process launcher_;

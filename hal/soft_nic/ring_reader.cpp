@@ -9,7 +9,6 @@
 namespace belfry::hal {
 
 using mlx5::Segment;
-using mlx5::segments_per_slot;
 
 RingReader::RingReader(const QueuePair& pair, std::uint64_t first_slot, std::size_t max_segments)
     : pair_(pair),

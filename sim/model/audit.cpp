@@ -191,7 +191,8 @@ Audit::Writes::iterator Audit::first_overlap(std::uintptr_t start) {
     return write == writes_.end() || write->first + write->second.bytes > start;
   };
   if (finger_ != writes_.end() && finger_->first <= start) {
-    if (ends_after_start(finger_) || ends_after_start(++finger_)) return finger_;
+    if (!ends_after_start(finger_)) ++finger_;
+    if (ends_after_start(finger_)) return finger_;
   }
   finger_ = writes_.upper_bound(start);
   if (finger_ != writes_.begin() && ends_after_start(std::prev(finger_))) --finger_;

@@ -248,7 +248,8 @@ BELFRY_OUTLINED void reduce(Party& party, const Arithmetic& arithmetic, std::byt
   }
   if (!hal::in_kernel() && party.team == nullptr && bytes <= sizeof(std::uint64_t) &&
       party.rounds() <= Mailbox::most) {
-    return reduce_by_mail(party, arithmetic, dest, source, bytes);
+    reduce_by_mail(party, arithmetic, dest, source, bytes);
+    return;
   }
   if (bytes <= TeamMemory::work_bytes) {
     copy_here<Group>(party, dest, source, bytes);

@@ -90,6 +90,7 @@ TEST_CASE("the installed library exports what its headers declare, and nothing e
   Names standard = symbols(user, UNSEALED_LIBRARY, "T");
   std::erase_if(standard,
                 [](const auto& name) { return has(name, "::") || name.starts_with("belfry_"); });
+  standard.insert({"gettimeofday", "sleep", "time", "usleep"});  // These are weak.
   for (const std::string& name : standard) {
     CHECK_MESSAGE(exported.contains(name), "add ", name, " to src/package/exports.txt");
   }
@@ -112,6 +113,7 @@ TEST_CASE("a program may define the library's private names, and needs neither f
     #include <cstdio>
     #include <cstdlib>
     extern "C" void jump_fcontext() { std::abort(); }
+    extern "C" unsigned sleep(unsigned) { return 0; }
     namespace belfry { void settings_table() { std::abort(); } }
     int main() {
       try {

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <iterator>
 #include <random>
 
 #include "src/queues/atomic_result.hpp"
@@ -196,6 +197,40 @@ TEST_CASE_TEMPLATE("each atomic does on the model what it does in C++", Word, st
       }
     }
     if (segments != 0) CHECK(bench.sender.marks().wrapped_wqes > 0);
+  }
+}
+
+/// Has `count` lanes fill a shared WQE that starts in the last slot of a dirty ring.
+void check_shared(std::uint32_t size, std::uint32_t count) {
+  std::array<mlx5::Segment, 16> ring{};
+  const std::span bytes = std::as_writable_bytes(std::span(ring));
+  std::ranges::fill(bytes, std::byte{0xff});
+  hal::QueuePair pair{};
+  pair.ring = ring.data();
+  pair.depth = 4;
+  const detail::SharedBody body(size * count);
+  detail::build_wqe(pair, 3, true, {named(0x1000, 7), nullptr, 0}, body);
+  std::vector<std::byte> expected;
+  for (std::uint32_t i = 0; i < count; ++i) {
+    const std::uint64_t value = (i + 1) * 0x9e3779b97f4a7c15;
+    detail::SharedBody::write_value(pair, 3, 0, i, {value, size});
+    std::ranges::copy(std::as_bytes(std::span(&value, 1)).first(size),
+                      std::back_inserter(expected));
+  }
+
+  std::rotate(ring.begin(), ring.begin() + 12, ring.end());
+  hal::Wqe wqe;
+  REQUIRE_FALSE(hal::decode(bytes, hal::QueueType::rc, wqe));
+  CHECK(std::ranges::equal(wqe.inline_data, expected));
+  CHECK(wqe.control.slots() == detail::slots_for(2 + body.segments));
+  const std::span padding =
+      bytes.first(std::size_t{16} * wqe.control.segments).subspan(36 + expected.size());
+  CHECK(std::ranges::count(padding, std::byte{0}) == std::ssize(padding));
+}
+
+TEST_CASE("a shared WQE holds each lane's value and zero padding, across the ring's end") {
+  for (const std::uint32_t size : {1, 2, 4, 8}) {
+    for (std::uint32_t count = 2; count * size <= 220; ++count) check_shared(size, count);
   }
 }
 

@@ -14,8 +14,9 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
-# `belfry cc` is told how to link every dependency, whichever folder found it.
+# The tests and the packaging use dependencies that other folders find.
 set(CMAKE_FIND_PACKAGE_TARGETS_GLOBAL ON)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
@@ -24,16 +25,18 @@ set(BELFRY_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion)
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_FLAGS MATCHES -fsanitize)
   # g++'s manual warns that sanitizers make this one cry wolf.
   list(APPEND BELFRY_WARNINGS -Wno-maybe-uninitialized)
+endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  # g++ takes each file of a bundle for a header. clang, which compiles for AMD, has no such warning.
+  set(for_amd $<STREQUAL:$<TARGET_PROPERTY:BELFRY_PLATFORM>,hip>)
+  list(APPEND BELFRY_WARNINGS $<$<AND:$<COMPILE_LANGUAGE:CXX>,$<NOT:${for_amd}>>:-Wno-subobject-linkage>)
 elseif(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
   # clang 19 finds one inside libstdc++ 12's own stable_sort.
   list(APPEND BELFRY_WARNINGS -Wno-deprecated-declarations)
 endif()
 add_compile_options(${BELFRY_WARNINGS})
 
-add_library(belfry STATIC)
-target_include_directories(belfry PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(belfry PRIVATE fmt::fmt PUBLIC Threads::Threads)
-
+include(src/package/layers.cmake)
 add_subdirectory(hal)
 add_subdirectory(sim)
 add_subdirectory(src)

@@ -1,5 +1,7 @@
-target_include_directories(belfry PUBLIC include)
-target_sources(belfry PRIVATE
+belfry_add_layer(sim ON hal SOURCES
+  check/channel.cpp
+  check/record/calls.cpp
+  check/record/reporter.cpp
   model/address.cpp
   model/audit.cpp
   model/bare_queue_pair.cpp
@@ -20,6 +22,9 @@ target_sources(belfry PRIVATE
   model/sender.cpp
   model/sender_packets.cpp
   model/sender_streak.cpp
+  model/withheld.cpp
+  seeded/confinement.cpp
+  seeded/interpose.cpp
   seeded/interpose_locks.cpp
   seeded/interpose_threads.cpp
   seeded/interpose_time.cpp
@@ -32,5 +37,17 @@ target_sources(belfry PRIVATE
   trace/replay.cpp
   trace/stage.cpp
 )
+find_package(Boost REQUIRED CONFIG)
+target_link_libraries(belfry_sim PRIVATE Boost::headers)
+
+# What redefines the C library's blocking functions, as an archive to link and a module to preload.
+# It is loaded into any program, so it has no sanitizer's code and needs no C++ library.
+belfry_add_part(belfry_libc_shim STATIC seeded/libc_shim.cpp)
+target_compile_options(belfry_libc_shim PRIVATE -fno-sanitize=all)
+set_target_properties(belfry_libc_shim PROPERTIES INTERFACE_LINK_LIBRARIES "" UNITY_BUILD OFF)
+add_library(belfry_preloaded_libc_shim MODULE $<TARGET_OBJECTS:belfry_libc_shim>)
+set_target_properties(belfry_preloaded_libc_shim PROPERTIES OUTPUT_NAME belfry_libc_shim LINKER_LANGUAGE C)
+target_link_options(belfry_preloaded_libc_shim PRIVATE -fno-sanitize=all LINKER:--no-undefined)
+
 add_subdirectory(check)
 add_subdirectory(vnic)

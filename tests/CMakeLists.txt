@@ -1,9 +1,10 @@
 find_package(doctest REQUIRED)
+# Most tests wait for the library or for other processes, and take far longer to optimize than to run.
+add_compile_options(-O0)
 include(kernel_program.cmake)
 
 add_library(test_main OBJECT main.cpp)
-target_link_libraries(test_main PUBLIC belfry doctest::doctest fmt::fmt)
-target_include_directories(test_main PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(test_main PUBLIC belfry doctest::doctest)
 
 # Whether programs built for BELFRY_GPU can run here. The devices are the GPU drivers' own.
 set(BELFRY_KERNELS_RUN ON)
@@ -14,9 +15,15 @@ if((BELFRY_GPU STREQUAL hip AND NOT EXISTS /dev/kfd) OR
 endif()
 
 # A doctest program made of plain C++ files. It may include the library's private headers.
-function(belfry_host_test name)
+function(belfry_test_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_main)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ${BELFRY_BUNDLES} UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
+# The same, registered as a test.
+function(belfry_host_test name)
+  belfry_test_program(${name} ${ARGN})
   add_test(NAME ${name} COMMAND ${name})
   # The GPU platform makes no difference to it, so the presets for one leave it out.
   if(NOT BELFRY_GPU STREQUAL cpu)
@@ -31,9 +38,17 @@ function(belfry_kernel_test name)
   belfry_kernel_program(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_main)
   add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77)
   if(NOT BELFRY_KERNELS_RUN OR (CPU_ONLY IN_LIST ARGN AND NOT BELFRY_GPU STREQUAL cpu))
     set_tests_properties(${name} PROPERTIES DISABLED ON)
   endif()
+endfunction()
+
+# belfry_core_tests(NAMES...): the fuzz preset runs these too, under its sanitizers.
+add_custom_target(core_tests)
+function(belfry_core_tests)
+  add_dependencies(core_tests ${ARGN})
+  set_tests_properties(${ARGN} PROPERTIES LABELS core)
 endfunction()
 
 # The tests give mpirun Open MPI's options.
@@ -45,9 +60,12 @@ find_program(BELFRY_MPIRUN NAMES mpirun.openmpi mpirun)
 add_subdirectory(cc)
 add_subdirectory(layout)
 add_subdirectory(lint)
+add_subdirectory(reference)
 add_library(test_process STATIC support/process.cpp)
 target_link_libraries(test_process PUBLIC belfry)
-target_include_directories(test_process PUBLIC ${PROJECT_SOURCE_DIR})
+add_library(stand_in_driver SHARED EXCLUDE_FROM_ALL mlx5/stand_in_driver.cpp)
+target_include_directories(stand_in_driver PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/hal/include)
+set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 add_subdirectory(cli)
 add_subdirectory(executor)
 add_subdirectory(memory)
@@ -69,5 +87,6 @@ add_subdirectory(rdma)
 add_subdirectory(verbs)
 add_subdirectory(mlx5)
 add_subdirectory(decode)
+add_subdirectory(shared)
 add_subdirectory(package)
 add_subdirectory(fuzz)

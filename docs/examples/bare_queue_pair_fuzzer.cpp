@@ -42,7 +42,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
 
   belfry::sim::Options options;
   options.roce = input.ConsumeBool();
-  options.first_count = 65530;  // The index wraps after six slots.
+  options.first_count = 65530;  // The index wraps after six WQEBBs.
   options.seed = input.ConsumeIntegral<std::uint8_t>();
   BareQueuePair queue(
       input.ConsumeBool() ? BareQueuePair::Transport::dc : BareQueuePair::Transport::rc, 8,

@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "sim/check/collective_calls.hpp"
 #include "sim/check/flags.hpp"
-#include "sim/check/gatherings.hpp"
 #include "sim/check/hangs.hpp"
 #include "sim/check/races.hpp"
 
@@ -64,7 +64,7 @@ class Analysis {
   Operations operations_{threads_};
   Races races_{findings_, memory_};
   Flags flags_{operations_, races_.shadow()};
-  Gatherings gatherings_{findings_, memory_};
+  CollectiveCalls collectives_{findings_, memory_};
   Hangs hangs_{findings_, memory_, flags_};
 
   std::vector<std::vector<SiteId>> sites_;  ///< By PE, and then by its own number.

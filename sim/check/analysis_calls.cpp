@@ -12,7 +12,7 @@ namespace {
 
 using hal::Call;
 using hal::Extent;
-using GatheringKind = hal::Gathering::Kind;
+using CollectiveKind = hal::CollectiveCall::Kind;
 using UpdateKind = hal::WordUpdate::Kind;
 
 /// No memory is longer, so the library is about to refuse the call.
@@ -30,9 +30,9 @@ void for_each_stretch(const Extent& extent, const Place& first, Visit visit) {
     visit(first + i * extent.step, extent.bytes);
 }
 
-bool is_on_heap(GatheringKind kind) {
-  return kind == GatheringKind::allocate || kind == GatheringKind::reallocate ||
-         kind == GatheringKind::free;
+bool is_on_heap(CollectiveKind kind) {
+  return kind == CollectiveKind::allocate || kind == CollectiveKind::reallocate ||
+         kind == CollectiveKind::free;
 }
 
 }  // namespace
@@ -154,26 +154,26 @@ bool Analysis::closes_cycle(const Thread& thread, const Lock& wanted) {
 }
 
 void Analysis::begin_collective(Thread& thread, Call& call, const Origin& origin) {
-  hal::Gathering& gathering = call.gathering;
-  if (is_on_heap(gathering.kind) || gathering.kind == GatheringKind::barrier ||
-      gathering.kind == GatheringKind::finalize) {
+  hal::CollectiveCall& collective = call.collective;
+  if (is_on_heap(collective.kind) || collective.kind == CollectiveKind::barrier ||
+      collective.kind == CollectiveKind::finalize) {
     operations_.quiet(thread, call.context, Call::every_pe);
     if (call.kernels_context != nullptr)
       operations_.quiet(thread, call.kernels_context, Call::every_pe);
   }
-  if (is_on_heap(gathering.kind) && gathering.arguments[1] != 0) {
+  if (is_on_heap(collective.kind) && collective.arguments[1] != 0) {
     // The PEs must agree on the object, not on its address.
-    const Place object = memory_.place_of(thread.who.pe, gathering.arguments[1]);
+    const Place object = memory_.place_of(thread.who.pe, collective.arguments[1]);
     if (!memory_.require_symmetric(object, 1, origin, "frees the object that holds")) return;
-    gathering.arguments[1] = object.offset;
+    collective.arguments[1] = object.offset;
   }
-  gatherings_.enter(thread, gathering, origin);
+  collectives_.enter(thread, collective, origin);
   hangs_.note(
       thread, origin,
-      [this, &thread, gathering] {
-        const std::vector<int> absent = gatherings_.absent(thread, gathering);
-        return fmt::format("waits in {}{}{}", describe(gathering), absent.empty() ? "" : " for PE ",
-                           fmt::join(absent, ", "));
+      [this, &thread, collective] {
+        const std::vector<int> absent = collectives_.absent(thread, collective);
+        return fmt::format("waits in {}{}{}", describe(collective),
+                           absent.empty() ? "" : " for PE ", fmt::join(absent, ", "));
       },
       /*follows=*/true);
 }
@@ -187,8 +187,8 @@ void Analysis::end_call(Thread& thread, std::uint64_t result) {
     flags_.observe(thread, place_of(thread, call.update.word).on(call.pe), call.update.bytes,
                    result, open.origin, open.operation.get());
   } else if (call.kind == Call::Kind::collective) {
-    gatherings_.leave(thread, call.gathering);
-    if (is_on_heap(call.gathering.kind)) end_heap_call(thread, open, result);
+    collectives_.leave(thread, call.collective);
+    if (is_on_heap(call.collective.kind)) end_heap_call(thread, open, result);
   } else if (call.kind == Call::Kind::lock || result != 0) {
     Lock& lock = lock_of(thread, call);
     thread.acquire(lock.clock);
@@ -198,8 +198,8 @@ void Analysis::end_call(Thread& thread, std::uint64_t result) {
 }
 
 void Analysis::end_heap_call(Thread& thread, const OpenCall& open, std::uint64_t result) {
-  const std::uint64_t bytes = open.call.gathering.arguments[0];
-  const std::uint64_t old = open.call.gathering.arguments[1];
+  const std::uint64_t bytes = open.call.collective.arguments[0];
+  const std::uint64_t old = open.call.collective.arguments[1];
   if (bytes != 0 && result == 0) return;  // There was no room.
   const Place made = memory_.place_of(thread.who.pe, result);
   if (old != 0) {

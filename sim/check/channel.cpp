@@ -4,7 +4,7 @@
 #include <cstring>
 #include <vector>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 
 namespace belfry::sim::check {
 

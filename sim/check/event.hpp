@@ -12,13 +12,14 @@ struct Event {
     /// --check.
     /// Payload: its path.
     process,
-    site,    ///< Payload: a line "offset path" for each frame, innermost first.
-    heap,    ///< Base, bytes, PE.
-    thread,  ///< For a lane: its stream's thread, its block, its number in the block.
+    instrumented,  ///< The process said that it had no such code, but has now loaded some.
+    site,          ///< Payload: a line "offset path" for each frame, innermost first.
+    heap,          ///< Base, bytes, PE.
+    thread,        ///< For a lane: its stream's thread, its block, its number in the block.
     thread_end,
     kernel,  ///< Blocks, resident blocks, threads in a block. Flags: lanes in a wave.
     kernel_end,
-    barrier,  ///< Block, the wave's first thread, its lanes. Flags: the Party.
+    barrier,  ///< Block, the wave's first thread, its lanes. Flags: the BarrierScope.
     release,  ///< Object, turn.
     acquire,  ///< Object, turn.
     read,     ///< Address, bytes.

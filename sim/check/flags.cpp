@@ -6,7 +6,7 @@
 namespace belfry::sim::check {
 namespace {
 
-using Kind = hal::WordUpdate::Kind;
+using UpdateKind = hal::WordUpdate::Kind;
 
 // Older updates are taken to have landed, which can only hide a race.
 constexpr std::size_t most_open_adds = 128;
@@ -42,11 +42,11 @@ void Flags::settle(Word& word, Choose chosen) {
     if (!chosen(update)) return false;
     update.operation->issue.add_to(word.clock);
     word.clock.learn(operations_->land(*update.operation));
-    if (update.kind == Kind::add) {
+    if (update.kind == UpdateKind::add) {
       word.value += update.operand;
-    } else if (update.kind != Kind::read) {
+    } else if (update.kind != UpdateKind::read) {
       word.value = update.operand;
-      word.known = update.kind == Kind::set;
+      word.known = update.kind == UpdateKind::set;
     }
     return true;
   });
@@ -54,10 +54,10 @@ void Flags::settle(Word& word, Choose chosen) {
 
 void Flags::update(const Place& place, const hal::WordUpdate& update,
                    const OperationPointer& operation, const Origin& origin) {
-  if (update.kind == Kind::read) return;
+  if (update.kind == UpdateKind::read) return;
   Word& word = word_at(place, update.bytes);
   word.last_writer = origin;
-  if (word.open.size() >= (update.kind == Kind::add ? most_open_adds : most_open_others)) {
+  if (word.open.size() >= (update.kind == UpdateKind::add ? most_open_adds : most_open_others)) {
     // Half at a time, so that this is seldom needed.
     const std::size_t excess = word.open.size() / 2;
     std::size_t index = 0;
@@ -110,7 +110,7 @@ void Flags::observe(Thread& thread, const Place& place, std::uint64_t bytes, std
   thread.acquire(word.clock);
   if (own == nullptr) return;
   std::erase_if(word.open, [&](const Update& update) {
-    return update.operation.get() == own && update.kind == Kind::compare_swap &&
+    return update.operation.get() == own && update.kind == UpdateKind::compare_swap &&
            update.expected != value;
   });
   settle(word, [&](const Update& update) { return update.operation.get() == own; });
@@ -124,7 +124,7 @@ void Flags::settle_for(Word& word, std::uint64_t value, const Origin& origin,
   if (own == nullptr && word.known && as_signed(word.value - value, word.bytes) == 0) return;
   if (std::ranges::all_of(word.open, [&](const Update& update) {
         return !is_other(update) ||
-               (update.kind == Kind::add && as_signed(update.operand, word.bytes) >= 0);
+               (update.kind == UpdateKind::add && as_signed(update.operand, word.bytes) >= 0);
       })) {
     settle_sum(word, value, origin, own);
     return;
@@ -134,7 +134,7 @@ void Flags::settle_for(Word& word, std::uint64_t value, const Origin& origin,
   bool only_stores = true;
   for (const Update& update : word.open) {
     if (!is_other(update)) continue;
-    const bool stores = update.kind == Kind::set || update.kind == Kind::compare_swap;
+    const bool stores = update.kind == UpdateKind::set || update.kind == UpdateKind::compare_swap;
     only_stores = only_stores && stores;
     if (stores && update.operand == value) sources.push_back(update.operation);
   }

@@ -40,7 +40,7 @@ class Flags {
     /// Its value with none of the open updates. Unless that is known, it is taken to start at 0.
     std::uint64_t value = 0;
     bool known = false;
-    Clock clock{};  ///< What any observer learns.
+    Clock clock{};  ///< What a thread learns when it sees the update.
     std::vector<Update> open{};
     Origin last_writer{};
   };

@@ -39,6 +39,10 @@ class Jobs {
       ++totals_.pes;
       totals_.instrumented += event.flags;
     }
+    if (event.kind == Event::Kind::instrumented) {
+      ++totals_.instrumented;
+      return;
+    }
     if (event.kind == Event::Kind::call) ++totals_.calls;
     analysis.take(event, payload);
     totals_.explain_an_end = totals_.explain_an_end || analysis.findings().explain_an_end();

@@ -8,7 +8,7 @@ namespace belfry::sim::check {
 namespace {
 
 using Class = Finding::Class;
-using Kind = Access::Kind;
+using AccessKind = Access::Kind;
 
 /// More than these that nothing orders, and the oldest is forgotten.
 constexpr std::size_t most_accesses = 8;
@@ -16,19 +16,19 @@ constexpr std::size_t most_accesses = 8;
 bool is_ordered(const Access& earlier, const Thread& thread, const Operation* later) {
   if (!earlier.operation) return thread.knows(earlier.epoch);
   return earlier.operation->is_complete_for(thread.clock) ||
-         (later != nullptr && earlier.kind != Kind::buffer &&
+         (later != nullptr && earlier.kind != AccessKind::buffer &&
           earlier.operation->is_fenced_before(*later));
 }
 
-bool is_programs_own(Kind kind) {
-  return kind == Kind::plain || kind == Kind::flag_store || kind == Kind::release;
+bool is_programs_own(AccessKind kind) {
+  return kind == AccessKind::plain || kind == AccessKind::flag_store || kind == AccessKind::release;
 }
 
 bool conflict(const Access& earlier, const Access& later, const Place& place) {
   if (!earlier.writes && !later.writes) return false;
-  if (earlier.kind == Kind::atomic && later.kind == Kind::atomic)
+  if (earlier.kind == AccessKind::atomic && later.kind == AccessKind::atomic)
     return earlier.atomicity != later.atomicity;
-  if (earlier.kind == Kind::flag_store && later.kind == Kind::flag_store) return false;
+  if (earlier.kind == AccessKind::flag_store && later.kind == AccessKind::flag_store) return false;
   // Whichever lands last, the word ends up the same.
   if (earlier.value && earlier.value == later.value) return false;
   // Elsewhere, libraries that were not instrumented may be what orders them.
@@ -38,26 +38,28 @@ bool conflict(const Access& earlier, const Access& later, const Place& place) {
 
 /// Whether all that conflicts with `earlier` also conflicts with `later`.
 bool replaces(const Access& later, const Access& earlier) {
-  if (later.writes && later.kind != Kind::atomic && later.kind != Kind::flag_store) return true;
+  if (later.writes && later.kind != AccessKind::atomic && later.kind != AccessKind::flag_store)
+    return true;
   return later.kind == earlier.kind && later.atomicity == earlier.atomicity &&
          later.writes >= earlier.writes;
 }
 
 std::string describe(const Access& access, const Place& place) {
   switch (access.kind) {
-    case Kind::plain: return access.writes ? "writes it" : "reads it";
-    case Kind::flag_store: return "writes it with a volatile store, or an atomic of its processor";
-    case Kind::transfer:
+    case AccessKind::plain: return access.writes ? "writes it" : "reads it";
+    case AccessKind::flag_store:
+      return "writes it with a volatile store, or an atomic of its processor";
+    case AccessKind::transfer:
       return fmt::format("{} it on PE {}", access.writes ? "puts to" : "gets from", place.pe);
-    case Kind::buffer:
+    case AccessKind::buffer:
       return fmt::format("gives it as the {} of a {}operation",
                          access.writes ? "destination" : "source",
                          access.operation ? "non-blocking " : "remote ");
-    case Kind::collective:
+    case AccessKind::collective:
       return fmt::format("gives it as the {} of a collective",
                          access.writes ? "destination" : "source");
-    case Kind::release: return "frees it";
-    case Kind::atomic: break;
+    case AccessKind::release: return "frees it";
+    case AccessKind::atomic: break;
   }
   constexpr std::array types{"unsigned", "signed", "floating-point"};
   return fmt::format("{} it on PE {} with {}an atomic of {} {} bytes{}",
@@ -127,13 +129,13 @@ void Races::report(const Thread& thread, const Place& place, std::uint64_t bytes
   };
   const Operation* pending = earlier.operation.get();
   const bool issued_before = pending != nullptr && thread.knows(pending->issue.epoch);
-  const bool first_atomic = earlier.kind == Kind::atomic;
-  const bool second_atomic = later.kind == Kind::atomic;
+  const bool first_atomic = earlier.kind == AccessKind::atomic;
+  const bool second_atomic = later.kind == AccessKind::atomic;
   // A plain access to a word that was waited on is a flag that is cleared, not a rival update.
-  const bool clears = (earlier.kind == Kind::plain && later.signals) ||
-                      (later.kind == Kind::plain && earlier.signals);
+  const bool clears = (earlier.kind == AccessKind::plain && later.signals) ||
+                      (later.kind == AccessKind::plain && earlier.signals);
 
-  if (earlier.kind == Kind::buffer && pending != nullptr) {
+  if (earlier.kind == AccessKind::buffer && pending != nullptr) {
     classify(
         Class::buffer_in_use, "a buffer is used while a non-blocking operation still has it",
         "call quiet on that operation's context before the second access; a fence is not enough");

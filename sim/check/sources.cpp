@@ -1,52 +1,25 @@
 #include "sim/check/sources.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <sstream>
 #include <system_error>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
+
+#include "hal/base/process.hpp"
 
 namespace belfry::sim::check {
 namespace {
 
 std::istringstream output_of(std::vector<std::string> command) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0)
-    throw std::system_error(errno, std::generic_category(), "pipe");
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-  pid_t child = 0;
-  const int error =
-      posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  close(ends[1]);
-  std::string text;
-  std::array<char, 4096> buffer{};
-  for (ssize_t count = 0;
-       (count = TEMP_FAILURE_RETRY(read(ends[0], buffer.data(), buffer.size()))) > 0;) {
-    text.append(buffer.data(), count);
+  try {
+    return std::istringstream(hal::output_of(std::move(command)));
+  } catch (const std::system_error& error) {
+    throw Error(fmt::format("{}; install binutils", error.what()));
   }
-  close(ends[0]);
-  if (error != 0) {
-    throw Error(fmt::format("cannot run {}: {}; install binutils", command[0],
-                            std::generic_category().message(error)));
-  }
-  waitpid(child, nullptr, 0);
-  return std::istringstream(text);
 }
 
 /// "ns::f" for "void ns::f<int>(int) [clone .cold]".

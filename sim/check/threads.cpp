@@ -9,7 +9,7 @@ namespace {
 
 using hal::Callers;
 using Kind = Event::Kind;
-using Party = hal::Witness::Party;
+using BarrierScope = hal::CheckerHooks::BarrierScope;
 
 Clock known_to_all(const Block& block) {
   Clock known = block.clock;
@@ -127,7 +127,7 @@ void Threads::pass_barrier(const Thread& stream, std::uint32_t index, Block& blo
 
 void Threads::open_barrier(Thread& stream, const Event& event) {
   Kernel& kernel = stream.kernel.value();
-  if (static_cast<Party>(event.flags) == Party::grid) {
+  if (static_cast<BarrierScope>(event.flags) == BarrierScope::grid) {
     Clock known;
     for (auto& [index, block] : kernel.blocks) {
       pass_barrier(stream, index, block, known_to_all(block));
@@ -138,7 +138,7 @@ void Threads::open_barrier(Thread& stream, const Event& event) {
     return;
   }
   Block& block = block_of(kernel, event.a);
-  if (static_cast<Party>(event.flags) == Party::block) {
+  if (static_cast<BarrierScope>(event.flags) == BarrierScope::block) {
     check_group(block, Callers::work_group, 0, kernel.threads_in_block);
     pass_barrier(stream, static_cast<std::uint32_t>(event.a), block, known_to_all(block));
     return;

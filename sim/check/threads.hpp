@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include <belfry/hal/witness.hpp>
+#include <belfry/hal/base/checker_hooks.hpp>
 
 #include "sim/check/clock.hpp"
 #include "sim/check/event.hpp"

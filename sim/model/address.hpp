@@ -4,10 +4,10 @@
 #include <array>
 #include <cstdint>
 
-#include <belfry/hal/mlx5.hpp>
+#include <belfry/hal/nic/mlx5.hpp>
 #include <belfry/sim/options.hpp>
 
-#include "hal/soft_nic/decoder.hpp"
+#include "hal/nic/soft/decoder.hpp"
 #include "sim/model/packet.hpp"
 
 namespace belfry::sim {

@@ -4,14 +4,15 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <iterator>
 #include <utility>
 
-#include <belfry/hal/atomic.hpp>
-#include <belfry/hal/executor.hpp>
-#include <belfry/hal/task.hpp>
+#include <belfry/hal/base/atomic.hpp>
+#include <belfry/hal/base/task.hpp>
+#include <belfry/hal/gpu/executor.hpp>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 
 namespace belfry::sim {
 namespace {
@@ -161,13 +162,21 @@ std::uint64_t Audit::perform(const hal::AtomicAccess& access) {
   return old;
 }
 
-void Audit::fence(Scope scope) {
+void Audit::fence(Scope scope, hal::FenceKind kind) {
   const Lock lock(held_);
   Actor& self = actor();
-  learn(self.known, std::exchange(self.loaded, {}));
+  if (kind != hal::FenceKind::release) {
+    learn(self.known, std::exchange(self.loaded, {}));
+    if (scope == Scope::system) learn(self.known, std::exchange(self.loaded_system, {}));
+  }
+  if (kind == hal::FenceKind::acquire) return;
   if (scope == Scope::system) {
-    learn(self.known, std::exchange(self.loaded_system, {}));
     self.released_system = self.known;
+    for (const auto [block, bits] : self.known) {
+      if (const auto live = live_.find(block); live != live_.end()) {
+        live->second.released_system |= bits;
+      }
+    }
   }
   self.released = self.known;
   self.open_epoch = 0;
@@ -231,14 +240,14 @@ void Audit::will_write(const void* address, std::size_t bytes, QueueWord what) {
     Actor& self = actor();
     const auto last = first_overlap(number(address));
     if (last != writes_.end() && last->first == number(address)) {
-      const bool rings = what == QueueWord::record || what == QueueWord::doorbell;
+      const bool rings = what == QueueWord::dbrec || what == QueueWord::doorbell;
       if (what == QueueWord::wqe) {
-        mistake = fmt::format("{} overwrote a slot of {} that the NIC had not finished with",
+        mistake = fmt::format("{} overwrote a WQEBB of {} that the NIC had not finished with",
                               describe(caller()), describe(last->second.writer));
       } else if (rings && !knows(self.known, last->second.epoch)) {
         mistake = fmt::format("{} wrote a {} with nothing to order it after the write by {}",
                               describe(caller()),
-                              what == QueueWord::record ? "doorbell record" : "doorbell",
+                              what == QueueWord::dbrec ? "doorbell record" : "doorbell",
                               describe(last->second.writer));
       }
     }
@@ -251,6 +260,14 @@ void Audit::will_write(const void* address, std::size_t bytes, QueueWord what) {
   if (!mistake.empty()) report_(mistake);
 }
 
+void Audit::will_ring(const void* /*doorbell*/, std::uint64_t lanes) {
+  if (std::has_single_bit(lanes) || lanes >> hal::executor::lane_id() != 1) return;
+  report_(fmt::format(
+      "{} and {} more lanes of its wave rang one doorbell register at once, and a card would hear "
+      "only one of them",
+      describe(caller()), std::popcount(lanes) - 1));
+}
+
 void Audit::will_read(const void* address, std::size_t bytes) {
   bool ordered = true;
   {
@@ -260,7 +277,7 @@ void Audit::will_read(const void* address, std::size_t bytes) {
     ordered = write != writes_.end() && write->first <= number(address);
     while (write != writes_.end() && write->first < number(address) + bytes) {
       ordered = ordered && knows(self.known, write->second.epoch);
-      // A return slot has one reader. A part of a CQE may have many.
+      // A reply buffer has one reader. A part of a CQE may have many.
       write = write->second.bytes <= bytes ? erase(write) : std::next(write);
     }
   }
@@ -270,10 +287,11 @@ void Audit::will_read(const void* address, std::size_t bytes) {
   }
 }
 
-Audit::Epochs Audit::published_by(const void* word) {
+Audit::Epochs Audit::published_by(const void* word, Scope nic_scope) {
   const Lock lock(held_);
   const auto found = words_.find(number(word));
-  return found == words_.end() ? Epochs{} : found->second.to_nic;
+  if (found == words_.end()) return {};
+  return nic_scope == Scope::device ? found->second.between_posters : found->second.to_nic;
 }
 
 std::optional<std::string> Audit::unpublished(const void* address, std::size_t bytes,
@@ -281,8 +299,11 @@ std::optional<std::string> Audit::unpublished(const void* address, std::size_t b
   const Lock lock(held_);
   auto write = first_overlap(number(address));
   for (; write != writes_.end() && write->first < number(address) + bytes; ++write) {
-    if (write->second.what && !knows(known, write->second.epoch)) {
-      return describe(write->second.writer);
+    const Write& made = write->second;
+    const auto [block, bit] = bit_of(made.epoch);
+    if ((made.what && !knows(known, made.epoch)) ||
+        (made.what == QueueWord::payload && (live_.at(block).released_system & bit) == 0)) {
+      return describe(made.writer);
     }
   }
   return std::nullopt;

@@ -19,22 +19,24 @@
 
 #include <boost/container/small_vector.hpp>
 
-#include <belfry/hal/observer.hpp>
+#include <belfry/hal/base/audit_hooks.hpp>
 
-#include "hal/nic.hpp"
+#include "hal/nic/nic.hpp"
 
 namespace belfry::sim {
 
-class Audit final : public hal::Observer {
+class Audit final : public hal::AuditHooks {
  public:
   /// `report` is told of the posters' mistakes. Those that the NIC runs into are returned to it.
   explicit Audit(hal::ErrorSink report) : report_(std::move(report)) {}
 
   std::uint64_t perform(const hal::AtomicAccess& access) override;
-  void fence(hal::Scope scope) override;
+  void fence(hal::Scope scope, hal::FenceKind kind) override;
   void arrive(std::uint64_t mask) override;
   void depart(std::uint64_t mask) override;
   void will_write(const void* address, std::size_t bytes, hal::QueueWord what) override;
+  /// The simulated NIC takes the worst case, in which all its queues share one register.
+  void will_ring(const void* doorbell, std::uint64_t lanes) override;
   void will_read(const void* address, std::size_t bytes) override;
 
   /// Some of the 64 epochs from `64 * block` on. The lanes of a wave open theirs one after another.
@@ -44,9 +46,10 @@ class Audit final : public hal::Observer {
   };
   using Epochs = boost::container::small_vector<EpochBits, 2>;  ///< Sorted, with no empty block.
 
-  /// What the last store to `word` published to the NIC.
-  Epochs published_by(const void* word);
-  /// The NIC reads bytes, knowing `known`. Says who wrote them if they were not published.
+  /// What the last store to `word` published to a NIC that sees releases at `nic_scope`.
+  Epochs published_by(const void* word, hal::Scope nic_scope);
+  /// The NIC reads bytes, knowing `known`. Says who wrote them if they were not published. A
+  /// payload is in host memory, so somebody must also have released it at system scope.
   std::optional<std::string> unpublished(const void* address, std::size_t bytes,
                                          const Epochs& known);
   /// Whether a poster has written these bytes since the NIC last released them.
@@ -92,6 +95,7 @@ class Audit final : public hal::Observer {
   /// The epochs of one block that have unconsumed writes.
   struct Live {
     std::uint64_t bits = 0;
+    std::uint64_t released_system = 0;  ///< Those that a system fence has covered.
     std::array<std::uint32_t, 64> writes{};
   };
 

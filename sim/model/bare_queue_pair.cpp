@@ -12,7 +12,7 @@
 
 namespace belfry::sim {
 
-using hal::mlx5::slot_bytes;
+using hal::mlx5::wqebb_bytes;
 using InUse = ManualScheduler::InUse;
 
 struct BareQueuePair::State {
@@ -63,18 +63,18 @@ BareQueuePair::~BareQueuePair() {
 
 std::uint32_t BareQueuePair::register_local(void* memory, std::size_t bytes,
                                             std::uint64_t address) {
-  return state_->add(0, memory, bytes, address, hal::Access::local()).local_key();
+  return state_->add(0, memory, bytes, address, hal::Access::local()).lkey();
 }
 
 std::uint32_t BareQueuePair::register_remote(void* memory, std::size_t bytes,
                                              std::uint64_t address) {
-  return state_->add(1, memory, bytes, address, hal::Access::all()).remote_key();
+  return state_->add(1, memory, bytes, address, hal::Access::all()).rkey();
 }
 
-std::uint32_t BareQueuePair::number() const { return state_->pair().number; }
+std::uint32_t BareQueuePair::number() const { return state_->pair().qpn; }
 
 std::uint16_t BareQueuePair::next_index() const {
-  return static_cast<std::uint16_t>(be32toh(*state_->pair().record));
+  return static_cast<std::uint16_t>(be32toh(*state_->pair().dbrec));
 }
 
 std::vector<std::byte> BareQueuePair::address_vector() const {
@@ -85,30 +85,30 @@ std::vector<std::byte> BareQueuePair::address_vector() const {
 
 void BareQueuePair::post(const void* wqe, std::size_t bytes) {
   const hal::QueuePair& pair = state_->pair();
-  if (bytes == 0 || bytes > pair.depth * slot_bytes) {
+  if (bytes == 0 || bytes > pair.depth * wqebb_bytes) {
     throw Error(fmt::format("cannot post {} bytes; this ring takes 1 to {}", bytes,
-                            pair.depth * slot_bytes));
+                            pair.depth * wqebb_bytes));
   }
   std::uint16_t index = next_index();
-  for (std::size_t done = 0; done < bytes; done += slot_bytes) {
-    std::memcpy(pair.ring + index++ % pair.depth * hal::mlx5::segments_per_slot,
+  for (std::size_t done = 0; done < bytes; done += wqebb_bytes) {
+    std::memcpy(pair.ring + index++ % pair.depth * hal::mlx5::segments_per_wqebb,
                 static_cast<const std::byte*>(wqe) + done,
-                std::min<std::size_t>(slot_bytes, bytes - done));
+                std::min<std::size_t>(wqebb_bytes, bytes - done));
   }
-  *pair.record = htobe32(index);
-  ring_doorbell(htobe64(std::uint64_t{index} << 40 | pair.number << 8));
+  *pair.dbrec = htobe32(index);
+  ring_doorbell(htobe64(std::uint64_t{index} << 40 | pair.qpn << 8));
 }
 
 std::optional<BareQueuePair::Completion> BareQueuePair::poll() {
   const hal::QueuePair& pair = state_->pair();
-  const std::uint32_t consumed = be32toh(*pair.completion_record);
+  const std::uint32_t consumed = be32toh(*pair.cq_dbrec);
   do {
     mlx5_err_cqe cqe{};
     std::memcpy(&cqe, &pair.completions[consumed % pair.depth], sizeof cqe);
     const unsigned kind = cqe.op_own >> 4;
     if (kind != MLX5_CQE_INVALID &&
         (cqe.op_own & MLX5_CQE_OWNER_MASK) == consumed / pair.depth % 2) {
-      *pair.completion_record = htobe32((consumed + 1) & 0xffffff);
+      *pair.cq_dbrec = htobe32((consumed + 1) & 0xffffff);
       return Completion{be16toh(cqe.wqe_counter),
                         kind == MLX5_CQE_REQ ? std::uint8_t{0} : cqe.syndrome};
     }
@@ -120,7 +120,7 @@ const std::string& BareQueuePair::errors() const { return state_->connection->re
 
 BareQueuePair::Rings BareQueuePair::rings() const {
   const hal::QueuePair& pair = state_->pair();
-  return {pair.ring, pair.record, pair.completions, pair.completion_record, pair.depth};
+  return {pair.ring, pair.dbrec, pair.completions, pair.cq_dbrec, pair.depth};
 }
 
 void BareQueuePair::ring_doorbell(std::uint64_t stored) {

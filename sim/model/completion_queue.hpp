@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "hal/soft_nic/cqe_writer.hpp"
+#include "hal/nic/soft/cqe_writer.hpp"
 #include "sim/model/audit.hpp"
 
 namespace belfry::sim {
@@ -16,6 +16,7 @@ class CompletionQueue : private hal::CqeWriter {
       : CqeWriter(layout, first_number), audit_(audit) {}
 
   using CqeWriter::at_start_of_lap;
+  using CqeWriter::flush;
   using CqeWriter::has_overrun;
   using CqeWriter::Layout;
   using CqeWriter::next_entry;

@@ -16,11 +16,11 @@ Connection::Connection(const Options& options, const hal::QueueRequest& request,
   pair_ = near_end_->pair(0);
   std::vector<std::byte> addresses;
   for (Nic& each : nics_) std::ranges::copy(each.address(), std::back_inserter(addresses));
-  for (Nic& each : nics_) each.meet(addresses);
+  for (Nic& each : nics_) each.set_peers(addresses);
   if (type_ == hal::QueueType::rc) {
     far_end_ = nic(1).create_queues({.depth = 2});
-    near_end_->connect(0, 1, far_end_->pair(0).number);
-    far_end_->connect(0, 0, pair_.number);
+    near_end_->connect(0, 1, far_end_->pair(0).qpn);
+    far_end_->connect(0, 0, pair_.qpn);
   }
 }
 

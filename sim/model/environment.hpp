@@ -7,11 +7,11 @@
 
 #include <belfry/sim/options.hpp>
 
-#include "hal/nic.hpp"
+#include "hal/nic/nic.hpp"
 #include "sim/model/audit.hpp"
 #include "sim/model/fabric.hpp"
 #include "sim/model/port.hpp"
-#include "sim/model/tap.hpp"
+#include "sim/model/trace_hooks.hpp"
 
 namespace belfry::sim {
 
@@ -27,7 +27,9 @@ struct Environment {
   hal::ErrorSink report;
   /// Whether `report` hears of error completions too, which software can see for itself.
   bool reports_completions = true;
-  Tap* tap = nullptr;
+  /// Some writes take a much longer way than the others. It needs an explorer.
+  bool adaptive_routing = false;
+  TraceHooks* trace_hooks = nullptr;
   /// Null unless there is a seed or a fault.
   Explorer* explorer = nullptr;
   /// Doorbells are noted, but no WQE is fetched.

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <utility>
 
 namespace belfry::sim {
 namespace {
 
 constexpr std::size_t widest_window = 16;
+/// Long enough for a later write to reach another process, and for that process to look.
+constexpr Explorer::Duration longest_detour = std::chrono::microseconds{500};
 constexpr unsigned steps_in_wqe = 4;
 /// A message is cut only between aligned words, which a NIC is assumed not to tear.
 constexpr std::uint64_t word_bytes = 8;
@@ -19,7 +22,8 @@ Explorer::Explorer(Environment& nic)
       random_(nic.options.seed.value_or(0), nic.lid),
       injector_(nic),
       longest_burst_(random_.among({1U, 4U, 32U})),
-      window_(random_.among<std::size_t>({2, 4, widest_window})),
+      window_(nic.adaptive_routing ? widest_window
+                                   : random_.among<std::size_t>({2, 4, widest_window})),
       fetch_weight_(random_.among({1U, 4U, 16U})),
       transmit_weight_(random_.among({1U, 4U})),
       complete_weight_(random_.among({1U, 4U, 16U})) {}
@@ -64,7 +68,10 @@ bool Explorer::step_any() {
     const unsigned chosen = random_.below(untried);
     Queue& queue = queues_[chosen];
     Outcome outcome = Outcome::drained;
-    queue.requester->drive([&](Sender& sender) { outcome = step(queue, sender); });
+    queue.requester->drive([&](Sender& sender) {
+      outcome = step(queue, sender);
+      if (outcome != Outcome::stepped) sender.flush_completions();
+    });
     if (outcome == Outcome::stepped) return true;
     if (outcome == Outcome::drained) {
       queues_.erase(queues_.begin() + chosen);
@@ -121,7 +128,10 @@ void Explorer::fetch(Queue& queue, Sender& sender) {
   sender.fetch(effect.syndrome);
   if (sender.is_halted()) return;
   const Flight& flight = sender.flight(sender.in_flight() - 1);
-  const auto longest = static_cast<std::uint64_t>(effect.longest_delay.count());
+  const bool detours =
+      nic_->adaptive_routing && flight.wqe.verb == hal::Verb::write && random_.below(4) == 0;
+  const auto longest =
+      static_cast<std::uint64_t>((detours ? longest_detour : effect.longest_delay).count());
   const Duration delay(longest == 0 ? 0 : random_.next() % longest);
   queue.plans.push_back({now_ + delay, flight.finished ? std::vector<Range>{} : cut(flight.wqe)});
 }
@@ -141,7 +151,8 @@ std::vector<Explorer::Range> Explorer::cut(const hal::Wqe& wqe) {
   constexpr unsigned most_cuts = 3;
   const auto bytes = static_cast<std::uint32_t>(wqe.bytes());
   std::vector<std::uint64_t> borders{0, bytes};
-  const bool divisible = wqe.verb == hal::Verb::write || wqe.verb == hal::Verb::read;
+  const bool divisible =
+      (wqe.verb == hal::Verb::write && !wqe.immediate) || wqe.verb == hal::Verb::read;
   if (divisible && bytes > word_bytes && nic_->options.seed) {
     for (unsigned cuts = random_.below(most_cuts + 1); cuts > 0; --cuts) {
       const std::uint64_t offset = random_.below(bytes);

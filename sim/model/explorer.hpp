@@ -9,7 +9,7 @@
 #include <optional>
 #include <vector>
 
-#include "hal/random.hpp"
+#include "hal/base/random.hpp"
 #include "sim/model/environment.hpp"
 #include "sim/model/injector.hpp"
 #include "sim/model/requester.hpp"

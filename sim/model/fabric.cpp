@@ -4,9 +4,9 @@
 
 #include <bit>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 #include "sim/model/responder.hpp"
 
 namespace belfry::sim {
@@ -22,10 +22,10 @@ std::size_t checked_size(int ports) {
 
 }  // namespace
 
-Fabric::Fabric(int ports, Reach reach) : reach_(reach), slots_(checked_size(ports)) {}
+Fabric::Fabric(int ports, Reach reach) : reach_(reach), entries_(checked_size(ports)) {}
 
 Fabric::Fabric(const Directory& directory)
-    : reach_(Reach::one_host), directory_(&directory), slots_(PortState::max_ports - 1) {}
+    : reach_(Reach::one_host), directory_(&directory), entries_(PortState::max_ports - 1) {}
 
 std::string Fabric::name_of(Lid lid) const {
   return directory_ != nullptr ? fmt::format("LID {}", lid) : fmt::format("PE {}", lid - 1);
@@ -33,43 +33,43 @@ std::string Fabric::name_of(Lid lid) const {
 
 Port& Fabric::create(Lid lid) {
   const std::scoped_lock lock(mutex_);
-  Slot& slot = slots_.at(lid - 1);
-  slot.port = std::make_unique<Port>(
+  Entry& entry = entries_.at(lid - 1);
+  entry.port = std::make_unique<Port>(
       hal::Mapping::create(sizeof(PortState), /*shared=*/reach_ == Reach::one_host), true);
-  slot.ready = slot.port.get();
-  return *slot.port;
+  entry.ready = entry.port.get();
+  return *entry.port;
 }
 
 void Fabric::introduce(Lid lid, hal::SharedName name) {
   if (reach_ == Reach::one_process) return;
   const std::scoped_lock lock(mutex_);
-  slots_.at(lid - 1).name = name;
+  entries_.at(lid - 1).name = name;
 }
 
 Port* Fabric::find(Lid lid) {
-  if (lid == 0 || lid > slots_.size()) return nullptr;
-  Slot& slot = slots_[lid - 1];
-  if (Port* port = slot.ready.load(std::memory_order_acquire)) return port;
+  if (lid == 0 || lid > entries_.size()) return nullptr;
+  Entry& entry = entries_[lid - 1];
+  if (Port* port = entry.ready.load(std::memory_order_acquire)) return port;
 
   const std::scoped_lock lock(mutex_);
   if (directory_ != nullptr) {
     if (!directory_->is_alive(lid)) return nullptr;
-    slot.name = directory_->look_up(lid);
+    entry.name = directory_->look_up(lid);
   }
-  if (!slot.port && slot.name.descriptor >= 0) {
+  if (!entry.port && entry.name.descriptor >= 0) {
     try {
-      slot.port =
-          std::make_unique<Port>(hal::Mapping::attach(slot.name, 0, sizeof(PortState)), false);
+      entry.port =
+          std::make_unique<Port>(hal::Mapping::attach(entry.name, 0, sizeof(PortState)), false);
     } catch (const Error&) {
       if (directory_ == nullptr) throw;
       // A dying process loses its memory some time before it is seen to be dead.
       const auto now = hal::scheduler().now();
-      if (!slot.unmappable_since) slot.unmappable_since = now;
-      if (now - *slot.unmappable_since > std::chrono::seconds{10}) throw;
+      if (!entry.unmappable_since) entry.unmappable_since = now;
+      if (now - *entry.unmappable_since > std::chrono::seconds{10}) throw;
     }
-    slot.ready = slot.port.get();
+    entry.ready = entry.port.get();
   }
-  return slot.port.get();
+  return entry.port.get();
 }
 
 Frame* Fabric::take_frame(Port& from) {
@@ -90,7 +90,7 @@ void Fabric::send(Frame& frame, Port& to) {
 bool Fabric::serve(Lid lid) {
   Port& port = *find(lid);
   bool called = false;
-  for (std::size_t word = 0; word <= slots_.size() / 64; ++word) {
+  for (std::size_t word = 0; word <= entries_.size() / 64; ++word) {
     std::atomic<std::uint64_t>& callers = port.state().callers.at(word);
     if (callers.load(std::memory_order_relaxed) == 0) continue;
     for (std::uint64_t bits = callers.exchange(0); bits != 0; bits &= bits - 1) {
@@ -112,7 +112,7 @@ void Fabric::return_lost_frames(Port& from) {
     const std::uint32_t holder = frame.holder;
     if (holder == Frame::unused || holder >= Frame::filling) continue;
     if (directory_->is_alive(static_cast<Lid>(holder))) continue;
-    slots_.at(holder - 1).ready = nullptr;
+    entries_.at(holder - 1).ready = nullptr;
     // It may have answered with its last breath.
     if (frame.holder != holder) continue;
     frame.response = {Refusal::no_such_port};

@@ -9,7 +9,7 @@
 #include <string>
 #include <vector>
 
-#include "hal/memory.hpp"
+#include "hal/base/mapping.hpp"
 #include "sim/model/packet.hpp"
 #include "sim/model/port.hpp"
 
@@ -40,7 +40,7 @@ class Fabric {
   }
 
   [[nodiscard]] Reach reach() const { return reach_; }
-  [[nodiscard]] int size() const { return static_cast<int>(slots_.size()); }
+  [[nodiscard]] int size() const { return static_cast<int>(entries_.size()); }
 
   /// Makes the port of a NIC of this process.
   Port& create(Lid lid);
@@ -58,7 +58,7 @@ class Fabric {
   void return_lost_frames(Port& from);
 
  private:
-  struct Slot {
+  struct Entry {
     std::atomic<Port*> ready{nullptr};
     std::unique_ptr<Port> port;
     hal::SharedName name;
@@ -70,7 +70,7 @@ class Fabric {
   Reach reach_;
   const Directory* directory_ = nullptr;
   std::mutex mutex_;
-  std::vector<Slot> slots_;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace belfry::sim

@@ -3,43 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <csignal>
 #include <cstdio>
 #include <utility>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 namespace belfry::sim {
 
 using namespace std::chrono_literals;
 using Kind = Fault::Kind;
-
-std::string name_of(Kind kind) {
-  constexpr std::array names{"delay", "stall",  "error",       "link-down",
-                             "kill",  "revoke", "tiny-queues", "wrap"};
-  return names.at(static_cast<std::size_t>(kind));
-}
-
-bool strikes_at_wqe(const Fault& fault) {
-  return fault.kind != Kind::tiny_queues && fault.kind != Kind::wrap;
-}
-
-void validate(const Fault& fault, int n_pes) {
-  const auto refuse = [&](const std::string& problem) {
-    throw Error(fmt::format("the fault {} {}", name_of(fault.kind), problem));
-  };
-  if (const int pe = fault.pe.value_or(0); pe < 0 || pe >= n_pes) {
-    refuse(fmt::format("is for PE {}, but the job's PEs are 0 to {}", pe, n_pes - 1));
-  }
-  if (fault.wqe == 0) refuse("is for WQE 0, but they are counted from 1");
-  if (fault.time && (*fault.time <= 0s || *fault.time > 1h)) {
-    refuse("needs a time from 1 ns to 1 hour");
-  }
-  if (!hal::is_error(static_cast<hal::Syndrome>(fault.syndrome))) {
-    refuse(fmt::format("has syndrome {:#04x}, which no error CQE has", fault.syndrome));
-  }
-}
 
 Injector::Injector(Environment& nic) : nic_(&nic) {
   const int pe = nic.lid - 1;
@@ -65,7 +38,7 @@ Injector::Effect Injector::fetch() {
 }
 
 void Injector::strike(const Fault& fault, Duration now) {
-  if (nic_->tap != nullptr) nic_->tap->struck(name_of(fault.kind));
+  if (nic_->trace_hooks != nullptr) nic_->trace_hooks->struck(name_of(fault.kind));
   PortState& port = nic_->port->state();
   switch (fault.kind) {
     case Kind::delay: next_.longest_delay = fault.time.value_or(100us); break;
@@ -79,7 +52,8 @@ void Injector::strike(const Fault& fault, Duration now) {
       nic_->report(fmt::format("killed by an injected fault at its WQE {}", fault.wqe));
       break;
     case Kind::tiny_queues:
-    case Kind::wrap: break;
+    case Kind::wrap:
+    case Kind::fail_queues: break;
   }
 }
 

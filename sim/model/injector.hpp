@@ -7,20 +7,12 @@
 
 #include <belfry/sim/fault.hpp>
 
-#include "hal/scheduler.hpp"
-#include "hal/soft_nic/decoder.hpp"
+#include "hal/base/scheduler.hpp"
+#include "hal/nic/soft/decoder.hpp"
+#include "hal/nic/soft/fault_spec.hpp"
 #include "sim/model/environment.hpp"
 
 namespace belfry::sim {
-
-/// As `--fault` spells it.
-std::string name_of(Fault::Kind kind);
-
-/// Whether the fault acts on WQEs, rather than on how queues are made.
-bool strikes_at_wqe(const Fault& fault);
-
-/// Throws Error for a fault that could not strike in a job of that size.
-void validate(const Fault& fault, int n_pes);
 
 class Injector {
  public:

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include <belfry/hal/error.hpp>
-#include <belfry/hal/mlx5.hpp>
+#include <belfry/hal/base/error.hpp>
+#include <belfry/hal/nic/mlx5.hpp>
 
 namespace belfry::sim {
 
@@ -38,7 +38,7 @@ class ManualScheduler::Task final : public hal::TaskHandle {
 
 ManualScheduler::InUse::InUse(ManualScheduler& scheduler) : before_(hal::current_task()) {
   hal::current_task().scheduler = &scheduler;
-  hal::current_task().observer = nullptr;
+  hal::current_task().audit_hooks = nullptr;
 }
 
 ManualScheduler::InUse::~InUse() { static_cast<hal::TaskLocals&>(hal::current_task()) = before_; }

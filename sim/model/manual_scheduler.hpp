@@ -3,13 +3,13 @@
 
 #include <list>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 
 namespace belfry::sim {
 
 class ManualScheduler final : public hal::Scheduler {
  public:
-  /// While it lives, the calling task has this scheduler and no observer.
+  /// While it lives, the calling task has this scheduler and no audit.
   class InUse {
    public:
     explicit InUse(ManualScheduler& scheduler);

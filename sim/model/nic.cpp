@@ -10,10 +10,11 @@
 #include <numbers>
 #include <utility>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
-#include "hal/soft_nic/host_rings.hpp"
+#include "hal/nic/soft/queue_memory.hpp"
 #include "sim/model/address.hpp"
+#include "sim/model/withheld.hpp"
 
 namespace belfry::sim {
 namespace {
@@ -27,23 +28,26 @@ struct Address {
 
 class Nic::Key final : public hal::Registration {
  public:
-  Key(KeyEntry& entry, Tap* tap) : entry_(&entry), key_(entry.key), tap_(tap) {
-    if (tap_ != nullptr) tap_->key_added(key_, entry.region);
+  Key(KeyEntry& entry, TraceHooks* trace_hooks, Withheld* withheld)
+      : entry_(&entry), key_(entry.key), trace_hooks_(trace_hooks), withheld_(withheld) {
+    if (trace_hooks_ != nullptr) trace_hooks_->key_added(key_, entry.region);
   }
   ~Key() override {
+    if (withheld_ != nullptr) withheld_->drop(entry_->region.bytes);
     entry_->key = 0;
-    if (tap_ != nullptr) tap_->key_removed(key_);
+    if (trace_hooks_ != nullptr) trace_hooks_->key_removed(key_);
   }
   Key(const Key&) = delete;
   Key& operator=(const Key&) = delete;
 
-  [[nodiscard]] std::uint32_t local_key() const override { return key_; }
-  [[nodiscard]] std::uint32_t remote_key() const override { return key_; }
+  [[nodiscard]] std::uint32_t lkey() const override { return key_; }
+  [[nodiscard]] std::uint32_t rkey() const override { return key_; }
 
  private:
   KeyEntry* entry_;
   std::uint32_t key_;
-  Tap* tap_;
+  TraceHooks* trace_hooks_;
+  Withheld* withheld_;
 };
 
 /// Most pairs are those of contexts that the program never creates. Until a pair is asked for, it
@@ -56,9 +60,9 @@ class Nic::Queues final : public hal::QueueSet {
         first_number_(first_number),
         watched_(request.poster.is_real_gpu() ? nic.serving_.size() : 0),
         memory_(request, first_number, nic.environment_.options.first_count,
-                hal::HostRings::Prepared::none),
+                hal::QueueMemory::Prepared::none),
         opened_(request.count) {
-    if (nic.tap_) nic.tap_->queues_created(first_number, request);
+    if (nic.trace_hooks_) nic.trace_hooks_->queues_created(first_number, request);
     const bool rc = request.type == hal::QueueType::rc;
     set_entries(rc ? QueueState::unconnected : QueueState::initiator);
     for (std::uint32_t i = 0; i < request.count && !watched_.empty(); ++i) {
@@ -84,7 +88,7 @@ class Nic::Queues final : public hal::QueueSet {
     }
     requesters_.clear();
     set_entries(QueueState::absent);
-    if (nic_->tap_) nic_->tap_->queues_destroyed(first_number_);
+    if (nic_->trace_hooks_) nic_->trace_hooks_->queues_destroyed(first_number_);
   }
 
   Queues(const Queues&) = delete;
@@ -111,7 +115,7 @@ class Nic::Queues final : public hal::QueueSet {
       requester->connect(lid, peer_number);
       return;
     }
-    if (nic_->tap_) nic_->tap_->queue_connected(number(index), lid, peer_number);
+    if (nic_->trace_hooks_) nic_->trace_hooks_->queue_connected(number(index), lid, peer_number);
     entry(index).store({QueueState::connected, lid, peer_number}, std::memory_order_release);
   }
 
@@ -152,17 +156,21 @@ class Nic::Queues final : public hal::QueueSet {
 
   Requester& open(std::uint32_t index) const {
     memory_.prepare(index);
-    const hal::QueuePair pair = memory_.pair(index);
+    hal::QueuePair pair = memory_.pair(index);
     Audit* audit = !watched_.empty() ? nullptr : nic_->environment_.audit;
+    pair.shares_doorbell = audit != nullptr;  // As the audit takes it to.
+    const hal::Processor& owner = memory_.owner();
     completions_.emplace_back(
-        CompletionQueue::Layout{
-            .entries = pair.completions,
-            .depth = pair.depth,
-            .record = request_.ignore_overrun ? nullptr : pair.completion_record},
+        CompletionQueue::Layout{.entries = pair.completions,
+                                .depth = pair.depth,
+                                .dbrec = request_.ignore_overrun ? nullptr : pair.cq_dbrec,
+                                .owner = owner,
+                                .dbrec_owner = owner},
         nic_->environment_.options.first_count, audit);
     return requesters_.emplace_back(
         nic_->environment_, pair, completions_.back(),
-        Requester::Setup{.type = request_.type, .audit = audit, .has_entry = true});
+        Requester::Setup{
+            .type = request_.type, .audit = audit, .has_entry = true, .owners = {owner, owner}});
   }
 
   Nic* nic_;
@@ -170,7 +178,7 @@ class Nic::Queues final : public hal::QueueSet {
   std::uint32_t first_number_;
   /// For a real GPU, whose doorbells notify nobody: the queues that each task polls.
   std::vector<std::vector<Requester*>> watched_;
-  hal::HostRings memory_;
+  hal::QueueMemory memory_;
   // These three grow under the NIC's mutex, with its servers held.
   mutable std::deque<CompletionQueue> completions_;
   mutable std::deque<Requester> requesters_;
@@ -182,7 +190,7 @@ Marks& Marks::operator+=(const Marks& other) {
        {&Marks::doorbells, &Marks::wqes, &Marks::bytes, &Marks::completions, &Marks::errors,
         &Marks::flushes, &Marks::full_rings, &Marks::wrapped_wqes, &Marks::index_wraps,
         &Marks::completion_laps, &Marks::packets, &Marks::overtakes, &Marks::shuffled_packets,
-        &Marks::streak_wqes}) {
+        &Marks::streak_wqes, &Marks::withheld_writes}) {
     this->*count += other.*count;
   }
   longest_message = std::max(longest_message, other.longest_message);
@@ -190,16 +198,16 @@ Marks& Marks::operator+=(const Marks& other) {
 }
 
 Nic::Nic(std::shared_ptr<Fabric> fabric, int pe, const Options& options, hal::ErrorSink report,
-         std::unique_ptr<Tap> tap)
+         std::unique_ptr<TraceHooks> trace_hooks)
     : fabric_(std::move(fabric)),
-      tap_(std::move(tap)),
+      trace_hooks_(std::move(trace_hooks)),
       environment_{.options = options,
                    .lid = static_cast<Lid>(pe + 1),
                    .fabric = fabric_.get(),
                    .port = &fabric_->create(static_cast<Lid>(pe + 1)),
                    .audit = nullptr,
                    .report = std::move(report),
-                   .tap = tap_.get()} {
+                   .trace_hooks = trace_hooks_.get()} {
   // An atomic cannot be split.
   if (options.max_message < sizeof(std::uint64_t) || options.max_message > Options{}.max_message) {
     throw Error(fmt::format("the simulated port's message limit is {} bytes; use 8 to {}",
@@ -208,11 +216,16 @@ Nic::Nic(std::shared_ptr<Fabric> fabric, int pe, const Options& options, hal::Er
   environment_.port->state().dc_key = options.dc_key;
   if (options.audit) environment_.audit = &audit_.emplace(environment_.report);
   for (const Fault& fault : options.faults) validate(fault, fabric_->size());
-  if (options.seed || std::ranges::any_of(options.faults, strikes_at_wqe)) {
+  if (options.seed || std::ranges::any_of(options.faults, hal::strikes_at_wqe)) {
     environment_.explorer = &explorer_.emplace(environment_);
   }
+  if (options.withholds_writes) {
+    environment_.port->withheld() = std::make_shared<Withheld>(
+        hal::Random(~options.seed.value_or(0), environment_.lid), environment_.port->state().work);
+  }
   serving_ = std::vector<Serving>(explorer_ ? 1 : std::max(options.threads, 1));
-  if (explorer_ || options.packets_only || fabric_->reach() != Fabric::Reach::one_process) {
+  if (explorer_ || options.packets_only || options.withholds_writes ||
+      fabric_->reach() != Fabric::Reach::one_process) {
     start_tasks(1);
   }
 }
@@ -225,8 +238,8 @@ hal::NicTraits Nic::traits() const {
           .address_segments = options.roce ? 3U : 1U,
           .big_endian_replies = options.big_endian_replies,
           .first_count = options.first_count,
-          .observer = environment_.audit,
-          .writes_may_overtake = options.writes_may_overtake()};
+          .audit_hooks = environment_.audit,
+          .needs_flush = options.withholds_writes};
 }
 
 std::uint32_t Nic::take_numbers(std::uint32_t count) {
@@ -243,14 +256,14 @@ std::vector<std::byte> Nic::address() {
   if (!own_target_) {
     own_target_ = take_numbers(1);
     *environment_.port->state().queue(*own_target_) = {QueueState::target, 0, 0};
-    if (tap_) tap_->target_created(*own_target_);
+    if (trace_hooks_) trace_hooks_->target_created(*own_target_);
   }
   const Address address{environment_.port->name(), *own_target_};
   const auto bytes = std::as_bytes(std::span(&address, 1));
   return {bytes.begin(), bytes.end()};
 }
 
-void Nic::meet(std::span<const std::byte> addresses) {
+void Nic::set_peers(std::span<const std::byte> addresses) {
   targets_.resize(addresses.size() / sizeof(Address));
   for (std::size_t pe = 0; pe < targets_.size(); ++pe) {
     Address address{};
@@ -265,9 +278,16 @@ hal::mlx5::AddressVector Nic::address_vector(int peer) const {
 }
 
 std::unique_ptr<hal::Registration> Nic::register_memory(const hal::Region& region) {
+  Port& port = *environment_.port;
+  Withheld* withheld = port.withheld_for(region);
+  hal::Region shown = region;
+  if (withheld != nullptr) {
+    shown.shared = {};  // Or other processes would write to it themselves.
+    hal::executor::this_machine().receive_through(port.withheld());
+  }
   const std::scoped_lock lock(mutex_);
-  if (KeyEntry* entry = environment_.port->add_key(region, 0))
-    return std::make_unique<Key>(*entry, tap_.get());
+  if (KeyEntry* entry = port.add_key(shown, 0))
+    return std::make_unique<Key>(*entry, trace_hooks_.get(), withheld);
   throw Error(fmt::format("the simulated NIC has only {} keys; register fewer buffers",
                           PortState::max_keys));
 }
@@ -308,6 +328,8 @@ Marks Nic::marks() {
   const std::scoped_lock lock(mutex_);
   Marks total = past_marks_;
   for (Queues* queues : queues_) total += queues->marks();
+  if (const auto& withheld = environment_.port->withheld())
+    total.withheld_writes = withheld->count();
   return total;
 }
 
@@ -335,7 +357,10 @@ void Nic::start_tasks(std::size_t count) {
 hal::Scheduler::Duration Nic::work(std::size_t server, std::uint32_t& idle_polls) {
   const bool called = server == 0 && fabric_->serve(environment_.lid);
   const bool rung = serve_queues(server);
-  const auto idle_for = explorer_ ? explorer_->run() : hal::Scheduler::forever;
+  auto idle_for = explorer_ ? explorer_->run() : hal::Scheduler::forever;
+  if (const auto& withheld = environment_.port->withheld()) {
+    idle_for = std::min(idle_for, withheld->land_due());
+  }
   if (!polls_) return idle_for;
   // A real GPU's doorbell notifies nobody.
   idle_polls = called || rung || idle_for.count() == 0 ? 0 : std::max(idle_polls, idle_polls + 1);

@@ -12,8 +12,8 @@
 
 #include <belfry/sim/options.hpp>
 
-#include "hal/nic.hpp"
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
+#include "hal/nic/nic.hpp"
 #include "sim/model/environment.hpp"
 #include "sim/model/explorer.hpp"
 #include "sim/model/requester.hpp"
@@ -23,14 +23,14 @@ namespace belfry::sim {
 class Nic final : public hal::Nic {
  public:
   Nic(std::shared_ptr<Fabric> fabric, int pe, const Options& options, hal::ErrorSink report,
-      std::unique_ptr<Tap> tap = nullptr);
+      std::unique_ptr<TraceHooks> trace_hooks = nullptr);
   ~Nic() override;
   Nic(const Nic&) = delete;
   Nic& operator=(const Nic&) = delete;
 
   [[nodiscard]] hal::NicTraits traits() const override;
   std::vector<std::byte> address() override;
-  void meet(std::span<const std::byte> addresses) override;
+  void set_peers(std::span<const std::byte> addresses) override;
   [[nodiscard]] hal::mlx5::AddressVector address_vector(int peer) const override;
   std::unique_ptr<hal::Registration> register_memory(const hal::Region& region) override;
   std::unique_ptr<hal::QueueSet> create_queues(const hal::QueueRequest& request) override;
@@ -63,7 +63,7 @@ class Nic final : public hal::Nic {
 
   std::shared_ptr<Fabric> fabric_;
   std::optional<Audit> audit_;
-  std::unique_ptr<Tap> tap_;
+  std::unique_ptr<TraceHooks> trace_hooks_;
   Environment environment_;
   std::optional<Explorer> explorer_;
   std::vector<std::uint32_t> targets_;  ///< Each PE's DCT.

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string>
 
-#include "hal/soft_nic/decoder.hpp"
+#include "hal/nic/soft/decoder.hpp"
 
 namespace belfry::sim {
 
@@ -85,6 +85,13 @@ constexpr bool hal::Access::* remote_right(hal::Verb verb) {
 
 constexpr bool brings_data_back(hal::Verb verb) {
   return verb == hal::Verb::read || verb == hal::Verb::atomic;
+}
+
+/// Whether it is one of InfiniBand's two atomics, and not a masked one.
+constexpr bool is_standard(const hal::AtomicUpdate& update) {
+  const bool unmasked =
+      update.adds ? update.boundary == 0 : (update.swap_mask & update.compare_mask) == ~0ULL;
+  return update.bytes == 8 && unmasked;
 }
 
 /// What the key of a local buffer must grant, if anything.

@@ -5,35 +5,34 @@
 #include <cstring>
 #include <utility>
 
+#include "sim/model/withheld.hpp"
+
 namespace belfry::sim {
 namespace {
 
 static_assert(std::atomic<QueueEntry>::is_always_lock_free);
 
 /// A program may be polling the one end or updating the other, so both accesses are atomic.
-template <class Word>
-bool move_word(std::byte* to, const std::byte* from, std::size_t bytes) {
-  const auto aligned = [](const void* p) {
-    return reinterpret_cast<std::uintptr_t>(p) % sizeof(Word) == 0;
-  };
-  if (bytes != sizeof(Word) || !(aligned(to) || aligned(from))) return false;
-  Word word = 0;
-  if (aligned(from)) {
-    word = __atomic_load_n(reinterpret_cast<const Word*>(from), __ATOMIC_ACQUIRE);
-  } else {
-    std::memcpy(&word, from, sizeof word);
-  }
-  if (aligned(to)) {
-    __atomic_store_n(reinterpret_cast<Word*>(to), word, __ATOMIC_RELEASE);
-  } else {
-    std::memcpy(to, &word, sizeof word);
-  }
-  return true;
-}
-
-bool move_any_word(std::byte* to, const std::byte* from, std::size_t bytes) {
-  return move_word<std::uint64_t>(to, from, bytes) || move_word<std::uint32_t>(to, from, bytes) ||
-         move_word<std::uint16_t>(to, from, bytes) || move_word<std::uint8_t>(to, from, bytes);
+/// Gives false if the bytes are not one word that is aligned at either end.
+bool copy_word(std::byte* to, const std::byte* from, std::size_t bytes) {
+  return hal::with_word_of(bytes, [&]<class Word>(Word word) {
+    const auto aligned = [](const void* end) {
+      return reinterpret_cast<std::uintptr_t>(end) % sizeof(Word) == 0;
+    };
+    if (aligned(from)) {
+      word = __atomic_load_n(reinterpret_cast<const Word*>(from), __ATOMIC_ACQUIRE);
+    } else if (aligned(to)) {
+      std::memcpy(&word, from, sizeof word);
+    } else {
+      return false;
+    }
+    if (aligned(to)) {
+      __atomic_store_n(reinterpret_cast<Word*>(to), word, __ATOMIC_RELEASE);
+    } else {
+      std::memcpy(to, &word, sizeof word);
+    }
+    return true;
+  });
 }
 
 }  // namespace
@@ -78,7 +77,8 @@ Window Port::open(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
     return {.bytes = region.bytes.data() + offset,
             .owner = region.owner,
             .observed = region.observed,
-            .shares_atomics = region.shares_atomics};
+            .shares_atomics = region.shares_atomics,
+            .withheld = withheld_for(region)};
   }
   if (region.shared.descriptor < 0) return {};
   return {.bytes = map_region(key, region) + offset};
@@ -88,7 +88,8 @@ std::optional<Span> Port::writable_span(std::uint32_t key) {
   if ((key >> 8) >= state_->keys.size() || state_->keys_revoked) return std::nullopt;
   const hal::Region& region = state_->keys[key >> 8].region;
   const Window whole = open(key, region.address, 0, &hal::Access::remote_write, 0);
-  if (whole.bytes == nullptr || whole.owner.is_real_gpu()) return std::nullopt;
+  if (whole.bytes == nullptr || whole.owner.is_real_gpu() || whole.withheld != nullptr)
+    return std::nullopt;
   return Span{{whole.bytes, region.bytes.size()}, region.address};
 }
 
@@ -107,7 +108,7 @@ std::byte* Port::map_region(std::uint32_t key, const hal::Region& region) {
 }
 
 void move_on_host(std::byte* to, const std::byte* from, std::size_t bytes) {
-  if (move_any_word(to, from, bytes)) return;
+  if (copy_word(to, from, bytes)) return;
   // An inline write may be several lanes' flags, and memmove() stores some bytes twice.
   const auto place = reinterpret_cast<std::uintptr_t>(to);
   const bool overlaps = place - reinterpret_cast<std::uintptr_t>(from) < bytes;
@@ -118,13 +119,16 @@ void move_on_host(std::byte* to, const std::byte* from, std::size_t bytes) {
   for (std::size_t done = 0, step = 0; done < bytes; done += step) {
     step = std::min(std::bit_floor(bytes - done),
                     std::size_t{1} << std::countr_zero((place + done) | 8));
-    move_any_word(to + done, from + done, step);
+    copy_word(to + done, from + done, step);
   }
 }
 
 void move_bytes(const Window& to, const Window& from, std::size_t bytes) {
   if (bytes == 0) return;  // An empty message has no buffer.
-  if (to.owner.is_real_gpu() || from.owner.is_real_gpu()) {
+  if (from.withheld != nullptr) from.withheld->will_read({from.bytes, bytes});
+  if (to.withheld != nullptr) {
+    to.withheld->write(to.bytes, {from.bytes, bytes});
+  } else if (to.owner.is_real_gpu() || from.owner.is_real_gpu()) {
     hal::copy_with(to.owner.is_real_gpu() ? to.owner : from.owner, to.bytes, from.bytes, bytes);
   } else {
     move_on_host(to.bytes, from.bytes, bytes);

@@ -7,19 +7,21 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <unordered_map>
 
-#include "hal/memory.hpp"
-#include "hal/nic.hpp"
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
+#include "hal/gpu/device_memory.hpp"
+#include "hal/nic/nic.hpp"
 #include "sim/model/packet.hpp"
 
 namespace belfry::sim {
 
 class Receiver;
+class Withheld;
 
 struct KeyEntry {
   /// 0 while the entry is unused. Stored last, with release.
@@ -89,6 +91,7 @@ struct Window {
   hal::Processor owner{};
   bool observed = false;
   bool shares_atomics = false;
+  Withheld* withheld = nullptr;  ///< If set, it takes the writes.
 };
 
 /// A whole region of host memory, and the address that WQEs give its start.
@@ -119,6 +122,14 @@ class Port {
   /// whatever a key of domain 0 does, and takes no sends.
   [[nodiscard]] std::unordered_map<std::uint32_t, Receiver*>& receivers() { return receivers_; }
 
+  /// What holds back the writes to an emulated GPU's memory, if anything. Set before any key is.
+  [[nodiscard]] std::shared_ptr<Withheld>& withheld() { return withheld_; }
+  /// That, if it serves the region.
+  [[nodiscard]] Withheld* withheld_for(const hal::Region& region) const {
+    return region.owner.calls != nullptr && region.owner.calls->emulated ? withheld_.get()
+                                                                         : nullptr;
+  }
+
   /// Held while a word of GPU memory is read, changed and written back.
   [[nodiscard]] std::mutex& atomic_unit() { return atomic_unit_; }
 
@@ -130,6 +141,7 @@ class Port {
   bool in_this_process_;
   std::uint32_t next_key_ = 0;
   std::unordered_map<std::uint32_t, Receiver*> receivers_;
+  std::shared_ptr<Withheld> withheld_;
   std::mutex atomic_unit_;
   std::mutex mutex_;
   /// Another process's regions, by key. None is ever removed.

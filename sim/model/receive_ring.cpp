@@ -9,7 +9,7 @@ namespace belfry::sim {
 
 bool ReceiveRing::is_empty() const {
   // Pairs with the barrier before software's store to the record.
-  return (be32toh(__atomic_load_n(layout_.record, __ATOMIC_ACQUIRE)) & 0xffff) == taken_;
+  return (be32toh(__atomic_load_n(layout_.dbrec, __ATOMIC_ACQUIRE)) & 0xffff) == taken_;
 }
 
 Receive ReceiveRing::take() {

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "hal/soft_nic/decoder.hpp"
+#include "hal/nic/soft/decoder.hpp"
 
 namespace belfry::sim {
 
@@ -21,7 +21,7 @@ class ReceiveRing {
     const std::byte* entries = nullptr;
     std::uint32_t depth = 0;   ///< A power of two.
     std::uint32_t stride = 0;  ///< Bytes, a multiple of 16.
-    const std::uint32_t* record = nullptr;
+    const std::uint32_t* dbrec = nullptr;
     /// Queue pairs share it, so entries come back in any order and each names the next.
     bool shared = false;
     std::uint32_t domain = 0;  ///< That of the keys in its entries.

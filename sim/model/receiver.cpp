@@ -14,12 +14,6 @@ bool share_partition(std::uint16_t one, std::uint16_t other) {
          ((one | other) & full_member) != 0;
 }
 
-bool is_standard(const hal::AtomicUpdate& update) {
-  const bool unmasked =
-      update.adds ? update.boundary == 0 : (update.swap_mask & update.compare_mask) == ~0ULL;
-  return update.bytes == 8 && unmasked;
-}
-
 }  // namespace
 
 Receiver::Receiver(Port& port, std::uint32_t qpn, ReceiveRing* ring, CompletionQueue& completions)

@@ -15,7 +15,7 @@ Requester::~Requester() {
   if (nic_->explorer != nullptr) nic_->explorer->forget(*this);
 }
 
-void Requester::rung() { ring(Sender::Bell::own); }
+void Requester::rung() { ring(Sender::Doorbell::own); }
 
 bool Requester::poll_doorbell() {
   if (!sender_.has_new_doorbell()) return false;
@@ -23,10 +23,15 @@ bool Requester::poll_doorbell() {
   return true;
 }
 
-void Requester::take_shared_doorbell() { ring(Sender::Bell::shared); }
+void Requester::take_shared_doorbell() { ring(Sender::Doorbell::shared); }
 
 void Requester::resume() {
   drive([&](Sender&) { run_in_order(); });
+}
+
+bool Requester::has_work() {
+  const std::scoped_lock lock(mutex_);
+  return sender_.in_flight() != 0 || sender_.can_fetch();
 }
 
 Marks Requester::marks() {
@@ -34,9 +39,9 @@ Marks Requester::marks() {
   return sender_.marks();
 }
 
-void Requester::ring(Sender::Bell bell) {
+void Requester::ring(Sender::Doorbell doorbell) {
   drive([&](Sender& sender) {
-    sender.take_doorbell(bell);
+    sender.take_doorbell(doorbell);
     run_in_order();
   });
   if (nic_->explorer != nullptr) nic_->explorer->attend(*this);
@@ -57,6 +62,7 @@ void Requester::run_in_order() {
       break;
     }
   }
+  sender_.flush_completions();
   if (must_wait == waiting_) return;
   waiting_ = must_wait;
   nic_->waiting_queues += must_wait ? 1 : -1;

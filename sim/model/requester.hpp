@@ -8,7 +8,7 @@
 #include <mutex>
 #include <string>
 
-#include <belfry/hal/executor.hpp>
+#include <belfry/hal/gpu/executor.hpp>
 
 #include "sim/model/sender.hpp"
 
@@ -39,6 +39,7 @@ class Requester final : public hal::DoorbellTrap {
   /// Goes on after a stall, or after waiting for a frame or to send again.
   void resume();
   [[nodiscard]] bool is_waiting() const { return waiting_; }
+  [[nodiscard]] bool has_work();
   [[nodiscard]] bool is_halted() const { return sender_.is_halted(); }
 
   [[nodiscard]] Marks marks();
@@ -60,7 +61,7 @@ class Requester final : public hal::DoorbellTrap {
   }
 
  private:
-  void ring(Sender::Bell bell);
+  void ring(Sender::Doorbell doorbell);
   void run_in_order();
 
   Environment* nic_;

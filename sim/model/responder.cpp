@@ -3,9 +3,10 @@
 #include <atomic>
 #include <mutex>
 
-#include "hal/soft_nic/atomic_unit.hpp"
+#include "hal/nic/soft/atomic_unit.hpp"
 
 #include "sim/model/receiver.hpp"
+#include "sim/model/withheld.hpp"
 
 namespace belfry::sim {
 namespace {
@@ -13,9 +14,9 @@ namespace {
 using hal::Verb;
 
 Refusal check_queue(PortState& port, const Receiver* receiver, const Request& request) {
-  const std::atomic<QueueEntry>* slot = port.queue(request.to_qpn);
-  if (slot == nullptr) return Refusal::no_such_queue;
-  const QueueEntry entry = slot->load();
+  const std::atomic<QueueEntry>* shared = port.queue(request.to_qpn);
+  if (shared == nullptr) return Refusal::no_such_queue;
+  const QueueEntry entry = shared->load();
   if (request.transport == hal::QueueType::dci) {
     if (entry.state != QueueState::target) return Refusal::no_such_queue;
     const std::uint64_t key = receiver != nullptr ? receiver->rules().dc_key : port.dc_key;
@@ -34,6 +35,7 @@ std::uint64_t apply(Port& port, const Window& word, const hal::AtomicUpdate& upd
   std::unique_lock lock(port.atomic_unit(), std::defer_lock);
   // As on a real NIC, this is then atomic only against the NIC's own.
   if (word.owner.is_real_gpu() && !word.shares_atomics) lock.lock();
+  if (word.withheld != nullptr) word.withheld->will_read({word.bytes, update.bytes});
   return hal::apply_atomic(word.bytes, update, word.owner, word.shares_atomics);
 }
 

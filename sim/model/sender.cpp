@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <utility>
 
+#include "sim/model/withheld.hpp"
+
 namespace belfry::sim {
 
 using hal::Defect;
@@ -19,8 +21,8 @@ Sender::Sender(Environment& nic, const hal::QueuePair& pair, CompletionQueue& co
     : nic_(&nic),
       setup_(setup),
       pair_(pair),
-      entry_(nic.port->state().queue(pair.number)),
-      ring_(pair, nic.options.first_count, setup.max_segments, setup.audit),
+      entry_(nic.port->state().queue(pair.qpn)),
+      ring_(pair, nic.options.first_count, setup.max_segments, setup.owners, setup.audit),
       completions_(&completions) {
   if (setup.has_entry) return;
   *entry_ = {setup.type == hal::QueueType::rc ? QueueState::unconnected : QueueState::initiator, 0,
@@ -33,15 +35,15 @@ Sender::~Sender() {
 }
 
 void Sender::connect(Lid peer, std::uint32_t peer_qpn) {
-  if (nic_->tap != nullptr) nic_->tap->queue_connected(pair_.number, peer, peer_qpn);
+  if (nic_->trace_hooks != nullptr) nic_->trace_hooks->queue_connected(pair_.qpn, peer, peer_qpn);
   *entry_ = {QueueState::connected, peer, peer_qpn};
 }
 
-void Sender::take_doorbell(Bell bell) {
+void Sender::take_doorbell(Doorbell doorbell) {
   if (halted_) return;
-  const auto mistake = bell == Bell::own ? ring_.take_doorbell() : ring_.take_record();
-  if (nic_->tap != nullptr) {
-    nic_->tap->rung(pair_.number, ring_.last_doorbell(), ring_.last_record());
+  const auto mistake = doorbell == Doorbell::own ? ring_.take_doorbell() : ring_.take_dbrec();
+  if (nic_->trace_hooks != nullptr) {
+    nic_->trace_hooks->rung(pair_.qpn, ring_.last_doorbell(), ring_.last_dbrec());
   }
   if (mistake) {
     halt(*mistake);
@@ -49,7 +51,7 @@ void Sender::take_doorbell(Bell bell) {
   }
   ++marks_.doorbells;
   if (ring_.is_full()) ++marks_.full_rings;
-  if (nic_->options.wire) log(fmt::format("doorbell    slots posted: {}", ring_.limit() & 0xffff));
+  if (nic_->options.wire) log(fmt::format("doorbell    WQEBBs posted: {}", ring_.limit() & 0xffff));
 }
 
 void Sender::fetch(Syndrome injected) {
@@ -65,7 +67,7 @@ void Sender::fetch(Syndrome injected) {
     halt(*mistake);
     return;
   }
-  if (nic_->tap != nullptr) nic_->tap->fetched(pair_.number, first, bytes, injected);
+  if (nic_->trace_hooks != nullptr) nic_->trace_hooks->fetched(pair_.qpn, first, bytes, injected);
   note_fetched(first);
 
   if (in_flight_ == flights_.size()) flights_.push_back(std::make_unique<Flight>());
@@ -76,20 +78,20 @@ void Sender::fetch(Syndrome injected) {
     flight.defect = Defect{Syndrome::flushed, {}};
   } else if (injected != Syndrome::none) {
     flight.defect = Defect{injected, "the error was injected"};
-  } else if (auto misplaced = hal::check_place(wqe.control, first, pair_.number)) {
+  } else if (auto misplaced = hal::check_place(wqe.control, first, pair_.qpn)) {
     flight.defect = std::move(misplaced);
   } else if (!flight.defect) {
     flight.defect = check(wqe);
   }
   // The CQE tells where the WQE was, whatever the WQE itself claimed.
   wqe.control.index = static_cast<std::uint16_t>(first);
-  wqe.control.qpn = pair_.number;
+  wqe.control.qpn = pair_.qpn;
   if (nic_->options.wire) {
     log(fmt::format("WQE {:<7} {}", wqe.control.index,
                     flight.defect ? "refused" : hal::describe(wqe)));
   }
-  flight.slot = first;
-  flight.end_slot = ring_.fetched();
+  flight.wqebb = first;
+  flight.end_wqebb = ring_.fetched();
   flight.sent = 0;
   flight.finished = flight.defect || wqe.verb == Verb::nop || wqe.verb == Verb::dump;
 }
@@ -101,6 +103,9 @@ std::optional<Defect> Sender::check(const hal::Wqe& wqe) const {
   }
   if (wqe.dc && nic_->options.roce && !wqe.dc->full) {
     return Defect{Syndrome::local_operation, "RoCE needs the full address vector"};
+  }
+  if (wqe.verb == Verb::atomic && !path_.masked_atomics && !is_standard(wqe.atomic)) {
+    return Defect{Syndrome::local_operation, "the queue pair's atomic mode has no masked atomics"};
   }
   if (wqe.bytes() > nic_->options.max_message) {
     return Defect{Syndrome::local_length, fmt::format("it moves {} bytes, and the port allows {}",
@@ -121,7 +126,8 @@ std::optional<Defect> Sender::check(const hal::Wqe& wqe) const {
 
 /// Whether an unfinished WQE keeps a later one from starting, fences aside.
 bool Sender::holds_back(const hal::Wqe& earlier, const hal::Wqe& later) const {
-  if (nic_->options.writes_may_overtake()) return false;
+  // What takes a receive stays in order even under adaptive routing.
+  if (nic_->options.writes_may_overtake()) return later.verb == Verb::send || later.immediate;
   if (earlier.dc && later.dc &&
       (earlier.dc->target != later.dc->target || earlier.dc->lid != later.dc->lid ||
        earlier.dc->gid != later.dc->gid)) {
@@ -133,7 +139,7 @@ bool Sender::holds_back(const hal::Wqe& earlier, const hal::Wqe& later) const {
 bool Sender::may_transmit(std::size_t index) const {
   const Flight& later = flight(index);
   if (later.finished) return false;
-  // A fence holds back its own WQE, and so all that are behind it.
+  // A fence holds back its own WQE, and so all that are behind it. A NOP has nothing to hold back.
   Fence fence = later.wqe.control.fence;
   while (index-- > 0) {
     const Flight& earlier = flight(index);
@@ -143,7 +149,7 @@ bool Sender::may_transmit(std::size_t index) const {
          holds_back(earlier.wqe, later.wqe))) {
       return false;
     }
-    fence = std::max(fence, earlier.wqe.control.fence);
+    if (earlier.wqe.verb != Verb::nop) fence = std::max(fence, earlier.wqe.control.fence);
   }
   return true;
 }
@@ -155,8 +161,9 @@ void Sender::complete() {
   const Flight& done = *flights_[in_flight_];
   const hal::WqeControl& control = done.wqe.control;
   note_sent(done.sent);
+  if (done.wqe.verb == Verb::dump && !done.defect) dump(done.wqe);
   if (!done.defect && !control.signalled) {
-    if (nic_->tap != nullptr) nic_->tap->completed(pair_.number, done.slot, nullptr);
+    if (nic_->trace_hooks != nullptr) nic_->trace_hooks->completed(pair_.qpn, done.wqebb, nullptr);
     return;
   }
   if (completions_->would_overrun()) {
@@ -178,7 +185,7 @@ void Sender::complete() {
     }
     if (nic_->reports_completions) {
       unreported_ = fmt::format("WQE {} of QP {:#x} failed with {} (syndrome {:#04x}): {}",
-                                control.index, pair_.number, hal::name(syndrome),
+                                control.index, pair_.qpn, hal::name(syndrome),
                                 static_cast<unsigned>(syndrome), done.defect->reason);
     }
   }
@@ -187,16 +194,25 @@ void Sender::complete() {
                     hal::name(syndrome)));
   }
   const hal::mlx5::Cqe& cqe = completions_->next_entry();
-  push_completion(control, syndrome, done.sent, done.end_slot);
-  if (nic_->tap != nullptr) nic_->tap->completed(pair_.number, done.slot, &cqe);
+  push_completion(control, syndrome, done.sent, done.end_wqebb);
+  if (nic_->trace_hooks != nullptr) nic_->trace_hooks->completed(pair_.qpn, done.wqebb, &cqe);
+}
+
+/// Only a read of the GPU's own memory pushes the NIC's earlier writes into it.
+void Sender::dump(const hal::Wqe& wqe) const {
+  for (const hal::Buffer& buffer : wqe.buffers()) {
+    const Window read =
+        nic_->port->open(buffer.key, buffer.address, buffer.bytes, nullptr, setup_.domain);
+    if (read.withheld != nullptr) read.withheld->land_all();
+  }
 }
 
 void Sender::push_completion(const hal::WqeControl& control, Syndrome syndrome, std::uint64_t bytes,
-                             std::uint64_t end_slot) {
-  ring_.retire(end_slot);
+                             std::uint64_t end_wqebb) {
+  ring_.retire(end_wqebb);
   completions_->push({.kind = Completion::Kind::request,
                       .syndrome = syndrome,
-                      .qpn = pair_.number,
+                      .qpn = pair_.qpn,
                       .user_index = setup_.user_index,
                       .wqe_index = control.index,
                       .opcode = control.opcode,
@@ -208,14 +224,14 @@ void Sender::push_completion(const hal::WqeControl& control, Syndrome syndrome, 
 void Sender::halt(const std::string& mistake) {
   halted_ = true;
   abandon_frame();
-  if (unreported_.empty()) unreported_ = fmt::format("QP {:#x}: {}", pair_.number, mistake);
-  if (nic_->tap != nullptr) nic_->tap->halted(pair_.number, mistake);
+  if (unreported_.empty()) unreported_ = fmt::format("QP {:#x}: {}", pair_.qpn, mistake);
+  if (nic_->trace_hooks != nullptr) nic_->trace_hooks->halted(pair_.qpn, mistake);
 }
 
 std::string Sender::take_report() { return std::exchange(unreported_, {}); }
 
 void Sender::log(const std::string& event) const {
-  fmt::print(stderr, "belfry: {} QP {:#x}  {}\n", nic_->fabric->name_of(nic_->lid), pair_.number,
+  fmt::print(stderr, "belfry: {} QP {:#x}  {}\n", nic_->fabric->name_of(nic_->lid), pair_.qpn,
              event);
 }
 

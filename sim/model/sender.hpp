@@ -10,11 +10,11 @@
 #include <string>
 #include <vector>
 
-#include <belfry/hal/queue_pair.hpp>
+#include <belfry/hal/nic/queue_pair.hpp>
 #include <belfry/sim/options.hpp>
 
-#include "hal/scheduler.hpp"
-#include "hal/soft_nic/decoder.hpp"
+#include "hal/base/scheduler.hpp"
+#include "hal/nic/soft/decoder.hpp"
 #include "sim/model/completion_queue.hpp"
 #include "sim/model/environment.hpp"
 #include "sim/model/send_ring.hpp"
@@ -24,8 +24,8 @@ namespace belfry::sim {
 /// A WQE between its fetch and its completion.
 struct Flight {
   hal::Wqe wqe;
-  std::uint64_t slot = 0;
-  std::uint64_t end_slot = 0;
+  std::uint64_t wqebb = 0;
+  std::uint64_t end_wqebb = 0;
   std::uint64_t sent = 0;  ///< Bytes, which need not be the first ones.
   bool finished = false;
   std::optional<hal::Defect> defect;
@@ -42,6 +42,7 @@ class Sender {
     std::uint32_t user_index = 0;  ///< Its CQEs carry this.
     std::size_t max_segments = hal::max_wqe_segments;
     bool has_entry = false;  ///< Its entry in the port is filled in, and peers may be using it.
+    SendRing::Owners owners{};
   };
 
   /// How its packets travel.
@@ -56,10 +57,12 @@ class Sender {
     std::uint8_t rnr_retries = 0;
     /// If set, a DC packet from any other of the port's GIDs is lost.
     std::optional<std::uint8_t> routed_gid{};
+    /// Besides the standard two.
+    bool masked_atomics = true;
   };
 
   /// The queue's own doorbell, or one that it shares, which may have been rung for another.
-  enum class Bell : std::uint8_t { own, shared };
+  enum class Doorbell : std::uint8_t { own, shared };
 
   /// Of `pair` it uses the ring, the record and the doorbell. Queues that share `completions` must
   /// not run at the same time. Once the queue's entry in the port says that it has failed, every
@@ -74,10 +77,10 @@ class Sender {
   void set_path(const Path& path) { path_ = path; }
 
   [[nodiscard]] bool has_new_doorbell() const { return ring_.has_new_doorbell(); }
-  void take_doorbell(Bell bell);
+  void take_doorbell(Doorbell doorbell);
 
   [[nodiscard]] bool can_fetch() const { return !halted_ && ring_.has_work(); }
-  /// Slots that have been rung for and not fetched.
+  /// WQEBBs that have been rung for and not fetched.
   [[nodiscard]] std::uint64_t backlog() const { return ring_.limit() - ring_.fetched(); }
   /// Unless `injected` is none, the WQE fails with it.
   void fetch(hal::Syndrome injected = hal::Syndrome::none);
@@ -96,6 +99,9 @@ class Sender {
 
   [[nodiscard]] bool can_complete() const { return in_flight() != 0 && flights_[0]->finished; }
   void complete();
+  /// Shows the new CQEs to software, if they are for a real GPU's memory and so wait to go
+  /// together.
+  void flush_completions() { completions_->flush(); }
   /// Takes all three steps at once for the next WQEs, while they repeat the path of the last. It is
   /// only for a driver that keeps one WQE in flight.
   void run_streak();
@@ -109,7 +115,7 @@ class Sender {
   [[nodiscard]] const Marks& marks() const { return marks_; }
 
  private:
-  /// The WQE at slot `first` has been fetched.
+  /// The WQE at WQEBB `first` has been fetched.
   void note_fetched(std::uint64_t first) {
     const std::uint64_t end = ring_.fetched();
     ++marks_.wqes;
@@ -120,8 +126,9 @@ class Sender {
     marks_.bytes += bytes;
     marks_.longest_message = std::max(marks_.longest_message, bytes);
   }
+  void dump(const hal::Wqe& wqe) const;
   void push_completion(const hal::WqeControl& control, hal::Syndrome syndrome, std::uint64_t bytes,
-                       std::uint64_t end_slot);
+                       std::uint64_t end_wqebb);
   [[nodiscard]] std::optional<hal::Defect> check(const hal::Wqe& wqe) const;
   [[nodiscard]] bool holds_back(const hal::Wqe& earlier, const hal::Wqe& later) const;
   [[nodiscard]] Request request_for(const hal::Wqe& wqe, std::uint64_t offset) const;

@@ -41,10 +41,10 @@ Request Sender::request_for(const hal::Wqe& wqe, std::uint64_t offset) const {
           .transport = setup_.type,
           .from = nic_->lid,
           .to = routed ? to : Lid{0},
-          .from_qpn = pair_.number,
+          .from_qpn = pair_.qpn,
           .to_qpn = wqe.dc ? wqe.dc->target : entry.peer_qpn,
           .dc_key = wqe.dc ? wqe.dc->key : 0,
-          .key = wqe.remote_key,
+          .key = wqe.rkey,
           .address = wqe.remote_address + offset,
           .remaining = wqe.bytes() - offset,
           .bytes = 0,
@@ -57,7 +57,7 @@ Request Sender::request_for(const hal::Wqe& wqe, std::uint64_t offset) const {
 }
 
 Window Sender::local_window(const hal::Wqe& wqe, Request& request, std::uint32_t limit) {
-  if (nic_->tap != nullptr) limit = std::min(limit, Tap::most_packet_bytes);
+  if (nic_->trace_hooks != nullptr) limit = std::min(limit, TraceHooks::most_packet_bytes);
   std::uint64_t skip = request.offset;
   for (const hal::Buffer& buffer : wqe.buffers()) {
     if (skip < buffer.bytes) {
@@ -112,7 +112,7 @@ std::optional<std::uint32_t> Sender::send(Flight& flight, Request& request, cons
     return take_response(flight, request, {Refusal::no_such_port}, local, nullptr);
   }
   if (request.carries_payload()) {
-    if (const auto mistake = ring_.check_payload(flight.slot, local.bytes, request.bytes)) {
+    if (const auto mistake = ring_.check_payload(flight.wqebb, local.bytes, request.bytes)) {
       halt(*mistake);
       return 0;
     }
@@ -139,7 +139,7 @@ std::optional<std::uint32_t> Sender::send(Flight& flight, Request& request, cons
 /// twice.
 std::optional<Response> Sender::respond_here(Port& peer, const Request& request,
                                              const Window& local) {
-  if (nic_->tap == nullptr || request.verb == Verb::atomic || request.bytes == 0) {
+  if (nic_->trace_hooks == nullptr || request.verb == Verb::atomic || request.bytes == 0) {
     return respond(peer, request, local);
   }
   // The tap must see the very bytes that moved, and either end may be changing or on a GPU.
@@ -179,7 +179,8 @@ std::uint32_t Sender::take_response(Flight& flight, const Request& request,
                                     const Response& response, const Window& local,
                                     const std::byte* data) {
   if (response.refusal != Refusal::none) {
-    if (nic_->tap != nullptr) nic_->tap->answered(flight.slot, request, response, {});
+    if (nic_->trace_hooks != nullptr)
+      nic_->trace_hooks->answered(flight.wqebb, request, response, {});
     Defect defect = defect_of(request, response.refusal, nic_->fabric->name_of(request.to));
     return will_retry(response, defect.syndrome) ? 0 : fail(flight, std::move(defect));
   }
@@ -193,8 +194,8 @@ std::uint32_t Sender::take_response(Flight& flight, const Request& request,
     data = reinterpret_cast<std::byte*>(&reply);
     move_bytes(local, {.bytes = reinterpret_cast<std::byte*>(&reply)}, request.bytes);
   }
-  if (nic_->tap != nullptr) {
-    nic_->tap->answered(flight.slot, request, response, {data, request.bytes});
+  if (nic_->trace_hooks != nullptr) {
+    nic_->trace_hooks->answered(flight.wqebb, request, response, {data, request.bytes});
   }
   if (setup_.audit != nullptr && local.observed && brings_data_back(request.verb)) {
     setup_.audit->nic_writes(local.bytes, request.bytes);

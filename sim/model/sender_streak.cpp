@@ -30,12 +30,12 @@ T read_as(const Segment* segment) {
 }
 
 /// `proven` is a write up to its remote address, and `room` the segments that `wqe` may take up.
-std::optional<InlineWrite> match(const Segment* wqe, std::uint32_t room, std::uint64_t slot,
+std::optional<InlineWrite> match(const Segment* wqe, std::uint32_t room, std::uint64_t wqebb,
                                  std::span<const Segment> proven) {
   const auto control = read_as<mlx5_wqe_ctrl_seg>(wqe);
   const std::uint32_t number = be32toh(read_as<mlx5_wqe_ctrl_seg>(proven.data()).qpn_ds) >> 8;
   const std::uint32_t segments = be32toh(control.qpn_ds) ^ number << 8;
-  const auto index = static_cast<std::uint16_t>(slot);
+  const auto index = static_cast<std::uint16_t>(wqebb);
   const std::size_t head = proven.size();
   if (be32toh(control.opmod_idx_opcode) != (std::uint32_t{index} << 8 | MLX5_OPCODE_RDMA_WRITE) ||
       segments <= head || segments > room || (control.fm_ce_se & ~MLX5_WQE_CTRL_CQ_UPDATE) != 0) {
@@ -69,8 +69,9 @@ void Sender::run_streak() {
   const Flight& last = *flights_[0];
   const Options& options = nic_->options;
   if (last.defect || last.wqe.verb != hal::Verb::write || last.wqe.immediate || last.sent == 0 ||
-      setup_.audit != nullptr || nic_->tap != nullptr || options.wire || options.packets_only ||
-      entry_->load().state == QueueState::failed || nic_->port->state().link_down) {
+      setup_.audit != nullptr || nic_->trace_hooks != nullptr || options.wire ||
+      options.packets_only || entry_->load().state == QueueState::failed ||
+      nic_->port->state().link_down) {
     return;
   }
   // The write may be long past, so an empty one asks the peer again.
@@ -81,17 +82,17 @@ void Sender::run_streak() {
       respond(*peer, probe, {}).value_or(Response{}).refusal != Refusal::none) {
     return;
   }
-  const std::optional<Span> memory = peer->writable_span(last.wqe.remote_key);
+  const std::optional<Span> memory = peer->writable_span(last.wqe.rkey);
   if (!memory) return;
   const std::span proven = ring_.last_fetched().first(2 + last.wqe.address_segments());
 
   while (ring_.has_work()) {
-    const std::uint64_t slot = ring_.fetched();
+    const std::uint64_t wqebb = ring_.fetched();
     const std::span<const Segment> ahead = ring_.unfetched();
     const auto room = static_cast<std::uint32_t>(std::min(ahead.size(), setup_.max_segments));
     // A GPU's writes are in no cache of this processor.
-    __builtin_prefetch(ring_.segment(slot + 16, 0));
-    const std::optional<InlineWrite> write = match(ahead.data(), room, slot, proven);
+    __builtin_prefetch(ring_.segment(wqebb + 16, 0));
+    const std::optional<InlineWrite> write = match(ahead.data(), room, wqebb, proven);
     if (!write) return;
     const std::uint64_t offset = write->address - memory->address;
     const std::size_t bytes = write->data.size();
@@ -101,8 +102,8 @@ void Sender::run_streak() {
       return;
     }
     move_on_host(memory->bytes.data() + offset, write->data.data(), bytes);
-    ring_.skip(write->control.slots());
-    note_fetched(slot);
+    ring_.skip(write->control.wqebbs());
+    note_fetched(wqebb);
     note_sent(bytes);
     ++marks_.streak_wqes;
     if (write->control.signalled) {

@@ -1,41 +1,32 @@
 // The program's threads are tasks too, so they must not block in the system: the one that would
-// wake them could not run. The files that include this define the C library's blocking functions
-// afresh. Each goes straight on to the real one unless its caller is a task of a seeded run.
+// wake them could not run. Once divert_libc() has been called, the C library's blocking functions
+// come to `seeded_libc`. Each goes straight on to the real one unless its caller is a seeded task.
 #pragma once
 
-#include <dlfcn.h>
-
-#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <ctime>
 #include <optional>
 
+#include "sim/seeded/libc_calls.hpp"
 #include "sim/seeded/scheduler.hpp"
-
-/// Declares `real_NAME()`, which gives the definition that ours hides. A sanitizer that is linked
-/// statically has one of its own, which must not be skipped.
-///
-/// It is looked up as the program loads. Later, dlsym() would discard the program's dlerror(), and
-/// the caller could be a signal handler, or the checker's free() inside another dlsym().
-#define BELFRY_HIDES(name)                                                \
-  extern "C" [[gnu::weak]] void __interceptor_##name();                   \
-  static auto real_##name() {                                             \
-    static constinit std::atomic<void*> found{nullptr};                   \
-    return reinterpret_cast<decltype(&name)>(                             \
-        ::belfry::sim::find_hidden(found, #name, &__interceptor_##name)); \
-  }                                                                       \
-  [[gnu::constructor(101)]] static void find_##name() { real_##name(); }
 
 namespace belfry::sim {
 
-inline void* find_hidden(std::atomic<void*>& found, const char* name, void (*interceptor)()) {
-  void* function = found.load(std::memory_order_relaxed);
-  if (function != nullptr) return function;
-  function = interceptor != nullptr ? reinterpret_cast<void*>(interceptor) : dlsym(RTLD_NEXT, name);
-  found.store(function, std::memory_order_relaxed);
-  return function;
-}
+/// Lasts as long as the process. Throws Error if the process has no libc_shim.cpp in force.
+void divert_libc();
+
+/// The C library's own definitions. divert_libc() fills it in.
+extern LibcCalls real_libc;
+/// Set by seeded_libc::sched_yield(), which divert_libc() uses as a probe.
+extern constinit thread_local bool yield_was_diverted;
+
+namespace seeded_libc {
+#define BELFRY_DECLARE_CALL(Result, name, parameters, arguments) Result name parameters;
+BELFRY_LIBC_CALLS(BELFRY_DECLARE_CALL)
+#undef BELFRY_DECLARE_CALL
+long syscall(long number, ...) noexcept;
+}  // namespace seeded_libc
 
 using Patience = std::optional<hal::Scheduler::Duration>;
 

@@ -9,19 +9,9 @@
 #include <cerrno>
 #include <cstdarg>
 
-#include <belfry/hal/executor.hpp>
+#include <belfry/hal/gpu/executor.hpp>
 
 #include "sim/seeded/interpose.hpp"
-
-#pragma GCC diagnostic ignored "-Wignored-attributes"
-
-BELFRY_HIDES(pthread_mutex_lock)
-BELFRY_HIDES(pthread_rwlock_rdlock)
-BELFRY_HIDES(pthread_rwlock_wrlock)
-BELFRY_HIDES(pthread_spin_lock)
-BELFRY_HIDES(sem_wait)
-BELFRY_HIDES(sem_timedwait)
-BELFRY_HIDES(syscall)
 
 namespace belfry::sim {
 namespace {
@@ -29,7 +19,7 @@ namespace {
 template <class Lock>
 int take(Lock* lock, auto real, auto attempt) {
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
-  if (scheduler == nullptr) return real()(lock);
+  if (scheduler == nullptr) return real(lock);
   // Libraries take locks the first time that they are used, and a second run in this process would
   // then draw differently. So this is a switch point only where there are threads to tell apart.
   if (scheduler->has_threads() && hal::executor::may_be_preempted()) scheduler->offer();
@@ -66,42 +56,40 @@ int await_futex(SeededScheduler& scheduler, const std::uint32_t* word, long oper
 }
 
 }  // namespace
-}  // namespace belfry::sim
-
-using namespace belfry::sim;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-extern "C" {
+namespace seeded_libc {
 
 int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
-  return take(mutex, real_pthread_mutex_lock, pthread_mutex_trylock);
+  return take(mutex, real_libc.pthread_mutex_lock, pthread_mutex_trylock);
 }
 
 int pthread_rwlock_rdlock(pthread_rwlock_t* lock) noexcept {
-  return take(lock, real_pthread_rwlock_rdlock, pthread_rwlock_tryrdlock);
+  return take(lock, real_libc.pthread_rwlock_rdlock, pthread_rwlock_tryrdlock);
 }
 
 int pthread_rwlock_wrlock(pthread_rwlock_t* lock) noexcept {
-  return take(lock, real_pthread_rwlock_wrlock, pthread_rwlock_trywrlock);
+  return take(lock, real_libc.pthread_rwlock_wrlock, pthread_rwlock_trywrlock);
 }
 
 int pthread_spin_lock(pthread_spinlock_t* lock) noexcept {
-  return take(lock, real_pthread_spin_lock, pthread_spin_trylock);
+  return take(lock, real_libc.pthread_spin_lock, pthread_spin_trylock);
 }
 
 int sem_wait(sem_t* semaphore) {
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
-  return scheduler != nullptr ? take_from(*scheduler, semaphore, {}) : real_sem_wait()(semaphore);
+  return scheduler != nullptr ? take_from(*scheduler, semaphore, {})
+                              : real_libc.sem_wait(semaphore);
 }
 
 int sem_timedwait(sem_t* semaphore, const timespec* deadline) {
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
-  if (scheduler == nullptr) return real_sem_timedwait()(semaphore, deadline);
+  if (scheduler == nullptr) return real_libc.sem_timedwait(semaphore, deadline);
   return take_from(*scheduler, semaphore, time_until(CLOCK_REALTIME, *deadline));
 }
 
-// Like the C library's, it reads six arguments however many there are.
-[[gnu::no_sanitize("address")]] long syscall(long number, ...) noexcept {
+// The shim passes six arguments, whatever the call.
+long syscall(long number, ...) noexcept {
   long words[6];
   std::va_list list;
   va_start(list, number);
@@ -115,7 +103,9 @@ int sem_timedwait(sem_t* semaphore, const timespec* deadline) {
                          reinterpret_cast<const timespec*>(words[3]));
     }
   }
-  return real_syscall()(number, words[0], words[1], words[2], words[3], words[4], words[5]);
+  return real_libc.syscall(number, words[0], words[1], words[2], words[3], words[4], words[5]);
 }
-}
+
+}  // namespace seeded_libc
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+}  // namespace belfry::sim

@@ -1,4 +1,5 @@
 // Starting and joining threads, conditions and barriers. See interpose.hpp.
+#include <dlfcn.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -11,33 +12,19 @@
 #include <utility>
 #include <vector>
 
-#include <belfry/hal/witness.hpp>
+#include <belfry/hal/base/checker_hooks.hpp>
 
 #include "sim/seeded/interpose.hpp"
-
-#pragma GCC diagnostic ignored "-Wignored-attributes"
-
-BELFRY_HIDES(pthread_create)
-BELFRY_HIDES(pthread_join)
-BELFRY_HIDES(pthread_cancel)
-BELFRY_HIDES(pthread_cond_wait)
-BELFRY_HIDES(pthread_cond_timedwait)
-BELFRY_HIDES(pthread_cond_clockwait)
-BELFRY_HIDES(pthread_cond_signal)
-BELFRY_HIDES(pthread_cond_broadcast)
-BELFRY_HIDES(pthread_barrier_init)
-BELFRY_HIDES(pthread_barrier_destroy)
-BELFRY_HIDES(pthread_barrier_wait)
 
 namespace belfry::sim {
 namespace {
 
 void release(const void* object) {
-  hal::tell_witness([&](hal::Witness& witness) { witness.release(object); });
+  hal::tell_checker([&](hal::CheckerHooks& checker) { checker.release(object); });
 }
 
 void acquire(const void* object) {
-  hal::tell_witness([&](hal::Witness& witness) { witness.acquire(object); });
+  hal::tell_checker([&](hal::CheckerHooks& checker) { checker.acquire(object); });
 }
 
 struct ProgramThread {
@@ -45,7 +32,7 @@ struct ProgramThread {
   TaskId task;
   void* (*routine)(void*);
   void* argument;
-  hal::Witness* witness = hal::current_task().witness;
+  hal::CheckerHooks* checker = hal::current_task().checker;
   hal::Event ended{};
 };
 
@@ -60,7 +47,7 @@ struct Barrier {
   unsigned count;
   unsigned arrived = 0;
   hal::Event opened{};
-  /// For the witness. A thread may come again before another has left.
+  /// For the checker. A thread may come again before another has left.
   std::array<char, 2> turns{};
 };
 
@@ -89,8 +76,8 @@ struct Farewell {
 
   ~Farewell() {
     release(&thread->ended);
-    if (hal::Witness* witness = std::exchange(hal::current_task().witness, nullptr))
-      witness->end_thread();
+    if (hal::CheckerHooks* checker = std::exchange(hal::current_task().checker, nullptr))
+      checker->end_thread();
     thread->scheduler->notify(thread->ended);
     thread->scheduler->exit();
   }
@@ -102,7 +89,7 @@ void* run_thread(void* start) {
   const ProgramThread& thread = *farewell.thread;
   thread.scheduler->enter(thread.task);
   thread.scheduler->watch_this_task();
-  hal::current_task().witness = thread.witness;
+  hal::current_task().checker = thread.checker;
   acquire(&thread);
   return thread.routine(thread.argument);
 }
@@ -130,7 +117,7 @@ int create(SeededScheduler& scheduler, pthread_t* id, const pthread_attr_t* attr
   int error = 0;
   {
     const hal::OwnCalls own;
-    error = real_pthread_create()(id, attributes, run_thread, start.get());
+    error = real_libc.pthread_create(id, attributes, run_thread, start.get());
   }
   if (error != 0) {
     scheduler.cancel_thread(*task);
@@ -172,12 +159,9 @@ void wake(const pthread_cond_t* condition, bool everybody) {
 }
 
 }  // namespace
-}  // namespace belfry::sim
-
-using namespace belfry::sim;
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
-extern "C" {
+namespace seeded_libc {
 
 int pthread_create(pthread_t* id, const pthread_attr_t* attributes, void* (*routine)(void*),
                    void* argument) noexcept {
@@ -186,7 +170,7 @@ int pthread_create(pthread_t* id, const pthread_attr_t* attributes, void* (*rout
     if (reason.empty()) return create(*scheduler, id, attributes, routine, argument);
     scheduler->release(reason);
   }
-  return real_pthread_create()(id, attributes, routine, argument);
+  return real_libc.pthread_create(id, attributes, routine, argument);
 }
 
 int pthread_join(pthread_t id, void** result) {
@@ -196,16 +180,16 @@ int pthread_join(pthread_t id, void** result) {
   });
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
   while (thread && scheduler == thread->scheduler.get() && thread->ended.count == 0) {
-    scheduler->wait(thread->ended, 0, belfry::hal::Scheduler::forever);
+    scheduler->wait(thread->ended, 0, hal::Scheduler::forever);
   }
-  const int error = real_pthread_join()(id, result);
+  const int error = real_libc.pthread_join(id, result);
   if (thread) acquire(&thread->ended);
   return error;
 }
 
 // A condition may wake its waiters for no reason, and each then sees whether it was the one.
 int pthread_cancel(pthread_t id) {
-  const int error = real_pthread_cancel()(id);
+  const int error = real_libc.pthread_cancel(id);
   with_objects(false, [](Objects& all) {
     for (Sleeper* sleeper : all.sleepers) sleeper->scheduler->notify(sleeper->woken);
   });
@@ -214,21 +198,22 @@ int pthread_cancel(pthread_t id) {
 
 int pthread_cond_wait(pthread_cond_t* condition, pthread_mutex_t* mutex) {
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
-  if (scheduler == nullptr) return real_pthread_cond_wait()(condition, mutex);
+  if (scheduler == nullptr) return real_libc.pthread_cond_wait(condition, mutex);
   return sleep_on(*scheduler, condition, mutex, {});
 }
 
 int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
                            const timespec* deadline) {
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
-  if (scheduler == nullptr) return real_pthread_cond_clockwait()(condition, mutex, clock, deadline);
+  if (scheduler == nullptr)
+    return real_libc.pthread_cond_clockwait(condition, mutex, clock, deadline);
   return sleep_on(*scheduler, condition, mutex, time_until(clock, *deadline));
 }
 
 int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
                            const timespec* deadline) {
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
-  if (scheduler == nullptr) return real_pthread_cond_timedwait()(condition, mutex, deadline);
+  if (scheduler == nullptr) return real_libc.pthread_cond_timedwait(condition, mutex, deadline);
   // A condition does not tell its clock, but no machine has been up for thirty years.
   constexpr std::time_t since_1970 = 1'000'000'000;
   const clockid_t clock = deadline->tv_sec > since_1970 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
@@ -237,17 +222,17 @@ int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
 
 int pthread_cond_signal(pthread_cond_t* condition) noexcept {
   wake(condition, /*everybody=*/false);
-  return real_pthread_cond_signal()(condition);
+  return real_libc.pthread_cond_signal(condition);
 }
 
 int pthread_cond_broadcast(pthread_cond_t* condition) noexcept {
   wake(condition, /*everybody=*/true);
-  return real_pthread_cond_broadcast()(condition);
+  return real_libc.pthread_cond_broadcast(condition);
 }
 
 int pthread_barrier_init(pthread_barrier_t* barrier, const pthread_barrierattr_t* attributes,
                          unsigned count) noexcept {
-  const int error = real_pthread_barrier_init()(barrier, attributes, count);
+  const int error = real_libc.pthread_barrier_init(barrier, attributes, count);
   int sharing = PTHREAD_PROCESS_PRIVATE;
   if (attributes != nullptr) pthread_barrierattr_getpshared(attributes, &sharing);
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
@@ -262,7 +247,7 @@ int pthread_barrier_init(pthread_barrier_t* barrier, const pthread_barrierattr_t
 
 int pthread_barrier_destroy(pthread_barrier_t* barrier) noexcept {
   with_objects(false, [&](Objects& all) { all.barriers.erase(barrier); });
-  return real_pthread_barrier_destroy()(barrier);
+  return real_libc.pthread_barrier_destroy(barrier);
 }
 
 // A barrier that a task made stays ours after a release, since some may be waiting in it already.
@@ -281,12 +266,14 @@ int pthread_barrier_wait(pthread_barrier_t* address) noexcept {
     barrier->arrived = 0;
     barrier->scheduler->notify(barrier->opened);
   });
-  if (!barrier) return real_pthread_barrier_wait()(address);
+  if (!barrier) return real_libc.pthread_barrier_wait(address);
   while (barrier->opened.count == round) {
-    barrier->scheduler->wait(barrier->opened, round, belfry::hal::Scheduler::forever);
+    barrier->scheduler->wait(barrier->opened, round, hal::Scheduler::forever);
   }
   acquire(&barrier->turns.at(round % 2));
   return last ? PTHREAD_BARRIER_SERIAL_THREAD : 0;
 }
-}
+
+}  // namespace seeded_libc
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+}  // namespace belfry::sim

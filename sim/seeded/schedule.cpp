@@ -28,7 +28,7 @@ Schedule::Schedule(std::uint64_t seed, int processes)
       mean_run_(by_priority_ ? random_.among({8U, 64U, 512U}) : random_.among({1U, 2U, 8U})),
       offer_odds_(random_.among({2U, 8U, 32U})) {
   for (int process = 0; process < processes; ++process) add(process, "main");
-  baton(*choose()) = 1;
+  turn(*choose()) = 1;
 }
 
 std::optional<TaskId> Schedule::add(int process, std::string_view name) {

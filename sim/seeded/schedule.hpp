@@ -12,8 +12,8 @@
 #include <string>
 #include <string_view>
 
-#include "hal/random.hpp"
-#include "hal/scheduler.hpp"
+#include "hal/base/random.hpp"
+#include "hal/base/scheduler.hpp"
 
 namespace belfry::sim {
 
@@ -71,10 +71,10 @@ class Schedule {
   [[nodiscard]] int process_of(TaskId task) const { return tasks_.at(task).process; }
   [[nodiscard]] Process& process(int index) { return processes_.at(index); }
   /// A futex, which is 1 from when the task is handed its turn until it has woken.
-  [[nodiscard]] std::atomic_ref<std::uint32_t> baton(TaskId task) {
-    return std::atomic_ref(tasks_.at(task).baton);
+  [[nodiscard]] std::atomic_ref<std::uint32_t> turn(TaskId task) {
+    return std::atomic_ref(tasks_.at(task).turn);
   }
-  [[nodiscard]] std::uint32_t* baton_word(TaskId task) { return &tasks_.at(task).baton; }
+  [[nodiscard]] std::uint32_t* turn_word(TaskId task) { return &tasks_.at(task).turn; }
 
   // For those that are not the holder.
   std::atomic<TaskId> holder{0};
@@ -89,7 +89,7 @@ class Schedule {
   enum class State : std::uint8_t { vacant, ready, polling, waiting, dead };
 
   struct Task {
-    std::uint32_t baton;
+    std::uint32_t turn;
     State state;
     int process;
     TaskId next_waiter;  ///< Plus one, as is Event::first_waiter.

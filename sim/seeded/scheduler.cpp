@@ -9,19 +9,22 @@
 #include <new>
 #include <utility>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
+
+#include "sim/seeded/interpose.hpp"
+#include "sim/seeded/tasks.hpp"
 
 namespace belfry::sim {
 namespace {
 
 using hal::OwnCalls;
 
-struct Seat {
+struct Membership {
   SeededScheduler* scheduler = nullptr;
   TaskId task = 0;
 };
 
-constinit thread_local Seat seat;
+constinit thread_local Membership membership;
 
 /// A search of many seeds would otherwise say the same for each.
 void warn_unrepeatable(std::string_view reason) {
@@ -30,125 +33,7 @@ void warn_unrepeatable(std::string_view reason) {
   fmt::print(stderr, "belfry: warning: the seed does not fix this run, because {}\n", reason);
 }
 
-void set_policy(pthread_t thread, int policy) {
-  const sched_param no_priority{};
-  pthread_setschedparam(thread, policy, &no_priority);
-}
-
-template <class T>
-T& at_task(std::vector<T>& table, TaskId id) {
-  if (id >= table.size()) table.resize(id + 1);
-  return table[id];
-}
-
 }  // namespace
-
-class SeededScheduler::Thread final : public hal::TaskHandle {
- public:
-  Thread(SeededScheduler& owner, TaskId id, const std::string& name, hal::TaskLocals locals,
-         std::function<void()> body)
-      : owner_(&owner) {
-    locals.scheduler = &owner;
-    thread_ = hal::free_running().spawn(name, locals, [this, id, run = std::move(body)] {
-      owner_->enter(id);
-      run();
-      owner_->notify(ended_);
-      owner_->exit();
-    });
-  }
-
-  ~Thread() override {
-    while (ended_.count == 0) owner_->wait(ended_, 0, forever);
-  }
-
-  Thread(const Thread&) = delete;
-  Thread& operator=(const Thread&) = delete;
-
- private:
-  SeededScheduler* owner_;
-  hal::Event ended_;
-  std::unique_ptr<hal::TaskHandle> thread_;
-};
-
-/// Its own thread runs it only when another process hands it the baton, or after a release. So it
-/// has none until one of those can happen.
-class SeededScheduler::Stepper final : public hal::TaskHandle {
- public:
-  Stepper(SeededScheduler& owner, const std::string& name, hal::Event& event,
-          std::function<Duration()> step)
-      : owner_(&owner), id_(owner.add(name)), name_(name), event_(&event), step_(std::move(step)) {
-    at_task(owner.steppers_, id_) = this;
-    const OwnCalls own;
-    const std::scoped_lock lock(owner.threadless_mutex_);
-    if (owner.is_shared() || owner.schedule_->released) {
-      start_thread();
-    } else {
-      owner.threadless_.push_back(this);
-    }
-  }
-
-  ~Stepper() override {
-    const bool holds = owner_->holds();
-    if (holds) owner_->steppers_[id_] = nullptr;
-    {
-      const OwnCalls own;
-      const std::scoped_lock lock(owner_->threadless_mutex_);
-      std::erase(owner_->threadless_, this);
-    }
-    stopping_ = true;
-    owner_->notify(*event_);
-    if (holds && !thread_) owner_->schedule_->remove(id_);
-    thread_.reset();
-  }
-
-  void start_thread() {
-    thread_.emplace(*owner_, id_, name_, hal::TaskLocals{}, [this] { serve(); });
-  }
-
-  Stepper(const Stepper&) = delete;
-  Stepper& operator=(const Stepper&) = delete;
-
-  /// Takes the task's turn.
-  void run() {
-    Schedule& schedule = owner_->schedule();
-    schedule.end_wait(id_, *event_);
-    const std::uint32_t seen = event_->count;
-    const Duration idle_for = step();
-    if (idle_for > Duration{} && event_->count == seen) {
-      schedule.wait(id_, *event_, idle_for);
-    } else {
-      schedule.note_progress();
-    }
-  }
-
- private:
-  Duration step() {
-    const OwnCalls own;
-    const std::scoped_lock lock(stepping_);  // A release may come in mid-step.
-    return step_();
-  }
-
-  void serve() {
-    while (!stopping_ && owner_->holds()) {
-      run();
-      owner_->give_way(id_);
-    }
-    for (std::uint32_t seen = event_->count; !stopping_; seen = event_->count) {
-      if (const Duration idle_for = step(); idle_for > Duration{}) {
-        owner_->wait(*event_, seen, idle_for);
-      }
-    }
-  }
-
-  SeededScheduler* owner_;
-  TaskId id_;
-  std::string name_;
-  hal::Event* event_;
-  std::function<Duration()> step_;
-  std::mutex stepping_;
-  std::atomic<bool> stopping_{false};
-  std::optional<Thread> thread_;
-};
 
 hal::Mapping SeededScheduler::make_schedule(std::uint64_t seed, int processes, std::size_t spare) {
   if (std::cmp_greater(processes, Schedule::most_processes)) {
@@ -164,82 +49,40 @@ SeededScheduler::SeededScheduler(hal::Mapping memory, int process, HangHandler o
     : memory_(std::move(memory)),
       schedule_(std::launder(reinterpret_cast<Schedule*>(memory_.data()))),
       process_(process),
-      on_hang_(std::move(on_hang)) {}
+      on_hang_(std::move(on_hang)) {
+  divert_libc();
+}
 
 std::span<std::byte> SeededScheduler::spare() const {
   return std::span(memory_.data(), memory_.size()).subspan(schedule_bytes);
 }
 
 SeededScheduler* SeededScheduler::of_this_thread() {
-  SeededScheduler* found = seat.scheduler;
+  SeededScheduler* found = membership.scheduler;
   return found == nullptr || OwnCalls::active() || found->schedule_->released ? nullptr : found;
 }
 
 void SeededScheduler::desert() {
-  seat = {};
+  membership = {};
   hal::current_task().scheduler = &hal::free_running();
 }
 
 void SeededScheduler::enter(TaskId id) {
-  seat = {this, id};
+  membership = {this, id};
   hal::current_task().scheduler = this;
-  if (cores_) {
-    const OwnCalls own;
-    const std::scoped_lock lock(confined_mutex_);
-    confined_.push_back(pthread_self());
-  }
-  if (schedule_->released) free_confined();
+  confinement_.add_this_thread();
+  if (schedule_->released) confinement_.lift();
   await_turn(id);
 }
 
-void SeededScheduler::keep_to_one_core() {
-  cpu_set_t all;
-  const int core = sched_getcpu();
-  if (core < 0 || sched_getscheduler(0) != SCHED_OTHER) return;
-  if (sched_getaffinity(0, sizeof all, &all) != 0) return;
-  cpu_set_t one;
-  CPU_ZERO(&one);
-  CPU_SET(core, &one);
-  const OwnCalls own;
-  const std::scoped_lock lock(confined_mutex_);
-  if (sched_setaffinity(0, sizeof one, &one) != 0) return;
-  // Otherwise a woken thread pushes aside its waker, which must then run again only to sleep.
-  set_policy(pthread_self(), SCHED_BATCH);
-  cores_ = all;
-  confined_.push_back(pthread_self());
-}
-
-void SeededScheduler::free_confined() {
-  const OwnCalls own;
-  const std::scoped_lock lock(confined_mutex_);
-  if (!cores_) return;
-  for (const pthread_t thread : std::exchange(confined_, {})) {
-    pthread_setaffinity_np(thread, sizeof *cores_, &*cores_);
-    set_policy(thread, SCHED_OTHER);
-  }
-}
-
-void SeededScheduler::watch_this_task() {
-  const OwnCalls own;
-  const std::scoped_lock lock(watched_mutex_);
-  at_task(watched_, seat.task) = Watched{pthread_self(), gettid()};
-}
-
-void SeededScheduler::with_watched(TaskId id, const std::function<void(const Watched&)>& use) {
-  const std::scoped_lock lock(watched_mutex_);
-  if (id < watched_.size() && watched_[id]) use(*watched_[id]);
-}
+void SeededScheduler::watch_this_task() { watched_.add_this_thread(membership.task); }
 
 void SeededScheduler::exit() {
-  if (seat.scheduler != this) return;
-  {
-    const OwnCalls own;
-    const std::scoped_lock lock(watched_mutex_, confined_mutex_);
-    at_task(watched_, seat.task).reset();
-    std::erase(confined_, pthread_self());
-  }
+  if (membership.scheduler != this) return;
+  watched_.remove(membership.task);
+  confinement_.remove_this_thread();
   if (holds()) {
-    schedule_->remove(seat.task);
+    schedule_->remove(membership.task);
     give_way(std::nullopt);
   }
   desert();
@@ -264,7 +107,7 @@ void SeededScheduler::release(std::string_view reason) {
   schedule_->clock_offset = hal::free_running().now() - schedule_->now();
   if (schedule_->released.exchange(true)) return;
   if (!reason.empty()) warn_unrepeatable(reason);
-  free_confined();
+  confinement_.lift();
   for (TaskId id = 0; id < schedule_->task_limit(); ++id) hand_to(id);
   const std::scoped_lock lock(threadless_mutex_);
   for (Stepper* stepper : std::exchange(threadless_, {})) stepper->start_thread();
@@ -290,7 +133,7 @@ void SeededScheduler::succeed(TaskId dead_holder) {
 
 bool SeededScheduler::holds() {
   if (schedule_->released) return false;
-  if (seat.scheduler == this) return true;
+  if (membership.scheduler == this) return true;
   release("a thread that is older than the schedule has called Belfry");
   return false;
 }
@@ -315,7 +158,7 @@ std::unique_ptr<hal::TaskHandle> SeededScheduler::attach(const std::string& name
 }
 
 void SeededScheduler::offer() {
-  if (!OwnCalls::active() && holds() && schedule_->takes_offer()) give_way(seat.task);
+  if (!OwnCalls::active() && holds() && schedule_->takes_offer()) give_way(membership.task);
 }
 
 void SeededScheduler::pause(std::uint32_t attempt) {
@@ -327,9 +170,9 @@ void SeededScheduler::pause(std::uint32_t attempt) {
   if (attempt == 0) {
     schedule_->note_progress();
   } else {
-    schedule_->poll(seat.task, attempt);
+    schedule_->poll(membership.task, attempt);
   }
-  give_way(seat.task);
+  give_way(membership.task);
 }
 
 void SeededScheduler::wait(hal::Event& event, std::uint32_t seen, Duration limit) {
@@ -338,9 +181,9 @@ void SeededScheduler::wait(hal::Event& event, std::uint32_t seen, Duration limit
     return;
   }
   if (event.count != seen) return;
-  schedule_->wait(seat.task, event, limit);
-  give_way(seat.task);
-  if (holds()) schedule_->end_wait(seat.task, event);
+  schedule_->wait(membership.task, event, limit);
+  give_way(membership.task);
+  if (holds()) schedule_->end_wait(membership.task, event);
 }
 
 void SeededScheduler::notify(hal::Event& event) {
@@ -386,14 +229,14 @@ int SeededScheduler::futex_operation(int operation) const {
 }
 
 void SeededScheduler::hand_to(TaskId id) {
-  schedule_->baton(id) = 1;
-  syscall(SYS_futex, schedule_->baton_word(id), futex_operation(FUTEX_WAKE), 1);
+  schedule_->turn(id) = 1;
+  syscall(SYS_futex, schedule_->turn_word(id), futex_operation(FUTEX_WAKE), 1);
 }
 
 void SeededScheduler::await_turn(TaskId id) {
   const OwnCalls own;
-  while (schedule_->baton(id).exchange(0) == 0 && !schedule_->released) {
-    syscall(SYS_futex, schedule_->baton_word(id), futex_operation(FUTEX_WAIT), 0, nullptr);
+  while (schedule_->turn(id).exchange(0) == 0 && !schedule_->released) {
+    syscall(SYS_futex, schedule_->turn_word(id), futex_operation(FUTEX_WAIT), 0, nullptr);
   }
 }
 

@@ -1,9 +1,6 @@
 // Runs one process's tasks in the order that a Schedule gives. Each is a thread, which sleeps until
-// it is handed the baton.
+// it is handed the turn.
 #pragma once
-
-#include <pthread.h>
-#include <sched.h>
 
 #include <atomic>
 #include <cstdint>
@@ -15,9 +12,11 @@
 #include <string_view>
 #include <vector>
 
-#include "hal/memory.hpp"
-#include "hal/scheduler.hpp"
+#include "hal/base/mapping.hpp"
+#include "hal/base/scheduler.hpp"
+#include "sim/seeded/confinement.hpp"
 #include "sim/seeded/schedule.hpp"
+#include "sim/seeded/watched_threads.hpp"
 
 namespace belfry::sim {
 
@@ -27,15 +26,10 @@ class SeededScheduler final : public hal::Scheduler,
   /// Ends the job. If it returns, it must have woken some task.
   using HangHandler = std::function<void(const std::string& cause)>;
 
-  /// A thread that runs the program's own host code, which may spin or block unannounced.
-  struct Watched {
-    pthread_t thread;
-    pid_t id;
-  };
-
   /// Makes a schedule in memory of its own, which has `spare` bytes more at its end.
   static hal::Mapping make_schedule(std::uint64_t seed, int processes, std::size_t spare);
-  static constexpr std::size_t schedule_bytes = hal::round_up(sizeof(Schedule), hal::page_bytes);
+  static constexpr std::size_t schedule_bytes =
+      hal::round_up(sizeof(Schedule), hal::largest_page_bytes);
 
   /// `memory` starts with a Schedule, in which this is process number `process`.
   SeededScheduler(hal::Mapping memory, int process, HangHandler on_hang);
@@ -43,15 +37,15 @@ class SeededScheduler final : public hal::Scheduler,
   /// The calling thread's, if it is a task that is running the program's or the library's code
   /// under a schedule that still holds.
   static SeededScheduler* of_this_thread();
-  /// The calling thread keeps the baton, but is no longer scheduled: its process is ending, or is a
+  /// The calling thread keeps the turn, but is no longer scheduled: its process is ending, or is a
   /// forked copy.
   static void desert();
 
   /// Makes the calling thread the task `id`, and returns at its first turn.
   void enter(TaskId id);
   /// Keeps the calling task, which must be the only one, and all later ones on its present core
-  /// until the release. Only one runs at a time, and waking a thread on another core is slow.
-  void keep_to_one_core();
+  /// until the release.
+  void keep_to_one_core() { confinement_.begin(); }
   /// Says that the calling task runs the program's host code from now on.
   void watch_this_task();
   /// Ends the calling task.
@@ -64,15 +58,14 @@ class SeededScheduler final : public hal::Scheduler,
   /// Gives up the schedule, for the whole job. The first caller warns, unless `reason` is empty.
   void release(std::string_view reason);
   void note_system_clock();
-  /// Passes on the baton that a process has died with.
+  /// Passes on the turn that a process has died with.
   void succeed(TaskId dead_holder);
 
   [[nodiscard]] Schedule& schedule() const { return *schedule_; }
   [[nodiscard]] std::span<std::byte> spare() const;
   [[nodiscard]] int process() const { return process_; }
   [[nodiscard]] bool has_threads() const { return has_threads_; }
-  /// Calls `use` if the task is watched. Its thread cannot end meanwhile.
-  void with_watched(TaskId id, const std::function<void(const Watched&)>& use);
+  [[nodiscard]] WatchedThreads& watched() { return watched_; }
 
   std::unique_ptr<hal::TaskHandle> spawn(const std::string& name, const hal::TaskLocals& locals,
                                          std::function<void()> body) override;
@@ -94,8 +87,6 @@ class SeededScheduler final : public hal::Scheduler,
   /// Whether other processes may map the schedule.
   [[nodiscard]] bool is_shared() const { return memory_.size() > schedule_bytes; }
   [[nodiscard]] int futex_operation(int operation) const;
-  /// Gives the confined threads their cores back.
-  void free_confined();
   TaskId add(std::string_view name);
   /// Lets the next task run, and returns at the turn of `self`, if that is a task.
   void give_way(std::optional<TaskId> self);
@@ -113,13 +104,8 @@ class SeededScheduler final : public hal::Scheduler,
   std::mutex threadless_mutex_;
   std::vector<Stepper*> threadless_;  ///< Those that a release must start threads for.
 
-  std::mutex watched_mutex_;
-  std::vector<std::optional<Watched>> watched_;  ///< By task.
-
-  /// Set by keep_to_one_core(): those that the threads had before.
-  std::optional<cpu_set_t> cores_;
-  std::mutex confined_mutex_;
-  std::vector<pthread_t> confined_;
+  WatchedThreads watched_;
+  Confinement confinement_;
 };
 
 inline constexpr std::string_view real_gpu_reason =

@@ -12,9 +12,9 @@
 #include <string>
 #include <utility>
 
-#include <belfry/hal/executor.hpp>
+#include <belfry/hal/gpu/executor.hpp>
 
-#include "hal/thread_state.hpp"
+#include "hal/base/thread_state.hpp"
 
 namespace belfry::sim {
 namespace {
@@ -127,7 +127,7 @@ void Watchdog::run() {
       look_at_process(holder);
       continue;
     }
-    scheduler_->with_watched(holder, [&](const SeededScheduler::Watched& thread) {
+    scheduler_->watched().visit(holder, [&](const WatchedThreads::Watched& thread) {
       const bool new_turn = std::exchange(examined_turn, turn) != turn;
       if (look_at_thread(thread, new_turn) && new_turn) hurry = brisk_looks;
     });
@@ -143,7 +143,7 @@ void Watchdog::look_at_process(TaskId holder) {
   if (!process.in_job) scheduler_->succeed(holder);
 }
 
-bool Watchdog::look_at_thread(const SeededScheduler::Watched& thread, bool new_turn) {
+bool Watchdog::look_at_thread(const WatchedThreads::Watched& thread, bool new_turn) {
   clockid_t clock{};
   if (pthread_getcpuclockid(thread.thread, &clock) != 0) clock = CLOCK_MONOTONIC;
   const Duration now = hal::free_running().now();

@@ -1,13 +1,13 @@
-// The holder of the baton is trusted to give it up. This deals with one that does not:
+// The holder of the turn is trusted to give it up. This deals with one that does not:
 //
-//   its process has ended        the baton is passed on
+//   its process has ended        the turn is passed on
 //   it spins on memory           it is made to poll, which keeps the run repeatable
 //   it blocks, or never stops    the schedule is released, with a warning
 #pragma once
 
 #include <memory>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 #include "sim/seeded/scheduler.hpp"
 
 namespace belfry::sim {
@@ -25,7 +25,7 @@ class Watchdog {
   void run();
   void look_at_process(TaskId holder);
   /// Gives whether the thread is on a processor.
-  bool look_at_thread(const SeededScheduler::Watched& thread, bool new_turn);
+  bool look_at_thread(const WatchedThreads::Watched& thread, bool new_turn);
 
   SeededScheduler* scheduler_;
   Duration blocked_since_{};

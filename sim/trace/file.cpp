@@ -12,9 +12,9 @@
 #include <system_error>
 #include <utility>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
-#include "sim/model/tap.hpp"
+#include "sim/model/trace_hooks.hpp"
 
 namespace belfry::sim::trace {
 namespace {
@@ -22,7 +22,7 @@ namespace {
 // As in PNG, the last four show a transfer that has changed line ends.
 constexpr std::string_view magic = "BELFRYTR\r\n\x1a\n";
 constexpr std::size_t word_bytes = 4;
-constexpr std::size_t longest_body = Tap::most_packet_bytes + 256;
+constexpr std::size_t longest_body = TraceHooks::most_packet_bytes + 256;
 
 std::uint32_t checksum(std::span<const std::byte> bytes) {
   boost::crc_32_type crc;

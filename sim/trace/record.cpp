@@ -26,10 +26,10 @@ const Shape& shape_of(Kind kind) {
       {"connection", {qpn, peer, peer_qpn}},
       {"destroyed queues", {qpn}},
       {"doorbell", {qpn, doorbell, record}},
-      {"WQE", {qpn, slot, injected}},
+      {"WQE", {qpn, wqebb, injected}},
       {"packet",
-       {qpn, slot, verb, offset, bytes, peer, peer_qpn, key, address, refusal, old_value}},
-      {"completion", {qpn, slot}},
+       {qpn, wqebb, verb, offset, bytes, peer, peer_qpn, key, address, refusal, old_value}},
+      {"completion", {qpn, wqebb}},
       {"halt", {qpn}},
       {"fault", {}},
       {"end", {}},
@@ -41,7 +41,7 @@ const Shape& shape_of(Kind kind) {
 std::string_view name_of(Field field) {
   switch (field) {
     case Field::record: return "doorbell record";
-    case Field::slot: return "slot";
+    case Field::wqebb: return "WQEBB";
     case Field::verb: return "operation";
     case Field::bytes: return "length";
     case Field::peer: return "destination LID";

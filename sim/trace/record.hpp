@@ -53,7 +53,7 @@ enum class Field : std::uint8_t {
   peer_qpn,
   doorbell,
   record,
-  slot,
+  wqebb,
   injected,
   verb,
   offset,

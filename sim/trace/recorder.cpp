@@ -81,20 +81,20 @@ void Recorder::rung(std::uint32_t qpn, std::uint64_t doorbell, std::uint32_t rec
   emit(Kind::doorbell, {}, qpn, be64toh(doorbell), be32toh(record));
 }
 
-void Recorder::fetched(std::uint32_t qpn, std::uint64_t slot, std::span<const std::byte> wqe,
+void Recorder::fetched(std::uint32_t qpn, std::uint64_t wqebb, std::span<const std::byte> wqe,
                        hal::Syndrome injected) {
-  emit(Kind::wqe, wqe, qpn, slot, injected);
+  emit(Kind::wqe, wqe, qpn, wqebb, injected);
 }
 
-void Recorder::answered(std::uint64_t slot, const Request& request, const Response& response,
+void Recorder::answered(std::uint64_t wqebb, const Request& request, const Response& response,
                         std::span<const std::byte> data) {
-  emit(Kind::packet, data, request.from_qpn, slot, request.verb, request.offset, request.bytes,
+  emit(Kind::packet, data, request.from_qpn, wqebb, request.verb, request.offset, request.bytes,
        request.to, request.to_qpn, request.key, request.address, response.refusal,
        response.old_value);
 }
 
-void Recorder::completed(std::uint32_t qpn, std::uint64_t slot, const hal::mlx5::Cqe* cqe) {
-  emit(Kind::completion, std::as_bytes(std::span(cqe, cqe != nullptr ? 1 : 0)), qpn, slot);
+void Recorder::completed(std::uint32_t qpn, std::uint64_t wqebb, const hal::mlx5::Cqe* cqe) {
+  emit(Kind::completion, std::as_bytes(std::span(cqe, cqe != nullptr ? 1 : 0)), qpn, wqebb);
 }
 
 void Recorder::halted(std::uint32_t qpn, std::string_view mistake) {

@@ -4,8 +4,8 @@
 
 #include <belfry/sim/options.hpp>
 
-#include "hal/scheduler.hpp"
-#include "sim/model/tap.hpp"
+#include "hal/base/scheduler.hpp"
+#include "sim/model/trace_hooks.hpp"
 #include "sim/trace/record.hpp"
 
 namespace belfry::sim::trace {
@@ -18,7 +18,7 @@ std::uint64_t bits_of(const hal::Access& access);
 hal::Access access_of(std::uint64_t bits);
 
 /// Turns what one PE's NIC does into records. The last, when it is destroyed, is the PE's end.
-class Recorder final : public Tap {
+class Recorder final : public TraceHooks {
  public:
   using Sink = std::function<void(const Record&)>;
 
@@ -34,11 +34,11 @@ class Recorder final : public Tap {
   void queue_connected(std::uint32_t qpn, Lid peer, std::uint32_t peer_qpn) override;
   void queues_destroyed(std::uint32_t first_qpn) override;
   void rung(std::uint32_t qpn, std::uint64_t doorbell, std::uint32_t record) override;
-  void fetched(std::uint32_t qpn, std::uint64_t slot, std::span<const std::byte> wqe,
+  void fetched(std::uint32_t qpn, std::uint64_t wqebb, std::span<const std::byte> wqe,
                hal::Syndrome injected) override;
-  void answered(std::uint64_t slot, const Request& request, const Response& response,
+  void answered(std::uint64_t wqebb, const Request& request, const Response& response,
                 std::span<const std::byte> data) override;
-  void completed(std::uint32_t qpn, std::uint64_t slot, const hal::mlx5::Cqe* cqe) override;
+  void completed(std::uint32_t qpn, std::uint64_t wqebb, const hal::mlx5::Cqe* cqe) override;
   void halted(std::uint32_t qpn, std::string_view mistake) override;
   void struck(std::string_view fault) override;
 

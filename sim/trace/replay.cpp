@@ -97,11 +97,11 @@ class Replayer {
       verdict_.first_error = fmt::format("PE {}: {}", record.pe, error);
     }
     if (!difference) return;
-    const bool has_slot = record.kind != Kind::doorbell;
+    const bool has_wqebb = record.kind != Kind::doorbell;
     verdict_.difference = fmt::format(
         "record {}, at byte {}, a {} of PE {} on QP {:#x}{}: {}", reader_->number(),
         reader_->offset(), name_of(record.kind), record.pe, record[Field::qpn],
-        has_slot ? fmt::format(" for slot {}", record[Field::slot] & 0xffff) : "", *difference);
+        has_wqebb ? fmt::format(" for WQEBB {}", record[Field::wqebb] & 0xffff) : "", *difference);
   }
 
   /// Compares the record with the first that the model made in this step.
@@ -113,9 +113,9 @@ class Replayer {
   }
 
   Difference ring(Stage::Queue& queue, const Record& record) {
-    *queue.pair.record = htobe32(static_cast<std::uint32_t>(record[Field::record]));
+    *queue.pair.dbrec = htobe32(static_cast<std::uint32_t>(record[Field::record]));
     *queue.pair.doorbell = htobe64(record[Field::doorbell]);
-    queue.sender.take_doorbell(Sender::Bell::own);
+    queue.sender.take_doorbell(Sender::Doorbell::own);
     ++verdict_.doorbells;
     // A bad doorbell is refused before its record is read.
     return queue.sender.is_halted() ? std::nullopt : check(record);
@@ -128,11 +128,11 @@ class Replayer {
     }
     if (!sender.can_fetch()) return "no doorbell has been rung for it";
     const std::span ring(reinterpret_cast<std::byte*>(queue.pair.ring),
-                         std::size_t{queue.pair.depth} * hal::mlx5::slot_bytes);
-    std::size_t at = queue.next_slot % queue.pair.depth * hal::mlx5::slot_bytes;
+                         std::size_t{queue.pair.depth} * hal::mlx5::wqebb_bytes);
+    std::size_t at = queue.next_wqebb % queue.pair.depth * hal::mlx5::wqebb_bytes;
     for (const std::byte byte : record.data) ring[at++ % ring.size()] = byte;
     sender.fetch(static_cast<hal::Syndrome>(record[Field::injected]));
-    if (!sender.is_halted()) queue.next_slot = sender.flight(sender.in_flight() - 1).end_slot;
+    if (!sender.is_halted()) queue.next_wqebb = sender.flight(sender.in_flight() - 1).end_wqebb;
     ++verdict_.wqes;
     return check(record);
   }
@@ -140,7 +140,8 @@ class Replayer {
   Difference transmit(Stage::Queue& queue, const Record& record) {
     Sender& sender = queue.sender;
     std::size_t index = 0;
-    while (index < sender.in_flight() && sender.flight(index).slot != record[Field::slot]) ++index;
+    while (index < sender.in_flight() && sender.flight(index).wqebb != record[Field::wqebb])
+      ++index;
     if (index == sender.in_flight()) return "its WQE is not in flight";
     const Flight& flight = sender.flight(index);
     if (flight.defect) return "the model refuses its WQE: " + flight.defect->reason;
@@ -148,7 +149,7 @@ class Replayer {
     const std::uint64_t bytes = record[Field::bytes];
     const std::uint64_t length = flight.wqe.bytes();
     if (flight.finished || offset > length || bytes > length - std::max(offset, flight.sent) ||
-        bytes > Tap::most_packet_bytes ||
+        bytes > TraceHooks::most_packet_bytes ||
         (flight.wqe.verb == hal::Verb::atomic && bytes != length)) {
       return fmt::format("it does not fit in its WQE's message of {} bytes", length);
     }

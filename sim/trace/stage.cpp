@@ -23,7 +23,7 @@ Stage::Queue::Queue(Environment& nic, const hal::QueueRequest& request, std::uin
       completions({.entries = pair.completions, .depth = pair.depth}, nic.options.first_count,
                   nullptr),
       sender(nic, pair, completions, {.type = request.type}),
-      next_slot(nic.options.first_count) {}
+      next_wqebb(nic.options.first_count) {}
 
 Stage::Nic::Nic(Stage& stage, int pe)
     : recorder(pe, stage.sink_),
@@ -33,7 +33,7 @@ Stage::Nic::Nic(Stage& stage, int pe)
                   .port = &stage.fabric_.create(static_cast<Lid>(pe + 1)),
                   .audit = nullptr,
                   .report = {},
-                  .tap = &recorder} {
+                  .trace_hooks = &recorder} {
   environment.port->state().dc_key = stage.options_.dc_key;
 }
 

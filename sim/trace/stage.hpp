@@ -6,7 +6,7 @@
 #include <memory>
 #include <optional>
 
-#include "hal/soft_nic/host_rings.hpp"
+#include "hal/nic/soft/queue_memory.hpp"
 #include "sim/model/sender.hpp"
 #include "sim/trace/file.hpp"
 #include "sim/trace/recorder.hpp"
@@ -18,11 +18,11 @@ class Stage {
   struct Queue {
     Queue(Environment& nic, const hal::QueueRequest& request, std::uint32_t qpn);
 
-    hal::HostRings memory;
+    hal::QueueMemory memory;
     hal::QueuePair pair;
     CompletionQueue completions;
     Sender sender;
-    std::uint64_t next_slot;
+    std::uint64_t next_wqebb;
   };
 
   /// What the model does goes to `sink`. `reader` refuses records that no run could have made.

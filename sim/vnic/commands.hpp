@@ -22,6 +22,14 @@ void run_write(Context& context, std::span<const std::byte> command);
 /// What software has given to ioctl(): a header and its attributes, which take part of the reply.
 void run_ioctl(Context& context, std::span<std::byte> command);
 
+/// The driver's part of the first command on a descriptor.
+void set_up_context(Context& context, std::span<const std::byte> driver_in,
+                    std::span<std::byte> driver_out);
+
+/// Checks a registration by the kernel's rules, and makes its key. `domain` is a handle.
+std::shared_ptr<Key> make_key(Context& context, std::uint64_t domain, const Source& source,
+                              std::uint64_t iova, std::uint32_t access_flags);
+
 /// Checks a state change by the kernel's rules, and makes it.
 void modify_queue_pair(const Device& device, Qp& queue_pair, const ib_uverbs_modify_qp& command);
 

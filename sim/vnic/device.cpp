@@ -45,10 +45,10 @@ void Context::erase(std::uint64_t handle) {
 }
 
 void* Context::map(std::uint64_t offset, std::size_t bytes) const {
-  if (bytes != hal::page_bytes || offset % hal::page_bytes != 0) {
+  if (bytes != hal::page_bytes() || offset % hal::page_bytes() != 0) {
     refuse(EINVAL, "{} bytes at offset {:#x} are not a UAR page", bytes, offset);
   }
-  return get_numbered<Uar>(offset / hal::page_bytes)->map();
+  return get_numbered<Uar>(offset / hal::page_bytes())->map();
 }
 
 bool Context::step() {
@@ -59,6 +59,7 @@ bool Context::step() {
     armed = uar->take_arm_doorbell() || armed;
   }
   for (Object* queue_pair : queue_pairs_) news = queue_pair->step() || news;
+  news = device_->explore() || news;
   // Whoever comes first gets the free frames, so they take turns at it.
   if (news && !queue_pairs_.empty()) std::ranges::rotate(queue_pairs_, queue_pairs_.begin() + 1);
   for (Cq* queue : completion_queues_) {
@@ -68,9 +69,9 @@ bool Context::step() {
   return news || armed;
 }
 
-void Context::inject(Fault fault) {
+void Context::inject(Fault::Kind fault) {
   for (const auto& [handle, object] : objects_) {
-    if (fault == Fault::revoke_keys) {
+    if (fault == Fault::Kind::revoke) {
       if (auto* key = dynamic_cast<Key*>(object.get())) key->revoke_remote_access();
     } else if (auto* queue_pair = dynamic_cast<Qp*>(object.get())) {
       queue_pair->fail();
@@ -83,14 +84,19 @@ Device::Device(const Options& options, Lid lid, const Directory& directory, User
       memory_(&memory),
       fabric_(directory),
       environment_{
-          .options = {.roce = options.roce},
+          .options = {.roce = options.roce,
+                      .seed = options.adaptive_routing ? std::optional<std::uint64_t>(1)
+                                                       : std::nullopt},
           .lid = lid,
           .fabric = &fabric_,
           .port = &fabric_.create(lid),
           .audit = nullptr,
           .report =
               [lid](const std::string& cause) { complain(fmt::format("LID {}: {}", lid, cause)); },
-          .reports_completions = options.explain} {}
+          .reports_completions = options.explain,
+          .adaptive_routing = options.adaptive_routing} {
+  if (options.adaptive_routing) environment_.explorer = &explorer_.emplace(environment_);
+}
 
 void Device::close(const Context& context) {
   contexts_.remove_if([&](const Context& other) { return &other == &context; });
@@ -103,18 +109,33 @@ bool Device::step() {
   }
   bool news = fabric_.serve(lid());
   for (Context& context : contexts_) news = context.step() || news;
-  if (options_.fault && wqes_ >= options_.fault_after) inject(*std::exchange(options_.fault, {}));
+  std::erase_if(options_.faults, [&](const Fault& fault) {
+    const bool due = wqes_ + 1 >= fault.wqe;
+    if (due) inject(fault.kind);
+    return due;
+  });
   return news;
+}
+
+bool Device::explore() {
+  if (!explorer_) return false;
+  hal::Scheduler::Duration idle_for{};
+  while (idle_for.count() == 0) idle_for = explorer_->run();
+  return idle_for != hal::Scheduler::forever;
 }
 
 bool Device::needs_polling() const { return !std::ranges::all_of(contexts_, &Context::is_empty); }
 
-void Device::inject(Fault fault) {
+void Device::inject(Fault::Kind fault) {
   for (Context& context : contexts_) context.inject(fault);
 }
 
 void Device::explain(std::string_view line) const {
   if (options_.explain) complain(fmt::format("LID {}: {}", lid(), line));
+}
+
+void Device::log(std::string_view line) const {
+  if (options_.log) complain(fmt::format("LID {}: {}", lid(), line));
 }
 
 std::uint32_t Device::take_queue_number() {
@@ -130,7 +151,7 @@ std::uint32_t Device::take_queue_number() {
 }
 
 void Device::count_pinned(std::uint64_t pages) {
-  if (options_.memlock && pinned_pages_ + pages > *options_.memlock / hal::page_bytes) {
+  if (options_.memlock && pinned_pages_ + pages > *options_.memlock / hal::page_bytes()) {
     refuse(ENOMEM, "pinning {} more pages would pass the memlock limit of {} bytes", pages,
            *options_.memlock);
   }

@@ -8,9 +8,11 @@
 #include <list>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "sim/model/environment.hpp"
+#include "sim/model/explorer.hpp"
 #include "sim/model/fabric.hpp"
 #include "sim/vnic/objects.hpp"
 #include "sim/vnic/options.hpp"
@@ -60,7 +62,7 @@ class Context {
   [[nodiscard]] void* map(std::uint64_t offset, std::size_t bytes) const;
 
   bool step();
-  void inject(Fault fault);
+  void inject(Fault::Kind fault);
   [[nodiscard]] bool is_empty() const { return objects_.empty(); }
 
   /// Null until software has sent the command that sets a context up.
@@ -91,11 +93,14 @@ class Device {
 
   /// Takes doorbells, answers peers and goes on with waiting queues. Gives whether there was news.
   bool step();
+  /// Under adaptive routing, takes the WQEs as far as they can go. Gives whether any is delayed.
+  bool explore();
   /// Whether software could store to a doorbell, which nothing but step() would notice.
   [[nodiscard]] bool needs_polling() const;
-  void inject(Fault fault);
-  /// Prints the line if the options ask for it.
+  void inject(Fault::Kind fault);
+  // These two print the line if the options ask for its kind.
   void explain(std::string_view line) const;
+  void log(std::string_view line) const;
 
   [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] Lid lid() const { return environment_.lid; }
@@ -112,6 +117,7 @@ class Device {
   void take_handle() { ++next_handle_; }
   void count_pinned(std::uint64_t pages);
   void count_unpinned(std::uint64_t pages) { pinned_pages_ -= pages; }
+  [[nodiscard]] std::uint64_t wqes() const { return wqes_; }
   void count_wqes(std::uint64_t wqes) { wqes_ += wqes; }
 
  private:
@@ -119,6 +125,7 @@ class Device {
   UserMemory* memory_;
   Fabric fabric_;
   Environment environment_;
+  std::optional<Explorer> explorer_;  ///< Under adaptive routing.
   std::uint32_t queue_pairs_ = 0;
   std::uint32_t next_queue_ = 0;
   std::uint32_t next_handle_ = 1;

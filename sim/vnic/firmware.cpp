@@ -121,9 +121,13 @@ void put_general_capabilities(const Device& device, std::span<std::byte> out) {
   field(0x23f, 1, 1);                               // rc
   field(0x260, 1, 1);                               // bf
   logarithm(0x26b, 5, Uar::register_bytes);         // log_bf_reg_size
-  field(0x290, 16, 1024);                           // max_wqe_sz_sq
-  field(0x2b0, 16, limits::receive_stride);         // max_wqe_sz_rq
-  field(0x2d0, 16, hal::max_wqe_bytes);             // max_wqe_sz_sq_dc
+  if (device.options().bond) {
+    field(0x278, 1, 1);             // lag_tx_port_affinity
+    field(0x27c, 4, bonded_ports);  // num_lag_ports
+  }
+  field(0x290, 16, 1024);                    // max_wqe_sz_sq
+  field(0x2b0, 16, limits::receive_stride);  // max_wqe_sz_rq
+  field(0x2d0, 16, hal::max_wqe_bytes);      // max_wqe_sz_sq_dc
 }
 
 void put_atomic_capabilities(std::span<std::byte> out) {
@@ -135,8 +139,8 @@ void put_atomic_capabilities(std::span<std::byte> out) {
 }
 
 /// No command's umem-valid bits are read, because the kernel sets them itself.
-Place record_in(const Context& context, std::uint32_t umem, std::uint64_t offset) {
-  return Place::within(context.get_numbered<Pin>(umem), offset, record_bytes, record_bytes);
+Place dbrec_in(const Context& context, std::uint32_t umem, std::uint64_t offset) {
+  return Place::within(context.get_numbered<Pin>(umem), offset, dbrec_bytes, dbrec_bytes);
 }
 
 std::shared_ptr<Object> make_cq(const Context& context, std::span<const std::byte> in) {
@@ -146,16 +150,16 @@ std::shared_ptr<Object> make_cq(const Context& context, std::span<const std::byt
   if (cq.get(0xb8, 8) != event_queue)
     refuse(EINVAL, "no event queue has number {}", cq.get(0xb8, 8));
   Cq::Setup setup{.ring = {},
-                  .record = record_in(context, cq.get(0x20, 32), cq.get<std::uint64_t>(0x1c0, 64)),
+                  .dbrec = dbrec_in(context, cq.get(0x20, 32), cq.get<std::uint64_t>(0x1c0, 64)),
                   .depth = 1U << cq.get(0x63, 5),
                   .wide = cq.get<bool>(0x8, 3),
                   .collapsed = cq.get<bool>(0xb, 1),
                   .ignore_overrun = cq.get<bool>(0xe, 1),
                   .uar = context.get_numbered<Uar>(cq.get(0x68, 24))};
   require_at_most("the number of CQEs", setup.depth, limits::completion_depth);
-  setup.ring = Place::within(
-      context.get_numbered<Pin>(command.get(0x2c0, 32)), command.get<std::uint64_t>(0x280, 64),
-      std::uint64_t{setup.depth} * (setup.wide ? 128 : 64), sizeof(hal::mlx5::Cqe));
+  setup.ring = Place::in_umem(context.get_numbered<Pin>(command.get(0x2c0, 32)),
+                              command.get<std::uint64_t>(0x280, 64),
+                              std::uint64_t{setup.depth} * (setup.wide ? 128 : 64));
   if (!setup.ring.pin->writable()) refuse(EINVAL, "a CQ's umem lacks local write access");
   return std::make_shared<Cq>(std::move(setup));
 }
@@ -174,7 +178,7 @@ std::shared_ptr<Qp> make_qp(const Context& context, std::span<const std::byte> i
                   .domain = context.get_numbered<Domain>(qp.get(0x28, 24)),
                   .send_cq = context.get_numbered<Cq>(qp.get(0x3e8, 24)),
                   .uar = context.get_numbered<Uar>(qp.get(0x68, 24)),
-                  .record = record_in(context, qp.get(0x720, 32), qp.get<std::uint64_t>(0x500, 64)),
+                  .dbrec = dbrec_in(context, qp.get(0x720, 32), qp.get<std::uint64_t>(0x500, 64)),
                   .send_depth = qp.get<bool>(0x50, 1) ? 0 : 1U << qp.get(0x51, 4),
                   .user_index = qp.get(0x88, 24)};
   const std::uint32_t receives = qp.get(0x565, 3);
@@ -188,20 +192,34 @@ std::shared_ptr<Qp> make_qp(const Context& context, std::span<const std::byte> i
   } else if (receives != no_ring) {
     refuse(EINVAL, "rq_type {} is unknown", receives);
   }
-  setup.rings = Place::within(context.get_numbered<Pin>(command.get(0x840, 32)),
-                              command.get<std::uint64_t>(0x800, 64), setup.ring_bytes(),
-                              hal::mlx5::slot_bytes);
+  setup.rings = Place::in_umem(context.get_numbered<Pin>(command.get(0x840, 32)),
+                               command.get<std::uint64_t>(0x800, 64), setup.ring_bytes());
   return std::make_shared<Qp>(context.device(), std::move(setup));
 }
 
+/// The least atomic mode that has masked atomics.
+constexpr std::uint32_t up_to_8_bytes = 3;
+
 void take_access(const Fields& qp, Qp::Attributes& next) {
-  constexpr std::uint32_t up_to_8_bytes = 3;
   const std::uint32_t mode = qp.get(0x48c, 4);
   if (qp.get<bool>(0x490, 1)) next.qp_access_flags |= IBV_ACCESS_REMOTE_READ;
   if (qp.get<bool>(0x491, 1)) next.qp_access_flags |= IBV_ACCESS_REMOTE_WRITE;
   if (qp.get<bool>(0x492, 1) && mode != 0) {
     next.qp_access_flags |= IBV_ACCESS_REMOTE_ATOMIC;
     next.masked_atomics = mode >= up_to_8_bytes;
+  }
+}
+
+/// What a DC initiator has too.
+void take_route(const Device& device, std::span<const std::byte> in, Qp::Attributes& next) {
+  const Fields path(in, primary_path);
+  next.ah_attr.sl =
+      device.options().roce ? path.get<std::uint8_t>(0x121, 3) : path.get<std::uint8_t>(0x124, 4);
+  constexpr std::uint32_t optional_port_affinity = 1U << 15;
+  if ((Fields(in).get(0x80, 32) & optional_port_affinity) != 0) {
+    next.bond_port = Fields(in, qp_context).get<std::uint8_t>(0x4, 4);
+    require_at_most("lag_tx_port_affinity", next.bond_port,
+                    device.options().bond ? bonded_ports : 0);
   }
 }
 
@@ -212,6 +230,10 @@ void take_peer(const Device& device, const Fields& path, Qp::Attributes& next) {
   address.is_global = roce || path.get<bool>(0x28, 1);
   address.dlid = path.get<std::uint16_t>(0x30, 16);
   address.grh.sgid_index = path.get<std::uint8_t>(0x48, 8);
+  // On RoCE the card takes only the DSCP, and sets the ECN bits itself.
+  address.grh.traffic_class =
+      roce ? path.get<std::uint8_t>(0x10a, 6) * 4 : path.get<std::uint8_t>(0x64, 8);
+  next.udp_source_port = path.get<std::uint16_t>(0x110, 16);
   std::ranges::copy(path.get_bytes<16>(0x80), address.grh.dgid.raw);
   const Gid gid = check_address(device, address);
   next.peer_resolved = !roce || resolve(gid) == path.get_bytes<6>(0x130);
@@ -219,8 +241,8 @@ void take_peer(const Device& device, const Fields& path, Qp::Attributes& next) {
 
 void require_own_number(const Qp& queue_pair, std::span<const std::byte> in) {
   const std::uint32_t named = Fields(in).get(0x48, 24);
-  if (named != queue_pair.number())
-    refuse(EINVAL, "the command names QP {:#x}, not {:#x}", named, queue_pair.number());
+  if (named != queue_pair.qpn())
+    refuse(EINVAL, "the command names QP {:#x}, not {:#x}", named, queue_pair.qpn());
 }
 
 }  // namespace
@@ -244,7 +266,7 @@ std::uint32_t create(Context& context, std::span<const std::byte> in, std::span<
       return handle;
     }
     const std::shared_ptr<Qp> queue_pair = make_qp(context, in);
-    put(out, 0x48, 24, queue_pair->number());
+    put(out, 0x48, 24, queue_pair->qpn());
     return context.add(queue_pair);
   });
 }
@@ -275,7 +297,11 @@ void modify(const Device& device, Qp& queue_pair, std::span<const std::byte> in,
         require_at_most("log_msg_max", qp.get(0x43, 5),
                         std::countr_zero(sim::Options{}.max_message));
         next.path_mtu = qp.get<ibv_mtu>(0x40, 3);
-        if (queue_pair.setup().transport != Transport::rc) break;
+        take_route(device, in, next);
+        if (queue_pair.setup().transport != Transport::rc) {
+          next.masked_atomics = qp.get<bool>(0x492, 1) && qp.get(0x48c, 4) >= up_to_8_bytes;
+          break;
+        }
         next.dest_qp_num = qp.get(0xa8, 24);
         next.max_dest_rd_atomic = static_cast<std::uint8_t>(1U << qp.get(0x488, 3));
         next.min_rnr_timer = qp.get<std::uint8_t>(0x4a3, 5);

@@ -1,5 +1,5 @@
-// The commands that exist only as ioctl(): GID queries, UAR pages and DEVX. The rest are declined,
-// which makes libibverbs send them by write().
+// The commands that need ioctl(): setting up, GID queries, dma-bufs, UAR pages and DEVX. The rest
+// are declined, which makes libibverbs send them by write().
 #include <net/if.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_ioctl_verbs.h>
@@ -65,6 +65,19 @@ class Attributes {
   std::span<std::byte> list_;
 };
 
+/// Unless it gets this answer, libibverbs strips relaxed ordering from every registration.
+void get_context(Context& context, const Attributes& attributes) {
+  write_clipped(attributes.out(UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS), std::uint32_t{1});
+  write_clipped(attributes.out(UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT),
+                std::uint64_t{IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS});
+  set_up_context(context, attributes.in(UVERBS_ATTR_UHW_IN), attributes.out(UVERBS_ATTR_UHW_OUT));
+}
+
+void open_async_events(Context& context, const Attributes& attributes) {
+  const std::span<std::byte> descriptor = attributes.data(UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE);
+  write_clipped(descriptor, std::int64_t{context.async_events->hand_out()});
+}
+
 std::optional<ib_uverbs_gid_entry> gid_entry(const Device& device, std::uint32_t index) {
   const std::optional<GidEntry> found = gid_at(device.options(), device.lid(), index);
   if (!found) return std::nullopt;
@@ -106,8 +119,8 @@ void allocate_uar(Context& context, const Attributes& attributes) {
   require_at_most("the UAR's type", attributes.number(MLX5_IB_ATTR_UAR_OBJ_ALLOC_TYPE),
                   MLX5_IB_UAPI_UAR_ALLOC_TYPE_NC);
   const std::uint64_t number = Context::number_of(context.next_handle());
-  write_clipped(attributes.out(MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET), number * hal::page_bytes);
-  write_clipped(attributes.out(MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH), hal::page_bytes);
+  write_clipped(attributes.out(MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_OFFSET), number * hal::page_bytes());
+  write_clipped(attributes.out(MLX5_IB_ATTR_UAR_OBJ_ALLOC_MMAP_LENGTH), hal::page_bytes());
   write_clipped(attributes.out(MLX5_IB_ATTR_UAR_OBJ_ALLOC_PAGE_ID), number);
   const std::span<std::byte> handle = attributes.data(MLX5_IB_ATTR_UAR_OBJ_ALLOC_HANDLE);
   write_clipped(handle, std::uint64_t{context.add(std::make_shared<Uar>())});
@@ -117,14 +130,32 @@ void free_uar(Context& context, const Attributes& attributes) {
   context.remove<Uar>(attributes.handle(MLX5_IB_ATTR_UAR_OBJ_DESTROY_HANDLE));
 }
 
+void register_dma_buf(Context& context, const Attributes& attributes) {
+  auto key = make_key(
+      context, attributes.handle(UVERBS_ATTR_REG_DMABUF_MR_PD_HANDLE),
+      {attributes.number(UVERBS_ATTR_REG_DMABUF_MR_OFFSET),
+       attributes.number(UVERBS_ATTR_REG_DMABUF_MR_LENGTH),
+       static_cast<int>(attributes.number(UVERBS_ATTR_REG_DMABUF_MR_FD))},
+      attributes.number(UVERBS_ATTR_REG_DMABUF_MR_IOVA),
+      static_cast<std::uint32_t>(attributes.number(UVERBS_ATTR_REG_DMABUF_MR_ACCESS_FLAGS)));
+  write_clipped(attributes.out(UVERBS_ATTR_REG_DMABUF_MR_RESP_LKEY), key->value());
+  write_clipped(attributes.out(UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY), key->value());
+  const std::span<std::byte> handle = attributes.data(UVERBS_ATTR_REG_DMABUF_MR_HANDLE);
+  write_clipped(handle, std::uint64_t{context.add(std::move(key))});
+}
+
 void register_umem(Context& context, const Attributes& attributes) {
-  if (attributes.has(MLX5_IB_ATTR_DEVX_UMEM_REG_DMABUF_FD))
-    refuse(EOPNOTSUPP, "the device takes no dma-buf");
+  Source source{attributes.number(MLX5_IB_ATTR_DEVX_UMEM_REG_ADDR),
+                attributes.number(MLX5_IB_ATTR_DEVX_UMEM_REG_LEN)};
+  if (attributes.has(MLX5_IB_ATTR_DEVX_UMEM_REG_DMABUF_FD)) {
+    source.dma_buf = static_cast<int>(attributes.handle(MLX5_IB_ATTR_DEVX_UMEM_REG_DMABUF_FD));
+  }
   const bool writable =
       (attributes.number(MLX5_IB_ATTR_DEVX_UMEM_REG_ACCESS) & IBV_ACCESS_LOCAL_WRITE) != 0;
-  auto pin =
-      std::make_shared<Pin>(context.device(), attributes.number(MLX5_IB_ATTR_DEVX_UMEM_REG_ADDR),
-                            attributes.number(MLX5_IB_ATTR_DEVX_UMEM_REG_LEN), writable);
+  auto pin = std::make_shared<Pin>(context.device(), source, writable,
+                                   attributes.has(MLX5_IB_ATTR_DEVX_UMEM_REG_PGSZ_BITMAP)
+                                       ? attributes.number(MLX5_IB_ATTR_DEVX_UMEM_REG_PGSZ_BITMAP)
+                                       : ~0ULL);
   write_clipped(attributes.out(MLX5_IB_ATTR_DEVX_UMEM_REG_OUT_ID),
                 Context::number_of(context.next_handle()));
   const std::span<std::byte> handle = attributes.data(MLX5_IB_ATTR_DEVX_UMEM_REG_HANDLE);
@@ -189,8 +220,11 @@ struct Method {
 };
 
 constexpr Method methods[] = {
+    {UVERBS_OBJECT_DEVICE, UVERBS_METHOD_GET_CONTEXT, get_context, false},
+    {UVERBS_OBJECT_ASYNC_EVENT, UVERBS_METHOD_ASYNC_EVENT_ALLOC, open_async_events, false},
     {UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_ENTRY, query_gid, false},
     {UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_TABLE, query_gid_table, false},
+    {UVERBS_OBJECT_MR, UVERBS_METHOD_REG_DMABUF_MR, register_dma_buf, false},
     {MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_ALLOC, allocate_uar, false},
     {MLX5_IB_OBJECT_UAR, MLX5_IB_METHOD_UAR_OBJ_DESTROY, free_uar, false},
     {MLX5_IB_OBJECT_DEVX_UMEM, MLX5_IB_METHOD_DEVX_UMEM_REG, register_umem},
@@ -213,7 +247,8 @@ void run_ioctl(Context& context, std::span<std::byte> command) {
   }
   for (const Method& method : methods) {
     if (method.object != header.object_id || method.method != header.method_id) continue;
-    if (!context.async_events) refuse(EINVAL, "the context has not been set up");
+    if (!context.async_events && method.run != get_context)
+      refuse(EINVAL, "the context has not been set up");
     if (method.needs_devx && !context.devx) refuse(EINVAL, "the context was opened without DEVX");
     method.run(context, {context.device().memory(), command.subspan(sizeof header)});
     return;

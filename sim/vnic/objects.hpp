@@ -9,10 +9,11 @@
 #include <span>
 #include <vector>
 
-#include "hal/memory.hpp"
+#include "hal/base/mapping.hpp"
 #include "sim/model/completion_queue.hpp"
 #include "sim/model/port.hpp"
 #include "sim/model/receive_ring.hpp"
+#include "sim/vnic/process_memory.hpp"
 
 namespace belfry::sim::vnic {
 
@@ -29,21 +30,35 @@ class Object {
   virtual bool step() { return false; }
 };
 
-/// Memory that counts against the process's limit.
+/// Bytes at an address of the process, or at an offset in a dma-buf.
+struct Source {
+  std::uint64_t start;
+  std::uint64_t bytes;
+  std::optional<int> dma_buf{};
+};
+
+/// Memory that the device holds on to. The host's counts against the process's limit.
 class Pin final : public Object {
  public:
   static constexpr const char* kind = "umem";
 
-  Pin(Device& device, std::uint64_t address, std::uint64_t bytes, bool writable);
+  /// `page_sizes` has a bit for each size that software lets the device choose.
+  Pin(Device& device, const Source& source, bool writable, std::uint64_t page_sizes = ~0ULL);
   ~Pin() override;
 
-  [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+  [[nodiscard]] std::span<std::byte> bytes() const { return memory_.bytes; }
+  [[nodiscard]] const hal::Processor& owner() const { return memory_.owner; }
+  /// Such as "host memory".
+  [[nodiscard]] const char* whereabouts() const;
   [[nodiscard]] bool writable() const { return writable_; }
+  /// The size of the pages by which the device knows it.
+  [[nodiscard]] std::uint64_t page_bytes() const { return page_bytes_; }
 
  private:
   Device* device_;
-  std::span<std::byte> bytes_;
-  std::uint64_t pages_;
+  Pinned memory_;
+  std::uint64_t page_bytes_;
+  std::uint64_t pages_ = 0;
   bool writable_;
 };
 
@@ -54,13 +69,17 @@ struct Place {
 
   static Place within(std::shared_ptr<Pin> pin, std::uint64_t offset, std::uint64_t bytes,
                       std::size_t alignment);
+  /// A ring that a firmware command names.
+  static Place in_umem(std::shared_ptr<Pin> umem, std::uint64_t offset, std::uint64_t bytes);
   static Place ring(Device& device, std::uint64_t address, std::uint64_t bytes);
-  static Place record(Device& device, std::uint64_t address);
+  static Place dbrec(Device& device, std::uint64_t address);
 
+  /// For what the device reads in place.
+  void require_in_host(const char* what) const;
   [[nodiscard]] std::uint32_t* words() const { return reinterpret_cast<std::uint32_t*>(bytes); }
 };
 
-constexpr std::size_t record_bytes = 8;
+constexpr std::size_t dbrec_bytes = 8;
 
 /// A descriptor from which software reads events: records that start with an object's address.
 class Channel {
@@ -112,10 +131,11 @@ class Key final : public Object {
  public:
   static constexpr const char* kind = "memory region";
 
-  Key(Device& device, std::shared_ptr<Domain> domain, std::uint64_t start, std::uint64_t bytes,
-      std::uint64_t address, hal::Access access);
+  Key(Device& device, std::shared_ptr<Domain> domain, const Source& source, std::uint64_t address,
+      hal::Access access);
   ~Key() override { entry_->key = 0; }
 
+  [[nodiscard]] const Pin& pin() const { return pin_; }
   [[nodiscard]] std::uint32_t value() const { return entry_->key; }
   void revoke_remote_access() {
     entry_->region.access = {.local_write = entry_->region.access.local_write};
@@ -133,7 +153,7 @@ class Cq final : public Object {
 
   struct Setup {
     Place ring;
-    Place record;
+    Place dbrec;
     std::uint32_t depth = 0;
     bool wide = false;
     bool collapsed = false;
@@ -161,7 +181,7 @@ class Cq final : public Object {
 struct Srq final : Object {
   static constexpr const char* kind = "shared receive queue";
 
-  Srq(std::shared_ptr<Domain> owner, Place entries, Place record, std::uint32_t depth,
+  Srq(std::shared_ptr<Domain> owner, Place entries, Place dbrec, std::uint32_t depth,
       std::uint32_t stride);
 
   std::shared_ptr<Domain> domain;
@@ -175,6 +195,8 @@ class Uar final : public Object {
  public:
   static constexpr const char* kind = "UAR page";
   static constexpr std::uint32_t register_bytes = 512;
+  /// The registers take this much, however large the host's pages are.
+  static constexpr std::size_t used_bytes = 4096;
 
   /// Maps the page for software. It stays valid whichever of the two lets go of it first.
   [[nodiscard]] void* map() const;
@@ -188,7 +210,7 @@ class Uar final : public Object {
  private:
   [[nodiscard]] bool take(std::size_t offset) const;
 
-  hal::Mapping page_ = hal::Mapping::create(hal::page_bytes, /*shared=*/true);
+  hal::Mapping page_ = hal::Mapping::create(hal::page_bytes(), /*shared=*/true);
   std::uint64_t rings_ = 0;
 };
 

@@ -2,12 +2,14 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstdlib>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
+#include "hal/nic/soft/fault_spec.hpp"
 #include "sim/vnic/port_tables.hpp"
 
 namespace belfry::sim::vnic {
@@ -17,6 +19,12 @@ template <class Number>
 bool read_number(std::string_view text, Number& number) {
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   return error == std::errc{} && end == text.end();
+}
+
+template <bool Options::* Member>
+bool assign_switch(Options& options, std::string_view text) {
+  options.*Member = text == "on" || text == "yes" || text == "1" || text == "true";
+  return options.*Member || text == "off" || text == "no" || text == "0" || text == "false";
 }
 
 constexpr std::array table{
@@ -49,31 +57,47 @@ constexpr std::array table{
               [](Options& options, std::string_view text) {
                 return text == "unlimited" || read_number(text, options.memlock.emplace());
               }},
-    OptionRow{"--inject", "BELFRY_VNIC_INJECT", "FAULT@N",
-              "revoke-keys or fail-queues, once a process has posted N WQEs",
-              "revoke-keys@N or fail-queues@N, where N counts WQEs",
+    OptionRow{"--fault", "BELFRY_VNIC_FAULT", "SPEC",
+              "revoke:wqe=N or fail-queues:wqe=N, before a process's Nth WQE",
+              "revoke:wqe=N or fail-queues:wqe=N, where N is 2 or more",
               [](Options& options, std::string_view text) {
-                const std::size_t at = text.find('@');
-                options.fault = fault_named(text.substr(0, at));
-                return options.fault && at != std::string_view::npos &&
-                       read_number(text.substr(at + 1), options.fault_after) &&
-                       options.fault_after > 0;
+                options.faults = device_faults(text);
+                // The device strikes once it has taken the WQE before.
+                return std::ranges::all_of(options.faults,
+                                           [](const hal::Fault& fault) { return fault.wqe > 1; });
               }},
+    OptionRow{"--adaptive-routing", "BELFRY_VNIC_ADAPTIVE_ROUTING", nullptr,
+              "Let a queue pair's writes land out of order", "on or off",
+              assign_switch<&Options::adaptive_routing>},
+    OptionRow{"--bond", "BELFRY_VNIC_BOND", nullptr, "Make the RoCE port a bond of two",
+              "on or off", assign_switch<&Options::bond>},
+    OptionRow{"--devx", "BELFRY_VNIC_DEVX", "on|off", "Take firmware commands [on]", "on or off",
+              assign_switch<&Options::devx>},
+    OptionRow{"--gpu-memory", "BELFRY_VNIC_GPU_MEMORY", "on|off",
+              "Take GPU memory, as peer memory or a dma-buf [on]", "on or off",
+              assign_switch<&Options::gpu_memory>},
+    OptionRow{"--log", "BELFRY_VNIC_LOG", nullptr,
+              "Say where each queue and region is, and how its packets travel", "on or off",
+              assign_switch<&Options::log>},
     OptionRow{"--explain", "BELFRY_VNIC_EXPLAIN", nullptr,
               "Say why each command was refused and each WQE failed", "on or off",
-              [](Options& options, std::string_view text) {
-                options.explain = text == "on" || text == "1" || text == "true";
-                return options.explain || text == "off" || text == "no" || text == "0" ||
-                       text == "false";
-              }},
+              assign_switch<&Options::explain>},
 };
 
 }  // namespace
 
-std::optional<Fault> fault_named(std::string_view name) {
-  if (name == "revoke-keys") return Fault::revoke_keys;
-  if (name == "fail-queues") return Fault::fail_queues;
-  return std::nullopt;
+std::vector<hal::Fault> device_faults(std::string_view typed) {
+  std::vector<hal::Fault> faults = hal::parse_faults(typed);
+  for (const hal::Fault& fault : faults) {
+    if (fault.kind != hal::Fault::Kind::revoke && fault.kind != hal::Fault::Kind::fail_queues) {
+      throw Error(fmt::format("the virtual device has no fault {}; use revoke or fail-queues",
+                              hal::name_of(fault.kind)));
+    }
+    if (fault.pe) {
+      throw Error("the virtual device knows no PEs; set BELFRY_VNIC_FAULT for one process instead");
+    }
+  }
+  return faults;
 }
 
 std::span<const OptionRow> option_table() { return table; }
@@ -91,6 +115,9 @@ Options Options::from_environment() {
   }
   if (!options.roce && options.gids != Gids::all) {
     throw Error("an InfiniBand port always has its GID; add --link roce or leave out --gids");
+  }
+  if (!options.roce && options.bond) {
+    throw Error("only Ethernet ports are bonded; add --link roce or leave out --bond");
   }
   return options;
 }

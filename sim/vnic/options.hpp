@@ -7,14 +7,16 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
+
+#include <belfry/hal/nic/fault.hpp>
 
 namespace belfry::sim::vnic {
 
 enum class Gids : std::uint8_t { all, link_local, none };
 
-enum class Fault : std::uint8_t { revoke_keys, fail_queues };
-
-std::optional<Fault> fault_named(std::string_view name);
+/// The faults of `--fault` that the device has. Throws Error for any other.
+std::vector<hal::Fault> device_faults(std::string_view typed);
 
 struct Options {
   bool roce = false;
@@ -24,9 +26,17 @@ struct Options {
   std::uint16_t pkey_index = 0;
   /// The bytes that a process may pin.
   std::optional<std::uint64_t> memlock;
-  std::optional<Fault> fault;
-  /// The fault strikes once the process has posted this many WQEs.
-  std::uint64_t fault_after = 0;
+  /// Each counts the WQEs of its own process.
+  std::vector<hal::Fault> faults;
+  /// A queue pair's writes, reads and atomics may overtake each other.
+  bool adaptive_routing = false;
+  /// The RoCE port is a bond of two.
+  bool bond = false;
+  bool devx = true;
+  /// The host has a peer-memory module, and a kernel that takes dma-bufs.
+  bool gpu_memory = true;
+  /// Say on standard error where each queue and region is, and how its packets travel.
+  bool log = false;
   /// Say on standard error why a command was refused or a WQE failed.
   bool explain = false;
 
@@ -40,7 +50,8 @@ struct OptionRow {
   const char* placeholder;  ///< Null for a switch, whose variable is "on" or "off".
   const char* help;
   const char* accepted;
-  /// Gives whether the text, which is in lower case, is accepted.
+  /// Gives whether the text, which is in lower case, is accepted. It may throw Error to say why
+  /// not.
   bool (*assign)(Options& options, std::string_view text);
 };
 

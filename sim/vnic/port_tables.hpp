@@ -13,6 +13,8 @@ namespace belfry::sim::vnic {
 constexpr const char* device_name = "mlx5_0";
 constexpr std::uint64_t node_guid = 0x02be1f0300000001;
 constexpr std::uint32_t only_port = 1;
+/// The physical ports behind that one, if it is a bond.
+constexpr std::uint32_t bonded_ports = 2;
 
 namespace limits {
 constexpr std::uint32_t queue_pairs = 1 << 17;

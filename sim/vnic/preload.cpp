@@ -19,6 +19,7 @@
 #include <mutex>
 
 #include "sim/vnic/commands.hpp"
+#include "sim/vnic/gpu_memory.hpp"
 #include "sim/vnic/roster.hpp"
 
 namespace belfry::sim::vnic {
@@ -86,8 +87,14 @@ class Driver {
 
   [[nodiscard]] bool is_own_process() const { return getpid() == process_; }
 
-  /// Lets a peer's packet that is being served get its answer.
-  void settle() { const std::scoped_lock lock(mutex_); }
+  /// Lets a peer's packet that is being served get its answer, and sums up.
+  void settle() {
+    const std::scoped_lock lock(mutex_);
+    if (device_.wqes() == 0) return;
+    const GpuCopies copies = gpu_copies();
+    device_.log(fmt::format("{} WQEs in all, with {} copies from GPU memory and {} to it",
+                            device_.wqes(), copies.from_gpu, copies.to_gpu));
+  }
 
  private:
   // A store to a doorbell wakes nobody, so the thread naps between looks: briefly after news, and
@@ -106,6 +113,8 @@ class Driver {
         if (device_.needs_polling()) {
           nap = std::clamp<hal::Scheduler::Duration>((scheduler.now() - last_news) / 8, 10us, 2ms);
         }
+      } catch (const GpuGone&) {
+        return;
       } catch (const std::exception& error) {
         complain(error.what());
         std::abort();
@@ -174,6 +183,8 @@ int as_system_call(Body body) {
     body();
   } catch (const Refused& refused) {
     code = refused.code();
+  } catch (const GpuGone&) {
+    code = EIO;
   } catch (const std::exception& error) {
     complain(error.what());
     code = EIO;
@@ -229,9 +240,15 @@ void write_to(int descriptor, std::string_view bytes) {
         descriptor, [&](Context& context) { run_write(context, std::as_bytes(std::span(bytes))); });
     return;
   }
-  const std::optional<Fault> fault = fault_named(bytes.substr(0, bytes.find('\n')));
-  if (!fault) refuse(EINVAL, "");
-  driver().with_device([&](Device& device) { device.inject(*fault); });
+  std::vector<Fault> faults;
+  try {
+    faults = device_faults(bytes);
+  } catch (const Error& error) {
+    refuse(EINVAL, "{}", error.what());
+  }
+  driver().with_device([&](Device& device) {
+    for (const Fault& fault : faults) device.inject(fault.kind);
+  });
 }
 
 void control(Context& context, void* argument) {

@@ -24,6 +24,14 @@ hal::Scheduler::Duration patience_of(const ibv_qp_attr& attributes) {
       longest, 4096ns * (std::int64_t{attributes.retry_cnt + 1} << attributes.timeout));
 }
 
+Qp::Setup checked(Qp::Setup setup) {
+  if (setup.receive_depth != 0) {
+    setup.rings.require_in_host("a receive ring");
+    setup.dbrec.require_in_host("the record of a receive ring");
+  }
+  return setup;
+}
+
 Gid destination_gid(const ibv_ah_attr& address) { return std::bit_cast<Gid>(address.grh.dgid); }
 
 }  // namespace
@@ -48,17 +56,17 @@ std::uint64_t Qp::Setup::ring_bytes() const {
   }
   if (receive_depth != 0 &&
       (receive_stride < hal::mlx5::segment_bytes || receive_stride > limits::receive_stride ||
-       receive_bytes() % hal::mlx5::slot_bytes != 0)) {
+       receive_bytes() % hal::mlx5::wqebb_bytes != 0)) {
     refuse(EINVAL, "a receive ring has {} entries of {} bytes", receive_depth, receive_stride);
   }
-  return receive_bytes() + std::uint64_t{send_depth} * hal::mlx5::slot_bytes;
+  return receive_bytes() + std::uint64_t{send_depth} * hal::mlx5::wqebb_bytes;
 }
 
 Qp::Qp(Device& device, Setup setup)
     : device_(&device),
-      setup_(std::move(setup)),
-      number_(device.take_queue_number()),
-      entry_(device.port().state().queue(number_)) {
+      setup_(checked(std::move(setup))),
+      qpn_(device.take_queue_number()),
+      entry_(device.port().state().queue(qpn_)) {
   *entry_ = {QueueState::unconnected, 0, 0};
 }
 
@@ -107,7 +115,20 @@ void Qp::change(const Attributes& next) {
     if (attributes_.qp_state == IBV_QPS_RESET) start();
     attributes_ = next;
     configure();
+    if (next.qp_state == IBV_QPS_RTS && requester_) log_ready();
   }
+}
+
+void Qp::log_ready() const {
+  const Attributes& now = attributes_;
+  device_->log(fmt::format(
+      "QP {:#x} is ready: ring in {}, record in {}, CQ in {}; service level {}, traffic class {}, "
+      "time-out {}, {} retries{}{}",
+      qpn_, setup_.rings.pin->whereabouts(), setup_.dbrec.pin->whereabouts(),
+      setup_.send_cq->setup().ring.pin->whereabouts(), now.ah_attr.sl,
+      now.ah_attr.grh.traffic_class, now.timeout, now.retry_cnt,
+      now.udp_source_port != 0 ? fmt::format(", UDP port {}", now.udp_source_port) : "",
+      now.bond_port != 0 ? fmt::format(", port {} of the bond", now.bond_port) : ""));
 }
 
 void Qp::start() {
@@ -116,26 +137,27 @@ void Qp::start() {
     ring = &receive_ring_.emplace(ReceiveRing::Layout{.entries = setup_.rings.bytes,
                                                       .depth = setup_.receive_depth,
                                                       .stride = setup_.receive_stride,
-                                                      .record = setup_.record.words(),
+                                                      .dbrec = setup_.dbrec.words(),
                                                       .domain = setup_.domain->number});
   }
   if (setup_.transport != Transport::dci) {
-    receiver_.emplace(device_->port(), number_, ring, setup_.receive_cq->queue());
+    receiver_.emplace(device_->port(), qpn_, ring, setup_.receive_cq->queue());
   }
   if (setup_.send_depth == 0) return;
 
   const bool rc = setup_.transport == Transport::rc;
   hal::QueuePair pair{};
   pair.ring = reinterpret_cast<hal::mlx5::Segment*>(setup_.rings.bytes + setup_.receive_bytes());
-  pair.record = setup_.record.words() + 1;
-  pair.number = number_;
+  pair.dbrec = setup_.dbrec.words() + 1;
+  pair.qpn = qpn_;
   pair.depth = setup_.send_depth;
   requester_.emplace(
       device_->environment(), pair, setup_.send_cq->queue(),
       Requester::Setup{.type = rc ? hal::QueueType::rc : hal::QueueType::dci,
                        .domain = setup_.domain->number,
                        .user_index = setup_.user_index,
-                       .max_segments = rc ? hal::max_rc_wqe_segments : hal::max_wqe_segments});
+                       .max_segments = rc ? hal::max_rc_wqe_segments : hal::max_wqe_segments,
+                       .owners = {setup_.rings.pin->owner(), setup_.dbrec.pin->owner()}});
   rings_seen_ = setup_.uar->rings();
   wqes_counted_ = 0;
 }
@@ -173,7 +195,8 @@ void Qp::configure() {
          .first_psn = attributes_.sq_psn & psn_bits,
          .patience = patience_of(attributes_),
          .rnr_retries = attributes_.rnr_retry,
-         .routed_gid = options.roce ? std::optional(routed_gid_index) : std::nullopt});
+         .routed_gid = options.roce ? std::optional(routed_gid_index) : std::nullopt,
+         .masked_atomics = attributes_.masked_atomics});
   }
 
   const bool sends = attributes_.qp_state == IBV_QPS_RTS;
@@ -196,15 +219,16 @@ void Qp::fail() {
 bool Qp::step() {
   bool posted = false;
   if (requester_) {
-    // Queues share registers, and a register keeps only the last store. So a doorbell counts for
-    // every queue of its page.
+    // A register here keeps only the last store until the device looks, where a card would have
+    // heard each. So a doorbell counts for every queue of its page.
     if (std::exchange(rings_seen_, setup_.uar->rings()) != setup_.uar->rings()) {
       requester_->take_shared_doorbell();
     } else if (requester_->is_waiting()) {
       requester_->resume();
-    } else if (!has_failed()) {
+    } else if (!explored_ && !has_failed()) {
       return false;
     }
+    explored_ = device_->options().adaptive_routing && requester_->has_work();
     const std::uint64_t wqes = requester_->marks().wqes;
     posted = wqes != wqes_counted_;
     device_->count_wqes(wqes - std::exchange(wqes_counted_, wqes));

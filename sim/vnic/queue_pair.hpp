@@ -30,7 +30,7 @@ class Qp final : public Object {
     std::shared_ptr<Uar> uar{};
     /// The receive ring, if there is one, and then the send ring.
     Place rings{};
-    Place record{};
+    Place dbrec{};
     std::uint32_t send_depth = 0;
     std::uint32_t receive_depth = 0;
     std::uint32_t receive_stride = 0;
@@ -50,7 +50,11 @@ class Qp final : public Object {
 
   /// What state changes set.
   struct Attributes : ibv_qp_attr {
+    /// The kernel gives a DC initiator no atomic mode, so only a firmware command can.
     bool masked_atomics = true;
+    /// 0 if the kernel has chosen, as the next one is.
+    std::uint16_t udp_source_port = 0;
+    std::uint8_t bond_port = 0;
     /// False if frames to the peer would go to another Ethernet address than its own.
     bool peer_resolved = true;
   };
@@ -59,7 +63,7 @@ class Qp final : public Object {
   ~Qp() override;
 
   [[nodiscard]] const Setup& setup() const { return setup_; }
-  [[nodiscard]] std::uint32_t number() const { return number_; }
+  [[nodiscard]] std::uint32_t qpn() const { return qpn_; }
   /// Its qp_state is the present one.
   [[nodiscard]] Attributes attributes() const;
   /// Moves to `next.qp_state`, which the caller has found to be allowed. Refuses bad values.
@@ -73,12 +77,13 @@ class Qp final : public Object {
   void check(const Attributes& next) const;
   void start();
   void configure();
+  void log_ready() const;
   [[nodiscard]] Lid peer() const;
   [[nodiscard]] bool has_failed() const { return entry_->load().state == QueueState::failed; }
 
   Device* device_;
   Setup setup_;
-  std::uint32_t number_;
+  std::uint32_t qpn_;
   std::atomic<QueueEntry>* entry_;
   Attributes attributes_{};
   std::optional<ReceiveRing> receive_ring_;
@@ -86,6 +91,7 @@ class Qp final : public Object {
   std::optional<Requester> requester_;
   std::uint64_t rings_seen_ = 0;
   std::uint64_t wqes_counted_ = 0;
+  bool explored_ = false;  ///< The explorer has yet to finish what was rung for.
   bool failure_announced_ = false;
 };
 

@@ -54,12 +54,12 @@ void create_qp(const Call& call) {
     setup.receive_stride = 1U << driver.rq_wqe_shift;
     if (setup.ring_bytes() != 0)
       setup.rings = Place::ring(call.device, driver.buf_addr, setup.ring_bytes());
-    setup.record = Place::record(call.device, driver.db_addr);
+    setup.dbrec = Place::dbrec(call.device, driver.db_addr);
   }
   auto queue_pair = std::make_shared<Qp>(call.device, std::move(setup));
   ib_uverbs_create_qp_resp reply{};
   // A DC target gets its number on the way to RTR.
-  reply.qpn = queue_pair->setup().transport == Transport::dct ? 0 : queue_pair->number();
+  reply.qpn = queue_pair->setup().transport == Transport::dct ? 0 : queue_pair->qpn();
   reply.qp_handle = call.context.add(std::move(queue_pair));
   reply.max_send_wr = asked.max_send_wr;
   reply.max_recv_wr = asked.max_recv_wr;
@@ -74,7 +74,7 @@ void modify_qp(const Call& call) {
   const auto queue_pair = call.context.get<Qp>(asked.qp_handle);
   modify_queue_pair(call.device, *queue_pair, asked);
   write_clipped(call.driver_out,
-                mlx5_ib_modify_qp_resp{sizeof(mlx5_ib_modify_qp_resp), queue_pair->number(), 0, 0});
+                mlx5_ib_modify_qp_resp{sizeof(mlx5_ib_modify_qp_resp), queue_pair->qpn(), 0, 0});
 }
 
 void query_qp(const Call& call) {

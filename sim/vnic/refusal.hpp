@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <string>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 namespace belfry::sim::vnic {
 

@@ -10,7 +10,7 @@
 #include <cstring>
 #include <string_view>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "sim/vnic/port_tables.hpp"
 
@@ -18,7 +18,7 @@ namespace belfry::sim::vnic {
 namespace {
 
 constexpr const char* roster_name = "ports";
-constexpr off_t record_bytes = sizeof(hal::SharedName);
+constexpr off_t entry_bytes = sizeof(hal::SharedName);
 
 void require(bool succeeded, std::string_view action) {
   if (!succeeded) throw Error(fmt::format("cannot {}: {}", action, std::strerror(errno)));
@@ -40,8 +40,8 @@ void write_file(const std::string& folder, const std::string& name, const std::s
 struct flock record_lock(Lid lid, short type) {
   struct flock lock{};
   lock.l_type = type;
-  lock.l_start = lid * record_bytes;
-  lock.l_len = record_bytes;
+  lock.l_start = lid * entry_bytes;
+  lock.l_len = entry_bytes;
   return lock;
 }
 
@@ -81,7 +81,7 @@ void lay_out_folder(const std::string& folder, const Options& options) {
          fmt::format("{:#06x}", *key));
   }
   // No port has LID 0. Its record's lock guards the end of the file.
-  write_file(folder, roster_name, std::string(record_bytes, '\0'));
+  write_file(folder, roster_name, std::string(entry_bytes, '\0'));
 }
 
 Roster::Roster(const std::string& folder)
@@ -90,7 +90,7 @@ Roster::Roster(const std::string& folder)
   try {
     const char* action = "join the fabric";
     require(set_lock(file_, 0, F_WRLCK), action);
-    const off_t next = lseek(file_, 0, SEEK_END) / record_bytes;
+    const off_t next = lseek(file_, 0, SEEK_END) / entry_bytes;
     require(next > 0, action);
     if (next >= static_cast<off_t>(PortState::max_ports)) {
       throw Error(
@@ -110,14 +110,13 @@ Roster::Roster(const std::string& folder)
 Roster::~Roster() { close(file_); }
 
 void Roster::publish(hal::SharedName port) const {
-  require(pwrite(file_, &port, sizeof port, lid_ * record_bytes) == record_bytes,
-          "join the fabric");
+  require(pwrite(file_, &port, sizeof port, lid_ * entry_bytes) == entry_bytes, "join the fabric");
 }
 
 hal::SharedName Roster::look_up(Lid lid) const {
   hal::SharedName port;
-  return pread(file_, &port, sizeof port, lid * record_bytes) == record_bytes ? port
-                                                                              : hal::SharedName{};
+  return pread(file_, &port, sizeof port, lid * entry_bytes) == entry_bytes ? port
+                                                                            : hal::SharedName{};
 }
 
 bool Roster::is_alive(Lid lid) const {

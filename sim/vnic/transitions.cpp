@@ -18,27 +18,27 @@ struct Transition {
   std::uint32_t optional;
 };
 
-constexpr std::uint32_t port = IBV_QP_PKEY_INDEX | IBV_QP_PORT;
+constexpr std::uint32_t port_bits = IBV_QP_PKEY_INDEX | IBV_QP_PORT;
 constexpr std::uint32_t sending =
     IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC;
 constexpr std::uint32_t while_sending =
     IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_MIN_RNR_TIMER | IBV_QP_PATH_MIG_STATE;
 
 constexpr std::array<Transition, 12> transitions{{
-    {Transport::rc, IBV_QPS_RESET, IBV_QPS_INIT, port | IBV_QP_ACCESS_FLAGS, 0},
-    {Transport::rc, IBV_QPS_INIT, IBV_QPS_INIT, 0, port | IBV_QP_ACCESS_FLAGS},
+    {Transport::rc, IBV_QPS_RESET, IBV_QPS_INIT, port_bits | IBV_QP_ACCESS_FLAGS, 0},
+    {Transport::rc, IBV_QPS_INIT, IBV_QPS_INIT, 0, port_bits | IBV_QP_ACCESS_FLAGS},
     {Transport::rc, IBV_QPS_INIT, IBV_QPS_RTR,
      IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
          IBV_QP_MIN_RNR_TIMER,
      IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX},
     {Transport::rc, IBV_QPS_RTR, IBV_QPS_RTS, sending, while_sending},
     {Transport::rc, IBV_QPS_RTS, IBV_QPS_RTS, 0, while_sending},
-    {Transport::dci, IBV_QPS_RESET, IBV_QPS_INIT, port, 0},
-    {Transport::dci, IBV_QPS_INIT, IBV_QPS_INIT, 0, port},
+    {Transport::dci, IBV_QPS_RESET, IBV_QPS_INIT, port_bits, 0},
+    {Transport::dci, IBV_QPS_INIT, IBV_QPS_INIT, 0, port_bits},
     {Transport::dci, IBV_QPS_INIT, IBV_QPS_RTR, IBV_QP_PATH_MTU, IBV_QP_PKEY_INDEX | IBV_QP_AV},
     {Transport::dci, IBV_QPS_RTR, IBV_QPS_RTS, sending, IBV_QP_MIN_RNR_TIMER},
     {Transport::dci, IBV_QPS_RTS, IBV_QPS_RTS, 0, IBV_QP_MIN_RNR_TIMER},
-    {Transport::dct, IBV_QPS_RESET, IBV_QPS_INIT, port | IBV_QP_ACCESS_FLAGS, 0},
+    {Transport::dct, IBV_QPS_RESET, IBV_QPS_INIT, port_bits | IBV_QP_ACCESS_FLAGS, 0},
     {Transport::dct, IBV_QPS_INIT, IBV_QPS_RTR, IBV_QP_MIN_RNR_TIMER | IBV_QP_AV | IBV_QP_PATH_MTU,
      0},
 }};
@@ -93,6 +93,7 @@ void modify_queue_pair(const Device& device, Qp& queue_pair, const ib_uverbs_mod
   }
   next.qp_state = static_cast<ibv_qp_state>(state);
 
+  if (transport == Transport::dci && state == IBV_QPS_RTR) next.masked_atomics = false;
   if (sets(IBV_QP_AV)) {
     next.ah_attr = address_of(command.dest);
     const Gid gid = check_address(device, next.ah_attr);

@@ -13,33 +13,11 @@ namespace belfry::sim::vnic {
 namespace {
 
 void get_context(const Call& call) {
-  const auto asked = read_padded<mlx5_ib_alloc_ucontext_req_v2>(call.driver_in);
-  if (call.context.async_events) refuse(EINVAL, "the context is set up already");
-  if ((asked.lib_caps & MLX5_LIB_CAP_DYN_UAR) == 0 || asked.max_cqe_version == 0) {
-    refuse(EOPNOTSUPP, "this libmlx5 is too old: it does not allocate its own UAR pages");
-  }
-  auto events = std::make_shared<Channel>();
+  set_up_context(call.context, call.driver_in, call.driver_out);
   ib_uverbs_get_context_resp reply{};
-  reply.async_fd = events->hand_out();
+  reply.async_fd = call.context.async_events->hand_out();
   reply.num_comp_vectors = 1;
   write_clipped(call.out, reply);
-  call.context.async_events = std::move(events);
-  call.context.devx = (asked.flags & MLX5_IB_ALLOC_UCTX_DEVX) != 0;
-
-  mlx5_ib_alloc_ucontext_resp driver{};
-  driver.qp_tab_size = limits::queue_pairs;
-  driver.bf_reg_size = Uar::register_bytes;
-  driver.cache_line_size = 64;
-  driver.max_sq_desc_sz = 1024;
-  driver.max_rq_desc_sz = limits::receive_stride;
-  driver.max_send_wqebb = driver.max_recv_wr = driver.max_srq_recv_wr = limits::queue_depth;
-  driver.num_ports = only_port;
-  driver.response_length = sizeof driver;
-  driver.cqe_version = 1;
-  driver.cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE | MLX5_USER_CMDS_SUPP_UHW_CREATE_AH;
-  driver.log_uar_size = 12;
-  driver.num_uars_per_page = 1;
-  write_clipped(call.driver_out, driver);
 }
 
 void query_device(const Call& call) {
@@ -48,7 +26,7 @@ void query_device(const Call& call) {
   device.fw_ver = std::uint64_t{20} << 32 | 36 << 16 | 1010;
   device.node_guid = device.sys_image_guid = htobe64(node_guid);
   device.max_mr_size = ~0ULL;
-  device.page_size_cap = ~(hal::page_bytes - 1);
+  device.page_size_cap = ~(hal::page_bytes() - 1);
   device.vendor_id = 0x2c9;
   device.vendor_part_id = 4123;
   device.max_qp = limits::queue_pairs;
@@ -112,21 +90,8 @@ void destroy(const Call& call) {
 
 void register_memory(const Call& call) {
   const auto asked = call.read<ib_uverbs_reg_mr>();
-  const auto has = [all = asked.access_flags](std::uint32_t flags) { return (all & flags) != 0; };
-  const hal::Access access{has(IBV_ACCESS_LOCAL_WRITE), has(IBV_ACCESS_REMOTE_READ),
-                           has(IBV_ACCESS_REMOTE_WRITE), has(IBV_ACCESS_REMOTE_ATOMIC)};
-  constexpr std::uint32_t known = (2 * IBV_ACCESS_HUGETLB - 1) | IB_UVERBS_ACCESS_OPTIONAL_RANGE;
-  if (has(~known)) refuse(EINVAL, "access flags {:#x} are unknown", asked.access_flags & ~known);
-  if (has(IBV_ACCESS_ON_DEMAND)) refuse(EOPNOTSUPP, "the device has no on-demand paging");
-  if ((access.remote_write || access.remote_atomic) && !access.local_write) {
-    refuse(EINVAL, "remote write or atomic access needs local write access too");
-  }
-  if ((asked.start ^ asked.hca_va) % hal::page_bytes != 0) {
-    refuse(EINVAL, "address {:#x} and iova {:#x} are at different places in a page", asked.start,
-           asked.hca_va);
-  }
-  auto key = std::make_shared<Key>(call.device, call.context.get<Domain>(asked.pd_handle),
-                                   asked.start, asked.length, asked.hca_va, access);
+  auto key = make_key(call.context, asked.pd_handle, {asked.start, asked.length}, asked.hca_va,
+                      asked.access_flags);
   ib_uverbs_reg_mr_resp reply{};
   reply.lkey = reply.rkey = key->value();
   reply.mr_handle = call.context.add(std::move(key));
@@ -180,7 +145,7 @@ void create_cq(const Call& call) {
   ib_uverbs_ex_create_cq_resp reply{};
   reply.base.cq_handle = call.context.add(std::make_shared<Cq>(Cq::Setup{
       .ring = Place::ring(call.device, driver.buf_addr, std::uint64_t{depth} * driver.cqe_size),
-      .record = Place::record(call.device, driver.db_addr),
+      .dbrec = Place::dbrec(call.device, driver.db_addr),
       .depth = depth,
       .wide = driver.cqe_size == 128,
       .ignore_overrun = asked.flags != 0,
@@ -210,7 +175,7 @@ void create_srq(const Call& call) {
   reply.srq_handle = call.context.add(std::make_shared<Srq>(
       call.context.get<Domain>(asked.pd_handle),
       Place::ring(call.device, driver.buf_addr, std::uint64_t{depth} * stride),
-      Place::record(call.device, driver.db_addr), depth, stride));
+      Place::dbrec(call.device, driver.db_addr), depth, stride));
   reply.max_wr = depth - 1;
   reply.max_sge = stride / segment - 1;
   write_clipped(call.out, reply);
@@ -276,6 +241,59 @@ constexpr Command commands[] = {
 };
 
 }  // namespace
+
+void set_up_context(Context& context, std::span<const std::byte> driver_in,
+                    std::span<std::byte> driver_out) {
+  const auto asked = read_padded<mlx5_ib_alloc_ucontext_req_v2>(driver_in);
+  if (context.async_events) refuse(EINVAL, "the context is set up already");
+  if ((asked.lib_caps & MLX5_LIB_CAP_DYN_UAR) == 0 || asked.max_cqe_version == 0) {
+    refuse(EOPNOTSUPP, "this libmlx5 is too old: it does not allocate its own UAR pages");
+  }
+  if ((asked.flags & MLX5_IB_ALLOC_UCTX_DEVX) != 0 && !context.device().options().devx) {
+    refuse(EOPNOTSUPP, "the device takes no firmware commands");
+  }
+  context.async_events = std::make_shared<Channel>();
+  context.devx = (asked.flags & MLX5_IB_ALLOC_UCTX_DEVX) != 0;
+
+  mlx5_ib_alloc_ucontext_resp driver{};
+  driver.qp_tab_size = limits::queue_pairs;
+  driver.bf_reg_size = Uar::register_bytes;
+  driver.cache_line_size = 64;
+  driver.max_sq_desc_sz = 1024;
+  driver.max_rq_desc_sz = limits::receive_stride;
+  driver.max_send_wqebb = driver.max_recv_wr = driver.max_srq_recv_wr = limits::queue_depth;
+  driver.num_ports = only_port;
+  driver.response_length = sizeof driver;
+  driver.cqe_version = 1;
+  driver.cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE | MLX5_USER_CMDS_SUPP_UHW_CREATE_AH;
+  driver.log_uar_size = 12;
+  driver.num_uars_per_page = 1;
+  write_clipped(driver_out, driver);
+}
+
+std::shared_ptr<Key> make_key(Context& context, std::uint64_t domain, const Source& source,
+                              std::uint64_t iova, std::uint32_t access_flags) {
+  const auto has = [&](std::uint32_t flags) { return (access_flags & flags) != 0; };
+  const hal::Access access{has(IBV_ACCESS_LOCAL_WRITE), has(IBV_ACCESS_REMOTE_READ),
+                           has(IBV_ACCESS_REMOTE_WRITE), has(IBV_ACCESS_REMOTE_ATOMIC)};
+  constexpr std::uint32_t known = (2 * IBV_ACCESS_HUGETLB - 1) | IB_UVERBS_ACCESS_OPTIONAL_RANGE;
+  if (has(~known)) refuse(EINVAL, "access flags {:#x} are unknown", access_flags & ~known);
+  if (has(IBV_ACCESS_ON_DEMAND)) refuse(EOPNOTSUPP, "the device has no on-demand paging");
+  if ((access.remote_write || access.remote_atomic) && !access.local_write) {
+    refuse(EINVAL, "remote write or atomic access needs local write access too");
+  }
+  if ((source.start ^ iova) % hal::page_bytes() != 0) {
+    refuse(EINVAL, "address {:#x} and iova {:#x} are at different places in a page", source.start,
+           iova);
+  }
+  auto key =
+      std::make_shared<Key>(context.device(), context.get<Domain>(domain), source, iova, access);
+  context.device().log(
+      fmt::format("key {:#x} has {} bytes of {} at {:#x}{}", key->value(), source.bytes,
+                  key->pin().whereabouts(), iova,
+                  has(IB_UVERBS_ACCESS_RELAXED_ORDERING) ? ", with relaxed ordering" : ""));
+  return key;
+}
 
 void run_write(Context& context, std::span<const std::byte> command) {
   const auto header = read_padded<ib_uverbs_cmd_hdr>(command);

@@ -1,36 +1,66 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# All of the tool but its Installation. src/package/tool.cmake makes the executables.
-add_library(belfry_commands OBJECT
+# `belfry cc`. Of the tool's parts, only these two can change a kernel's object file.
+belfry_add_part(belfry_rewriter STATIC
+  cc/edits.cpp
+  cc/files.cpp
+  cc/launches.cpp
+  cc/rewriter.cpp
+  cc/shared_declaration.cpp
+  cc/shared_memory.cpp
+  cc/tokens.cpp
+)
+belfry_add_part(belfry_driver STATIC
+  cc/cc.cpp
+  cc/checking.cpp
+  cc/cpu_toolchain.cpp
+  cc/cuda_toolchain.cpp
+  cc/hip_toolchain.cpp
+  cc/installation.cpp
+  cc/request.cpp
+  cc/response_files.cpp
+  cc/toolchain.cpp
+  cc/workspace.cpp
+)
+target_link_libraries(belfry_driver PRIVATE belfry_rewriter)
+
+belfry_add_part(belfry_decode STATIC
+  decode/decode.cpp
+  decode/explain.cpp
+  decode/fields.cpp
+  decode/hex.cpp
+  decode/hex_line.cpp
+)
+
+# The rest of the tool but its Installation. src/package/tool.cmake makes the executables.
+belfry_add_part(belfry_commands OBJECT
+  check/check.cpp
+  check/report.cpp
+  check/suppressions.cpp
   command_line.cpp
   info/compilers.cpp
   info/gpus.cpp
   info/info.cpp
   info/rdma_devices.cpp
   main.cpp
+  preload.cpp
   replay/replay.cpp
   replay/timeline.cpp
-  run/hub.cpp
   run/launcher.cpp
-  run/outcome.cpp
   run/process_tree.cpp
   run/spawner.cpp
-  search_path.cpp
   vnic.cpp
 )
-target_include_directories(belfry_commands PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_definitions(belfry_commands PRIVATE BELFRY_VERSION="${PROJECT_VERSION}")
-target_link_libraries(belfry_commands PRIVATE belfry CLI11::CLI11 ${BELFRY_IBVERBS} fmt::fmt
-  nlohmann_json::nlohmann_json)
+target_link_libraries(belfry_commands PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json
+  belfry_analysis belfry_decode belfry_driver belfry_vnic_core belfry_backend)
+# These spend their time waiting for other processes, and CLI11 and JSON are slow to optimize.
+target_compile_options(belfry_commands PRIVATE -Og)
 
-target_link_libraries(belfry_commands PRIVATE belfry_vnic_core)
-
-target_sources(belfry_commands PRIVATE check/check.cpp check/report.cpp check/suppressions.cpp)
-target_link_libraries(belfry_commands PRIVATE belfry_analysis)
-
-add_subdirectory(decode)
-target_link_libraries(belfry_commands PRIVATE belfry_decode)
-
-add_subdirectory(cc)
-target_link_libraries(belfry_commands PRIVATE belfry_driver)
+# No fuzz target calls these, and with a sanitizer's checks in them they take minutes to optimize.
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  foreach(target belfry_analysis belfry_api belfry_commands belfry_driver)
+    target_compile_options(${target} PRIVATE -O0)
+  endforeach()
+endif()

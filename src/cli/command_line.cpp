@@ -10,11 +10,12 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
+#include "hal/base/text.hpp"
+#include "hal/nic/soft/fault_spec.hpp"
 #include "sim/vnic/options.hpp"
 #include "src/settings/table.hpp"
-#include "src/settings/text.hpp"
 
 namespace belfry::cli {
 namespace {
@@ -38,11 +39,10 @@ class Parser {
   void add_settings() {
     for (const Setting& setting : settings_table()) {
       const std::string help = fmt::format("{} [{}]", setting.help, setting.value.show(Settings{}));
-      if (setting.is_switch()) {
-        app_.add_flag(setting.option(), help);
-      } else {
-        add_valued(setting.option(), setting.value.placeholder, help);
-      }
+      CLI::Option* option = setting.is_switch()
+                                ? app_.add_flag(setting.option(), help)
+                                : add_valued(setting.option(), setting.value.placeholder, help);
+      option->group(std::string(setting.group));
     }
   }
 
@@ -127,9 +127,9 @@ class Parser {
   }
 
  private:
-  void add_valued(const std::string& names, const std::string& placeholder,
-                  const std::string& help) {
-    app_.add_option(names, CLI::callback_t{}, help)->type_name(placeholder);
+  CLI::Option* add_valued(const std::string& names, const std::string& placeholder,
+                          const std::string& help) {
+    return app_.add_option(names, CLI::callback_t{}, help)->type_name(placeholder);
   }
 
   /// Finds where the options end, which CLI11 cannot do without also taking the program's own, and
@@ -206,7 +206,7 @@ std::optional<Job> parse_job(Parser& parser, const Arguments& arguments, const c
   if (!command) return std::nullopt;
   const int pes = pe_count(parser.given("--np"), usage);
   const Settings settings = parser.export_settings();
-  require_valid_faults(settings.faults, pes);
+  hal::require_valid_faults(settings.faults, pes);
   if (command->empty()) throw Error(fmt::format("give a program to run; usage: {}", usage));
   return Job{pes, *command, settings};
 }

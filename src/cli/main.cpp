@@ -9,12 +9,12 @@
 #include <string_view>
 #include <vector>
 
+#include "hal/base/text.hpp"
+#include "src/backend/nic_choice.hpp"
 #include "src/cli/cc/cc.hpp"
 #include "src/cli/command_line.hpp"
 #include "src/cli/info/info.hpp"
 #include "src/cli/vnic.hpp"
-#include "src/join/nic_choice.hpp"
-#include "src/settings/text.hpp"
 
 namespace belfry::cli {
 namespace {

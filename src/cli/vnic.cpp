@@ -12,21 +12,22 @@
 #include <filesystem>
 #include <functional>
 
+#include "hal/base/descriptor.hpp"
 #include "sim/vnic/roster.hpp"
+#include "src/bootstrap/ending.hpp"
+#include "src/bootstrap/outcome.hpp"
+#include "src/bootstrap/protocol.hpp"
 #include "src/cli/cc/installation.hpp"
-#include "src/cli/run/outcome.hpp"
+#include "src/cli/preload.hpp"
 #include "src/cli/run/process_tree.hpp"
 #include "src/cli/run/spawner.hpp"
-#include "src/launch/descriptor.hpp"
-#include "src/launch/ending.hpp"
-#include "src/launch/protocol.hpp"
 
 namespace belfry::cli {
 namespace {
 
 namespace fs = std::filesystem;
 using namespace std::chrono_literals;
-using launch::checked;
+using hal::checked;
 
 constexpr const char* library_name = "libbelfry_vnic.so";
 
@@ -65,19 +66,11 @@ fs::path find_library() {
   return library;
 }
 
-void prepend(const char* variable, const std::string& item) {
-  const char* rest = std::getenv(variable);
-  const std::string list = rest != nullptr && *rest != '\0' ? item + ":" + rest : item;
-  checked(setenv(variable, list.c_str(), 1), "set the environment");
-}
-
 void prepare_environment(const Folder& folder, const sim::vnic::Options& options) {
   // The library's own path may have a space in it.
   const std::string link = fmt::format("{}/{}", folder.path(), library_name);
   fs::create_symlink(find_library(), link);
-  prepend("LD_PRELOAD", link);
-  // AddressSanitizer wants to be loaded first only so that it sees allocations, and it still does.
-  prepend("ASAN_OPTIONS", "verify_asan_link_order=0");
+  preload(link);
   checked(setenv(sim::vnic::folder_variable, folder.path().c_str(), 1), "set the environment");
   if (options.memlock) {
     // The device enforces it. This is for programs that want to tell their user what it is.
@@ -119,7 +112,7 @@ int keep(const sigset_t& signals, pid_t parent, const std::function<int()>& body
 }
 
 int exit_status(int status) {
-  return WIFSIGNALED(status) ? status_for(WTERMSIG(status)) : WEXITSTATUS(status);
+  return WIFSIGNALED(status) ? launch::status_for(WTERMSIG(status)) : WEXITSTATUS(status);
 }
 
 }  // namespace
@@ -143,14 +136,14 @@ int run_on_virtual_fabric(const std::vector<std::string>& command) {
     checked(prctl(PR_SET_PDEATHSIG, SIGCHLD), "tie the supervisor to `belfry vnic`");
     const int ended = keep(signals, self, [&] {
       sigprocmask(SIG_SETMASK, &original_mask, nullptr);
-      const Outcome outcome = replace_process(command);
+      const launch::Outcome outcome = replace_process(command);
       launch::print_cause(outcome.cause);
       return outcome.status;
     });
     folder.remove();
     return exit_status(ended);
   }));
-  if (status == status_for(SIGINT)) {
+  if (status == launch::status_for(SIGINT)) {
     // A shell ends its loop or script after Ctrl-C only if the command died of the signal.
     folder.remove();
     std::signal(SIGINT, SIG_DFL);

@@ -9,7 +9,18 @@ set(BELFRY_GPU_ARCHITECTURES "" CACHE STRING "GPUs to compile for, such as gfx94
 # An ordinary executable target, but that `belfry cc` compiles and links it. GPU is BELFRY_GPU unless
 # given. CHECK builds it for `belfry check`, and so for the CPU.
 function(belfry_add_executable name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg CHECK GPU "")
+  belfry_add_target(executable ${name} ${ARGN})
+endfunction()
+
+# belfry_add_library(NAME [MODULE] [GPU cpu|hip|cuda] [CHECK] SOURCES...)
+#
+# The same for a shared library or, with MODULE, for one that is only loaded by dlopen().
+function(belfry_add_library name)
+  belfry_add_target(library ${name} ${ARGN})
+endfunction()
+
+function(belfry_add_target kind name)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "CHECK;MODULE" GPU "")
   set(sources ${arg_UNPARSED_ARGUMENTS})
   if(DEFINED arg_GPU OR arg_KEYWORDS_MISSING_VALUES)
     set(gpu "${arg_GPU}")
@@ -18,7 +29,7 @@ function(belfry_add_executable name)
   else()
     set(gpu "${BELFRY_GPU}")
   endif()
-  set(call "belfry_add_executable(${name})")
+  set(call "belfry_add_${kind}(${name})")
   if(NOT gpu MATCHES "^(cpu|hip|cuda)$")
     message(FATAL_ERROR "${call}: '${gpu}' is no platform; GPU and BELFRY_GPU take cpu, hip or cuda")
   elseif(arg_CHECK AND NOT gpu STREQUAL "cpu")
@@ -29,7 +40,13 @@ function(belfry_add_executable name)
     message(FATAL_ERROR "${call}: list its source files after its name")
   endif()
 
-  add_executable(${name} ${sources})
+  if(kind STREQUAL "executable")
+    add_executable(${name} ${sources})
+  elseif(arg_MODULE)
+    add_library(${name} MODULE ${sources})
+  else()
+    add_library(${name} SHARED ${sources})
+  endif()
   target_link_libraries(${name} PRIVATE belfry::belfry)
   target_compile_features(${name} PRIVATE cxx_std_17)
   if(TARGET belfry_compiler)
@@ -64,7 +81,7 @@ function(belfry_add_executable name)
     C_COMPILER_LAUNCHER "env;BELFRY_CC=${CMAKE_C_COMPILER};${compiler};--host-compiler"
     CXX_COMPILER_LAUNCHER "${compiler};--host-compiler"
     CXX_LINKER_LAUNCHER "${driver};--host-compiler"
-    LINKER_LANGUAGE CXX)
+    LINKER_LANGUAGE CXX BELFRY_PLATFORM ${gpu})
 endfunction()
 
 # belfry_add_test(NAME name PES count [CHECK] [OPTIONS options...] COMMAND program arguments...)

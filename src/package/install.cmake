@@ -8,11 +8,14 @@ block()
 
   # A folder of their own keeps <shmem.h>, <rocshmem/> and <hip/> from hiding other libraries'.
   install(DIRECTORY hal/include/ sim/include/ src/include/ DESTINATION include/belfry)
-  install(DIRECTORY hal/cpu/include/ DESTINATION include/belfry/platform/cpu)
-  install(DIRECTORY hal/cuda/include/ DESTINATION include/belfry/platform/cuda)
+  install(DIRECTORY hal/gpu/cpu/include/ DESTINATION include/belfry/platform/cpu)
+  install(DIRECTORY hal/gpu/cuda/include/ DESTINATION include/belfry/platform/cuda)
 
-  install(FILES ${belfry_sealed_library} DESTINATION lib)
-  install(FILES ${belfry_sealed_hooks} DESTINATION lib/belfry)
+  # As a file it is not stripped, and the checker needs the names of its functions.
+  install(FILES $<TARGET_FILE:belfry_sealed> ${belfry_sealed}/libbelfry.a DESTINATION lib)
+  install(FILES ${belfry_sealed}/libbelfry_check_hooks.a ${belfry_sealed}/libbelfry_libc_shim.a
+    DESTINATION lib/belfry)
+  install(TARGETS belfry_preloaded_libc_shim DESTINATION lib/belfry)
 
   set(device_libraries "")
   if(belfry_hip_device_libraries)
@@ -26,7 +29,10 @@ block()
     CPU_HEADERS include/belfry/platform/cpu
     CUDA_HEADERS include/belfry/platform/cuda
     HIP_DEVICE_LIBRARIES ${device_libraries}
-    LIBRARIES lib/libbelfry.a ${belfry_system_libraries}
+    SHARED_LIBRARY lib/libbelfry.so
+    STATIC_LIBRARIES lib/libbelfry.a ${belfry_system_libraries}
+    LIBC_SHIM lib/belfry/libbelfry_libc_shim.a
+    PRELOADED_LIBC_SHIM lib/belfry/libbelfry_libc_shim.so
     CHECK_HOOKS lib/belfry/libbelfry_check_hooks.a
     VIRTUAL_DEVICE lib/belfry/libbelfry_vnic.so)
   set_target_properties(belfry_installed_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
@@ -34,14 +40,14 @@ block()
   install(DIRECTORY ${stage}/lib/belfry/bin DESTINATION lib/belfry)
 
   add_custom_target(belfry_installable ALL)
-  add_dependencies(belfry_installable belfry_installed_cli belfry_sealed)
+  add_dependencies(belfry_installable belfry_installed_cli belfry_sealed belfry_preloaded_libc_shim)
   if(TARGET belfry_vnic)
     install(TARGETS belfry_vnic DESTINATION lib/belfry)
     add_dependencies(belfry_installable belfry_vnic)
   endif()
 
   # The C++ runtime is named for the sake of programs that are linked as C.
-  set(link_arguments ${belfry_system_libraries} -lstdc++ -lm -pthread ${belfry_sanitizer_flags})
+  set(link_arguments -lstdc++ -lm -pthread ${belfry_sanitizer_flags})
   configure_package_config_file(${here}/belfry-config.cmake.in ${stage}/belfry-config.cmake
     INSTALL_DESTINATION lib/cmake/belfry NO_SET_AND_CHECK_MACRO)
   write_basic_package_version_file(${stage}/belfry-config-version.cmake
@@ -49,6 +55,7 @@ block()
   install(FILES ${stage}/belfry-config.cmake ${stage}/belfry-config-version.cmake
     ${here}/functions.cmake DESTINATION lib/cmake/belfry)
   list(JOIN link_arguments " " link_arguments)
+  list(JOIN belfry_system_libraries " " private_libraries)
   configure_file(${here}/belfry.pc.in ${stage}/belfry.pc @ONLY)
   install(FILES ${stage}/belfry.pc DESTINATION lib/pkgconfig)
 

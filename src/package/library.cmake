@@ -1,48 +1,67 @@
-# The library as programs link it. Included once the library's target is complete.
+# The library as programs link it. Included once every layer is defined.
 
-# What the debug information of the libraries that go into programs calls the source tree, wherever
-# they were compiled. The checker knows Belfry's own frames by it. The build tree is mapped too,
-# because ccache makes paths relative to it.
-set(belfry_source_name /belfry-source)
+get_property(belfry_layers GLOBAL PROPERTY BELFRY_LAYERS)
+list(REVERSE belfry_layers)
+list(TRANSFORM belfry_layers REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE belfry_objects)
 
-add_library(belfry_fmt OBJECT ${CMAKE_CURRENT_LIST_DIR}/fmt.cpp)
-target_link_libraries(belfry_fmt PRIVATE fmt::fmt-header-only)
-
-foreach(library belfry belfry_check_hooks belfry_fmt)
-  target_compile_options(${library} PRIVATE
-    -ffile-prefix-map=${PROJECT_SOURCE_DIR}=${belfry_source_name}
-    -ffile-prefix-map=${PROJECT_BINARY_DIR}=${belfry_source_name}/build/tree
-    -fno-lto) # Sealing needs machine code.
+# What the library needs of the system: the dependencies that are linked by path.
+set(belfry_system_libraries "")
+foreach(layer IN LISTS belfry_layers)
+  get_target_property(libraries ${layer} LINK_LIBRARIES)
+  list(FILTER libraries INCLUDE REGEX "^/")
+  list(APPEND belfry_system_libraries ${libraries})
 endforeach()
+set(belfry_context_switch "")
+if(TARGET Boost::context)
+  set(belfry_context_switch $<TARGET_FILE:Boost::context>)
+endif()
 
-set(belfry_sealed_library ${PROJECT_BINARY_DIR}/sealed/libbelfry.a)
-set(belfry_sealed_hooks ${PROJECT_BINARY_DIR}/sealed/libbelfry_check_hooks.a)
-file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/sealed)
-add_custom_command(OUTPUT ${belfry_sealed_library} ${belfry_sealed_hooks}
-  COMMAND ${CMAKE_COMMAND}
-          -DLIBRARY=$<TARGET_FILE:belfry> -DHOOKS=$<TARGET_FILE:belfry_check_hooks>
-          "-DEMBEDDED=$<TARGET_OBJECTS:belfry_fmt>;$<TARGET_FILE:Boost::context>"
-          -DSEALED_LIBRARY=${belfry_sealed_library} -DSEALED_HOOKS=${belfry_sealed_hooks}
+# belfry_add_shared(TARGET OBJECTS...): a libbelfry.so.
+function(belfry_add_shared target)
+  add_library(${target} SHARED EXCLUDE_FROM_ALL ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME belfry LINKER_LANGUAGE CXX)
+  target_link_libraries(${target} PRIVATE ${belfry_system_libraries} Threads::Threads)
+  # It must not call a program's copy of an inline function, which may be instrumented for the
+  # checker. Its threads and exit handlers would outlive a dlclose().
+  target_link_options(${target} PRIVATE LINKER:-Bsymbolic-functions,-z,nodelete)
+endfunction()
+
+# The build tree's own hides nothing, because the tests use private symbols.
+belfry_add_shared(belfry ${belfry_objects})
+target_link_libraries(belfry PRIVATE ${belfry_context_switch} PUBLIC belfry_own_headers)
+
+# Other projects get the sealed library: one object, of which both an archive and a .so are made.
+belfry_add_part(belfry_fmt OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_LIST_DIR}/fmt.cpp)
+set_target_properties(belfry_fmt PROPERTIES LINK_LIBRARIES fmt::fmt-header-only UNITY_BUILD OFF)
+
+set(belfry_sealed ${PROJECT_BINARY_DIR}/sealed)
+set(belfry_sealed_files libbelfry.o libbelfry.a libbelfry.map libbelfry_check_hooks.a libbelfry_libc_shim.a)
+list(TRANSFORM belfry_sealed_files PREPEND ${belfry_sealed}/)
+list(TRANSFORM belfry_public_headers APPEND /* OUTPUT_VARIABLE patterns)
+file(GLOB_RECURSE belfry_header_files CONFIGURE_DEPENDS ${patterns} ${PROJECT_SOURCE_DIR}/hal/gpu/cpu/include/*)
+file(MAKE_DIRECTORY ${belfry_sealed})
+add_custom_command(OUTPUT ${belfry_sealed_files}
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${belfry_sealed} "-DHEADERS=${belfry_header_files}"
+          "-DOBJECTS=${belfry_objects};$<TARGET_OBJECTS:belfry_fmt>;${belfry_context_switch}"
+          -DHOOKS=$<TARGET_FILE:belfry_check_hooks> -DSHIM=$<TARGET_FILE:belfry_libc_shim>
           -P ${CMAKE_CURRENT_LIST_DIR}/seal.cmake
-  DEPENDS belfry belfry_check_hooks belfry_fmt $<TARGET_OBJECTS:belfry_fmt>
-          ${CMAKE_CURRENT_LIST_DIR}/seal.cmake ${CMAKE_CURRENT_LIST_DIR}/exports.txt
+  DEPENDS ${belfry_layers} belfry_check_hooks belfry_libc_shim belfry_fmt $<TARGET_OBJECTS:belfry_fmt>
+          ${belfry_header_files} ${CMAKE_CURRENT_LIST_DIR}/seal.cmake ${CMAKE_CURRENT_LIST_DIR}/exports.txt
   COMMENT "Hiding the library's private symbols"
   VERBATIM)
-add_custom_target(belfry_sealed DEPENDS ${belfry_sealed_library} ${belfry_sealed_hooks})
+belfry_add_shared(belfry_sealed ${belfry_sealed}/libbelfry.o)
+set_target_properties(belfry_sealed PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${belfry_sealed})
+target_link_options(belfry_sealed PRIVATE LINKER:--version-script=${belfry_sealed}/libbelfry.map)
+target_include_directories(belfry_sealed SYSTEM INTERFACE ${belfry_public_headers})
 
-# What the sealed library still needs: the dependencies that are linked by path.
-get_target_property(belfry_system_libraries belfry LINK_LIBRARIES)
-list(FILTER belfry_system_libraries INCLUDE REGEX "^/")
-
+# An executable that the ordinary compiler links gets the shim here. `belfry cc` decides by itself.
+set(belfry_needs_shim
+  "$<AND:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,$<NOT:$<BOOL:$<TARGET_PROPERTY:BELFRY_PLATFORM>>>>")
 if(PROJECT_IS_TOP_LEVEL)
-  # The tests use private symbols, and developers want debug information.
-  add_library(belfry::belfry ALIAS belfry)
+  set(belfry_linked belfry)
 else()
-  add_library(belfry_public INTERFACE)
-  add_library(belfry::belfry ALIAS belfry_public)
-  add_dependencies(belfry_public belfry_sealed)
-  target_include_directories(belfry_public SYSTEM INTERFACE
-    $<TARGET_PROPERTY:belfry,INTERFACE_INCLUDE_DIRECTORIES>)
-  target_link_libraries(belfry_public INTERFACE
-    ${belfry_sealed_library} ${belfry_system_libraries} -lstdc++ -lm -pthread)
+  set(belfry_linked belfry_sealed)
 endif()
+target_link_libraries(${belfry_linked} INTERFACE $<${belfry_needs_shim}:belfry_libc_shim>)
+target_link_options(${belfry_linked} INTERFACE $<${belfry_needs_shim}:-ubelfry_divert_libc>)
+add_library(belfry::belfry ALIAS ${belfry_linked})

@@ -1,7 +1,7 @@
-# Makes the archives that other projects link. An archive's members reach each other through global
-# symbols, so the library is first linked into one object, with EMBEDDED. Then every symbol becomes
-# local but those of exports.txt and those that the checker's hooks share with it. It needs GNU
-# binutils 2.39 or later.
+# Makes, in FOLDER, what other projects link. An archive's members reach each other through global
+# symbols, so the library's OBJECTS are first linked into one. Then every symbol becomes local but
+# those of exports.txt and those that the checker's HOOKS share with it. It needs GNU binutils 2.39
+# or later.
 cmake_minimum_required(VERSION 3.25)
 
 function(run)
@@ -10,11 +10,10 @@ function(run)
   set(lines "${lines}" PARENT_SCOPE)
 endfunction()
 
-cmake_path(REPLACE_EXTENSION SEALED_LIBRARY .o OUTPUT_VARIABLE object)
+set(object ${FOLDER}/libbelfry.o)
 # Left in their groups, inline functions would be dropped in favour of a program's copies, which
 # local references cannot reach.
-run(ld --relocatable --force-group-allocation --strip-debug -o ${object}
-  --whole-archive ${LIBRARY} --no-whole-archive ${EMBEDDED})
+run(ld --relocatable --force-group-allocation --strip-debug -o ${object} ${OBJECTS})
 
 file(STRINGS ${CMAKE_CURRENT_LIST_DIR}/exports.txt patterns REGEX "^[^#]")
 run(nm --extern-only --format=just-symbols ${HOOKS})
@@ -59,6 +58,18 @@ file(WRITE ${object}.unique "# Made weak\n${unique}")
 file(WRITE ${object}.local "${local}")
 run(objcopy --weaken-symbols=${object}.unique ${object})
 run(objcopy --localize-symbols=${object}.local ${object})
-file(REMOVE ${SEALED_LIBRARY})
-run(ar qcs ${SEALED_LIBRARY} ${object})
-run(objcopy --strip-debug ${HOOKS} ${SEALED_HOOKS})
+file(REMOVE ${FOLDER}/libbelfry.a)
+run(ar qcs ${FOLDER}/libbelfry.a ${object})
+run(objcopy --strip-debug ${HOOKS} ${FOLDER}/libbelfry_check_hooks.a)
+run(objcopy --strip-debug ${SHIM} ${FOLDER}/libbelfry_libc_shim.a)
+
+# Device code is in the headers, so a program fits only a library that was built from the same ones.
+# Their digest is the symbols' version, and the loader then refuses any other library.
+set(digests "")
+foreach(header IN LISTS HEADERS)
+  file(SHA256 ${header} digest)
+  string(APPEND digests ${digest})
+endforeach()
+string(SHA256 digest "${digests}")
+string(SUBSTRING ${digest} 0 12 digest)
+file(WRITE ${FOLDER}/libbelfry.map "BELFRY_HEADERS_${digest} { global: *; };\n")

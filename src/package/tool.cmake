@@ -7,64 +7,14 @@ function(belfry_quote out)
   set(${out} "${text}" PARENT_SCOPE)
 endfunction()
 
-# Appends to the list `out` the linker arguments for `item`: a target, a path, a flag or a name.
-function(belfry_link_arguments out item)
-  string(REGEX REPLACE "^\\$<LINK_ONLY:(.*)>$" "\\1" item "${item}")
-  if(TARGET "${item}")
-    get_target_property(type ${item} TYPE)
-    if(type MATCHES "^(STATIC|SHARED|UNKNOWN)_LIBRARY$")
-      list(APPEND ${out} "$<TARGET_LINKER_FILE:${item}>")
-    endif()
-    get_property(needs TARGET ${item} PROPERTY INTERFACE_LINK_LIBRARIES)
-    foreach(need IN LISTS needs)
-      belfry_link_arguments(${out} "${need}")
-    endforeach()
-  elseif(item MATCHES "^::@" OR item STREQUAL "")
-    # CMake's own mark around items that were linked from another directory.
-  elseif(item MATCHES "::|\\$<")
-    message(FATAL_ERROR "belfry cc cannot be told how to link ${item}; make it a GLOBAL target")
-  elseif(item MATCHES "^[-/]")
-    list(APPEND ${out} "${item}")
-  else()
-    list(APPEND ${out} "-l${item}")
-  endif()
-  set(${out} "${${out}}" PARENT_SCOPE)
-endfunction()
-
-# The distributions' AMD device libraries predate gfx942, which needs only one more constant. Sets
-# `out` to a folder that has them and it, or to nothing if they or LLVM's assembler are missing.
-function(belfry_hip_device_libraries out)
-  set(${out} "" PARENT_SCOPE)
-  file(GLOB libraries CONFIGURE_DEPENDS
-    /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/amdgcn/bitcode/*.bc
-    /usr/lib/llvm-*/lib/clang/*/amdgcn/bitcode/*.bc)
-  find_program(BELFRY_LLVM_AS llvm-as-19)
-  if(NOT libraries OR NOT BELFRY_LLVM_AS)
-    return()
-  endif()
-  set(folder ${PROJECT_BINARY_DIR}/generated/device_libraries)
-  file(MAKE_DIRECTORY ${folder})
-  foreach(library IN LISTS libraries)
-    cmake_path(GET library FILENAME name)
-    file(CREATE_LINK ${library} ${folder}/${name} SYMBOLIC)
-  endforeach()
-  if(NOT EXISTS ${folder}/oclc_isa_version_942.bc)
-    file(WRITE ${folder}/oclc_isa_version_942.ll
-      "target triple = \"amdgcn-amd-amdhsa\"\n"
-      "@__oclc_ISA_version = linkonce_odr protected addrspace(4) constant i32 9402\n")
-    execute_process(COMMAND ${BELFRY_LLVM_AS} oclc_isa_version_942.ll
-      WORKING_DIRECTORY ${folder} COMMAND_ERROR_IS_FATAL ANY)
-  endif()
-  set(${out} ${folder} PARENT_SCOPE)
-endfunction()
-
 # belfry_add_tool(TARGET PREFIX HEADERS... CPU_HEADERS ...), with a keyword for each path of an
 # Installation. It makes PREFIX/bin/belfry, and OpenSHMEM's names for it in PREFIX/lib/belfry/bin.
 # A relative path starts from the prefix, wherever that is when the tool runs.
 function(belfry_add_tool target prefix)
-  set(paths CPU_HEADERS CUDA_HEADERS HIP_DEVICE_LIBRARIES CHECK_HOOKS VIRTUAL_DEVICE)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "" "${paths}" "HEADERS;LIBRARIES")
-  foreach(name IN LISTS paths ITEMS HEADERS LIBRARIES)
+  set(paths CPU_HEADERS CUDA_HEADERS HIP_DEVICE_LIBRARIES SHARED_LIBRARY LIBC_SHIM
+    PRELOADED_LIBC_SHIM CHECK_HOOKS VIRTUAL_DEVICE)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "${paths}" "HEADERS;STATIC_LIBRARIES")
+  foreach(name IN LISTS paths ITEMS HEADERS STATIC_LIBRARIES)
     belfry_quote(${name} ${arg_${name}})
   endforeach()
   belfry_quote(C_COMPILER ${CMAKE_C_COMPILER})
@@ -96,22 +46,20 @@ belfry_hip_device_libraries(belfry_hip_device_libraries)
 block()
   # Real paths, because that is how g++ names system headers in its line markers.
   file(REAL_PATH ${PROJECT_SOURCE_DIR} root)
-  set(libraries "")
-  belfry_link_arguments(libraries belfry::belfry)
   belfry_add_tool(belfry_cli ${PROJECT_BINARY_DIR}
     HEADERS ${root}/hal/include ${root}/sim/include ${root}/src/include
-    CPU_HEADERS ${root}/hal/cpu/include
-    CUDA_HEADERS ${root}/hal/cuda/include
+    CPU_HEADERS ${root}/hal/gpu/cpu/include
+    CUDA_HEADERS ${root}/hal/gpu/cuda/include
     HIP_DEVICE_LIBRARIES ${belfry_hip_device_libraries}
-    LIBRARIES ${libraries}
+    SHARED_LIBRARY $<TARGET_FILE:belfry::belfry>
+    STATIC_LIBRARIES ${belfry_sealed}/libbelfry.a ${belfry_system_libraries}
+    LIBC_SHIM $<TARGET_FILE:belfry_libc_shim>
+    PRELOADED_LIBC_SHIM $<TARGET_FILE:belfry_preloaded_libc_shim>
     CHECK_HOOKS $<TARGET_FILE:belfry_check_hooks>
     VIRTUAL_DEVICE lib/libbelfry_vnic.so)
 endblock()
 add_executable(belfry::tool ALIAS belfry_cli)
-add_dependencies(belfry_cli belfry_check_hooks)
-if(NOT PROJECT_IS_TOP_LEVEL)
-  add_dependencies(belfry_cli belfry_sealed)
-endif()
+add_dependencies(belfry_cli ${belfry_linked} belfry_check_hooks belfry_preloaded_libc_shim)
 if(TARGET belfry_vnic)
   add_dependencies(belfry_cli belfry_vnic)
 endif()
@@ -120,7 +68,7 @@ endif()
 # driver can change them.
 set(belfry_driver_stamp ${PROJECT_BINARY_DIR}/generated/driver.stamp)
 add_custom_command(OUTPUT ${belfry_driver_stamp}
-  COMMAND ${CMAKE_COMMAND} -E touch ${belfry_driver_stamp} DEPENDS belfry_driver VERBATIM)
+  COMMAND ${CMAKE_COMMAND} -E touch ${belfry_driver_stamp} DEPENDS belfry_driver belfry_rewriter VERBATIM)
 add_custom_target(belfry_compiler DEPENDS ${belfry_driver_stamp})
 add_dependencies(belfry_compiler belfry_cli)
 set_target_properties(belfry_cli PROPERTIES

@@ -8,12 +8,12 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
-#include "hal/random.hpp"
-#include "src/launch/variables.hpp"
+#include "hal/base/random.hpp"
+#include "hal/base/text.hpp"
+#include "src/settings/launcher_variables.hpp"
 #include "src/settings/table.hpp"
-#include "src/settings/text.hpp"
 
 namespace belfry {
 namespace {
@@ -139,18 +139,6 @@ void Settings::validate() const {
   Settings scratch;
   for (const Setting& setting : settings_table()) {
     setting.assign(scratch, setting.value.show(*this), "setting " + setting.name);
-  }
-}
-
-// The first HIP call asks for these, and HIP's error codes could not say what is wrong.
-hal::executor::Options hal::executor::process_options() {
-  try {
-    const auto rank = text::parse_count(variable_value(launch::rank_variable));
-    return executor_options(Settings::from_environment(), static_cast<int>(rank.value_or(0)));
-  } catch (const Error& error) {
-    std::fflush(stdout);
-    fmt::print(stderr, "belfry: {}\n", error.what());
-    std::_Exit(2);
   }
 }
 

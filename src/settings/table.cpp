@@ -8,10 +8,11 @@
 #include <type_traits>
 #include <utility>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
-#include "hal/rdma/path.hpp"
-#include "src/settings/text.hpp"
+#include "hal/base/text.hpp"
+#include "hal/nic/rdma/path.hpp"
+#include "hal/nic/soft/fault_spec.hpp"
 
 namespace belfry {
 namespace {
@@ -160,6 +161,18 @@ SettingValue on_or_off(auto member) {
                   [](bool on) { return on ? "on" : "off"; });
 }
 
+SettingValue ring_memory() {
+  SettingValue result = one_of(&Settings::ring_memory, {{"auto", RingMemory::automatic},
+                                                        {"host", RingMemory::host},
+                                                        {"gpu", RingMemory::gpu, "device"}});
+  // rocSHMEM's variable is a switch.
+  result.adapt = [](std::string_view text) {
+    const std::optional<bool> on = text::parse_switch(text);
+    return std::string(!on ? text : *on ? "auto" : "host");
+  };
+  return result;
+}
+
 SettingValue seed() {
   const auto parse = [](std::string_view text) -> std::optional<std::optional<std::uint64_t>> {
     if (text == "none") return std::optional<std::uint64_t>();
@@ -184,7 +197,7 @@ SettingValue text_or_none(std::string Settings::* member, std::string placeholde
 
 SettingValue faults() {
   SettingValue result = text_or_none(&Settings::faults, "SPEC", [](std::string_view text) {
-    require_valid_faults(text, INT_MAX);
+    hal::require_valid_faults(text, INT_MAX);
   });
   result.is_list = true;
   return result;
@@ -199,86 +212,129 @@ SettingValue file(std::string Settings::* member) {
 std::vector<Setting> make_table() {
   constexpr std::uint64_t kib = 1024;
   constexpr std::uint64_t mib = kib * kib;
-  return {
-      {"nic", "The NIC that carries remote operations",
-       one_of(&Settings::nic, {{"auto", NicKind::automatic},
-                               {"sim", NicKind::sim},
-                               {"verbs", NicKind::verbs},
-                               {"mlx5", NicKind::mlx5}})},
-      {"transport", "Reliable or dynamically connected queue pairs",
-       one_of(&Settings::transport, {{"rc", Transport::rc}, {"dc", Transport::dc}})},
-      {"pes-per-node", "Consecutive PEs that use loads and stores; 0: the NIC's default",
-       count(&Settings::pes_per_node, {0, most_pes_per_node})},
-      {"wave", "Lanes in a wave of the CPU executor",
-       one_of(&ExecutorOptions::wave_size, {{"32", 32}, {"64", 64}})},
-      {"heap-size",
-       "The most that each PE's symmetric heap may grow to",
-       size(&Settings::heap_size, {mib, mib * mib}, "512M or 1.5GiB"),
-       {"SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE", "ROCSHMEM_HEAP_SIZE"}},
-      {"heap-memory", "Where the symmetric heap lives",
-       one_of(&Settings::heap_memory,
-              {{"host", HeapMemory::host}, {"gpu", HeapMemory::gpu, "device"}})},
-      {"queue-depth",
-       "64-byte slots in each send queue of the default context",
-       count(&Settings::queue_depth, {2, 32768, true}),
-       {"ROCSHMEM_GDA_SQ_SIZE", "ROCSHMEM_SQ_SIZE"}},
-      {"merge-puts", "Let neighbouring lanes' puts of neighbouring values share a WQE",
-       on_or_off(&Settings::merge_puts)},
-      {"contexts",
-       "Contexts that a PE's kernels can have created at once",
-       count(&Settings::contexts, {0, 16384}),
-       {"ROCSHMEM_MAX_NUM_CONTEXTS"}},
-      {"host-contexts",
-       "Contexts that a PE's host threads can have created at once",
-       count(&Settings::host_contexts, {0, 16384}),
-       {"ROCSHMEM_MAX_NUM_HOST_CONTEXTS"}},
-      {"teams",
-       "Teams that a PE can have created at once",
-       count(&Settings::teams, {0, 4096}),
-       {"ROCSHMEM_MAX_NUM_TEAMS"}},
-      {"stats", "Print counts of operations, WQEs, doorbells and bytes at the end",
-       on_or_off(&Settings::stats)},
-      {"timeout", "End the job with status 124 after this long",
-       duration(&Settings::timeout, std::chrono::days{365})},
-      {"join-timeout",
-       "How long PEs wait to connect, unless belfry run started them",
-       duration(&Settings::join_timeout, std::chrono::days{365}),
-       {"ROCSHMEM_BOOTSTRAP_TIMEOUT"}},
-      {"device",
-       "The RDMA devices, or ports, to choose among",
-       device_names(&Settings::device),
-       {"ROCSHMEM_USE_IB_HCA"}},
-      {"gid-index", "The entry of the port's GID table to send from",
-       count_or_auto(&Settings::gid_index, {0, 255})},
-      {"partition-key", "The InfiniBand partition to use",
-       count_or_auto(&Settings::partition_key, {1, 0xffff})},
-      {"ring-memory", "Where the mlx5 NIC keeps the rings that kernels write",
-       one_of(&Settings::ring_memory,
-              {{"host", RingMemory::host}, {"gpu", RingMemory::gpu, "device"}})},
-      {"doorbell-relay", "A host thread rings the mlx5 NIC's doorbells for kernels",
-       on_or_off(&Settings::doorbell_relay)},
-      {"sim-link", "The link layer of the simulated NIC",
-       one_of(&Settings::sim_link,
-              {{"infiniband", LinkLayer::infiniband, "ib"}, {"roce", LinkLayer::roce}})},
-      {"sim-threads", "Host threads with which the simulated NIC serves a real GPU",
-       count(&Settings::sim_threads, {1, 64})},
-      {"wire", "Print each doorbell, WQE and completion of the simulated NIC",
-       on_or_off(&Settings::wire)},
-      {"seed", "Fix the order of the whole run, on the simulated NIC", seed()},
-      {"queue-order", "Under a seed, let nothing overtake a write on its queue",
-       on_or_off(&Settings::queue_order)},
-      {"fault", "Faults for the simulated NIC, such as delay:50us,kill:pe=1:wqe=20", faults()},
-      {"trace", "Record the simulated NIC's WQEs, payloads, doorbells and CQEs",
-       file(&Settings::trace)},
-      {"resident-blocks", "Blocks of a kernel that the CPU executor runs at once; 0: all",
-       count(&ExecutorOptions::resident_blocks, {0, 1 << 30})},
-      {"stack-size", "Stack for each lane of the CPU executor",
-       size(&ExecutorOptions::stack_size, {16 * kib, 64 * mib}, "256K or 1MiB")},
-      {"lockstep", "A spinning lane holds up its wave on the CPU executor",
-       on_or_off(&ExecutorOptions::lockstep)},
-      {"scatter-seed", "Shuffle waves and split active masks on the CPU executor; 0: do not",
-       count(&ExecutorOptions::scatter_seed, {0, UINT64_MAX})},
+  std::vector<Setting> table;
+  const auto add = [&](std::string_view group, std::initializer_list<Setting> settings) {
+    for (const Setting& setting : settings) table.emplace_back(setting).group = group;
   };
+  add("The job",
+      {
+          {"nic", "The NIC that carries remote operations",
+           one_of(&Settings::nic, {{"auto", NicKind::automatic},
+                                   {"sim", NicKind::sim},
+                                   {"verbs", NicKind::verbs},
+                                   {"mlx5", NicKind::mlx5}})},
+          {"transport", "Reliable connected (RC) or dynamically connected (DC) queue pairs",
+           one_of(&Settings::transport, {{"rc", Transport::rc}, {"dc", Transport::dc}})},
+          {"pes-per-node",
+           "PEs per node, which use IPC (direct loads and stores), not the NIC; 0: automatic",
+           count(&Settings::pes_per_node, {0, most_pes_per_node})},
+          {"timeout", "End the job with status 124 after this long",
+           duration(&Settings::timeout, std::chrono::days{365})},
+          {"join-timeout",
+           "How long PEs wait to connect, unless belfry run started them",
+           duration(&Settings::join_timeout, std::chrono::days{365}),
+           {"ROCSHMEM_BOOTSTRAP_TIMEOUT"}},
+          {"stats", "Print counts of operations, WQEs, doorbells and bytes at the end",
+           on_or_off(&Settings::stats)},
+      });
+  add("Memory, queues and teams",
+      {
+          {"heap-size",
+           "The most that each PE's symmetric heap may grow to",
+           size(&Settings::heap_size, {mib, mib * mib}, "512M or 1.5GiB"),
+           {"SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE", "ROCSHMEM_HEAP_SIZE"}},
+          {"heap-memory", "Where the symmetric heap lives",
+           one_of(&Settings::heap_memory, {{"auto", HeapMemory::automatic},
+                                           {"host", HeapMemory::host},
+                                           {"gpu", HeapMemory::gpu, "device"}})},
+          {"ring-memory",
+           "Where kernels' rings, doorbell records and completion queues live",
+           ring_memory(),
+           {"ROCSHMEM_USE_SQ_GPU_MEM"}},
+          {"queue-depth",
+           "Size of the default context's send queues, in 64-byte WQEBBs",
+           count(&Settings::queue_depth, {2, 32768, true}),
+           {"ROCSHMEM_GDA_SQ_SIZE", "ROCSHMEM_SQ_SIZE"}},
+          {"queue-order",
+           "Declare that the fabric keeps each queue pair's writes in order, so fences need not "
+           "wait",
+           on_or_off(&Settings::queue_order)},
+          {"merge-puts", "Let neighbouring lanes that put to neighbouring addresses share a WQE",
+           on_or_off(&Settings::merge_puts)},
+          {"contexts",
+           "Most contexts that a PE's kernels can hold at once",
+           count(&Settings::contexts, {0, 16384}),
+           {"ROCSHMEM_MAX_NUM_CONTEXTS"}},
+          {"host-contexts",
+           "Most contexts that a PE's host threads can hold at once",
+           count(&Settings::host_contexts, {0, 16384}),
+           {"ROCSHMEM_MAX_NUM_HOST_CONTEXTS"}},
+          {"context-queues", "Sets of queue pairs that created contexts share among them",
+           count_or_auto(&Settings::context_queues, {1, 16384})},
+          {"teams",
+           "Most teams that a PE can be in, besides the predefined ones",
+           count(&Settings::teams, {0, 4096}),
+           {"ROCSHMEM_MAX_NUM_TEAMS"}},
+      });
+  add("RDMA cards",
+      {
+          {"device",
+           "The RDMA devices, or ports, to choose among",
+           device_names(&Settings::device),
+           {"ROCSHMEM_USE_IB_HCA"}},
+          {"gid-index", "The entry of the port's GID table to send from",
+           count_or_auto(&Settings::gid_index, {0, 255})},
+          {"partition-key", "The InfiniBand partition to use",
+           count_or_auto(&Settings::partition_key, {1, 0xffff})},
+          {"traffic-class",
+           "The traffic class; on RoCE, the DSCP times 4",
+           count(&Settings::traffic_class, {0, 255}),
+           {"ROCSHMEM_GDA_TRAFFIC_CLASS"}},
+          {"service-level", "The InfiniBand service level, or on RoCE the priority",
+           count(&Settings::service_level, {0, 15})},
+          {"ack-timeout", "Resend a packet after 4.096 us times 2^N",
+           count_or_auto(&Settings::ack_timeout, {1, 31})},
+          {"retry-count", "Resends of a packet before its peer counts as dead",
+           count_or_auto(&Settings::retry_count, {0, 7})},
+          {"relaxed-ordering",
+           "Let a card write payloads to memory out of order",
+           on_or_off(&Settings::relaxed_ordering),
+           {"ROCSHMEM_GDA_PCIE_RELAXED_ORDERING"}},
+          {"spread-paths",
+           "On RoCE, spread queues over UDP source ports and a bond's ports",
+           on_or_off(&Settings::spread_paths),
+           {"ROCSHMEM_GDA_ALTERNATE_QP_PORTS"}},
+          {"doorbell-relay", "A host thread rings the mlx5 NIC's doorbells for kernels",
+           on_or_off(&Settings::doorbell_relay)},
+      });
+  add("The simulated NIC",
+      {
+          {"seed", "Fix the order of the whole run, on the simulated NIC", seed()},
+          {"fault", "Faults for the simulated NIC, such as delay:50us,kill:pe=1:wqe=20", faults()},
+          {"trace", "Record the simulated NIC's WQEs, payloads, doorbells and CQEs",
+           file(&Settings::trace)},
+          {"wire", "Print each doorbell, WQE and completion of the simulated NIC",
+           on_or_off(&Settings::wire)},
+          {"sim-link", "The link layer of the simulated NIC",
+           one_of(&Settings::sim_link,
+                  {{"infiniband", LinkLayer::infiniband, "ib"}, {"roce", LinkLayer::roce}})},
+          {"sim-threads", "Host threads with which the simulated NIC serves a real GPU",
+           count(&Settings::sim_threads, {1, 64})},
+      });
+  add("The CPU executor",
+      {
+          {"wave", "Lanes in a wave of the CPU executor",
+           one_of(&ExecutorOptions::wave_size, {{"32", 32}, {"64", 64}})},
+          {"resident-blocks", "Blocks of a kernel that the CPU executor runs at once; 0: all",
+           count(&ExecutorOptions::resident_blocks, {0, 1 << 30})},
+          {"stack-size", "Stack for each lane of the CPU executor",
+           size(&ExecutorOptions::stack_size, {16 * kib, 64 * mib}, "256K or 1MiB")},
+          {"lockstep", "A spinning lane holds up its wave on the CPU executor",
+           on_or_off(&ExecutorOptions::lockstep)},
+          {"scatter-seed", "Shuffle waves and split active masks on the CPU executor; 0: do not",
+           count(&ExecutorOptions::scatter_seed, {0, UINT64_MAX})},
+      });
+  return table;
 }
 
 }  // namespace

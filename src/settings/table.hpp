@@ -43,6 +43,8 @@ struct Setting {
   SettingValue value;
   /// Other libraries' variables for it. Ours wins, and then the first of these that is set.
   std::vector<std::string> foreign_variables{};
+  /// Its heading in --help.
+  std::string_view group{};
 
   [[nodiscard]] std::string option() const { return "--" + name; }
   [[nodiscard]] std::string variable() const;
@@ -66,9 +68,6 @@ void refuse_misspelt_variables(std::string_view prefix, const std::vector<std::s
 
 /// Makes `auto` the simulator if a setting needs it. Throws Error if another NIC is named.
 void imply_simulator(Settings& settings);
-
-/// Throws Error if the text of Settings::faults is wrong for such a job. Defined in src/join/.
-void require_valid_faults(std::string_view typed, int n_pes);
 
 /// The executor's options for one PE, which a seed scatters.
 hal::executor::Options executor_options(const Settings& settings, int rank);

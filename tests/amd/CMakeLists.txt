@@ -1,8 +1,8 @@
-belfry_kernel_program(amd_kernels kernels.hip)
+belfry_kernel_program(amd_kernels EVERY_ARCHITECTURE kernels.hip)
 target_compile_options(amd_kernels PRIVATE -g1)
 
-add_executable(amd_test doorbell_test.cpp disassembly.cpp)
-target_link_libraries(amd_test PRIVATE test_main test_process)
+belfry_test_program(amd_test doorbell_test.cpp disassembly.cpp)
+target_link_libraries(amd_test PRIVATE test_process)
 list(JOIN BELFRY_GPU_ARCHITECTURES " " architectures)
 target_compile_definitions(amd_test PRIVATE
   AMD_KERNELS="$<TARGET_FILE:amd_kernels>" AMD_ARCHITECTURES="${architectures}")

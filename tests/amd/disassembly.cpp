@@ -64,7 +64,7 @@ std::vector<Function> parse(std::istringstream listing) {
 /// A line table names only the innermost function, so this asks for every inlined frame.
 void name_stores(const std::string& object, std::vector<Function>& functions) {
   const std::map<std::string, QueueStore> writers{{"write_segment", QueueStore::segment},
-                                                  {"write_record", QueueStore::record},
+                                                  {"write_dbrec", QueueStore::dbrec},
                                                   {"write_doorbell", QueueStore::doorbell}};
   std::vector<Instruction*> stores;
   std::string addresses;

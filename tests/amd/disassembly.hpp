@@ -9,7 +9,7 @@
 namespace belfry::test {
 
 /// Which of hal/barriers.hpp's functions a store was inlined from.
-enum class QueueStore : std::uint8_t { none, segment, record, doorbell };
+enum class QueueStore : std::uint8_t { none, segment, dbrec, doorbell };
 
 struct Instruction {
   std::uint64_t address = 0;

@@ -11,14 +11,18 @@
 
 #include "tests/amd/disassembly.hpp"
 
-namespace belfry::test {
+namespace belfry::test::doorbell_test {
 namespace {
 
 /// How far the last queue store has got towards the NIC.
 enum class Stage : std::uint8_t { stored, written_back, published };
 
-Stage after(const Instruction& instruction, Stage stage, const std::string& architecture) {
+/// `judged` is the kind of store that must find the others published.
+Stage after(const Instruction& instruction, Stage stage, const std::string& architecture,
+            QueueStore judged) {
   const std::string& text = instruction.text;
+  // Lanes that ring in turn ring different queues, so one's doorbell need not precede the next's.
+  if (instruction.store == QueueStore::doorbell && judged == QueueStore::doorbell) return stage;
   if (instruction.store != QueueStore::none || instruction.is_call()) return Stage::stored;
   // RDNA has no write-back instruction, and counts its stores apart from its loads.
   if (architecture.starts_with("gfx10")) {
@@ -32,8 +36,9 @@ Stage after(const Instruction& instruction, Stage stage, const std::string& arch
   return waits && stage == Stage::written_back ? Stage::published : stage;
 }
 
-/// The stores to a record or doorbell that some path reaches with a queue store unpublished.
-std::vector<Instruction> early_stores(const Function& function, const std::string& architecture) {
+/// The stores of one kind that some path reaches with a queue store unpublished.
+std::vector<Instruction> early_stores(const Function& function, const std::string& architecture,
+                                      QueueStore judged) {
   const std::vector<Instruction>& code = function.code;
   std::map<std::size_t, Stage> worst;
   std::vector<std::pair<std::size_t, Stage>> paths{{0, Stage::stored}};
@@ -42,7 +47,7 @@ std::vector<Instruction> early_stores(const Function& function, const std::strin
     paths.pop_back();
     if (at == code.size() || (worst.contains(at) && worst[at] <= stage)) continue;
     worst[at] = stage;
-    const Stage next = after(code[at], stage, architecture);
+    const Stage next = after(code[at], stage, architecture, judged);
     if (code[at].falls_through()) paths.emplace_back(at + 1, next);
     if (code[at].target && !code[at].is_call()) {
       const auto target =
@@ -54,11 +59,19 @@ std::vector<Instruction> early_stores(const Function& function, const std::strin
   }
   std::vector<Instruction> early;
   for (std::size_t at = 0; at < code.size(); ++at) {
-    const bool rings =
-        code[at].store == QueueStore::record || code[at].store == QueueStore::doorbell;
     // One that no path reached shows that a jump was misread.
-    if (rings && (!worst.contains(at) || worst[at] != Stage::published)) early.push_back(code[at]);
+    if (code[at].store == judged && (!worst.contains(at) || worst[at] != Stage::published))
+      early.push_back(code[at]);
   }
+  return early;
+}
+
+/// Likewise for records and doorbells.
+std::vector<Instruction> early_stores(const Function& function, const std::string& architecture) {
+  std::vector<Instruction> early = early_stores(function, architecture, QueueStore::dbrec);
+  const std::vector<Instruction> doorbells =
+      early_stores(function, architecture, QueueStore::doorbell);
+  early.insert(early.end(), doorbells.begin(), doorbells.end());
   return early;
 }
 
@@ -104,7 +117,7 @@ TEST_CASE("each kind of kernel stores WQEs, a record and a doorbell") {
       INFO(program.first, " ", kernel);
       const auto kinds = stores_under(program.second, named(program.second, kernel));
       CHECK(kinds.contains(QueueStore::segment));
-      CHECK(kinds.contains(QueueStore::record));
+      CHECK(kinds.contains(QueueStore::dbrec));
       CHECK(kinds.contains(QueueStore::doorbell));
     }
   }
@@ -159,4 +172,4 @@ TEST_CASE("the library's doorbells are rejected once the write-back or the wait 
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::doorbell_test

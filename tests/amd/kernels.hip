@@ -28,14 +28,14 @@ __global__ void fetch_add_kernel(belfry::Context context, int* word, int* old) {
 __global__ void control_without_barrier(hal::QueuePair pair, std::uint32_t index) {
   hal::write_segment(pair.ring, {{index}});
   hal::publish_to_nic(pair.nic_scope);
-  hal::write_record(pair, hal::mlx5::Be32(index));
+  hal::write_dbrec(pair, hal::mlx5::Be32(index));
   hal::write_doorbell(pair, hal::mlx5::Be64(index));
 }
 
 __global__ void control_with_barrier_on_one_path(hal::QueuePair pair, std::uint32_t index) {
   hal::write_segment(pair.ring, {{index}});
   hal::publish_to_nic(pair.nic_scope);
-  hal::write_record(pair, hal::mlx5::Be32(index));
+  hal::write_dbrec(pair, hal::mlx5::Be32(index));
   if (index % 2 == 0) hal::publish_to_nic(pair.nic_scope);
   hal::write_doorbell(pair, hal::mlx5::Be64(index));
 }

@@ -1,6 +1,6 @@
 #include <belfry/cluster.hpp>
 
-#include "src/pe.hpp"
+#include "src/runtime/pe.hpp"
 #include "tests/bench/suites.hpp"
 
 namespace belfry::bench {

@@ -5,9 +5,9 @@
 #include <cstring>
 
 #include <belfry/context.hpp>
-#include <belfry/hal/gpu_runtime.hpp>
+#include <belfry/hal/gpu/gpu_runtime.hpp>
 
-#include "src/pe.hpp"
+#include "src/runtime/pe.hpp"
 #include "tests/bench/gpu.hpp"
 #include "tests/bench/suites.hpp"
 
@@ -17,7 +17,9 @@ namespace {
 using Word = std::uint64_t;
 constexpr int target = 1;
 
-BELFRY_HD Word value_of(Word index, Word round) { return (index + 1) * 0x9e3779b97f4a7c15 + round; }
+BELFRY_HD Word round_value(Word index, Word round) {
+  return (index + 1) * 0x9e3779b97f4a7c15 + round;
+}
 
 enum class Trip : std::uint8_t { put, get, fetch_add };
 
@@ -53,7 +55,7 @@ __global__ void stream_puts(Context shared, Word* words, Stream load) {
   for (unsigned round = 1; round <= load.rounds; ++round) {
     // The last round has a half of its own, or the earlier ones would hide its loss.
     const Word spare = round == load.rounds ? 0 : Word{load.blocks} * load.threads * load.stride;
-    context.p(words + spare + index, value_of(index, load.rounds), target);
+    context.p(words + spare + index, round_value(index, load.rounds), target);
   }
   if (load.own_contexts) {
     own.destroy();
@@ -128,7 +130,7 @@ class Kernels {
     if (!is(target)) return;
     const std::vector<Word> got = read(words * copies);
     for (std::size_t i = 0; i < got.size(); ++i) {
-      require(got[i] == (i % stride == 0 ? value_of(i % words, round) : 0),
+      require(got[i] == (i % stride == 0 ? round_value(i % words, round) : 0),
               "a put has the wrong data");
     }
   }
@@ -186,7 +188,7 @@ class Kernels {
   void measure_bandwidth(std::size_t words) {
     const std::size_t bytes = words * sizeof(Word);
     std::vector<Word> values(words);
-    for (std::size_t i = 0; i < words; ++i) values[i] = value_of(i, words);
+    for (std::size_t i = 0; i < words; ++i) values[i] = round_value(i, words);
     stream_.copy(source_, values.data(), bytes);
     // A NIC needs one request. Loads and stores need the whole GPU.
     const bool spread = real_gpu_ && is_direct();

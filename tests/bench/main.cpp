@@ -29,10 +29,8 @@ void run_job(const std::vector<std::string>& suites, bool in_process, Report& re
 
 int run(int argc, char** argv) {
   const std::map<std::string, void (*)(Report&)> lone_suites{
-      {"posting", measure_posting},
-      {"seeds", measure_seeds},
-      {"scale", measure_scale},
-      {"recycling", measure_recycling},
+      {"posting", measure_posting}, {"consumed", measure_consumed},   {"seeds", measure_seeds},
+      {"scale", measure_scale},     {"recycling", measure_recycling},
   };
   std::vector<std::string> names{"host", "kernels"};
   for (const auto& [name, measure] : lone_suites) names.push_back(name);

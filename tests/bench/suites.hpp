@@ -14,6 +14,7 @@ void measure_kernels(Report& report, HostRuntime& runtime, const std::string& co
 
 // These make their own PEs, or need none.
 void measure_posting(Report& report);
+void measure_consumed(Report& report);
 void measure_seeds(Report& report);
 void measure_scale(Report& report);
 void measure_recycling(Report& report);

@@ -64,3 +64,19 @@ TEST_CASE("a warning in a kernel names the user's file and line, and -Werror mak
   CHECK(outcome.status > 0);
   CHECK_MESSAGE((outcome.says("a.hip:2:") || outcome.says("a.hip(2)")), outcome.output);
 }
+
+TEST_CASE("only a program for the CPU executor redefines functions of the C library") {
+  const Sandbox box;
+  box.write("a.hip", R"(#include <shmem.h>
+    #include <pthread.h>
+    #include <unistd.h>
+    pthread_mutex_t lock;
+    int main() { shmem_init(); return pthread_mutex_lock(&lock) + syscall(0); })");
+  box.must_run(cc({"a.hip"}));
+  std::string defined = box.must_run({"nm", "--dynamic", "--defined-only", "a.out"});
+  const bool on_cpu = std::string_view(TESTED_GPU) == "cpu";
+  for (const char* name : {" pthread_mutex_lock", " pthread_create", " syscall", " nanosleep"}) {
+    CHECK_MESSAGE((defined.find(name) != std::string::npos) == on_cpu, name);
+    CHECK_MESSAGE(!box.run({"nm", "--dynamic", "--defined-only", SHARED_LIBRARY}).says(name), name);
+  }
+}

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "src/cli/cc/rewriter.hpp"
 #include "src/cli/cc/tokens.hpp"

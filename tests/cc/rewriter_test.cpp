@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 namespace {
 

@@ -2,13 +2,14 @@
 
 #include <doctest/doctest.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
 
+#include "hal/base/descriptor.hpp"
+#include "hal/base/process.hpp"
 #include "src/cli/cc/files.hpp"
 
 namespace belfry::test {
@@ -37,26 +38,17 @@ std::string Sandbox::read(const std::string& name) const {
 }
 
 pid_t Sandbox::start(const Words& command, const Words& variables) const {
-  // A test runner may have been started with SIGINT ignored, which children inherit.
-  Words words = {"env", "--default-signal", "LC_ALL=C", "TMPDIR=" + temporary().string()};
+  // `env` looks the command up in the PATH that `variables` may give.
+  Words words = {"env", "LC_ALL=C", "TMPDIR=" + temporary().string()};
   words.insert(words.end(), variables.begin(), variables.end());
   words.insert(words.end(), command.begin(), command.end());
-  std::vector<char*> pointers;
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, root_.c_str());
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, ".output", O_WRONLY | O_CREAT | O_TRUNC,
-                                   0600);
-  posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-  pid_t process = 0;
-  const int error = posix_spawnp(&process, "env", &actions, nullptr, pointers.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  REQUIRE(error == 0);
-  return process;
+  const hal::Descriptor output(
+      hal::checked(open(path(".output").c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600),
+                   "make a file for the output"));
+  return hal::spawn(words, {.streams = {-1, output.get(), output.get()},
+                            .input_file = "/dev/null",
+                            .directory = root_,
+                            .new_session = true});
 }
 
 Outcome Sandbox::finish(pid_t process) const {

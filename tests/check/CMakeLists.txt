@@ -29,9 +29,7 @@ file(GENERATE OUTPUT ${bundle}/kernels.hip
 
 function(checked_program name)
   belfry_kernel_program(${name} CHECK ${ARGN})
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR})
   target_compile_definitions(${name} PRIVATE BELFRY_NO_MPI)
-  target_compile_options(${name} PRIVATE -O1)
 endfunction()
 
 checked_program(check_pairs ${units})
@@ -40,15 +38,15 @@ target_compile_options(check_pairs PRIVATE -fopenmp)
 target_link_libraries(check_pairs PRIVATE gomp)
 
 checked_program(checked_ring ${PROJECT_SOURCE_DIR}/docs/examples/ring.hip)
-checked_program(checked_seed_example ${PROJECT_SOURCE_DIR}/docs/examples/seed_test.hip)
-checked_program(checked_seed_mistake ${PROJECT_SOURCE_DIR}/docs/examples/seed_test.hip)
+checked_program(checked_seed_example BRIEF ${PROJECT_SOURCE_DIR}/docs/examples/seed_test.hip)
+checked_program(checked_seed_mistake BRIEF ${PROJECT_SOURCE_DIR}/docs/examples/seed_test.hip)
 target_compile_definitions(checked_seed_mistake PRIVATE FORGET_FENCE)
-checked_program(checked_cluster cluster.cpp)
+checked_program(checked_cluster BRIEF cluster.cpp)
 checked_program(bench_checking ../bench/checking.hip)
+set_target_properties(bench_checking PROPERTIES EXCLUDE_FROM_ALL ON)
 
 belfry_host_test(check_test cluster_test.cpp command_test.cpp pairs_test.cpp)
 target_link_libraries(check_test PRIVATE test_process nlohmann_json::nlohmann_json)
-target_compile_options(check_test PRIVATE -O0)
 target_compile_definitions(check_test PRIVATE
   BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
   CHECKED_RING="$<TARGET_FILE:checked_ring>"
@@ -63,3 +61,4 @@ add_dependencies(check_test check_pairs checked_cluster checked_ring checked_see
 if(BELFRY_GPU STREQUAL cpu)
   add_test(NAME conformance.checked COMMAND belfry_cli check -n 3 --seeds 1 $<TARGET_FILE:conformance>)
 endif()
+set_tests_properties(check_test PROPERTIES COST 120) # The longest tests start first.

@@ -1,6 +1,6 @@
 #include "tests/cli/jobs.hpp"
 
-namespace belfry::test {
+namespace belfry::test::cluster_test {
 
 TEST_CASE("each run of a Cluster is judged as a job of its own") {
   const auto check = [](const char* mistake) {
@@ -32,4 +32,4 @@ TEST_CASE("the seed search example passes and is clean, and without its fence is
   CHECK(contains(checked.err, "seed_test.hip:"));
 }
 
-}  // namespace belfry::test
+}  // namespace belfry::test::cluster_test

@@ -2,7 +2,7 @@
 
 #include "tests/cli/jobs.hpp"
 
-namespace belfry::test {
+namespace belfry::test::command_test {
 namespace {
 
 constexpr const char* source = R"(#include <shmem.h>
@@ -134,4 +134,4 @@ TEST_CASE("--check is refused with another sanitizer, or for a real GPU") {
   }
 }
 
-}  // namespace belfry::test
+}  // namespace belfry::test::command_test

@@ -6,7 +6,7 @@
 
 #include "tests/cli/jobs.hpp"
 
-namespace belfry::test {
+namespace belfry::test::pairs_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -68,6 +68,7 @@ bool is_expected(const json& finding, const Pair& pair) {
 void check_pairs(const char* folder) {
   const std::vector<Pair> pairs = pairs_in(folder);
   REQUIRE(pairs.size() >= 30);
+  const char* seeds = std::getenv("MANY_SEEDS") != nullptr ? "50" : "8";
   const char* only = std::getenv("PAIR");
   int at_once = 0;
   for (const Pair& pair : pairs) {
@@ -75,13 +76,12 @@ void check_pairs(const char* folder) {
     CAPTURE(pair.name);
     json found = findings_of(pair, "1", {});
     at_once += found.empty() ? 0 : 1;
-    if (found.empty()) found = findings_of(pair, "20", {});
+    if (found.empty()) found = findings_of(pair, seeds, {});
     CHECK_MESSAGE(
         (!found.empty() &&
          std::ranges::all_of(found, [&](const json& one) { return is_expected(one, pair); })),
         found.dump());
-    const json in_twin =
-        findings_of(pair, std::getenv("MANY_SEEDS") != nullptr ? "20" : "2", {"fixed"});
+    const json in_twin = findings_of(pair, seeds, {"fixed"});
     CHECK_MESSAGE(in_twin.empty(), in_twin.dump());
   }
   MESSAGE(at_once, " of ", pairs.size(), " bugs were found by the first seed");
@@ -97,4 +97,4 @@ TEST_CASE("each kernel's bug is found at its lines, and its twin is clean") {
   check_pairs("kernel");
 }
 
-}  // namespace belfry::test
+}  // namespace belfry::test::pairs_test

@@ -1,5 +1,4 @@
 add_executable(scripted_pe EXCLUDE_FROM_ALL scripted_pe.cpp)
-target_include_directories(scripted_pe PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(scripted_pe PRIVATE belfry fmt::fmt)
 
 belfry_host_test(cli_test

@@ -1,6 +1,6 @@
 #include "tests/cli/jobs.hpp"
 
-namespace belfry::test {
+namespace belfry::test::bootstrap_test {
 namespace {
 
 ProcessResult run_steps(int pes, std::string_view steps) {
@@ -154,4 +154,4 @@ TEST_CASE("ranks of a launcher without PMIx are refused rather than run as separ
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::bootstrap_test

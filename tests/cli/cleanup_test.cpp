@@ -7,7 +7,7 @@
 
 #include "tests/cli/jobs.hpp"
 
-namespace belfry::test {
+namespace belfry::test::cleanup_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -25,7 +25,7 @@ class Terminal {
   }
 
  private:
-  launch::Descriptor keyboard_;
+  hal::Descriptor keyboard_;
 };
 
 /// Three PEs under shells, each beside a daemon in a session of its own.
@@ -140,4 +140,4 @@ TEST_CASE("only PE 0 reads standard input, from a file or a terminal") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::cleanup_test

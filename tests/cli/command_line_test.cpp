@@ -1,6 +1,6 @@
 #include "tests/cli/jobs.hpp"
 
-namespace belfry::test {
+namespace belfry::test::command_line_test {
 namespace {
 
 void check_refused(std::string_view words, const Words& parts, const Words& environment = {}) {
@@ -137,4 +137,4 @@ TEST_CASE("a program that cannot be run gives one message and the shell's status
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::command_line_test

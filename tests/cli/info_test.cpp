@@ -2,7 +2,7 @@
 #include "src/settings/table.hpp"
 #include "tests/cli/jobs.hpp"
 
-namespace belfry::test {
+namespace belfry::test::info_test {
 namespace {
 
 TEST_CASE("info shows the NIC that auto picks and the settings in force") {
@@ -41,7 +41,7 @@ TEST_CASE("GPUs are read from their drivers' files") {
               "NVIDIA GPU (/dev/nvidia4): build with --gpu cuda"});
 }
 
-TEST_CASE("L15: info tells from the drivers' files whether GPU and NIC reach each other") {
+TEST_CASE("info tells from the drivers' files whether GPU and NIC reach each other") {
   const ScratchDirectory root;
   const auto says = [&](std::size_t line, const char* part) {
     return contains(cli::describe_gpu_direct(root.path()).at(line), part);
@@ -64,4 +64,4 @@ TEST_CASE("L15: info tells from the drivers' files whether GPU and NIC reach eac
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::info_test

@@ -13,12 +13,12 @@
 #include <map>
 #include <string>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 #include <belfry/settings.hpp>
 
-#include "hal/scheduler.hpp"
-#include "src/launch/bootstrap.hpp"
-#include "src/launch/tree.hpp"
+#include "hal/base/scheduler.hpp"
+#include "src/bootstrap/bootstrap.hpp"
+#include "src/bootstrap/tree.hpp"
 
 namespace {
 

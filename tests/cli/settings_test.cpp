@@ -1,16 +1,16 @@
 #include <fmt/core.h>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
-#include "hal/cpu/kernel.hpp"
+#include "hal/gpu/cpu/kernel.hpp"
 #include "sim/model/port.hpp"
 #include "sim/seeded/schedule.hpp"
+#include "src/backend/nic_choice.hpp"
 #include "src/cli/run/launcher.hpp"
-#include "src/join/nic_choice.hpp"
 #include "src/settings/table.hpp"
 #include "tests/cli/jobs.hpp"
 
-namespace belfry::test {
+namespace belfry::test::settings_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -200,4 +200,4 @@ TEST_CASE("the manual gives the limits that the code has") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::settings_test

@@ -1,6 +1,11 @@
 add_library(conformance_jobs STATIC jobs.cpp launched.cpp stall.cpp)
 target_link_libraries(conformance_jobs PUBLIC belfry PRIVATE fmt::fmt)
-target_include_directories(conformance_jobs PUBLIC ${PROJECT_SOURCE_DIR})
+
+set(harness harness.hip heap_window.hip)
+if(BELFRY_GPU STREQUAL cpu)
+  list(APPEND harness ../mlx5/stand_in_gpu.hip)
+  target_link_libraries(conformance_jobs PUBLIC stand_in_driver)
+endif()
 
 belfry_kernel_test(conformance
   atomics_test.hip
@@ -9,7 +14,7 @@ belfry_kernel_test(conformance
   context_test.hip
   errors_test.hip
   gpu_heap_test.hip
-  harness.hip
+  ${harness}
   heap_test.hip
   length_faults_test.hip
   lock_test.hip
@@ -29,7 +34,7 @@ target_link_libraries(conformance PRIVATE conformance_jobs)
 
 # A sanitizer's shadow of 4 GiB would be too much.
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
-  belfry_kernel_test(huge_transfer_test CPU_ONLY harness.hip huge_test.hip)
+  belfry_kernel_test(huge_transfer_test CPU_ONLY BRIEF ${harness} huge_test.hip)
   target_link_libraries(huge_transfer_test PRIVATE conformance_jobs)
 endif()
 
@@ -47,4 +52,15 @@ if(BELFRY_KERNELS_RUN)
   set_tests_properties(conformance.stats PROPERTIES
     PASS_REGULAR_EXPRESSION "PE 1 to PE 0: 2 operations, 2 WQEs, 2 doorbells, 5608 bytes .1 WQEs and 1 doorbells an operation"
     FAIL_REGULAR_EXPRESSION "FAILURE")
+endif()
+
+# The whole suite takes minutes under the fuzz preset's sanitizers. So that preset runs the jobs of two
+# PEs and one job of three, without the cases that repeat a few calls many times.
+if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  add_dependencies(core_tests conformance)
+  foreach(job "pes=2" "pes=3,per-node=2")
+    add_test(NAME conformance.${job}
+      COMMAND conformance "-tce=70?000*,*rings for another*,*return slots*,*ring full*")
+    set_tests_properties(conformance.${job} PROPERTIES LABELS core COST 30 ENVIRONMENT CONFORMANCE_JOB=${job})
+  endforeach()
 endif()

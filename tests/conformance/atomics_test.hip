@@ -3,7 +3,7 @@
 
 #include "tests/conformance/callers.hpp"
 
-namespace belfry::test {
+namespace belfry::test::atomics_test {
 namespace {
 
 enum class Step : std::uint8_t {
@@ -147,4 +147,4 @@ TEST_CASE("floats and doubles can be set, fetched and swapped") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::atomics_test

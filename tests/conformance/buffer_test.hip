@@ -4,7 +4,7 @@
 
 #include "tests/conformance/observers.hpp"
 
-namespace belfry::test {
+namespace belfry::test::buffer_test {
 namespace {
 
 using Word = std::uint64_t;
@@ -165,4 +165,4 @@ TEST_CASE("registering a buffer does not make it symmetric") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::buffer_test

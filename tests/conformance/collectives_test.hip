@@ -6,7 +6,7 @@
 #include "tests/conformance/callers.hpp"
 #include "tests/conformance/collectives_script.hpp"
 
-namespace belfry::test {
+namespace belfry::test::collectives_test {
 namespace {
 
 constexpr unsigned words_in(std::size_t bytes) {
@@ -19,11 +19,11 @@ constexpr unsigned relayed = words_in(detail::relayed_block_bytes);
 
 std::vector<Step> steps_round_each_switch(int pes) {
   const auto size = static_cast<unsigned>(pes);
-  detail::Party party{};
+  detail::Collective collective{};
   const detail::TeamState any_team{};
-  party.members.count = pes;
-  party.team = &any_team;
-  const unsigned doubling = words_in(detail::doubling_bytes(party));
+  collective.members.count = pes;
+  collective.team = &any_team;
+  const unsigned doubling = words_in(detail::doubling_bytes(collective));
 
   std::vector<Step> steps{{Kind::collect, 0},   {Kind::collect, 2},   {Kind::collect, 301},
                           {Kind::alltoallv, 0}, {Kind::alltoallv, 2}, {Kind::alltoallv, 301}};
@@ -107,8 +107,7 @@ void check_on_host(const Runtime& runtime, const Script<Members>& script) {
   check_verdict(runtime);
 }
 
-TEST_CASE("L11: collectives of every kind and size follow each other while a PE lags" *
-          concurrent()) {
+TEST_CASE("collectives of every kind and size follow each other while a PE lags" * concurrent()) {
   for_each_job({}, [](Runtime& runtime) {
     const Stage stage(runtime, steps_round_each_switch(runtime.n_pes()));
     for (const Caller caller :
@@ -120,7 +119,7 @@ TEST_CASE("L11: collectives of every kind and size follow each other while a PE 
   });
 }
 
-TEST_CASE("L11: the host and a kernel run collectives on two teams at once" * concurrent()) {
+TEST_CASE("the host and a kernel run collectives on two teams at once" * concurrent()) {
   for_each_job({.least_pes = 3, .most_pes = 5}, [](Runtime& runtime) {
     const int pes = runtime.n_pes();
     const Team reversed = runtime.split_strided(Team::world(), pes - 1, -1, pes).value();
@@ -142,7 +141,7 @@ TEST_CASE("L11: the host and a kernel run collectives on two teams at once" * co
   });
 }
 
-TEST_CASE("L11: a team's collectives may each use another context") {
+TEST_CASE("a team's collectives may each use another context") {
   for_each_job({.least_pes = 2, .most_pes = 5}, [](Runtime& runtime) {
     const Stage stage(
         runtime,
@@ -161,7 +160,7 @@ TEST_CASE("L11: a team's collectives may each use another context") {
   });
 }
 
-TEST_CASE("L1: 70,000 mixed collectives each give their own result") {
+TEST_CASE("70,000 mixed collectives each give their own result") {
   for_each_cluster({{.pes = 2}}, [](Runtime& runtime, Cluster&, const Job&) {
     const Stage stage(runtime, {{Kind::reduce, 1},
                                 {Kind::broadcast, 2},
@@ -194,7 +193,8 @@ TEST_CASE("an active set runs every collective and leaves its words zero") {
 TEST_CASE("more members than an inbox has notes for still collect and exchange") {
   // The harness equips too few PEs, and these need no GPU.
   constexpr int pes = 19;
-  static_assert(pes * sizeof(detail::Note) > 2 * detail::Party::active_inbox_words * sizeof(long));
+  static_assert(pes * sizeof(detail::Note) >
+                2 * detail::Collective::active_inbox_words * sizeof(long));
   for_each_cluster(
       {{.pes = 1}}, [](Runtime&, Cluster&, const Job&) {},
       [](Cluster&, const Job&) {
@@ -211,13 +211,13 @@ TEST_CASE("more members than an inbox has notes for still collect and exchange")
           Word* arrays = runtime.allocate<Word>(6 * pes);
           const auto rank = static_cast<unsigned>(runtime.my_pe());
           Verdict verdict{};
-          const auto play = [&](auto members) {
+          const auto run_round = [&](auto members) {
             Script<decltype(members)>{steps.data(), 4,      members,          rank,
                                       pes,          arrays, arrays + 3 * pes, tables.data()}(
                 runtime.context(), &verdict);
           };
-          play(ActiveSet{0, 1, pes, words});
-          play(Team::world());
+          run_round(ActiveSet{0, 1, pes, words});
+          run_round(Team::world());
           CHECK(verdict.checked == 1);
           CHECK(verdict.failed_line == 0);
           CHECK(std::count(words, words + ActiveSet::sync_words, 0) == ActiveSet::sync_words);
@@ -302,4 +302,4 @@ TEST_CASE("a bad argument of a collective ends the job with its cause") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::collectives_test

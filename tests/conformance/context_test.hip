@@ -5,7 +5,7 @@
 #include "tests/conformance/callers.hpp"
 #include "tests/conformance/observers.hpp"
 
-namespace belfry::test {
+namespace belfry::test::context_test {
 namespace {
 
 using Word = std::uint64_t;
@@ -65,13 +65,13 @@ void hand_over(Runtime& runtime, Caller caller, Ending ending, Cluster* to_stall
   check_verdict(runtime);
 }
 
-TEST_CASE("L7: a flag on one context follows data that was completed on another") {
+TEST_CASE("a flag on one context follows data that was completed on another") {
   for_each_caller({.most_pes = 5}, [](Runtime& runtime, Caller caller) {
     hand_over(runtime, caller, Ending::quiet);
   });
 }
 
-TEST_CASE("L6: destroy and quiet wait for a context's delayed operations" * concurrent()) {
+TEST_CASE("destroy and quiet wait for a context's delayed operations" * concurrent()) {
   const std::vector<Job> jobs{{}, {.fabric = Fabric::dc_full, .wave = 32, .packets_only = true}};
   for_each_cluster(jobs, [](Runtime& runtime, Cluster& cluster, const Job&) {
     for (const Caller caller : {Caller::host, Caller::thread, Caller::wave, Caller::work_group}) {
@@ -166,14 +166,14 @@ TEST_CASE("destroying a team completes and frees the host's contexts on it, and 
 /// It runs while the NIC is stalled, so it would never end if it had to wait.
 struct FillOneQueue {
   Word* words;
-  std::uint32_t slots;
+  std::uint32_t wqebbs;
   Context* kept;
 
   BELFRY_HD void operator()(Context context) const {
     const int next = next_pe(context);
     for (int i = 0; i < 3; ++i) kept[i] = context.create();
-    for (std::uint32_t i = 0; i < slots; ++i) kept[0].p(words + i, pattern(0, i), next);
-    kept[1].p(words + slots, pattern(0, slots), next);
+    for (std::uint32_t i = 0; i < wqebbs; ++i) kept[0].p(words + i, pattern(0, i), next);
+    kept[1].p(words + wqebbs, pattern(0, wqebbs), next);
     kept[2].quiet();
     context.quiet();
   }
@@ -201,19 +201,19 @@ void run_on(const Runtime& runtime, bool in_kernel, const Code& code) {
 
 TEST_CASE("a context whose queue is full holds up neither posts nor quiets on the others") {
   const auto body = [](Runtime& runtime, Cluster& cluster, const Job& job) {
-    const std::uint32_t slots = job.depth / 8;
+    const std::uint32_t wqebbs = job.depth / 8;
     const Array<Context> kept(runtime, 3, Memory::pinned);
     for (const bool in_kernel : {false, true}) {
-      const Array<Word> words(runtime, slots + 1);
+      const Array<Word> words(runtime, wqebbs + 1);
       runtime.context().quiet();
       const std::uint64_t full_before = cluster.marks(runtime.my_pe()).full_rings;
       cluster.stall(runtime.my_pe());
-      run_on(runtime, in_kernel, FillOneQueue{words.get(), slots, kept.get()});
+      run_on(runtime, in_kernel, FillOneQueue{words.get(), wqebbs, kept.get()});
       cluster.resume(runtime.my_pe());
       run_on(runtime, in_kernel, DestroyKept{kept.get()});
       CHECK(cluster.marks(runtime.my_pe()).full_rings > full_before);
       runtime.context().barrier();
-      CHECK(has_pattern(words.get(), slots + 1, 0));
+      CHECK(has_pattern(words.get(), wqebbs + 1, 0));
     }
   };
   for_each_cluster({{}, {.fabric = Fabric::dc_compact, .depth = 16}}, body);
@@ -239,7 +239,7 @@ struct Exhaust {
   }
 };
 
-TEST_CASE("L13: one context too many is not valid and is reported once, and a retry can succeed") {
+TEST_CASE("one context too many is not valid and is reported once, and a retry can succeed") {
   CapturedErrors errors;
   const auto body = [](Runtime& runtime, Cluster&, const Job&) {
     const Array<Word> word(runtime);
@@ -367,4 +367,4 @@ TEST_CASE("the counts are printed by kind and by peer, or else how to turn them 
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::context_test

@@ -3,7 +3,7 @@
 
 #include "tests/conformance/callers.hpp"
 
-namespace belfry::test {
+namespace belfry::test::errors_test {
 namespace {
 
 enum class Mistake : std::uint8_t {
@@ -42,7 +42,7 @@ struct Blunder {
         // No call gives a wrong key, so this spoils the caller's own table. The puts after the
         // first are flushed, which is not the cause.
         if (Group::rank() == 0) {
-          auto* key = const_cast<hal::mlx5::Be32*>(context.state().side->heap.remote_keys);
+          auto* key = const_cast<hal::mlx5::Be32*>(context.state().side->heap.rkeys);
           *key = hal::mlx5::Be32(key->host() ^ 1);
         }
         for (int i = 0; i < 3; ++i) context.p(words + 1, 1, 0);
@@ -105,7 +105,7 @@ TEST_CASE("a null local buffer ends the job") {
   check_mistake(Mistake::null_buffer, {"24 bytes is null"});
 }
 
-TEST_CASE("L14: a wrong key ends the job, naming the first error and not the flushes") {
+TEST_CASE("a wrong key ends the job, naming the first error and not the flushes") {
   check_mistake(Mistake::wrong_key, {"remote access", "QP"});
 }
 
@@ -122,4 +122,4 @@ TEST_CASE("allocations of unequal size end the job, naming both") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::errors_test

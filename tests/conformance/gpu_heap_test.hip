@@ -6,7 +6,7 @@
 #include "tests/conformance/launched.hpp"
 #include "tests/conformance/observers.hpp"
 
-namespace belfry::test {
+namespace belfry::test::gpu_heap_test {
 namespace {
 
 using Word = std::uint64_t;
@@ -203,4 +203,4 @@ TEST_CASE("a GPU heap grows, moves objects and clears them") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::gpu_heap_test

@@ -10,7 +10,10 @@
 #include <string>
 
 #include "tests/conformance/harness.hpp"
+#include "tests/conformance/heap_window.hpp"
 #include "tests/conformance/launched.hpp"
+#include "tests/mlx5/stand_in_gpu.hpp"
+#include "tests/support/skip.hpp"
 
 namespace belfry::test {
 namespace {
@@ -87,6 +90,15 @@ class EquippedPe {
   Equipment* equipment_;
 };
 
+const hal::GpuCalls& chosen_gpu() {
+#if !defined(__HIP__) && !defined(__CUDACC__)
+  const char* kind = std::getenv("CONFORMANCE_STAND_IN");
+  if (kind != nullptr && *kind != '\0') return stand_in_gpu(kind);
+#endif
+  return detail::calls_with_self_test();
+}
+
+std::optional<HostRuntime> process_pe;
 std::optional<Runtime> process_runtime;
 
 Runtime& join_job() {
@@ -95,8 +107,11 @@ Runtime& join_job() {
     require_success(hipGetDeviceCount(&gpus));
     require_success(hipSetDevice(launched_rank().value_or(0) % gpus));
     equipment[0].acquire();
-    process_runtime.emplace();
+    process_pe.emplace(Settings::from_environment(), &chosen_gpu());
+    process_runtime.emplace(process_pe->pe());
   }
+  const detail::Region& heap = process_runtime->default_context().host->side->heap;
+  if (heap.opaque && gpu_is_real()) open_heap_window({heap.base, heap_capacity(*process_runtime)});
   return *process_runtime;
 }
 
@@ -105,7 +120,9 @@ struct LeaveJob final : doctest::IReporter {
   explicit LeaveJob(const doctest::ContextOptions&) {}
   void test_run_end(const doctest::TestRunStats&) override {
     if (!process_runtime) return;
+    close_heap_window();
     process_runtime.reset();
+    process_pe.reset();
     equipment[0].release();
   }
 
@@ -122,12 +139,6 @@ struct LeaveJob final : doctest::IReporter {
   void test_case_skipped(const doctest::TestCaseData&) override {}
 };
 REGISTER_LISTENER("leave_job", 1, LeaveJob);
-
-void skip(const char* reason) {
-  if (launched_rank().value_or(0) == 0) {
-    MESSAGE("skipped: ", doctest::String(reason));
-  }
-}
 
 void run_as_launched_pe(const Needs& needs, const std::function<void(Runtime&)>& body) {
   Runtime& runtime = join_job();
@@ -259,11 +270,13 @@ void check_verdict(const Runtime& runtime) {
 }
 
 hipStream_t stream_of(const Runtime& runtime, int index) {
+  settle_heap_window();
   return equipment_of(runtime).streams.at(index);
 }
 
 void await_kernels(const Runtime& runtime) {
   require_success(hipGetLastError());
+  settle_heap_window();
   for (hipStream_t stream : equipment_of(runtime).streams) {
     require_success(hipStreamSynchronize(stream));
   }

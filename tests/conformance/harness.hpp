@@ -4,6 +4,7 @@
 //   CONFORMANCE_JOB="pes=3 dc-full"   only the jobs whose names have all these words
 //   CONFORMANCE_SECONDS=5             the time limit of each Cluster
 //   BELFRY_SEED, BELFRY_FAULT         apply to each Cluster too
+//   CONFORMANCE_STAND_IN=ordered      under a launcher, the kind of stand_in_gpu() to run on
 //
 // On a real GPU the PEs of a Cluster share one device, and a call that waits for the device
 // deadlocks against a kernel that waits for the caller. So a body launches only through launch(),

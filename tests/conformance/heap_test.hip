@@ -6,7 +6,7 @@
 
 #include "tests/conformance/observers.hpp"
 
-namespace belfry::test {
+namespace belfry::test::heap_test {
 namespace {
 
 using Word = std::uint64_t;
@@ -190,7 +190,7 @@ TEST_CASE("a size that overflows gives null") {
   });
 }
 
-TEST_CASE("L13: a full heap gives every PE null and one message, and they go on") {
+TEST_CASE("a full heap gives every PE null and one message, and they go on") {
   CapturedErrors errors;
   const auto body = [](Runtime& runtime, Cluster&, const Job&) {
     void* first = runtime.reallocate(runtime.allocate_bytes(small_heap), 5 * mib);
@@ -236,4 +236,4 @@ TEST_CASE("PEs that make different calls on the heap end the job with both calls
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::heap_test

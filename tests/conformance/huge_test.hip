@@ -4,8 +4,9 @@
 #include <string>
 
 #include "tests/conformance/callers.hpp"
+#include "tests/support/skip.hpp"
 
-namespace belfry::test {
+namespace belfry::test::huge_test {
 namespace {
 
 constexpr std::size_t gib = std::size_t{1} << 30;
@@ -45,9 +46,9 @@ struct PutWithSignal {
   }
 };
 
-TEST_CASE("L10: 2 GiB from the host and 4 GiB plus one from a kernel arrive before their signals") {
+TEST_CASE("2 GiB from the host and 4 GiB plus one from a kernel arrive before their signals") {
   if (available_memory() < 6 * gib) {
-    MESSAGE("skipped: it needs 6 GiB of free memory");
+    skip("it needs 6 GiB of free memory");
     return;
   }
   const Job job{.heap_size = 4 * gib + (1 << 20)};
@@ -78,4 +79,4 @@ TEST_CASE("L10: 2 GiB from the host and 4 GiB plus one from a kernel arrive befo
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::huge_test

@@ -2,8 +2,9 @@
 
 #include <cstdlib>
 
-#include "src/launch/bootstrap.hpp"
-#include "src/launch/variables.hpp"
+#include "src/bootstrap/bootstrap.hpp"
+#include "src/runtime/pe.hpp"
+#include "src/settings/launcher_variables.hpp"
 
 namespace belfry::test {
 
@@ -12,5 +13,7 @@ std::optional<int> launched_rank() {
   if (placement.size == 1 && std::getenv(launch::rank_variable) == nullptr) return std::nullopt;
   return placement.rank;
 }
+
+std::size_t heap_capacity(const HostRuntime& runtime) { return runtime.pe().heap_capacity(); }
 
 }  // namespace belfry::test

@@ -4,7 +4,7 @@
 
 #include "tests/conformance/callers.hpp"
 
-namespace belfry::test {
+namespace belfry::test::length_faults_test {
 namespace {
 
 using enum Fabric;
@@ -36,7 +36,7 @@ TEST_CASE("a transfer of no elements takes null pointers, and still sends its si
   });
 }
 
-TEST_CASE("L10: a transfer of 0 bytes posts no WQE but that of its signal") {
+TEST_CASE("a transfer of 0 bytes posts no WQE but that of its signal") {
   const std::vector<Job> jobs = at_both_widths({{}, {.fabric = dc_full}});
   for_each_cluster(jobs, [](Runtime& runtime, Cluster& cluster, const Job&) {
     auto* word = runtime.allocate<std::uint64_t>(1);
@@ -92,7 +92,7 @@ std::uint64_t check_trip(Runtime& runtime, Cluster& cluster, Caller caller,
   return wqes;
 }
 
-TEST_CASE("L10: a transfer over the port's limit goes in pieces, with its signal after the last") {
+TEST_CASE("a transfer over the port's limit goes in pieces, with its signal after the last") {
   const std::vector<Job> jobs{{.max_message = 1000, .queue_order = true},
                               {.fabric = dc_compact,
                                .depth = 2,
@@ -117,7 +117,7 @@ TEST_CASE("L10: a transfer over the port's limit goes in pieces, with its signal
   });
 }
 
-TEST_CASE("L10: a transfer is cut at each border between registrations, local or remote") {
+TEST_CASE("a transfer is cut at each border between registrations, local or remote") {
   const std::vector<Job> jobs{{.queue_order = true},
                               {.fabric = dc_full, .packets_only = true, .queue_order = true}};
   for_each_cluster(at_both_widths(jobs), [](Runtime& runtime, Cluster& cluster, const Job&) {
@@ -153,4 +153,4 @@ TEST_CASE("L10: a transfer is cut at each border between registrations, local or
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::length_faults_test

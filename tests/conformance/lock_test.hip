@@ -3,7 +3,7 @@
 
 #include "tests/conformance/callers.hpp"
 
-namespace belfry::test {
+namespace belfry::test::lock_test {
 namespace {
 
 constexpr int turns = 4;
@@ -56,7 +56,7 @@ TEST_CASE("callers get a lock in the order in which they asked") {
     const Array<int> served(runtime);
     const int place = runtime.n_pes() - 1 - runtime.my_pe();
     const auto await_callers = [&](int callers) {
-      hal::spin_until(context.state().side->alarm, [&] {
+      hal::spin_until(context.state().side->errors, [&] {
         return detail::LockWord(context, lock.get()).callers() == static_cast<unsigned>(callers);
       });
     };
@@ -78,4 +78,4 @@ TEST_CASE("clearing a lock that nobody holds is refused") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::lock_test

@@ -3,10 +3,10 @@
 
 #include "tests/conformance/harness.hpp"
 
-namespace belfry::test {
+namespace belfry::test::merging_test {
 namespace {
 
-constexpr unsigned threads = 150;
+constexpr unsigned threads = 72;
 constexpr unsigned rounds = 24;
 constexpr unsigned row = 2 * threads;
 
@@ -42,8 +42,11 @@ void check_runs(Runtime& runtime) {
   constexpr std::size_t chunk = std::size_t{2} << 20;
   constexpr std::size_t count = std::size_t{rounds} * row;
   const Array<T> memory(runtime, (chunk + 2 * count * sizeof(T)) / sizeof(T));
-  const auto start = reinterpret_cast<std::uintptr_t>(memory.get() + count);
-  T* values = memory.get() + count + (-start % chunk) / sizeof(T) - (rounds - 2) * row - 20;
+  const std::byte* heap = runtime.default_context().host->side->heap.base;
+  const auto start =
+      static_cast<std::size_t>(reinterpret_cast<std::byte*>(memory.get() + count) - heap);
+  const std::size_t to_boundary = (-start % chunk) / sizeof(T);
+  T* values = memory.get() + count + to_boundary - (rounds - 2) * row - 20;
   run_kernel(runtime, put_runs<T>, {1, threads}, runtime.context(), values);
   runtime.context().barrier();
 
@@ -67,4 +70,4 @@ TEST_CASE("runs of neighbouring values of each width arrive, however gaps and ta
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::merging_test

@@ -7,7 +7,7 @@
 #include <cstdint>
 #include <string>
 
-#include "src/launch/descriptor.hpp"
+#include "hal/base/descriptor.hpp"
 #include "tests/conformance/harness.hpp"
 #include "tests/conformance/stall.hpp"
 
@@ -30,8 +30,8 @@ class CapturedErrors {
   }
 
  private:
-  launch::Descriptor file_{memfd_create("errors", MFD_CLOEXEC)};
-  launch::Descriptor original_{dup(STDERR_FILENO)};
+  hal::Descriptor file_{memfd_create("errors", MFD_CLOEXEC)};
+  hal::Descriptor original_{dup(STDERR_FILENO)};
   off_t taken_ = 0;
 };
 

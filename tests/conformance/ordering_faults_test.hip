@@ -6,7 +6,7 @@
 #include "tests/conformance/callers.hpp"
 #include "tests/conformance/stall.hpp"
 
-namespace belfry::test {
+namespace belfry::test::ordering_faults_test {
 namespace {
 
 using enum Fabric;
@@ -43,7 +43,7 @@ __global__ void get_beside_adds(Context context, Verdict* verdict, const Payload
   if (pe < pes) EXPECT_EQ(fetched[pe].wrong_words(pe), 0);
 }
 
-TEST_CASE("L6: quiet completes a wave's gets on every queue, which another wave shares") {
+TEST_CASE("quiet completes a wave's gets on every queue, which another wave shares") {
   const std::vector<Job> jobs{{.pes = 3},
                               {.pes = 3, .fabric = dc_compact, .packets_only = true},
                               {.pes = 5, .fabric = dc_full, .pes_per_node = 2, .scatter_seed = 6}};
@@ -74,7 +74,7 @@ std::vector<Job> jobs_left_with_puts() {
   return at_both_widths({{}, {.fabric = dc_compact, .packets_only = true}});
 }
 
-TEST_CASE("L6: the host's barrier completes the puts that a kernel left pending") {
+TEST_CASE("the host's barrier completes the puts that a kernel left pending") {
   for_each_cluster(jobs_left_with_puts(), [](Runtime& runtime, Cluster& cluster, const Job&) {
     const Array<std::uint64_t> words(runtime, left_puts);
     runtime.context().quiet();
@@ -89,7 +89,7 @@ TEST_CASE("L6: the host's barrier completes the puts that a kernel left pending"
   });
 }
 
-TEST_CASE("L6: a job finishes only when the puts that a kernel left pending are complete") {
+TEST_CASE("a job finishes only when the puts that a kernel left pending are complete") {
   std::optional<Stall> stall;
   for_each_cluster(
       jobs_left_with_puts(),
@@ -135,7 +135,7 @@ struct Announce {
   }
 };
 
-TEST_CASE("L7: whoever sees a flag sees the data that the NIC had held back") {
+TEST_CASE("whoever sees a flag sees the data that the NIC had held back") {
   // With two PEs a node, PE 1 gets its data and flags by stores but its atomics by NIC.
   const std::vector<Job> jobs{{.pes = 3, .pes_per_node = 2},
                               {.pes = 3, .fabric = dc_full, .pes_per_node = 2, .max_message = 64},
@@ -190,7 +190,7 @@ __global__ void reuse_one_slot(Context context, Verdict* verdict, Relay* relay) 
   }
 }
 
-TEST_CASE("L8: after a wait, a slot that is reused shows this round's values" * concurrent()) {
+TEST_CASE("after a wait, a slot that is reused shows this round's values" * concurrent()) {
   const std::vector<Job> jobs{{.pes = 3, .pes_per_node = 3},
                               {.pes = 3, .fabric = dc_compact, .pes_per_node = 2},
                               {.pes = 3, .packets_only = true, .scatter_seed = 8}};
@@ -218,7 +218,7 @@ __global__ void add_to_halves(Context context, std::uint32_t* halves) {
   context.quiet();
 }
 
-TEST_CASE("L9: adds to both halves of one word neither carry across nor touch its neighbours") {
+TEST_CASE("adds to both halves of one word neither carry across nor touch its neighbours") {
   for_each_cluster(jobs_with_each_atomic_path(), [](Runtime& runtime, Cluster&, const Job& job) {
     const Array<std::uint32_t> words(runtime, 6);
     run_kernel(runtime, add_to_halves, {1, adders}, runtime.context(), &words[2]);
@@ -239,7 +239,7 @@ __global__ void draw_in_kernel(Context context, std::uint64_t* counter, std::uin
   draw(context, counter, tally);
 }
 
-TEST_CASE("L9: hosts and kernels, local and remote, draw each number of one counter once") {
+TEST_CASE("hosts and kernels, local and remote, draw each number of one counter once") {
   for_each_cluster(jobs_with_each_atomic_path(), [](Runtime& runtime, Cluster&, const Job& job) {
     const unsigned draws = 2 * adders * job.pes;
     const Array<std::uint64_t> counter(runtime);
@@ -266,7 +266,7 @@ struct SwapOnce {
   }
 };
 
-TEST_CASE("L9: an atomic of two slots works when the ring ends between them") {
+TEST_CASE("an atomic of two slots works when the ring ends between them") {
   std::vector<Job> jobs;
   for (const Fabric fabric : {rc, dc_compact, dc_full}) {
     jobs.push_back(
@@ -285,4 +285,4 @@ TEST_CASE("L9: an atomic of two slots works when the ring ends between them") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::ordering_faults_test

@@ -3,7 +3,7 @@
 
 #include "tests/conformance/callers.hpp"
 
-namespace belfry::test {
+namespace belfry::test::ordering_test {
 namespace {
 
 constexpr unsigned message_words = 70;
@@ -219,4 +219,4 @@ TEST_CASE("stats count each call once, and the WQEs and doorbells that the NIC s
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::ordering_test

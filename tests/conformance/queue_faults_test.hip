@@ -5,13 +5,13 @@
 #include "tests/conformance/stall.hpp"
 #include "tests/conformance/traffic.hpp"
 
-namespace belfry::test {
+namespace belfry::test::queue_faults_test {
 namespace {
 
 using enum Fabric;
 using Kind = TrafficPlan::Kind;
 
-TEST_CASE("L1: each operation happens once while the counters of a queue wrap") {
+TEST_CASE("each operation happens once while the counters of a queue wrap") {
   // The WQE index has 16 bits, tickets 23, slots as the posters compare them 32, and in all 40.
   static constexpr std::uint64_t short_by = 5;
   std::vector<Job> jobs;
@@ -61,11 +61,11 @@ void check_many_barriers(const std::vector<Job>& jobs, Caller caller) {
   });
 }
 
-TEST_CASE("L1: 70,000 barriers on the host keep the PEs in step") {
+TEST_CASE("70,000 barriers on the host keep the PEs in step") {
   check_many_barriers({Job{}}, Caller::host);
 }
 
-TEST_CASE("L1: 70,000 barriers in a kernel keep the PEs in step" * concurrent()) {
+TEST_CASE("70,000 barriers in a kernel keep the PEs in step" * concurrent()) {
   check_many_barriers(at_both_widths({{.fabric = dc_compact}}), Caller::thread);
 }
 
@@ -77,7 +77,7 @@ std::vector<Job> jobs_with_short_rings() {
 
 constexpr TrafficPlan ten_rings{.shape = {5, 128}, .kind = Kind::adds};
 
-TEST_CASE("L2: waves that post ten rings' worth to a stalled NIC wait, then lose nothing") {
+TEST_CASE("waves that post ten rings' worth to a stalled NIC wait, then lose nothing") {
   for_each_cluster(jobs_with_short_rings(), [](Runtime& runtime, Cluster& cluster, const Job& job) {
     const int me = runtime.my_pe();
     TrafficPlan plan = ten_rings;
@@ -97,7 +97,7 @@ TEST_CASE("L2: waves that post ten rings' worth to a stalled NIC wait, then lose
   });
 }
 
-TEST_CASE("L2: posters that find the ring full to its last slot overwrite nothing") {
+TEST_CASE("posters that find the ring full to its last slot overwrite nothing") {
   for_each_cluster(jobs_with_short_rings(), [](Runtime& runtime, Cluster& cluster, const Job& job) {
     const int me = runtime.my_pe();
     // An add takes one slot on RC and two on DC.
@@ -118,7 +118,7 @@ TEST_CASE("L2: posters that find the ring full to its last slot overwrite nothin
   });
 }
 
-TEST_CASE("L2: the host waits for room in a full ring") {
+TEST_CASE("the host waits for room in a full ring") {
   const std::vector<Job> jobs{{.depth = 8}, {.fabric = dc_full, .depth = 8}};
   for_each_cluster(jobs, [](Runtime& runtime, Cluster& cluster, const Job&) {
     const int me = runtime.my_pe();
@@ -148,7 +148,7 @@ std::vector<Job> jobs_with_smallest_rings() {
                          {.fabric = dc_compact, .depth = 2, .first_count = 2}});
 }
 
-TEST_CASE("L3: quiet and fence return at once on queues that were never used") {
+TEST_CASE("quiet and fence return at once on queues that were never used") {
   for_each_cluster(jobs_with_smallest_rings(), [](Runtime& runtime, Cluster& cluster, const Job&) {
     for (const Caller caller : all_callers) run_as(runtime, caller, OrderNothing{});
     CHECK(cluster.marks(runtime.my_pe()).doorbells == 0);
@@ -167,7 +167,7 @@ struct CountUp {
   }
 };
 
-TEST_CASE("L3: no stale entry is accepted while the smallest CQ is lapped") {
+TEST_CASE("no stale entry is accepted while the smallest CQ is lapped") {
   for_each_cluster(jobs_with_smallest_rings(), [](Runtime& runtime, Cluster& cluster, const Job&) {
     const int me = runtime.my_pe();
     // The second kernel meets a CQ that is full of old entries, and for a while no new one comes.
@@ -183,7 +183,7 @@ TEST_CASE("L3: no stale entry is accepted while the smallest CQ is lapped") {
   });
 }
 
-TEST_CASE("L4: when one wave rings for another, the NIC reads only what was published") {
+TEST_CASE("when one wave rings for another, the NIC reads only what was published") {
   std::vector<Job> jobs;
   for (const Fabric fabric : {rc, dc_compact, dc_full}) {
     jobs.push_back({.fabric = fabric, .depth = 1024, .scatter_seed = jobs.size() + 1});
@@ -216,7 +216,7 @@ std::vector<Job> divergent_jobs() {
 constexpr std::uint64_t subsets[] = {~std::uint64_t{0}, 1, 0x5555555555555555, 0x180000000,
                                      0xb1c30e5f9a0764d2};
 
-TEST_CASE("L5: any subset of lanes can post mixed operations, to one PE or to several") {
+TEST_CASE("any subset of lanes can post mixed operations, to one PE or to several") {
   for_each_cluster(divergent_jobs(), [](Runtime& runtime, Cluster& cluster, const Job& job) {
     for (const std::uint64_t lanes : subsets) {
       for (const bool spread : {false, true}) {
@@ -233,7 +233,7 @@ TEST_CASE("L5: any subset of lanes can post mixed operations, to one PE or to se
   });
 }
 
-TEST_CASE("L5: what divergent lanes post reaches the NIC though no further call follows") {
+TEST_CASE("what divergent lanes post reaches the NIC though no further call follows") {
   for_each_cluster(divergent_jobs(), [](Runtime& runtime, Cluster&, const Job&) {
     for (const std::uint64_t lanes : subsets) {
       const Traffic traffic(
@@ -246,15 +246,15 @@ TEST_CASE("L5: what divergent lanes post reaches the NIC though no further call 
   });
 }
 
-__global__ void count_return_slots(Context context, std::uint32_t* count) {
+__global__ void count_reply_buffers(Context context, std::uint32_t* count) {
   *count = context.state().side->replies.count;
 }
 
-TEST_CASE("L5: more lanes can fetch at once than there are return slots") {
+TEST_CASE("more lanes can fetch at once than there are return slots") {
   const std::vector<Job> jobs = at_both_widths({{.depth = 8192, .lockstep = true}});
   for_each_cluster(jobs, [](Runtime& runtime, Cluster& cluster, const Job&) {
     const Array<std::uint32_t> slots(runtime);
-    run_kernel(runtime, count_return_slots, {1, 1}, runtime.context(), slots.get());
+    run_kernel(runtime, count_reply_buffers, {1, 1}, runtime.context(), slots.get());
     // The blocks are of no whole number of waves, so some wave gets slots for only some lanes.
     const Traffic traffic(runtime, {.shape = {*slots / 250 + 1, 250}, .kind = Kind::fetches});
     const Stall stall(cluster, runtime.my_pe(), [&] { return traffic.has_begun(); });
@@ -265,4 +265,4 @@ TEST_CASE("L5: more lanes can fetch at once than there are return slots") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::queue_faults_test

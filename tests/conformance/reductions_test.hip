@@ -11,7 +11,7 @@
 
 #include "tests/conformance/callers.hpp"
 
-namespace belfry::test {
+namespace belfry::test::reductions_test {
 namespace {
 
 /// Each PE gives `input(pe)`, and must get what `reference` makes of them.
@@ -22,7 +22,7 @@ void check_reduction(const Runtime& runtime, void* memory, Input input, Referenc
   reduce(runtime.context(), Team::world(), value, value, 1, Op{});
   auto wanted = input(0);
   for (int pe = 1; pe < runtime.n_pes(); ++pe) wanted = reference(wanted, input(pe));
-  using Plain = typename hal::Operand<T>::Type;
+  using Plain = hal::Operand<T>::Type;
   CHECK((Plain{*value} == Plain{static_cast<T>(wanted)}));
 }
 
@@ -148,7 +148,7 @@ __global__ void reduce_in_rounds(Context context, Verdict* verdict, float* dest,
   EXPECT_EQ(static_cast<float>(*half), pes - 1);
 }
 
-TEST_CASE("L8: work-groups on 3 PEs of one node reduce fresh values in every round") {
+TEST_CASE("work-groups on 3 PEs of one node reduce fresh values in every round") {
   const std::vector<Job> jobs = at_both_widths({{.pes = 3, .pes_per_node = 3}});
   for_each_cluster(jobs, [](Runtime& runtime, Cluster&, const Job&) {
     const Array<float> dest(runtime, 2000);
@@ -159,4 +159,4 @@ TEST_CASE("L8: work-groups on 3 PEs of one node reduce fresh values in every rou
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::reductions_test

@@ -6,7 +6,7 @@
 
 #include <belfry/cluster.hpp>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 
 namespace belfry::test {
 

@@ -5,7 +5,7 @@
 
 #include "tests/conformance/callers.hpp"
 
-namespace belfry::test {
+namespace belfry::test::strided_test {
 namespace {
 
 /// Its size is no machine word's, and is more than one WQE takes inline.
@@ -101,4 +101,4 @@ TEST_CASE("a stride that leaves symmetric memory or overflows is refused") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::strided_test

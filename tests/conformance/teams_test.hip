@@ -5,10 +5,10 @@
 
 #include <belfry/collectives.hpp>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 #include "tests/conformance/harness.hpp"
 
-namespace belfry::test {
+namespace belfry::test::teams_test {
 namespace {
 
 constexpr Team world = Team::world();
@@ -51,7 +51,7 @@ std::vector<int> progression(int first, int stride, int count) {
   return pes;
 }
 
-TEST_CASE("L12: a split numbers its members within the parent, whatever the stride") {
+TEST_CASE("a split numbers its members within the parent, whatever the stride") {
   for_each_job({}, [](Runtime& runtime) {
     const int pes = runtime.n_pes();
     const int half = (pes + 1) / 2;
@@ -65,7 +65,7 @@ TEST_CASE("L12: a split numbers its members within the parent, whatever the stri
   });
 }
 
-TEST_CASE("L12: one split can make a different team for each group of PEs") {
+TEST_CASE("one split can make a different team for each group of PEs") {
   for_each_job({.least_pes = 3, .most_pes = 5}, [](Runtime& runtime) {
     const int first = runtime.my_pe() % 2;
     const int size = (runtime.n_pes() + 1 - first) / 2;
@@ -74,7 +74,7 @@ TEST_CASE("L12: one split can make a different team for each group of PEs") {
   });
 }
 
-TEST_CASE("L12: a grid's last row may be short, and its width is at most the parent's size") {
+TEST_CASE("a grid's last row may be short, and its width is at most the parent's size") {
   for_each_job({}, [](Runtime& runtime) {
     for (const int width : {1, 3, 1000}) {
       std::vector<int> row;
@@ -90,7 +90,7 @@ TEST_CASE("L12: a grid's last row may be short, and its width is at most the par
   });
 }
 
-TEST_CASE("L12: ranks out of range fail on every PE, even if only one asks for them") {
+TEST_CASE("ranks out of range fail on every PE, even if only one asks for them") {
   for_each_job({.most_pes = 3}, [](Runtime& runtime) {
     const int pes = runtime.n_pes();
     for (const auto [start, stride, size] :
@@ -109,13 +109,13 @@ TEST_CASE("L12: ranks out of range fail on every PE, even if only one asks for t
   });
 }
 
-TEST_CASE("L12: PEs that disagree about a team's members end the job") {
+TEST_CASE("PEs that disagree about a team's members end the job") {
   check_each_fails({{.pes = 3}}, {"disagree about a team's members"}, [](Runtime& runtime) {
     static_cast<void>(runtime.split_strided(world, 0, 1, runtime.my_pe() == 0 ? 3 : 2));
   });
 }
 
-TEST_CASE("L13: one team too many fails on all the parent's PEs, and they can go on") {
+TEST_CASE("one team too many fails on all the parent's PEs, and they can go on") {
   for_each_cluster({{.pes = 3}}, [](Runtime& runtime, Cluster&, const Job& job) {
     std::vector<Team> teams(job.settings().teams);
     for (Team& team : teams) team = runtime.split_strided(world, 1, 1, 1).value();
@@ -127,7 +127,7 @@ TEST_CASE("L13: one team too many fails on all the parent's PEs, and they can go
   });
 }
 
-TEST_CASE("L11: a new team in an old one's slot starts afresh on both sides") {
+TEST_CASE("a new team in an old one's slot starts afresh on both sides") {
   for_each_job({.least_pes = 3, .most_pes = 3}, [](Runtime& runtime) {
     // PE 1 is in every team, with partners that have counted other numbers of collectives.
     for (int turn = 0; turn < 6; ++turn) {
@@ -207,4 +207,4 @@ TEST_CASE("a destroyed team is refused") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::teams_test

@@ -10,7 +10,7 @@ namespace belfry::test {
 struct TrafficPlan {
   enum class Kind : std::uint8_t {
     adds,     ///< Atomics that give no value, so nothing waits.
-    fetches,  ///< Atomics that hold a return slot until the NIC answers.
+    fetches,  ///< Atomics that hold a reply buffer until the NIC answers.
     mixture,  ///< Neighbouring lanes differ in operation and in the length of their WQEs.
   };
 

@@ -7,7 +7,7 @@
 
 #include "tests/conformance/callers.hpp"
 
-namespace belfry::test {
+namespace belfry::test::transfers_test {
 namespace {
 
 enum class Local : std::uint8_t { heap, stack, shared, allocated };
@@ -177,7 +177,7 @@ void check_transfers(Runtime& runtime, std::initializer_list<Caller> callers, Lo
   }
 }
 
-/// On either side of: a word; a return slot; what one slot and two slots hold inline behind each
+/// On either side of: a word; a reply buffer; what one slot and two slots hold inline behind each
 /// size of address vector; a thread's share of a staged transfer.
 void check_small_transfers(std::initializer_list<Caller> callers, Local kind) {
   for_each_job({}, [&](Runtime& runtime) {
@@ -254,4 +254,4 @@ TEST_CASE("counts are in elements, or in bytes for void") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::transfers_test

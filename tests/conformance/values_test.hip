@@ -3,7 +3,7 @@
 
 #include "tests/conformance/callers.hpp"
 
-namespace belfry::test {
+namespace belfry::test::values_test {
 namespace {
 
 /// Its size is no machine word's.
@@ -128,4 +128,4 @@ TEST_CASE("ptr reaches the PEs of the caller's node, and is null for others and 
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::values_test

@@ -1,7 +1,7 @@
 // Every form of wait and test.
 #include "tests/conformance/callers.hpp"
 
-namespace belfry::test {
+namespace belfry::test::waits_test {
 namespace {
 
 /// Bit 0, 1 or 2 says whether it holds for a word below, at or above the value.
@@ -184,4 +184,4 @@ TEST_CASE("each form of wait and test sees a flag that comes later, and then the
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::waits_test

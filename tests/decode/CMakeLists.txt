@@ -8,5 +8,3 @@ target_compile_definitions(decode_command_test PRIVATE
   PROJECT_ROOT="${PROJECT_SOURCE_DIR}"
 )
 add_dependencies(decode_command_test belfry_cli)
-target_compile_options(decode_test PRIVATE -O0)
-target_compile_options(decode_command_test PRIVATE -O0)

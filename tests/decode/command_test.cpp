@@ -7,7 +7,7 @@
 
 #include "tests/support/process.hpp"
 
-namespace belfry::test {
+namespace belfry::test::command_test {
 namespace {
 
 const std::string samples = PROJECT_ROOT "/tests/fuzz/seeds/hex";
@@ -65,4 +65,4 @@ TEST_CASE("the manual's example is what the command prints") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::command_test

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <string>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 namespace belfry::cli::decode {
 namespace {
@@ -21,7 +21,7 @@ void check_says(const std::string& hex, std::initializer_list<std::string> parts
   }
 }
 
-const std::string zeros = "00000000 00000000 00000000 00000000\n";
+const std::string zero_words = "00000000 00000000 00000000 00000000\n";
 const std::string remote = "00007f00 20000000 0000025a 00000000\n";
 const std::string data = "00000008 0000015a 00000000 10000000\n";
 const std::string compact = "a1a2a3a4 a5a6a7a8 00000103 03000001\n";
@@ -86,7 +86,7 @@ TEST_CASE("what is invalid is named") {
   const std::pair<std::string, std::string> cases[] = {
       {control("00000077", "01"), "opcode 0x77 is not supported"},
       {control("00000008", "00"), "its size is 0 segments"},
-      {zeros + zeros + zeros + zeros + zeros, "its size is 0 segments"},
+      {zero_words + zero_words + zero_words + zero_words + zero_words, "its size is 0 segments"},
       {control("00000008", "03") + remote, "its size is 3 segments, but only 32 bytes follow"},
       {"00000008 00010103", "it has only 8 bytes"},
       {control("00000008", "01"), "1 segments are too few"},
@@ -95,7 +95,7 @@ TEST_CASE("what is invalid is named") {
       {control("00000008", "03") + remote + "00000000 0000015a 00000000 10000000",
        "a data segment counts 0 bytes"},
       {control("00000010", "03") + remote + "80000004 01020304 00000000 00000000", "inline data"},
-      {control("00000012", "04") + "00000000 20000004 0000025a 00000000\n" + zeros + data,
+      {control("00000012", "04") + "00000000 20000004 0000025a 00000000\n" + zero_words + data,
        "the atomic's address 0x20000004 is not aligned"},
   };
   for (const auto& [hex, reason] : cases) check_says(hex, {"Invalid: " + reason, "0 valid, 1 inv"});
@@ -104,19 +104,21 @@ TEST_CASE("what is invalid is named") {
 TEST_CASE("WQEs are found with padding between them or without") {
   const std::string second = control("00000108", "03") + remote + data;
   const std::string elsewhere = "00000008 00077703 00000008 00000000\n" + remote + data;
-  check_says(write + zeros + second,
+  check_says(write + zero_words + second,
              {"padding: zeros", "WQE 2 at line 5, byte 0x40", "2 valid, 0"});
   check_says(write + "00000008 00001203 00000000 10000000\n" + second,
              {"padding: 0000000800001203", "2 valid, 0"});
   check_says(write + second, {"WQE 2 at line 4, byte 0x30", "2 valid, 0"});
   check_says(write + elsewhere, {"WQE 2 at line 4", "2 valid, 0"});
   check_says(write + "\n00000077 00077701 00000008 00000000", {"1 valid, 1 invalid"});
-  check_says(write + zeros + zeros + zeros + zeros + zeros, {"64 bytes of zeros", "1 valid, 0"});
+  check_says(write + zero_words + zero_words + zero_words + zero_words + zero_words,
+             {"64 bytes of zeros", "1 valid, 0"});
   check_says(write + write, {"its index would have to be 0x0001", "2 valid, 0"});
 }
 
 TEST_CASE("an error CQE is told from a WQE") {
-  const std::string cqe = zeros + zeros + zeros + "00000000 00008813 08000101 000700d2\n";
+  const std::string cqe =
+      zero_words + zero_words + zero_words + "00000000 00008813 08000101 000700d2\n";
   check_says(cqe + write, {"WQE index 0x7 of QP 0x101: remote access error", "1 valid, 0"});
   CHECK_THROWS_WITH_AS(explain(cqe), doctest::Contains("there is no WQE"), Error);
 }

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 namespace belfry::cli::decode {
 namespace {

@@ -1,19 +1,21 @@
 # Unlike a host test it is wanted on every platform, since the programs that it runs have kernels.
-add_executable(examples_test programs_test.cpp)
-target_link_libraries(examples_test PRIVATE test_main test_process)
+belfry_test_program(examples_test programs_test.cpp)
+target_link_libraries(examples_test PRIVATE test_process)
 target_compile_definitions(examples_test PRIVATE
   BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
   PROGRAMS="$<TARGET_FILE_DIR:example_moe>"
 )
 set(examples moe jacobi hash_table)
 foreach(name IN LISTS examples)
-  belfry_kernel_program(example_${name} ${PROJECT_SOURCE_DIR}/docs/examples/${name}.hip)
+  belfry_kernel_program(example_${name} BRIEF ${PROJECT_SOURCE_DIR}/docs/examples/${name}.hip)
   add_dependencies(examples_test example_${name})
 endforeach()
 
-add_test(NAME examples COMMAND examples_test -tse=executor,checked,verbs)
+add_test(NAME examples COMMAND examples_test -tse=executor,checked,verbs,mlx5)
 if(NOT BELFRY_KERNELS_RUN)
   set_tests_properties(examples PROPERTIES DISABLED ON)
+elseif(TARGET belfry_vnic)
+  add_test(NAME examples.mlx5 COMMAND examples_test -ts=mlx5)
 endif()
 if(NOT BELFRY_GPU STREQUAL cpu)
   return()
@@ -25,7 +27,7 @@ if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   return()
 endif()
 foreach(name IN LISTS examples)
-  checked_program(checked_${name} ${PROJECT_SOURCE_DIR}/docs/examples/${name}.hip)
+  checked_program(checked_${name} BRIEF ${PROJECT_SOURCE_DIR}/docs/examples/${name}.hip)
   add_dependencies(examples_test checked_${name})
 endforeach()
 add_test(NAME examples.checked COMMAND examples_test -ts=checked)
@@ -44,5 +46,5 @@ else()
 endif()
 add_test(NAME tutorial.on_softroce COMMAND ${tutorial} vm)
 
-set_tests_properties(examples.on_softroce tutorial.on_softroce PROPERTIES LABELS vm PROCESSORS 2
+set_tests_properties(examples.on_softroce tutorial.on_softroce PROPERTIES LABELS vm COST 50
   TIMEOUT 900 SKIP_REGULAR_EXPRESSION "softroce: this host cannot run the VM")

@@ -1,7 +1,7 @@
 // The three large examples, at small sizes. Each compares itself with a serial result.
-#include "tests/cli/jobs.hpp"
+#include "tests/vnic/under_vnic.hpp"
 
-namespace belfry::test {
+namespace belfry::test::programs_test {
 namespace {
 
 Words example(const std::string& name, std::string_view options) {
@@ -16,13 +16,18 @@ std::vector<Words> small_examples(const std::string& prefix = "example_") {
 }
 
 /// Gives standard output.
-std::string check_passes(int pes, std::string_view settings, const Words& program) {
-  const ProcessResult result =
-      run_process(job(pes, split(settings, ' ') + program), {.limit = std::chrono::minutes{10}});
-  INFO(program[0], " on ", pes, " PEs with ", settings, "\n", result.out, result.err);
+std::string check_passes(const Words& command) {
+  const ProcessResult result = run_process(command, {.limit = std::chrono::minutes{10}});
+  std::string typed;
+  for (const std::string& word : command) typed += word + ' ';
+  INFO(typed, "\n", result.out, result.err);
   CHECK(result.status == 0);
   CHECK(result.out.ends_with("\n0 differences from the serial result: passed\n"));
   return result.out;
+}
+
+std::string check_passes(int pes, std::string_view settings, const Words& program) {
+  return check_passes(job(pes, split(settings, ' ') + program));
 }
 
 void check_refused(int pes, const Words& command, const std::string& reason) {
@@ -39,6 +44,17 @@ TEST_CASE("the examples agree with their serial results on one PE, and on odd an
     check_passes(3, "--nic sim --wave 32 --heap-memory gpu", program);
     check_passes(4, "--nic sim --pes-per-node 2 --lockstep", program);
     check_passes(6, "--nic sim --transport dc", program);
+  }
+}
+
+TEST_CASE("the examples pass on the mlx5 NIC under adaptive routing, with everything in the GPU" *
+          doctest::test_suite("mlx5")) {
+  for (const Words& program : small_examples()) {
+    for (const std::string transport : {"rc", "dc"}) {
+      const Words settings =
+          split("--nic mlx5 --pes-per-node 1 --heap-memory gpu --transport " + transport, ' ');
+      check_passes(under_vnic("--adaptive-routing", job(3, settings + program)));
+    }
   }
 }
 
@@ -99,4 +115,4 @@ TEST_CASE("the examples pass on a verbs device" * doctest::test_suite("verbs")) 
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::programs_test

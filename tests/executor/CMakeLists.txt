@@ -21,8 +21,10 @@ if(BELFRY_GPU STREQUAL cpu)
     list(POP_FRONT refusal feature words)
     string(TOLOWER executor_refuses.${feature} name)
     add_test(NAME ${name} COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -DUSE_${feature}
-      -I${PROJECT_SOURCE_DIR}/hal/include -I${PROJECT_SOURCE_DIR}/hal/cpu/include
+      -I${PROJECT_SOURCE_DIR}/hal/include -I${PROJECT_SOURCE_DIR}/hal/gpu/cpu/include
       -x c++ ${CMAKE_CURRENT_SOURCE_DIR}/refused.hip)
     set_tests_properties(${name} PROPERTIES PASS_REGULAR_EXPRESSION "error: [^\n]*${words}")
   endforeach()
 endif()
+
+belfry_core_tests(executor_test hip_subset_test)

@@ -5,7 +5,7 @@
 
 #include <string>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "tests/executor/own_machine.hpp"
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 #include "tests/executor/own_machine.hpp"
 
 namespace {

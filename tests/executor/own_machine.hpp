@@ -1,6 +1,6 @@
 #pragma once
 
-#include <belfry/hal/executor.hpp>
+#include <belfry/hal/gpu/executor.hpp>
 
 #include "tests/executor/support.hpp"
 

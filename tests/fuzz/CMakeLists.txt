@@ -1,27 +1,19 @@
-# The parts that the targets exercise, apart from the rest of the library, which takes minutes to
-# instrument.
-string(JOIN "|" fuzzed_paths "hal/(cpu/|soft_nic/)?[^/]+" "sim/(model|trace|vnic)/.+"
-  src/queues/send_queues "src/cli/decode/.+" "src/cli/cc/(edits|launches|rewriter|shared_.+|tokens)")
-set(fuzzed_sources executor_options.cpp)
-foreach(library belfry belfry_decode belfry_driver belfry_vnic_core)
-  get_target_property(sources ${library} SOURCES)
-  get_target_property(directory ${library} SOURCE_DIR)
-  foreach(source IN LISTS sources)
-    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY ${directory})
-    cmake_path(RELATIVE_PATH source BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE path)
-    if(path MATCHES "^(${fuzzed_paths})\\.cpp$")
-      list(APPEND fuzzed_sources ${source})
-    endif()
-  endforeach()
-endforeach()
-add_library(fuzzed STATIC EXCLUDE_FROM_ALL ${fuzzed_sources})
-target_include_directories(fuzzed PUBLIC $<TARGET_PROPERTY:belfry,INCLUDE_DIRECTORIES>)
-set_source_files_properties(${PROJECT_SOURCE_DIR}/hal/cpu/blocks.cpp PROPERTIES
-  INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/hal/cpu/include)
-target_compile_definitions(fuzzed PUBLIC _GLIBCXX_ASSERTIONS $<TARGET_PROPERTY:belfry,COMPILE_DEFINITIONS>)
-target_link_libraries(fuzzed PUBLIC Boost::context fmt::fmt Threads::Threads)
+# Archives, so that a target holds only what it exercises.
+add_library(fuzzed INTERFACE)
+target_link_libraries(fuzzed INTERFACE belfry_decode belfry_rewriter belfry_vnic_core belfry_testing)
 
 add_custom_target(fuzzers)
+
+# What is not fuzzed keeps the other sanitizers, but compiles and runs far sooner without libFuzzer's.
+if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  foreach(part analysis api backend bootstrap commands driver runtime settings)
+    target_compile_options(belfry_${part} PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
+  endforeach()
+  get_target_property(programs core_tests MANUALLY_ADDED_DEPENDENCIES)
+  foreach(program IN LISTS programs ITEMS test_main)
+    target_compile_options(${program} PRIVATE -fno-sanitize=fuzzer-no-link)
+  endforeach()
+endif()
 
 # belfry_fuzzer(NAME RUNS SOURCES...): the libFuzzer program fuzz_NAME, and a test that gives it RUNS
 # inputs from a fixed seed. It starts from seeds/NAME/ and uses NAME.dict, if they exist.
@@ -34,6 +26,7 @@ function(belfry_fuzzer name runs)
   endif()
   add_executable(fuzz_${name} ${ARGN})
   target_link_libraries(fuzz_${name} PRIVATE fuzzed)
+  target_compile_options(fuzz_${name} PRIVATE -O1)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})
   add_test(NAME fuzz_${name} COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run.sh

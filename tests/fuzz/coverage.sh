@@ -7,8 +7,8 @@ build=$(realpath "$1")
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
 
 builder=(src/include/belfry/detail/queue/build.hpp)
-decoder=(hal/soft_nic/decoder.cpp)
-model=(sim/model/*.cpp hal/soft_nic/{atomic_unit,cqe_writer,ring_reader}.cpp)
+decoder=(hal/nic/soft/decoder.cpp)
+model=(sim/model/*.cpp hal/nic/soft/{atomic_unit,cqe_writer,ring_reader}.cpp)
 
 counts=$build/counts
 rm -rf "$counts"
@@ -17,7 +17,8 @@ LLVM_PROFILE_FILE=$counts/fuzz-%p.profraw ctest --test-dir "$build" --parallel "
 LLVM_PROFILE_FILE=$counts/unit-%p.profraw "$build/bin/covering_tests"
 llvm-profdata-19 merge "$counts"/fuzz-*.profraw -o "$counts/fuzzers"
 llvm-profdata-19 merge "$counts"/*.profraw -o "$counts/all"
-programs=("$build/bin/covering_tests" "-object=$build"/bin/fuzz_{hex,operations,ring,vnic})
+programs=("$build/bin/covering_tests" "-object=$build"/bin/fuzz_{hex,operations,ring,vnic}
+  "-path-equivalence=/belfry-source,$PWD") # The library's name for the tree; the preset gives it to all.
 
 # Prints how many of the files' lines a profile has reached, and how many there are.
 lines() {

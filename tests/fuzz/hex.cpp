@@ -8,7 +8,7 @@
 #include <span>
 #include <string>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "src/cli/decode/explain.hpp"
 #include "src/cli/decode/fields.hpp"

@@ -24,7 +24,7 @@ inline sim::Options choose_options(Choices& choices) {
   options.queue_order = (bits & 16) != 0;
   if ((bits & 32) != 0) options.seed = choices.any<std::uint16_t>();
   if ((bits & 64) != 0) options.max_message = 8 + choices.below(256);
-  // The widths of a WQE's index, a ticket, a CQ's record, a slot count and a Position.
+  // The widths of a WQE's index, a ticket, a CQ's record, a WQEBB count and a Position.
   if ((bits & 128) != 0) {
     options.first_count =
         (std::uint64_t{1} << choices.one_of({16, 23, 24, 32, 40})) - choices.below(16);
@@ -46,7 +46,7 @@ class GuardedRegion {
     for (std::size_t i = 0; i < size; ++i) bytes()[i] = static_cast<std::byte>(i * 7 + (at >> 12));
     expected.assign(bytes().begin(), bytes().end());
     registration_ = nic.register_memory({.bytes = bytes(), .address = address, .access = access});
-    key = registration_->remote_key();
+    key = registration_->rkey();
     poison();
   }
   ~GuardedRegion() { ASAN_UNPOISON_MEMORY_REGION(store_.data(), store_.size()); }

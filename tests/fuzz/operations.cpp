@@ -9,9 +9,9 @@
 
 #include <belfry/detail/queue/publish.hpp>
 
-#include "hal/soft_nic/decoder.hpp"
-#include "src/queues/atomic_result.hpp"
-#include "src/queues/send_queues.hpp"
+#include "hal/nic/soft/decoder.hpp"
+#include "src/runtime/queues/atomic_result.hpp"
+#include "src/runtime/queues/send_queues.hpp"
 #include "tests/fuzz/model.hpp"
 
 namespace belfry::fuzz {
@@ -35,7 +35,7 @@ struct Use {
 /// What is wrong with an operation, on purpose.
 enum class Flaw : std::uint8_t { none, rkey, remote_bounds, lkey, local_bounds, misaligned };
 
-class Run final : hal::FaultHandler {
+class Run final : hal::ErrorHandler {
  public:
   Run(Choices& choices, const sim::Options& options, const hal::QueueRequest& request)
       : choices_(&choices),
@@ -47,7 +47,7 @@ class Run final : hal::FaultHandler {
       regions_.emplace_back(connection_.nic(pe), 0x7f0000001000 * (pe + 1), region_bytes,
                             pe == 0 ? hal::Access::local() : hal::Access::all());
     }
-    hal::current_task().observer = connection_.nic(0).traits().observer;
+    hal::current_task().audit_hooks = connection_.nic(0).traits().audit_hooks;
   }
 
   void run(sim::ManualScheduler& scheduler) {
@@ -71,7 +71,7 @@ class Run final : hal::FaultHandler {
   }
 
  private:
-  void raise(const hal::Fault& fault) override {
+  void raise(const hal::DeviceError& fault) override {
     found_ = static_cast<Syndrome>(fault.details[2]);
     words_.job_failed = 1;
   }
@@ -84,7 +84,7 @@ class Run final : hal::FaultHandler {
   }
 
   void settle() {
-    drain(queue(), alarm_);
+    drain(queue(), errors_);
     in_flight_.clear();
     compare();
   }
@@ -97,8 +97,8 @@ class Run final : hal::FaultHandler {
     const auto rare = choices_->any<std::uint8_t>();
     flaw_ = rare > 250 ? static_cast<Flaw>(rare - 250) : Flaw::none;
     switch (choices_->below(9)) {
-      case 0: transfer(mlx5::Opcode::write); break;
-      case 1: transfer(mlx5::Opcode::read); break;
+      case 0: transfer(detail::Direction::put); break;
+      case 1: transfer(detail::Direction::get); break;
       case 2: write_value(); break;
       case 3: write_inline(); break;
       case 4: atomic<std::uint32_t>(); break;
@@ -154,10 +154,10 @@ class Run final : hal::FaultHandler {
     // Whether a later WQE ends what is in flight before it is not promised either way.
     if (syndrome != Syndrome::none) settle();
     expected_ = syndrome;
-    post(queue(), {remote, &vector_, vector_segments_}, body, alarm_);
+    post(queue(), {remote, &vector_, vector_segments_}, body, errors_);
     in_flight_.insert(in_flight_.end(), uses);
     if (syndrome == Syndrome::none) return;
-    drain(queue(), alarm_);
+    drain(queue(), errors_);
     require(false, fmt::format("the WQE fails with {}", hal::name(syndrome)));
   }
 
@@ -167,12 +167,12 @@ class Run final : hal::FaultHandler {
     return use;
   }
 
-  void transfer(mlx5::Opcode opcode) {
-    const bool writes = opcode == mlx5::Opcode::write;
+  void transfer(detail::Direction direction) {
+    const bool writes = direction == detail::Direction::put;
     const std::uint32_t bytes = 1 + choices_->below(256);
     const Use there = writes ? reserve_written(bytes) : reserve(peer_, bytes, false);
     const Use here = reserve(0, bytes, !writes);
-    const TransferBody body{opcode, name(here), bytes};
+    const TransferBody body{direction, name(here), bytes};
     send(name(there), body, syndrome_of(bytes, true), {here, there});
     std::memcpy(expected(writes ? there : here), expected(writes ? here : there), bytes);
   }
@@ -221,14 +221,14 @@ class Run final : hal::FaultHandler {
 
   /// Nothing later may pass it, so nothing in flight can race any more.
   void fence() {
-    send({}, LocalBody{mlx5::Opcode::nop, mlx5::flag_strongly_ordered, {}}, Syndrome::none, {});
+    drain(queue(), errors_);
     in_flight_.clear();
   }
 
   void dump() {
     const bool flawed = flaw_ == Flaw::lkey || flaw_ == Flaw::local_bounds;
-    send({}, LocalBody{mlx5::Opcode::dump, mlx5::flag_fenced, name({0, 0, 1, false})},
-         flawed ? Syndrome::local_protection : Syndrome::none, {});
+    send({}, DumpBody{name({0, 0, 1, false})}, flawed ? Syndrome::local_protection : Syndrome::none,
+         {});
   }
 
   Choices* choices_;
@@ -237,8 +237,8 @@ class Run final : hal::FaultHandler {
   std::deque<GuardedRegion> regions_;
   SendQueues queues_;
   std::size_t peers_;
-  hal::AlarmWords words_{};
-  hal::Alarm alarm_{&words_, nullptr, this};
+  hal::ErrorWords words_{};
+  hal::ErrorChannel errors_{&words_, nullptr, this};
 
   std::vector<Use> in_flight_;
   std::uint32_t wqes_ = 0;

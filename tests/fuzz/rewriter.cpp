@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <string>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "tests/fuzz/target.hpp"
 

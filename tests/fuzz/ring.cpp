@@ -5,9 +5,9 @@
 #include <cstring>
 #include <deque>
 
-#include <belfry/hal/barriers.hpp>
+#include <belfry/hal/nic/barriers.hpp>
 
-#include "hal/soft_nic/decoder.hpp"
+#include "hal/nic/soft/decoder.hpp"
 #include "tests/fuzz/model.hpp"
 
 namespace belfry::fuzz {
@@ -33,7 +33,7 @@ class Poster {
     // It ends where addresses do.
     regions_.emplace_back(connection_.nic(1), 0 - std::uint64_t{region_bytes}, region_bytes,
                           hal::Access{.remote_read = true});
-    hal::current_task().observer = connection_.nic(0).traits().observer;
+    hal::current_task().audit_hooks = connection_.nic(0).traits().audit_hooks;
   }
 
   void run(sim::ManualScheduler& scheduler) {
@@ -59,7 +59,7 @@ class Poster {
     const std::uint32_t action = choices_->below(16);
     if (action < 9) {
       place(action < 8 ? likely_wqe() : Words(4 + 4 * choices_->below(20)), action > 5);
-      if (action % 2 == 0) ring(next_, std::uint64_t{next_} << 40 | pair_.number << 8);
+      if (action % 2 == 0) ring(next_, std::uint64_t{next_} << 40 | pair_.qpn << 8);
       return;
     }
     switch (action) {
@@ -67,21 +67,22 @@ class Poster {
         const auto index = [&] {
           return static_cast<std::uint16_t>(next_ + choices_->any<std::int8_t>());
         };
-        const std::uint16_t record = index();
-        ring(record, std::uint64_t{index()} << 40 | pair_.number << 8);
+        const std::uint16_t dbrec = index();
+        ring(dbrec, std::uint64_t{index()} << 40 | pair_.qpn << 8);
         break;
       }
       case 10: {
-        const auto record = choices_->any<std::uint32_t>();
-        ring(record, choices_->any<std::uint64_t>());
+        const auto dbrec = choices_->any<std::uint32_t>();
+        ring(dbrec, choices_->any<std::uint64_t>());
         break;
       }
       case 11: {
-        mlx5::Segment& segment = pair_.ring[choices_->below(pair_.depth * mlx5::segments_per_slot)];
+        mlx5::Segment& segment =
+            pair_.ring[choices_->below(pair_.depth * mlx5::segments_per_wqebb)];
         choices_->ConsumeData(&segment, sizeof segment);
         break;
       }
-      case 12: *pair_.completion_record = choices_->any<std::uint32_t>(); break;
+      case 12: *pair_.cq_dbrec = choices_->any<std::uint32_t>(); break;
       case 13: regions_[choices_->below(regions_.size())].deregister(); break;
       case 14: connection_.nic(0).stall(); break;
       default: connection_.nic(0).resume();
@@ -138,7 +139,7 @@ class Poster {
     const bool is_blank = wqe[2] == 0 && wqe[0] == 0;
     if (is_blank) choices_->ConsumeData(wqe.data(), 4 * wqe.size());
     wqe[0] = (wqe[0] & 0xff0000ff) | std::uint32_t{next_} << 8;
-    wqe[1] = pair_.number << 8 | static_cast<std::uint32_t>(wqe.size() / 4);
+    wqe[1] = pair_.qpn << 8 | static_cast<std::uint32_t>(wqe.size() / 4);
     for (std::uint32_t& word : wqe) word = htobe32(word);
     const auto bytes = std::as_writable_bytes(std::span(wqe));
     for (auto changes = spoil ? choices_->below(4) : 0; changes > 0; --changes) {
@@ -154,10 +155,10 @@ class Poster {
   }
 
   /// Each fence may be left out, for the audit to find.
-  void ring(std::uint32_t record, std::uint64_t doorbell) {
+  void ring(std::uint32_t dbrec, std::uint64_t doorbell) {
     const std::uint32_t omitted = choices_->below(16);
     if (omitted != 14) hal::publish_to_nic(pair_.nic_scope);
-    hal::write_record(pair_, mlx5::Be32(record));
+    hal::write_dbrec(pair_, mlx5::Be32(dbrec));
     if (omitted != 15) hal::publish_to_nic(pair_.nic_scope);
     hal::write_doorbell(pair_, mlx5::Be64(doorbell));
   }

@@ -5,7 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "sim/trace/replay.hpp"
 #include "src/cli/replay/timeline.hpp"

@@ -1,6 +1,8 @@
 // The virtual device carries out or refuses any commands, in any order, and keeps to the memory
 // that it has been given. It is alone on its fabric, and its only descriptors are its own.
+#include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_verbs.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -23,13 +25,13 @@ class Arena final : public UserMemory {
       refuse(EFAULT, "outside the arena");
     return std::span(memory_->bytes).subspan(address, bytes);
   }
-  std::span<std::byte> pin(std::uint64_t address, std::uint64_t bytes, bool /*writable*/) override {
-    return reach(address, bytes);
+  Pinned pin(std::uint64_t address, std::uint64_t bytes, bool /*writable*/) override {
+    return {reach(address, bytes)};
   }
 
  private:
   /// On the heap, where the address sanitizer guards both ends.
-  struct alignas(hal::page_bytes) Memory {
+  struct alignas(hal::largest_page_bytes) Memory {
     std::array<std::byte, vnic_memory_bytes> bytes;
   };
   std::unique_ptr<Memory> memory_ = std::make_unique<Memory>();
@@ -51,7 +53,7 @@ class Program {
   ~Program() {
     if (async_descriptor_ >= 0) close(async_descriptor_);
     for (const auto& [descriptor, channel] : context_.channels) close(descriptor);
-    if (uar_ != nullptr) munmap(uar_, hal::page_bytes);
+    if (uar_ != nullptr) munmap(uar_, hal::page_bytes());
   }
 
   /// Gives whether the device has carried it out.
@@ -61,7 +63,7 @@ class Program {
         std::ranges::copy(bytes, arena_.reach(address, bytes.size()).begin());
       switch (step.kind) {
         case VnicStep::Kind::write: write(step.command); break;
-        case VnicStep::Kind::ioctl: run_ioctl(context_, step.command); break;
+        case VnicStep::Kind::ioctl: control(step.command); break;
         case VnicStep::Kind::doorbell: ring(); break;
       }
     } catch (const Refused& refused) {
@@ -83,10 +85,20 @@ class Program {
     async_descriptor_ = read_padded<int>(arena_.reach(reply, sizeof(int)));
   }
 
+  void control(std::span<std::byte> command) {
+    // A spoiled command may ask for a descriptor, which is then the lowest one that is free.
+    const bool opens =
+        read_padded<ib_uverbs_ioctl_hdr>(command).object_id == UVERBS_OBJECT_ASYNC_EVENT;
+    const int next = opens ? dup(STDERR_FILENO) : -1;
+    if (opens) close(next);
+    run_ioctl(context_, command);
+    if (opens) close(next);
+  }
+
   void ring() {
     if (uar_ == nullptr) {
       uar_ = static_cast<std::byte*>(
-          context_.map(Context::number_of(vnic_uar_handle) * hal::page_bytes, hal::page_bytes));
+          context_.map(Context::number_of(vnic_uar_handle) * hal::page_bytes(), hal::page_bytes()));
     }
     constexpr std::size_t arm_register = 0x20;
     constexpr std::size_t send_register = 0x800;
@@ -138,7 +150,7 @@ void run(Choices& choices) {
     options.port_down = choices.flag();
     options.gids = choices.one_of({Gids::all, Gids::link_local, Gids::none});
     options.pkey_index = choices.one_of<std::uint16_t>({0, 1});
-    options.memlock = choices.below(64) * hal::page_bytes;
+    options.memlock = choices.below(64) * hal::page_bytes();
   }
   const std::vector<VnicStep>& steps = script(options.roce);
   Program program(options);
@@ -154,7 +166,8 @@ void run(Choices& choices) {
       spoil(step, choices);
       program.take(std::move(step));
     } else {
-      program.device().inject(choices.one_of({Fault::revoke_keys, Fault::fail_queues}));
+      program.device().inject(
+          choices.one_of({hal::Fault::Kind::revoke, hal::Fault::Kind::fail_queues}));
     }
   }
 }

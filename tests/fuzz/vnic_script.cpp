@@ -34,8 +34,12 @@ constexpr std::uint64_t dc_key = 7;
 // Replies go to address 0. An object's record and ring follow from its handle.
 constexpr std::uint16_t reply_bytes = 0x200;
 constexpr std::uint64_t mailbox = 0x400;
-constexpr std::uint64_t record(std::uint32_t handle) { return 0x800 + 8 * handle; }
-constexpr std::uint64_t ring(std::uint32_t handle) { return 0x800 * handle; }
+constexpr std::uint64_t dbrec(std::uint32_t handle) { return 0x800 + 8 * handle; }
+/// Those of DEVX start at a page of their umem.
+constexpr std::uint64_t ring(std::uint32_t handle) {
+  return handle == devx_qp ? 0x1000 : 0x800 * handle;
+}
+static_assert(ring(devx_cq) % 0x1000 == 0);
 constexpr std::uint64_t data = vnic_memory_bytes - 0x2000;
 constexpr std::uint32_t depth = 16;
 constexpr std::uint32_t receive_bytes = depth * 16;
@@ -134,11 +138,11 @@ void open_device(Script& script) {
   queue.comp_channel = -1;
   mlx5_ib_create_cq entries{};
   entries.buf_addr = ring(cq);
-  entries.db_addr = record(cq);
+  entries.db_addr = dbrec(cq);
   entries.cqe_size = 64;
   script.push_back(write(IB_USER_VERBS_CMD_CREATE_CQ, join(queue, entries)));
   script.push_back(write(IB_USER_VERBS_CMD_CREATE_SRQ, join(0UL, 0UL, 0U + pd, depth - 1, 1U, 0U,
-                                                            ring(srq), record(srq), 0UL, 0UL)));
+                                                            ring(srq), dbrec(srq), 0UL, 0UL)));
   script.push_back(ioctl(MLX5_IB_OBJECT_DEVX_UMEM, MLX5_IB_METHOD_DEVX_UMEM_REG,
                          {{MLX5_IB_ATTR_DEVX_UMEM_REG_HANDLE},
                           {MLX5_IB_ATTR_DEVX_UMEM_REG_ADDR, 0},
@@ -168,7 +172,7 @@ void connect(Script& script, bool roce, std::uint32_t handle, std::uint32_t flag
   asked.qp_type = handle == rc ? IBV_QPT_RC : IBV_QPT_DRIVER;
   mlx5_ib_create_qp driver{};
   driver.buf_addr = ring(handle);
-  driver.db_addr = record(handle);
+  driver.db_addr = dbrec(handle);
   driver.sq_wqe_count = driver.rq_wqe_count = depth;
   driver.rq_wqe_shift = 4;
   driver.flags = flags;
@@ -209,7 +213,7 @@ void connect_through_devx(Script& script, bool roce) {
                              {cq_context + 0x68, 4},
                              {cq_context + 0x80, number(uar)},
                              {cq_context + 0xc0, sim::vnic::firmware::event_queue},
-                             {cq_context + 0x200, record(devx_cq)},
+                             {cq_context + 0x200, dbrec(devx_cq)},
                              {0x2c0, ring(devx_cq)},
                              {0x2e0, number(umem)}}));
   script.push_back(firmware(MLX5_IB_METHOD_DEVX_OBJ_CREATE, 0, 0x500,
@@ -220,7 +224,7 @@ void connect_through_devx(Script& script, bool roce) {
                              {qp_context + 0x80, number(uar)},
                              {qp_context + 0x400, number(devx_cq)},
                              {qp_context + 0x500, number(devx_cq)},
-                             {qp_context + 0x540, record(devx_qp)},
+                             {qp_context + 0x540, dbrec(devx_qp)},
                              {qp_context + 0x740, number(umem)},
                              {0x840, ring(devx_qp)},
                              {0x860, number(umem)}}));
@@ -286,18 +290,18 @@ void post(Script& script, bool roce, std::uint32_t handle) {
     }
     for (const Bytes& part : parts) body.insert(body.end(), part.begin(), part.end());
     const auto segments = static_cast<std::uint32_t>(1 + body.size() / 16);
-    const std::uint64_t slot = ring(handle) + receive_bytes + 64 * index;
+    const std::uint64_t wqebb = ring(handle) + receive_bytes + 64 * index;
     const std::uint32_t first = index;
     index += (segments + 3) / 4;
     VnicStep step{VnicStep::Kind::doorbell, {}};
-    step.stores = {{slot, join(htobe32(first << 8 | opcode), htobe32(qpn(handle) << 8 | segments),
-                               htobe32(MLX5_WQE_CTRL_CQ_UPDATE), 0U)},
-                   {slot + 16, body},
-                   {record(handle) + 4, join(htobe32(index))}};
+    step.stores = {{wqebb, join(htobe32(first << 8 | opcode), htobe32(qpn(handle) << 8 | segments),
+                                htobe32(MLX5_WQE_CTRL_CQ_UPDATE), 0U)},
+                   {wqebb + 16, body},
+                   {dbrec(handle) + 4, join(htobe32(index))}};
     // One queue's send finds no receive.
     if (opcode == MLX5_OPCODE_SEND_IMM && handle != devx_qp) {
       step.stores.push_back({handle == dci ? ring(srq) + 16 : ring(handle), receive});
-      step.stores.push_back({record(handle == dci ? 0U + srq : handle), join(htobe32(1))});
+      step.stores.push_back({dbrec(handle == dci ? 0U + srq : handle), join(htobe32(1))});
     }
     script.push_back(step);
   }

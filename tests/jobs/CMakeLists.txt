@@ -1,9 +1,9 @@
-belfry_kernel_program(ring ${PROJECT_SOURCE_DIR}/docs/examples/ring.hip)
-belfry_kernel_program(misbehaving_pe misbehaving_pe.hip)
+belfry_kernel_program(ring BRIEF ${PROJECT_SOURCE_DIR}/docs/examples/ring.hip)
+belfry_kernel_program(misbehaving_pe BRIEF misbehaving_pe.hip)
 
 # Unlike a host test it is wanted on every platform, since the programs that it runs have kernels.
-add_executable(jobs_test jobs_test.cpp)
-target_link_libraries(jobs_test PRIVATE test_main test_process)
+belfry_test_program(jobs_test jobs_test.cpp)
+target_link_libraries(jobs_test PRIVATE test_process)
 target_compile_definitions(jobs_test PRIVATE
   BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
   CONFORMANCE="$<TARGET_FILE:conformance>"

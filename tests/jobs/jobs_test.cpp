@@ -12,7 +12,7 @@
 
 #include "tests/support/process.hpp"
 
-namespace belfry::test {
+namespace belfry::test::jobs_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -93,7 +93,7 @@ TEST_CASE("a mistake that 4 PEs make at once gives one message and a failing sta
   }
 }
 
-TEST_CASE("L6: a PE that finalizes while its kernel runs waits for it") {
+TEST_CASE("a PE that finalizes while its kernel runs waits for it") {
   const ProcessResult result = run_process(job(2, {MISBEHAVING_PE, "leave", "kernel"}));
   INFO(result.err);
   CHECK(result.status == 0);
@@ -125,4 +125,4 @@ TEST_CASE("SIGINT ends PEs that wait in kernels, and nothing remains") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::jobs_test

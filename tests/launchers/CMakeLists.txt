@@ -1,6 +1,5 @@
 belfry_host_test(launchers_test agreement_test.cpp scale_test.cpp tree_test.cpp)
 target_link_libraries(launchers_test PRIVATE test_process)
-target_compile_options(launchers_test PRIVATE -O0)
 target_compile_definitions(launchers_test PRIVATE
   BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
   SCRIPTED_PE="$<TARGET_FILE:scripted_pe>"

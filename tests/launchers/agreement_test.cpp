@@ -1,4 +1,4 @@
-#include "src/join/agreement.hpp"
+#include "src/backend/agreement.hpp"
 
 #include <doctest/doctest.h>
 

@@ -3,7 +3,7 @@
 
 #include "tests/vnic/under_vnic.hpp"
 
-namespace belfry::test {
+namespace belfry::test::mpirun_test {
 namespace {
 
 ProcessOptions local_mpi(const Words& variables = {}) {
@@ -69,7 +69,7 @@ TEST_CASE("under mpirun a job fails with one cause, and global_exit gives its st
   CHECK(mpirun(2, {LAUNCHED_PE, "exit"}).status == 7);
 }
 
-TEST_CASE("L14: under mpirun a killed PE stops the rest and is named") {
+TEST_CASE("under mpirun a killed PE stops the rest and is named") {
   const ProcessResult result = mpirun(3, {LAUNCHED_PE, "kill"});
   INFO(result.err);
   CHECK(result.status != 0);
@@ -110,4 +110,4 @@ TEST_CASE("PEs do not outlive an mpirun that is killed") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::mpirun_test

@@ -5,11 +5,11 @@
 #include <numeric>
 #include <random>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 #include "sim/model/nic.hpp"
-#include "src/launch/meeting.hpp"
-#include "src/queues/context_queues.hpp"
-#include "src/queues/queue_numbers.hpp"
+#include "src/bootstrap/in_process.hpp"
+#include "src/runtime/queues/context_queues.hpp"
+#include "src/runtime/queues/queue_numbers.hpp"
 
 namespace belfry {
 namespace {
@@ -44,7 +44,7 @@ TEST_CASE("DC's queues do not grow with the job, and need no exchange") {
     Echo job(pes);
     sim::Nic nic(std::make_shared<sim::Fabric>(1, sim::Fabric::Reach::one_process), 0, {},
                  [](const std::string& cause) { FAIL_CHECK(cause); });
-    nic.meet(nic.address());
+    nic.set_peers(nic.address());
     ContextQueues queues(contexts, 16, {}, settings, nic, job);
     nic.stop();
     for (std::uint32_t context = 0; context < contexts; ++context) {
@@ -80,12 +80,12 @@ TEST_CASE("each queue pair learns the number of its other end, however the numbe
     for (std::uint32_t& number : numbers[pe]) number = next += random() % (1 + 3 * pe) == 0 ? 9 : 1;
   }
   for (const std::size_t buffer : {1, 130, 1 << 20}) {
-    Meeting meeting(pes, [] {});
+    InProcessJob job(pes, [] {});
     std::vector<Numbers> found(pes);
     std::vector<std::unique_ptr<hal::TaskHandle>> tasks(pes);
     for (int pe = 0; pe < pes; ++pe) {
       tasks[pe] = hal::scheduler().spawn("pe", {}, [&, pe] {
-        found[pe] = exchange_queue_numbers(*meeting.seat(pe), numbers[pe], buffer);
+        found[pe] = exchange_queue_numbers(*job.bootstrap_of(pe), numbers[pe], buffer);
       });
     }
     tasks.clear();

@@ -8,7 +8,7 @@
 
 #include "tests/cli/jobs.hpp"
 
-namespace belfry::test {
+namespace belfry::test::tree_test {
 namespace {
 
 struct Outcome {
@@ -81,4 +81,4 @@ TEST_CASE("PEs of a tree that make different calls are told so") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::tree_test

@@ -30,7 +30,7 @@ std::string fault_of(const fs::path& header, const std::string& unit = "unit.cpp
 
 TEST_CASE("each public header compiles alone as C++17, with no third-party header") {
   int headers = 0;
-  for (const char* folder : {"hal/include", "hal/cpu/include", "sim/include", "src/include"}) {
+  for (const char* folder : {"hal/include", "hal/gpu/cpu/include", "sim/include", "src/include"}) {
     const fs::path root = fs::path(PROJECT_ROOT) / folder;
     if (!fs::exists(root)) continue;
     for (const auto& entry : fs::recursive_directory_iterator(root)) {

@@ -9,7 +9,7 @@
 
 #include "tests/memory/fake_source.hpp"
 
-namespace belfry::test {
+namespace belfry::test::allocator_test {
 namespace {
 
 using Vector = std::vector<int, PinnedAllocator<int>>;
@@ -122,4 +122,4 @@ TEST_CASE("a buffer draws from any allocator, even one that cannot be assigned")
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::allocator_test

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <new>
 
-#include <belfry/hal/block_source.hpp>
+#include <belfry/hal/gpu/block_source.hpp>
 
 namespace belfry::test {
 

@@ -7,7 +7,7 @@
 
 #include "tests/executor/support.hpp"
 
-namespace belfry::test {
+namespace belfry::test::gpu_pool_test {
 namespace {
 
 __global__ void add_into(int* sums, const int* terms) { sums[threadIdx.x] += terms[threadIdx.x]; }
@@ -112,4 +112,4 @@ TEST_CASE("allocating and freeing complete while a kernel waits" *
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::gpu_pool_test

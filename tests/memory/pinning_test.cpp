@@ -8,7 +8,7 @@
 
 #include <belfry/cluster.hpp>
 
-namespace belfry::test {
+namespace belfry::test::pinning_test {
 namespace {
 
 constexpr std::size_t mib = std::size_t{1} << 20;
@@ -124,4 +124,4 @@ TEST_CASE("an object with no room for a copy grows in place, across pinned range
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::pinning_test

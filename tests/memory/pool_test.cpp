@@ -7,10 +7,10 @@
 
 #include <belfry/allocator.hpp>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 #include "tests/memory/fake_source.hpp"
 
-namespace belfry::test {
+namespace belfry::test::pool_test {
 namespace {
 
 using doctest::Contains;
@@ -198,4 +198,4 @@ TEST_CASE("threads that allocate, free and trim at once never share a block") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::pool_test

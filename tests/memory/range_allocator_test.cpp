@@ -1,4 +1,4 @@
-#include "src/memory/range_allocator.hpp"
+#include "src/runtime/memory/range_allocator.hpp"
 
 #include <doctest/doctest.h>
 
@@ -7,7 +7,7 @@
 #include <random>
 #include <vector>
 
-namespace belfry::test {
+namespace belfry::test::range_allocator_test {
 namespace {
 
 constexpr std::size_t granule = RangeAllocator::granule;
@@ -144,4 +144,4 @@ TEST_CASE("sizes and alignments near the top of the address space do not wrap ro
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::range_allocator_test

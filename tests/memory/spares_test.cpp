@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <memory>
 
-#include <belfry/hal/task.hpp>
+#include <belfry/hal/base/task.hpp>
 
-#include "hal/memory.hpp"
-#include "hal/soft_nic/cqe_writer.hpp"
-#include "hal/soft_nic/host_rings.hpp"
+#include "hal/base/mapping.hpp"
+#include "hal/nic/soft/cqe_writer.hpp"
+#include "hal/nic/soft/queue_memory.hpp"
 
 namespace belfry::hal {
 namespace {
@@ -31,7 +31,7 @@ TEST_CASE("a mapping that is used again is zero from end to end") {
     if (round != 0) CHECK(mapping.data() == address);
     address = mapping.data();
     if (round != 0) CHECK(std::count(address, address + bytes, std::byte{}) == bytes);
-    for (std::size_t at = round; at < bytes; at += 3 * page_bytes + 7)
+    for (std::size_t at = round; at < bytes; at += 3 * page_bytes() + 7)
       mapping.data()[at] = std::byte{1};
     mapping.data()[bytes - 1] = std::byte{1};
   }
@@ -39,33 +39,33 @@ TEST_CASE("a mapping that is used again is zero from end to end") {
 
 TEST_CASE("only a private mapping of the same size, alignment and use is used again") {
   const WithSpares with;
-  Mapping::create(page_bytes, /*shared=*/false);
-  CHECK_FALSE(Mapping::create(page_bytes, /*shared=*/true).was_used());
-  CHECK_FALSE(Mapping::create(2 * page_bytes, /*shared=*/false).was_used());
-  CHECK_FALSE(Mapping::create(page_bytes, /*shared=*/false, 1 << 20).was_used());
-  CHECK_FALSE(Mapping::reuse({Spares::Use::completions, page_bytes, page_bytes}).was_used());
-  CHECK(Mapping::create(page_bytes, /*shared=*/false).was_used());
+  Mapping::create(page_bytes(), /*shared=*/false);
+  CHECK_FALSE(Mapping::create(page_bytes(), /*shared=*/true).was_used());
+  CHECK_FALSE(Mapping::create(2 * page_bytes(), /*shared=*/false).was_used());
+  CHECK_FALSE(Mapping::create(page_bytes(), /*shared=*/false, 1 << 20).was_used());
+  CHECK_FALSE(Mapping::reuse({Spares::Use::completions, page_bytes(), page_bytes()}).was_used());
+  CHECK(Mapping::create(page_bytes(), /*shared=*/false).was_used());
 }
 
 TEST_CASE("a mapping may outlive its spares' owner") {
   Mapping mapping;
   {
     const WithSpares with;
-    mapping = Mapping::create(page_bytes, /*shared=*/false);
+    mapping = Mapping::create(page_bytes(), /*shared=*/false);
   }
   CHECK(*mapping.data() == std::byte{});
-  CHECK_FALSE(Mapping::create(page_bytes, /*shared=*/false).was_used());
+  CHECK_FALSE(Mapping::create(page_bytes(), /*shared=*/false).was_used());
 }
 
 TEST_CASE("a completion queue that is used again is as new, however far it got") {
   constexpr std::uint32_t depth = 8;
   const QueueRequest request{.count = 2, .depth = depth};
-  const HostRings fresh(request, 1, 0);
+  const QueueMemory fresh(request, 1, 0);
   const WithSpares with;
   for (const std::uint64_t first : {0, 6}) {
     const std::byte* address = nullptr;
     for (const std::uint32_t written : {3U, depth, 0U, depth + 1, 1U, 0U}) {
-      const HostRings rings(request, 1, first);
+      const QueueMemory rings(request, 1, first);
       const std::span<std::byte> bytes = rings.completion_bytes();
       if (address != nullptr) CHECK(bytes.data() == address);
       address = bytes.data();

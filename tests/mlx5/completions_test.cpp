@@ -1,4 +1,4 @@
-#include "hal/mlx5/completions.hpp"
+#include "hal/nic/mlx5/completions.hpp"
 
 #include <doctest/doctest.h>
 
@@ -34,7 +34,7 @@ class Completions {
   std::uint16_t count_ = 0;
 };
 
-TEST_CASE("L14: the first error of a CQ is found on any lap, behind any number of flushes") {
+TEST_CASE("the first error of a CQ is found on any lap, behind any number of flushes") {
   for (const std::size_t depth : {2, 4, 16}) {
     for (std::size_t successes = 0; successes <= 3 * depth; ++successes) {
       for (const Syndrome cause : {Syndrome::remote_access, Syndrome::flushed}) {

@@ -1,9 +1,11 @@
 // A PE for the mlx5 backend's tests: mlx5_scenario WHAT
 //
 //   a kind of stand-in GPU   kernels exchange words; it prints the doorbells that each step took
+//   large-bar                the same, and the host then looks for its words in the heap
 //   wait                     it prints its rank and process id, and waits for ever
 //   revoked-wait             PE 0 puts to PE 1, whose keys have been revoked, and waits on a flag
 //   revoked-get              PE 0 gets from it instead
+//   revoked-kernel           a kernel of PE 0, on a stand-in GPU, makes the puts and ends
 //   orphan                   with no launcher to notice, one of two NICs dies; the other says so
 #include <hip/hip_runtime.h>
 #include <sys/socket.h>
@@ -18,14 +20,16 @@
 
 #include <belfry/runtime.hpp>
 
-#include "hal/mlx5/nic.hpp"
-#include "src/launch/bootstrap.hpp"
+#include "hal/nic/mlx5/nic.hpp"
+#include "src/bootstrap/bootstrap.hpp"
+#include "tests/mlx5/stand_in_driver.hpp"
 #include "tests/mlx5/stand_in_gpu.hpp"
 
 namespace {
 
 using belfry::Cmp;
 using belfry::Context;
+namespace stand_in = belfry::test::stand_in;
 
 struct Words {
   std::uint64_t data;
@@ -33,7 +37,7 @@ struct Words {
   std::uint64_t fetched;
 };
 
-enum class Step : std::uint8_t { put, wait, test, get, get_nbi };
+enum class Step : std::uint8_t { put, wait, test, get, get_nbi, fetch };
 
 __global__ void take(Context context, Step step, Words* words, bool* right) {
   const int me = context.my_pe();
@@ -46,6 +50,7 @@ __global__ void take(Context context, Step step, Words* words, bool* right) {
       return;
     case Step::wait: context.wait_until(&words->flag, Cmp::eq, 1); return;
     case Step::test: *right = *right && context.test(&words->flag, Cmp::eq, 1); return;
+    case Step::fetch: words->fetched = context.atomic_fetch(&words->data, next); break;
     case Step::get: context.get(&words->fetched, &words->data, 1, next); break;
     case Step::get_nbi:
       context.get_nbi(&words->fetched, &words->data, 1, next);
@@ -63,7 +68,8 @@ int exchange(std::string_view gpu) {
   const Context context(runtime.default_context());
   bool right = true;
   std::string doorbells;
-  for (const Step step : {Step::put, Step::wait, Step::test, Step::get, Step::get_nbi}) {
+  for (const Step step :
+       {Step::put, Step::wait, Step::test, Step::get, Step::get_nbi, Step::fetch}) {
     runtime.reset_stats();
     hipLaunchKernelGGL(take, dim3(1), dim3(1), 0, nullptr, context, step, words, &right);
     right = hipDeviceSynchronize() == hipSuccess && right;
@@ -71,19 +77,32 @@ int exchange(std::string_view gpu) {
     for (const belfry::PeerStats& peer : runtime.stats().peers) count += peer.doorbells;
     doorbells += ' ' + std::to_string(count);
   }
+  if (gpu == "large-bar") {
+    const int previous = (runtime.my_pe() + runtime.n_pes() - 1) % runtime.n_pes();
+    right = right && stand_in::owns(words) && context.ptr(words, runtime.my_pe()) == words &&
+            context.test(&words->data, Cmp::eq, 100 + previous);
+  }
   std::printf("doorbells%s\n", doorbells.c_str());
   return right ? EXIT_SUCCESS : EXIT_FAILURE;
 }
+
+/// Those after the first are flushed.
+__host__ __device__ void put_four_times(Context context, Words* words) {
+  for (int i = 0; i < 4; ++i) context.p(&words->data, 1, 1);
+}
+
+__global__ void put_and_leave(Context context, Words* words) { put_four_times(context, words); }
 
 void wait_for_ever(std::string_view what) {
   constexpr int wqes_before_revoking = 500;
   const bool revoked = what != "wait";
   if (revoked && belfry::launcher_placement().rank == 1) {
-    setenv("BELFRY_VNIC_INJECT", ("revoke-keys@" + std::to_string(wqes_before_revoking)).c_str(),
-           1);
+    setenv("BELFRY_VNIC_FAULT", ("revoke:wqe=" + std::to_string(wqes_before_revoking)).c_str(), 1);
   }
-  belfry::Runtime runtime;
-  const Context context = runtime.context();
+  belfry::HostRuntime runtime(belfry::Settings::from_environment(),
+                              what == "revoked-kernel" ? &belfry::test::stand_in_gpu("ordered")
+                                                       : &belfry::hal::gpu_calls());
+  const Context context(runtime.default_context());
   auto* words = runtime.allocate<Words>(1);
   if (!revoked) {
     std::printf("%d %d\n", runtime.my_pe(), getpid());
@@ -95,8 +114,11 @@ void wait_for_ever(std::string_view what) {
   } else if (runtime.my_pe() == 0) {
     context.wait_until(&words->flag, Cmp::eq, 1);
     if (what == "revoked-get") context.get(&words->fetched, &words->data, 1, 1);
-    // Those after the first are flushed.
-    for (int i = 0; i < 4; ++i) context.p(&words->data, 1, 1);
+    if (what == "revoked-kernel") {
+      put_and_leave<<<1, 1>>>(context, words);
+    } else {
+      put_four_times(context, words);
+    }
   }
   context.wait_until(&words->flag, Cmp::eq, 2);
 }
@@ -124,7 +146,7 @@ int outlive_peer() {
         std::fflush(stdout);
         std::_Exit(EXIT_SUCCESS);
       });
-  nic->meet(trade(nic->address()));
+  nic->set_peers(trade(nic->address()));
   trade({std::byte{}});
   if (rank == 1) std::raise(SIGKILL);
   nic->watch_peers(true);

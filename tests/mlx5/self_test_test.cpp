@@ -1,8 +1,8 @@
-#include "src/queues/self_test.hpp"
+#include "src/runtime/queues/self_test.hpp"
 
 #include <doctest/doctest.h>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "sim/model/fabric.hpp"
 #include "sim/model/nic.hpp"
@@ -39,7 +39,7 @@ class FlawedNic final : public hal::Nic {
     return traits;
   }
   std::vector<std::byte> address() override { return nic_.address(); }
-  void meet(std::span<const std::byte> addresses) override { nic_.meet(addresses); }
+  void set_peers(std::span<const std::byte> addresses) override { nic_.set_peers(addresses); }
   [[nodiscard]] hal::mlx5::AddressVector address_vector(int peer) const override {
     return nic_.address_vector(peer);
   }
@@ -62,7 +62,7 @@ class FlawedNic final : public hal::Nic {
 void test_with(Flaw flaw, Transport transport) {
   FlawedNic nic(flaw);
   Alone bootstrap;
-  nic.meet(nic.address());
+  nic.set_peers(nic.address());
   self_test(nic, bootstrap, transport, flaw == Flaw::stalled ? 10ms : 60s);
 }
 

@@ -11,22 +11,22 @@
  */
 
 #define DEPTH 4
-#ifdef ONE_LAP_OF_CELLS
-#define CELLS DEPTH
+#ifdef ONE_LAP_OF_ENDS
+#define GROUP_ENDS DEPTH
 #else
-#define CELLS (2 * DEPTH)
+#define GROUP_ENDS (2 * DEPTH)
 #endif
-/* The slots and groups behind a new queue. At one below DEPTH the first two-slot WQE wraps. */
+/* The WQEBBs and groups behind a new queue. At one below DEPTH the first two-WQEBB WQE wraps. */
 #define FIRST (DEPTH - 1)
 
-/* A Position, with the baton in the spare bit. */
-#define POSITION(slots, groups) ((slots) * 64 + (groups))
-#define BATON 32
-#define SLOT(p) ((p) / 64)
+/* A Position, with the doorbell token in the spare bit. */
+#define POSITION(wqebbs, groups) ((wqebbs) * 64 + (groups))
+#define TOKEN 32
+#define WQEBB(p) ((p) / 64)
 #define TICKET(p) ((p) % 32)
-#define PLAIN(p) ((p) & ~BATON)
+#define PLAIN(p) ((p) & ~TOKEN)
 #define MIN(a, b) ((a) < (b) -> (a) : (b))
-#define CELL(ticket) cells[(ticket) % CELLS]
+#define GROUP_END(ticket) group_ends[(ticket) % GROUP_ENDS]
 
 /* Says, once, that the search has come upon a rare case. check.cmake demands each of them. */
 #define REACHED(event, condition) \
@@ -37,15 +37,15 @@
 
 short reserved = POSITION(FIRST, FIRST);
 short completed = POSITION(FIRST, FIRST);
-short cells[CELLS];
+short group_ends[GROUP_ENDS];
 
-/* A slot of the ring is 0 once the NIC has finished with it, and else says what it holds. */
-#define ONE_SLOT 1
-#define TWO_SLOTS 2
+/* A WQEBB of the ring is 0 once the NIC has finished with it, and else says what it holds. */
+#define ONE_WQEBB 1
+#define TWO_WQEBBS 2
 #define SECOND_HALF 3
 #define SIGNALLED 4
 byte ring[DEPTH];
-byte record = FIRST;
+byte dbrec = FIRST;
 byte doorbell = FIRST;
 /* 0: never written. Else 1 + the owner bit. */
 byte cqes[DEPTH];
@@ -58,13 +58,13 @@ byte next_cqe = FIRST;
 #define OWNER(ticket) (1 + (ticket) / DEPTH % 2)
 #define READ_CQE(ticket) (cqes[(ticket) % DEPTH] == OWNER(ticket))
 
-/* A group is one or two lanes, named by the slots of their WQEs: 12 is a one-slot WQE and then a
- * two-slot one. A wave is one or two groups, which is how group_of() cuts up to four lanes when a
+/* A group is one or two lanes, named by the WQEBBs of their WQEs: 12 is a one-WQEBB WQE and then a
+ * two-WQEBB one. A wave is one or two groups, which is how group_of() cuts up to four lanes when a
  * run is DEPTH / 2 lanes. */
-#define SLOTS_OF(group) ((group) / 10 + (group) % 10)
+#define WQEBBS_OF(group) ((group) / 10 + (group) % 10)
 
-#define MISSING(g, done) (SLOT(end[g]) - SLOT(done) - DEPTH)
-#define SIZE(g) SLOTS_OF(lanes[g])
+#define MISSING(g, done) (WQEBB(end[g]) - WQEBB(done) - DEPTH)
+#define SIZE(g) WQEBBS_OF(lanes[g])
 #define START(g) (end[g] - POSITION(SIZE(g), 1))
 #define GUESS(g, done) \
   MIN((MISSING(g, done) + SIZE(g) - 1) / SIZE(g), TICKET(START(g)) - TICKET(done))
@@ -80,19 +80,19 @@ inline poll() {
   :: d_step { !READ_CQE(ticket) -> ticket = 0 }
   :: READ_CQE(ticket) ->
     d_step {
-      found = PLAIN(CELL(ticket));
-#ifndef NO_CELL_CHECK
+      found = PLAIN(GROUP_END(ticket));
+#ifndef NO_TICKET_CHECK
       if
       :: TICKET(found) != ticket + 1 ->
         /* Or the caller would spin for ever. */
         assert(completed > done);
-        REACHED(reused_cell, true);
+        REACHED(reused_end, true);
         found = 0
       :: else
       fi;
 #endif
       /* No false completion. */
-      assert(SLOT(found) <= executed && TICKET(found) <= next_cqe);
+      assert(WQEBB(found) <= executed && TICKET(found) <= next_cqe);
       ticket = 0
     }
     /* The compare-swap loop is an atomic maximum: its failed rounds only read. */
@@ -125,26 +125,26 @@ inline has_room(g) {
   fi
 }
 
-inline write_slot(what) {
-  /* No overwrite of a slot. */
+inline write_wqebb(what) {
+  /* No overwrite of a WQEBB. */
   assert(at < executed + DEPTH && ring[at % DEPTH] == 0);
   ring[at % DEPTH] = what;
   at++
 }
 
-inline build_wqe(slots, flags) {
+inline build_wqe(wqebbs, flags) {
   if
-  :: slots == 0
-  :: slots == 1 -> write_slot(ONE_SLOT | flags)
-  :: slots == 2 -> write_slot(TWO_SLOTS | flags); write_slot(SECOND_HALF)
+  :: wqebbs == 0
+  :: wqebbs == 1 -> write_wqebb(ONE_WQEBB | flags)
+  :: wqebbs == 2 -> write_wqebb(TWO_WQEBBS | flags); write_wqebb(SECOND_HALF)
   fi
 }
 
-/* One step, since nobody may look at these slots meanwhile, which the other assertions check. */
+/* One step, since nobody may look at these WQEBBs meanwhile, which the other assertions check. */
 inline build_group(g) {
   if
   :: writes[g] ->
-    at = SLOT(START(g));
+    at = WQEBB(START(g));
     build_wqe(lanes[g] / 10, 0);
     build_wqe(lanes[g] % 10, SIGNALLED);
     at = 0
@@ -162,31 +162,31 @@ inline pass_finished_groups() {
   fi
 }
 
-/* Looks two cells ahead. The loads overlap, so either may be served first. */
+/* Looks two end words ahead. The loads overlap, so either may be served first. */
 inline extend_prefix() {
   if
-  :: found = CELL(TICKET(prefix));
-    atomic { ahead = CELL(TICKET(prefix) + 1); pass_finished_groups() }
-  :: ahead = CELL(TICKET(prefix) + 1);
-    atomic { found = CELL(TICKET(prefix)); pass_finished_groups() }
+  :: found = GROUP_END(TICKET(prefix));
+    atomic { ahead = GROUP_END(TICKET(prefix) + 1); pass_finished_groups() }
+  :: ahead = GROUP_END(TICKET(prefix) + 1);
+    atomic { found = GROUP_END(TICKET(prefix)); pass_finished_groups() }
   fi
 }
 
 inline ring_doorbell() {
   atomic {
-    assert(SLOT(prefix) > record);
+    assert(WQEBB(prefix) > dbrec);
     /* No doorbell ahead of a WQE: a NIC may fetch as soon as the record covers it. */
-    for (at : record .. SLOT(prefix) - 1) { assert(at < executed + DEPTH && ring[at % DEPTH] != 0) }
+    for (at : dbrec .. WQEBB(prefix) - 1) { assert(at < executed + DEPTH && ring[at % DEPTH] != 0) }
     at = 0;
     REACHED(ringing_for_others, prefix > end[0] && prefix > end[1]);
     REACHED(ringing_on_the_way, !caught_up);
-    record = SLOT(prefix);
-    rung = record
+    dbrec = WQEBB(prefix);
+    rung = dbrec
   }
   d_step {
     /* Doorbells ascend. */
-    assert(SLOT(prefix) > doorbell);
-    doorbell = SLOT(prefix);
+    assert(WQEBB(prefix) > doorbell);
+    doorbell = WQEBB(prefix);
     REACHED(full_ring, doorbell - executed == DEPTH)
   }
 }
@@ -194,35 +194,35 @@ inline ring_doorbell() {
 /* On the way it may ring or not, which covers every threshold. */
 inline ring_if_due() {
   if
-  :: SLOT(prefix) > rung -> ring_doorbell()
-  :: SLOT(prefix) == rung || !caught_up
+  :: WQEBB(prefix) > rung -> ring_doorbell()
+  :: WQEBB(prefix) == rung || !caught_up
   fi
 }
 
-/* No overwrite of a cell that a poller or the baton's holder has yet to read. */
-#define CELL_IS_FREE(ticket) ((ticket) - CELLS < TICKET(completed))
+/* No overwrite of an end word that a poller or the doorbell token's holder has yet to read. */
+#define GROUP_END_IS_FREE(ticket) ((ticket) - GROUP_ENDS < TICKET(completed))
 
 /* The loads of `reserved` and `completed` are one step: an older `completed` only finds less room. */
-inline leave_baton_ahead() {
+inline leave_token_ahead() {
   atomic {
 #ifdef AHEAD_WITHOUT_ROOM
     ticket = TICKET(reserved) - 1
 #else
-    ticket = (SLOT(reserved) - SLOT(completed) <= DEPTH -> TICKET(reserved) - 1 : 0)
+    ticket = (WQEBB(reserved) - WQEBB(completed) <= DEPTH -> TICKET(reserved) - 1 : 0)
 #endif
   }
   if
   :: ticket == 0
   :: else ->
-    /* The load and the compare-swap: a cell that changes between them has finished. */
+    /* The load and the compare-swap: an end word that changes between them has finished. */
     atomic {
       if
-      :: CELL(ticket) <= prefix ->
+      :: GROUP_END(ticket) <= prefix ->
 #ifndef AHEAD_WITHOUT_ROOM
-        assert(CELL_IS_FREE(ticket));
+        assert(GROUP_END_IS_FREE(ticket));
 #endif
-        REACHED(baton_ahead, true);
-        CELL(ticket) = prefix | BATON;
+        REACHED(token_ahead, true);
+        GROUP_END(ticket) = prefix | TOKEN;
         holds = false
       :: else
       fi;
@@ -231,17 +231,17 @@ inline leave_baton_ahead() {
   fi
 }
 
-inline leave_baton() {
+inline leave_token() {
   atomic {
-#ifdef STORE_BATON
+#ifdef STORE_TOKEN
     holds = !caught_up;
 #else
-    holds = !caught_up || CELL(TICKET(prefix)) != found;
+    holds = !caught_up || GROUP_END(TICKET(prefix)) != found;
 #endif
-    REACHED(baton_refused, holds && caught_up);
+    REACHED(token_refused, holds && caught_up);
     if
     :: holds
-    :: else -> assert(CELL_IS_FREE(TICKET(prefix))); CELL(TICKET(prefix)) = prefix | BATON
+    :: else -> assert(GROUP_END_IS_FREE(TICKET(prefix))); GROUP_END(TICKET(prefix)) = prefix | TOKEN
     fi;
     found = 0
   }
@@ -251,19 +251,19 @@ inline hand_over(g) {
   atomic {
     if
     :: writes[g] ->
-      assert(CELL_IS_FREE(TICKET(START(g))));
-#ifdef NO_BATON
+      assert(GROUP_END_IS_FREE(TICKET(START(g))));
+#ifdef NO_TOKEN
       holds = true;
       prefix = end[g];
-      rung = SLOT(START(g));
+      rung = WQEBB(START(g));
 #else
-      /* A leader that saw the baton before its fence rings for its own group, as it does here if
-       * its successor is not finished. Nobody else writes a cell that holds the baton. */
-      holds = (CELL(TICKET(START(g))) & BATON) != 0;
-      rung = (holds -> SLOT(CELL(TICKET(START(g)))) : 0);
-      prefix = (rung == SLOT(START(g)) -> end[g] : (holds -> PLAIN(CELL(TICKET(START(g)))) : 0));
+      /* A leader that saw the doorbell token before its fence rings for its own group, as it does here if
+       * its successor is not finished. Nobody else writes an end word that holds the doorbell token. */
+      holds = (GROUP_END(TICKET(START(g))) & TOKEN) != 0;
+      rung = (holds -> WQEBB(GROUP_END(TICKET(START(g)))) : 0);
+      prefix = (rung == WQEBB(START(g)) -> end[g] : (holds -> PLAIN(GROUP_END(TICKET(START(g)))) : 0));
 #endif
-      CELL(TICKET(START(g))) = end[g]
+      GROUP_END(TICKET(START(g))) = end[g]
     :: else
     fi
   }
@@ -271,14 +271,14 @@ inline hand_over(g) {
   :: atomic { !holds -> prefix = 0; rung = 0; caught_up = false; break }
   :: else ->
     extend_prefix();
-#ifdef BATON_BEFORE_DOORBELL
-    leave_baton();
+#ifdef TOKEN_BEFORE_DOORBELL
+    leave_token();
     ring_if_due()
 #else
     ring_if_due();
-    leave_baton();
+    leave_token();
     if
-    :: holds && caught_up -> leave_baton_ahead()
+    :: holds && caught_up -> leave_token_ahead()
     :: else
     fi
 #endif
@@ -291,7 +291,7 @@ inline reserve(g, group) {
     reserved = reserved + POSITION(SIZE(g), 1);
     end[g] = reserved;
     awaited = reserved;
-    assert(TICKET(reserved) < BATON - 2)
+    assert(TICKET(reserved) < TOKEN - 2)
   }
 }
 
@@ -364,7 +364,7 @@ inline await() {
       fi
     }
   od;
-  atomic { assert(executed >= SLOT(awaited)); awaited = 0 }
+  atomic { assert(executed >= WQEBB(awaited)); awaited = 0 }
 }
 
 /* A workload gives each poster's calls in order: 0 ends it, AWAIT waits for its last post, and
@@ -372,7 +372,7 @@ inline await() {
 #define AWAIT 9999
 #define WAVE(first, second) ((second) * 100 + (first))
 #if defined(MIXED)
-/* Groups of one to four slots that go round the ring nearly three times. */
+/* Groups of one to four WQEBBs that go round the ring nearly three times. */
 #define CALL_0 (step == 0 -> 2 : (step == 1 -> AWAIT : 0))
 #define CALL_1 (step == 0 -> 12 : (step == 1 -> AWAIT : (step == 2 -> 1 : 0)))
 #define CALL_2 (step == 0 -> 1 : (step == 1 -> 22 : 0))
@@ -382,12 +382,12 @@ inline await() {
 #define CALL_1 (step == 0 -> WAVE(21, 2) : 0)
 #define CALL_2 (step == 0 -> 1 : (step == 1 -> AWAIT : 0))
 #elif defined(CROWD)
-/* Small groups, so that several are under way behind the baton's holder. */
+/* Small groups, so that several are under way behind the doorbell token's holder. */
 #define CALL_0 (step == 0 -> 1 : 0)
 #define CALL_1 (step == 0 -> 1 : (step == 1 -> 22 : 0))
 #define CALL_2 (step == 0 -> 1 : (step == 1 -> AWAIT : 0))
 #elif defined(LAPS)
-/* Enough groups to go round the cells while a poller or the baton's holder stands still. */
+/* Enough groups to go round the end words while a poller or the doorbell token's holder stands still. */
 #define CALL_0 (step == 0 -> 1 : (step == 1 -> AWAIT : 0))
 #define CALL_1 (step < 2 * DEPTH -> 1 : 0)
 #define CALL_2 0
@@ -413,12 +413,12 @@ proctype poster() {
 init {
   byte i;
   atomic {
-    for (i in cells) { cells[i] = reserved }
-    CELL(FIRST) = reserved | BATON;
+    for (i in group_ends) { group_ends[i] = reserved }
+    GROUP_END(FIRST) = reserved | TOKEN;
     run poster(); run poster(); run poster()
   }
   do
-  :: d_step { executed == limit && limit < doorbell -> limit = record }
+  :: d_step { executed == limit && limit < doorbell -> limit = dbrec }
   :: d_step {
       executed < limit ->
       assert(ring[executed % DEPTH] != 0 && ring[executed % DEPTH] != SECOND_HALF);
@@ -432,7 +432,7 @@ init {
       :: else
       fi;
       if
-      :: (ring[executed % DEPTH] & ~SIGNALLED) == TWO_SLOTS ->
+      :: (ring[executed % DEPTH] & ~SIGNALLED) == TWO_WQEBBS ->
         assert(executed + 1 < limit && ring[(executed + 1) % DEPTH] == SECOND_HALF);
         REACHED(wrapped_wqe, executed % DEPTH == DEPTH - 1);
         ring[executed % DEPTH] = 0;
@@ -445,6 +445,6 @@ init {
   :: timeout && _nr_pr == 1 -> break
   od;
   /* No doorbell lost: the posters have gone, some without waiting, and yet all is done. */
-  assert(executed == SLOT(reserved) && next_cqe == TICKET(reserved))
+  assert(executed == WQEBB(reserved) && next_cqe == TICKET(reserved))
 }
 

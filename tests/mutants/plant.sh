@@ -37,7 +37,7 @@ if $apply_only; then
   exit
 fi
 
-"$belfry" cc -O0 -c "$root/tests/main.cpp" -o main.o
+"$belfry" cc -O0 -I"$root" -c "$root/tests/main.cpp" -o main.o
 plant
 build
 ./queues_test >log 2>&1 || {

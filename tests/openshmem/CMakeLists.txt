@@ -1,8 +1,8 @@
-belfry_kernel_program(shmem_c CPU_ONLY
+belfry_kernel_program(shmem_c CPU_ONLY BRIEF
   atomics.c collectives.c main.c memory.c teams.c threads.c transfers.c waits.c)
-belfry_kernel_program(shmem_cxx CPU_ONLY as_cxx.cpp)
-belfry_kernel_program(shmem_legacy CPU_ONLY legacy.c)
-belfry_kernel_program(shmem_profiler CPU_ONLY profiler.c)
+belfry_kernel_program(shmem_cxx CPU_ONLY BRIEF as_cxx.cpp)
+belfry_kernel_program(shmem_legacy CPU_ONLY BRIEF legacy.c)
+belfry_kernel_program(shmem_profiler CPU_ONLY BRIEF profiler.c)
 
 belfry_host_test(openshmem_test programs_test.cpp)
 target_link_libraries(openshmem_test PRIVATE test_process)
@@ -11,9 +11,6 @@ target_compile_definitions(openshmem_test PRIVATE
   LEGACY_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/legacy.c"
 )
 foreach(program shmem_c shmem_cxx shmem_legacy shmem_profiler)
-  target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR})
-  # Optimizing a copy of each test for every type would take longer than running it.
-  target_compile_options(${program} PRIVATE -O0)
   string(TOUPPER ${program} macro)
   target_compile_definitions(openshmem_test PRIVATE ${macro}="$<TARGET_FILE:${program}>")
   add_dependencies(openshmem_test ${program})

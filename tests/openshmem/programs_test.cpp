@@ -1,6 +1,6 @@
 #include "tests/cli/jobs.hpp"
 
-namespace belfry::test {
+namespace belfry::test::programs_test {
 namespace {
 
 ProcessResult run(int pes, std::string_view options, const Words& program,
@@ -79,4 +79,4 @@ TEST_CASE("OpenSHMEM's variables act under both prefixes") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::programs_test

@@ -3,15 +3,14 @@ if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   return()
 endif()
 
-add_executable(package_test
+belfry_test_program(package_test
   cmake_test.cpp
   fetch_test.cpp
   install_test.cpp
   symbols_test.cpp
   user.cpp
 )
-target_link_libraries(package_test PRIVATE test_main cc_sandbox)
-target_compile_options(package_test PRIVATE -O0)
+target_link_libraries(package_test PRIVATE cc_sandbox)
 list(JOIN BELFRY_GPU_ARCHITECTURES "," architectures)
 target_compile_definitions(package_test PRIVATE
   BUILD_TREE="${PROJECT_BINARY_DIR}"
@@ -27,7 +26,7 @@ if(BELFRY_GPU STREQUAL cpu)
   add_test(NAME package_test COMMAND package_test -tse=fetch,gpu)
   # It builds the library and the tool again.
   add_test(NAME package_test.fetch COMMAND package_test -ts=fetch)
-  set_tests_properties(package_test.fetch PROPERTIES LABELS fetch PROCESSORS 2 TIMEOUT 1800)
+  set_tests_properties(package_test.fetch PROPERTIES LABELS fetch COST 110 TIMEOUT 1800)
 else()
   add_test(NAME package_test COMMAND package_test -ts=gpu)
 endif()

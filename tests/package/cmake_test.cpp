@@ -3,7 +3,7 @@
 
 #include "tests/package/user.hpp"
 
-namespace belfry::test {
+namespace belfry::test::cmake_test {
 namespace {
 
 class Project {
@@ -103,4 +103,4 @@ TEST_CASE("the same project builds for a real GPU" * doctest::test_suite("gpu"))
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::cmake_test

@@ -2,7 +2,7 @@
 
 #include "tests/package/user.hpp"
 
-namespace belfry::test {
+namespace belfry::test::fetch_test {
 namespace {
 
 TEST_CASE("a project fetches Belfry from a git URL, and runs and checks kernels" *
@@ -23,4 +23,4 @@ TEST_CASE("a project fetches Belfry from a git URL, and runs and checks kernels"
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::fetch_test

@@ -3,7 +3,7 @@
 
 #include "tests/package/user.hpp"
 
-namespace belfry::test {
+namespace belfry::test::install_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -89,4 +89,4 @@ TEST_CASE("a moved install serves pkg-config, a seed and the virtual device") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::install_test

@@ -7,7 +7,7 @@
 
 #include "tests/package/user.hpp"
 
-namespace belfry::test {
+namespace belfry::test::symbols_test {
 namespace {
 
 namespace fs = std::filesystem;
@@ -86,11 +86,10 @@ TEST_CASE("the installed library exports what its headers declare, and nothing e
   for (const std::string& name : in_headers) {
     CHECK_MESSAGE(exported.contains(name), "add ", name, " to src/package/exports.txt");
   }
-  // A C function with no "belfry_" prefix has its name from OpenSHMEM, the C library or a compiler.
+  // A C function with no "belfry_" prefix has its name from OpenSHMEM or a compiler.
   Names standard = symbols(user, UNSEALED_LIBRARY, "T");
   std::erase_if(standard,
                 [](const auto& name) { return has(name, "::") || name.starts_with("belfry_"); });
-  standard.insert({"gettimeofday", "sleep", "time", "usleep"});  // These are weak.
   for (const std::string& name : standard) {
     CHECK_MESSAGE(exported.contains(name), "add ", name, " to src/package/exports.txt");
   }
@@ -108,7 +107,7 @@ TEST_CASE("a program may define the library's private names, and needs neither f
     CHECK_MESSAGE(!(has(name, "fmt::") || has(name, "boost::") || has(name, "fcontext")), name);
   }
   user.write("mine.cpp", R"(
-    #include <belfry/hal/error.hpp>
+    #include <belfry/hal/base/error.hpp>
     #include <belfry/settings.hpp>
     #include <cstdio>
     #include <cstdlib>
@@ -127,4 +126,4 @@ TEST_CASE("a program may define the library's private names, and needs neither f
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::symbols_test

@@ -1,12 +1,12 @@
-// L15: set-up chooses a working path, or fails with the cause and the remedy.
-#include "hal/rdma/path.hpp"
+// Set-up chooses a working path, or fails with the cause and the remedy.
+#include "hal/nic/rdma/path.hpp"
 
 #include <arpa/inet.h>
 #include <doctest/doctest.h>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
-#include "hal/rdma/port.hpp"
+#include "hal/nic/rdma/port.hpp"
 
 namespace belfry::hal::rdma {
 namespace {
@@ -42,8 +42,8 @@ PortInfo roce_port() {
           .partition_keys = {0xffff}};
 }
 
-Path through(const PortInfo& port, const Wishes& wishes = {}) {
-  return choose_path({{{.name = "mlx5_0", .ports = {port}}}}, wishes);
+Path through(const PortInfo& port, const PortFilter& filter = {}) {
+  return choose_path({{{.name = "mlx5_0", .ports = {port}}}}, filter);
 }
 
 DeviceInfo card(const char* name, const char* pci_path, const PortInfo& port = infiniband_port()) {
@@ -101,11 +101,23 @@ TEST_CASE(
   Inventory machine{{card("rxe0", "", roce_port()), card("ether", "/pci1/s/e", roce_port()),
                      card("far", "/pci0/s/a"), card("alike", "/pci1/s1/a"),
                      card("near", "/pci1/s/a")}};
-  const Wishes by_gpu{.gpu_pci_path = "/pci1/s/gpu"};
+  const PortFilter by_gpu{.gpu_pci_path = "/pci1/s/gpu"};
   CHECK(choose_path(machine, {}).device == "far");
   for (; !machine.devices.empty(); machine.devices.pop_back()) {
     CHECK(choose_path(machine, by_gpu).device == machine.devices.back().name);
   }
+}
+
+TEST_CASE("the PEs of a host take the ports that are equally near their GPUs in turn") {
+  const Inventory machine{{card("a", "/pci0/s/a"), card("b", "/pci0/s/b"), card("c", "/pci1/s/c"),
+                           card("d", "/pci1/s/d")}};
+  std::string taken;
+  for (int rank = 0; rank < 8; ++rank) {
+    taken += choose_path(machine, {.gpu_pci_path = rank < 4 ? "/pci0/s/gpu" : "/pci1/s/gpu",
+                                   .local_rank = rank})
+                 .device;
+  }
+  CHECK(taken == "ababcdcd");
 }
 
 TEST_CASE("devices and ports are named as people type them") {

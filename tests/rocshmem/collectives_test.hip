@@ -2,7 +2,7 @@
 
 #include "tests/rocshmem/support.hpp"
 
-namespace belfry::test {
+namespace belfry::test::collectives_test {
 namespace {
 
 using namespace rocshmem;
@@ -194,4 +194,4 @@ TEST_CASE_FIXTURE(Session, "stream calls return at once and run in the stream's 
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::collectives_test

@@ -1,6 +1,6 @@
 #include "tests/cli/jobs.hpp"
 
-namespace belfry::test {
+namespace belfry::test::mpi_test {
 namespace {
 
 /// Keeps Open MPI on shared memory and loopback, and lets it run in a container.
@@ -43,4 +43,4 @@ TEST_CASE("belfry run refuses an MPI program by name") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::mpi_test

@@ -3,7 +3,7 @@
 
 #include "tests/rocshmem/support.hpp"
 
-namespace belfry::test {
+namespace belfry::test::point_to_point_test {
 namespace {
 
 using namespace rocshmem;
@@ -194,4 +194,4 @@ TEST_CASE_FIXTURE(Session, "the heap, registration and version calls keep rocSHM
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::point_to_point_test

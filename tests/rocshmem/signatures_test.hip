@@ -14,7 +14,7 @@ using Bfloat16 = __hip_bfloat16;
 using Bfloat16 = hip_bfloat16;
 #endif
 
-namespace belfry::test {
+namespace belfry::test::signatures_test {
 namespace {
 
 using namespace rocshmem;
@@ -150,4 +150,4 @@ TEST_CASE_FIXTURE(Session, "half and bfloat16 are moved and reduced as numbers")
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::signatures_test

@@ -5,10 +5,10 @@
 
 #include <belfry/rendezvous.hpp>
 
-#include "src/launch/unique_id.hpp"
+#include "src/bootstrap/unique_id.hpp"
 #include "tests/cli/jobs.hpp"
 
-namespace belfry::test {
+namespace belfry::test::start_test {
 namespace {
 
 /// Processes that meet by one unique ID, with no launcher.
@@ -128,4 +128,4 @@ TEST_CASE("rocSHMEM's backend variables choose between loads and stores and the 
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::start_test

@@ -1,7 +1,7 @@
 # A seed cannot schedule a real GPU, so all of this is for the CPU executor.
 belfry_kernel_program(seeded_pe CPU_ONLY seeded_pe.hip spin.cpp)
 target_compile_definitions(seeded_pe PRIVATE BELFRY_NO_MPI)
-target_compile_options(seeded_pe PRIVATE -O1 -g1 -fopenmp)
+target_compile_options(seeded_pe PRIVATE -fopenmp)
 target_link_libraries(seeded_pe PRIVATE gomp)
 
 belfry_kernel_test(seeded_test CPU_ONLY
@@ -14,7 +14,6 @@ belfry_kernel_test(seeded_test CPU_ONLY
   trace_test.cpp
 )
 target_link_libraries(seeded_test PRIVATE test_process nlohmann_json::nlohmann_json)
-target_compile_options(seeded_test PRIVATE -O1 -g1)
 target_compile_definitions(seeded_test PRIVATE
   BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
   SEEDED_PE="$<TARGET_FILE:seeded_pe>"
@@ -36,3 +35,9 @@ endif()
 # `./dev mutants` compiles and runs them, which takes minutes.
 add_test(NAME mutants_apply
   COMMAND ${PROJECT_SOURCE_DIR}/tests/mutants/plant.sh ${PROJECT_BINARY_DIR} --apply-only)
+# These would hang or give wrong data on a card, and only a model as harsh as one shows them.
+if(BELFRY_GPU STREQUAL cpu AND NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  add_test(NAME mutants_of_hardware
+    COMMAND ${PROJECT_SOURCE_DIR}/tests/mutants/plant.sh ${PROJECT_BINARY_DIR}
+            lanes-ring-at-once fence-passes-write no-flush-after-fetch)
+endif()

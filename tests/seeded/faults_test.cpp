@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
-#include "src/join/fault_spec.hpp"
+#include "hal/nic/soft/fault_spec.hpp"
 #include "tests/seeded/support.hpp"
 
-namespace belfry::test {
+namespace belfry::test::faults_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -39,7 +39,7 @@ TEST_CASE("faults are read in the ways that people write them") {
                             "DELAY=50 us; error:retries_exceeded:PE=1:wqe=20",
                             " delay:time=0.05ms , error=21,pe=1,wqe = 0x14,"}) {
     CAPTURE(typed);
-    const std::vector<sim::Fault> faults = parse_faults(typed);
+    const std::vector<sim::Fault> faults = hal::parse_faults(typed);
     REQUIRE(faults.size() == 2);
     CHECK(faults[0].kind == Kind::delay);
     CHECK(faults[0].time == 50us);
@@ -118,4 +118,4 @@ TEST_CASE("tiny queues fill up and counters wrap, when asked from C++") {
   }
 }
 
-}  // namespace belfry::test
+}  // namespace belfry::test::faults_test

@@ -5,7 +5,7 @@
 
 #include "tests/seeded/support.hpp"
 
-namespace belfry::test {
+namespace belfry::test::processes_test {
 namespace {
 
 Words seeded(int seed, const char* mode, const Words& options = {}) {
@@ -140,4 +140,4 @@ TEST_CASE("under mpirun a seed fixes the trace") {
 }
 #endif
 
-}  // namespace belfry::test
+}  // namespace belfry::test::processes_test

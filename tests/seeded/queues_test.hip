@@ -3,16 +3,17 @@
 #include <doctest/doctest.h>
 #include <hip/hip_runtime.h>
 
+#include <belfry/lock.hpp>
 #include <belfry/testing.hpp>
 
-namespace belfry::test {
+namespace belfry::test::queues_test {
 namespace {
 
 constexpr unsigned blocks = 6;
 constexpr unsigned threads = 3;
 constexpr unsigned lanes = blocks * threads;
 constexpr unsigned rounds = 2;
-/// As inline data, it takes a second slot.
+/// As inline data, it takes a second WQEBB.
 constexpr unsigned words = 6;
 
 struct Box {
@@ -67,7 +68,75 @@ bool run(Runtime& runtime) {
   return !shared->wrong && sum == tickets * (tickets - 1);
 }
 
+struct Ledger {
+  long lock;
+  std::uint64_t copy;  ///< Of the count, which the lock's holder raises on every PE.
+  std::uint64_t marks[3];
+  std::uint64_t sent;
+  std::uint64_t sends;
+  std::uint64_t added;
+  std::uint64_t flag;
+  bool wrong;
+};
+
+constexpr unsigned turns = 3;
+
+__global__ void share_ledger(Context context, Ledger* ledger) {
+  const int me = context.my_pe();
+  const int pes = context.n_pes();
+  // Each lane has a queue to itself, so each rings.
+  context.p(ledger->marks + me, 1, static_cast<int>(threadIdx.x));
+  if (threadIdx.x != 0) return;
+  for (unsigned turn = 0; turn < turns; ++turn) {
+    set_lock(context, &ledger->lock);
+    const std::uint64_t count = ledger->copy + 1;
+    for (int pe = 0; pe < pes; ++pe) context.p(&ledger->copy, count, pe);
+    clear_lock(context, &ledger->lock);
+  }
+  // On the stack and too long to go inline, so it is staged in host memory.
+  const std::uint64_t staged[16]{7};
+  context.put(reinterpret_cast<std::uint64_t*>(ledger + 1), staged, 16, (me + 1) % pes);
+  context.p(&ledger->sent, 5, (me + 1) % pes);
+  context.fence();
+  context.atomic_add(&ledger->sends, 1, (me + 1) % pes);
+  while (context.atomic_fetch(&ledger->sends, me) == 0) {
+  }
+  if (ledger->sent < 5) ledger->wrong = true;
+
+  for (std::uint64_t round = 1; round <= 8; ++round) {
+    context.p(&ledger->sent, 5 + round, (me + 1) % pes);
+    context.atomic_add(&ledger->added, 1, (me + 1) % pes);
+    context.fence();
+    context.p(&ledger->flag, round, (me + 1) % pes);
+    context.wait_until(&ledger->flag, Cmp::ge, round);
+    if (ledger->sent < 5 + round || ledger->added < round) ledger->wrong = true;
+  }
+}
+
+bool run_ledger(Runtime& runtime) {
+  auto* ledger = runtime.allocate<Ledger>(4);
+  const Context context = runtime.context();
+  share_ledger<<<1, runtime.n_pes()>>>(context, ledger);
+  if (hipDeviceSynchronize() != hipSuccess) return false;
+  context.barrier();
+  Ledger found{};
+  if (hipMemcpy(&found, ledger, sizeof found, hipMemcpyDefault) != hipSuccess) return false;
+  return !found.wrong && found.copy == std::uint64_t{turns} * runtime.n_pes() &&
+         found.marks[0] + found.marks[1] + found.marks[2] == 3;
+}
+
 }  // namespace
+
+TEST_CASE("a lock, a fetch or a wait shows its data to a kernel on a GPU that needs the flush") {
+  Settings settings;
+  settings.contexts = settings.host_contexts = settings.teams = 0;
+  settings.heap_memory = HeapMemory::gpu;
+  settings.timeout = std::chrono::seconds{60};
+  for (const bool queue_order : {false, true}) {
+    settings.queue_order = queue_order;
+    REQUIRE(search_seeds(3, 20, run_ledger, settings));
+  }
+}
 
 TEST_CASE("waves that contend for one small queue keep every promise, whatever the seed") {
   for (const bool queue_order : {false, true}) {
@@ -76,6 +145,7 @@ TEST_CASE("waves that contend for one small queue keep every promise, whatever t
       settings.contexts = settings.host_contexts = settings.teams = 0;
       settings.queue_depth = depth;
       settings.queue_order = queue_order;
+      settings.ring_memory = depth == 8 ? RingMemory::gpu : RingMemory::host;
       settings.transport = queue_order ? Transport::dc : Transport::rc;
       settings.faults = depth == 8 ? "wrap,delay:20us" : "wrap";
       settings.timeout = std::chrono::seconds{60};
@@ -84,4 +154,4 @@ TEST_CASE("waves that contend for one small queue keep every promise, whatever t
   }
 }
 
-}  // namespace belfry::test
+}  // namespace belfry::test::queues_test

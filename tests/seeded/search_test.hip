@@ -11,7 +11,7 @@
 #include "sim/seeded/scheduler.hpp"
 #include "tests/seeded/support.hpp"
 
-namespace belfry::test {
+namespace belfry::test::search_test {
 namespace {
 
 int usable_cores() {
@@ -118,4 +118,4 @@ TEST_CASE("small sums and other calls follow each other on one array of an activ
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::search_test

@@ -7,7 +7,7 @@
 
 #include "tests/seeded/support.hpp"
 
-namespace belfry::test {
+namespace belfry::test::seeds_test {
 namespace {
 
 constexpr unsigned words = 32;
@@ -120,12 +120,15 @@ TEST_CASE(
     for (const bool in_kernel : {false, true}) {
       CAPTURE(mistake);
       CAPTURE(in_kernel);
-      const SeedSearch wrong = search(100, mistake, false, in_kernel);
+      // A fence that waits frees the source too.
+      Settings settings = small_settings();
+      settings.queue_order = mistake == Mistake::early_reuse;
+      const SeedSearch wrong = search(100, mistake, false, in_kernel, settings);
       MESSAGE(wrong);
       CHECK(wrong.cause.ends_with("returned false"));
       // The corrected code for a polled payload is that for a missing fence.
       if (mistake == Mistake::polled_payload) continue;
-      const SeedSearch right = search(seed_count(150, 10'000), mistake, true, in_kernel);
+      const SeedSearch right = search(seed_count(150, 10'000), mistake, true, in_kernel, settings);
       MESSAGE(right);
       CHECK(right);
     }
@@ -215,4 +218,4 @@ TEST_CASE("a seeded job's time limit is by the system's clock") {
   CHECK(contains(search_seeds(2, 1, body, settings).cause, "time limit"));
 }
 
-}  // namespace belfry::test
+}  // namespace belfry::test::seeds_test

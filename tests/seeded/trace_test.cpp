@@ -6,7 +6,7 @@
 
 #include "tests/seeded/support.hpp"
 
-namespace belfry::test {
+namespace belfry::test::trace_test {
 namespace {
 
 using sim::trace::Field;
@@ -196,4 +196,4 @@ TEST_CASE("neither a trace nor a timeline destroys another file") {
   CHECK(contains(run_exchange(2, settings), "cannot write the trace"));
 }
 
-}  // namespace belfry::test
+}  // namespace belfry::test::trace_test

@@ -7,28 +7,28 @@
 #include <string>
 
 #include <belfry/detail/queue/build.hpp>
-#include <belfry/hal/barriers.hpp>
-#include <belfry/hal/lanes.hpp>
+#include <belfry/hal/gpu/lanes.hpp>
+#include <belfry/hal/nic/barriers.hpp>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 #include "tests/executor/own_machine.hpp"
 #include "tests/sim/bench.hpp"
 
-namespace belfry::test {
+namespace belfry::test::audit_test {
 namespace {
 
 using hal::Scope;
 namespace mlx5 = hal::mlx5;
 
 enum class Barrier : std::uint8_t { none, device, system };
-enum class Part : std::uint8_t { slots, payloads };
+enum class Part : std::uint8_t { wqebbs, payloads };
 
 /// One wave writes a part of the work and raises a flag. Another writes the rest, and rings.
 struct Plan {
-  Part handed_over = Part::slots;
+  Part handed_over = Part::wqebbs;
   bool wave_syncs = true;
   Barrier before_flag = Barrier::system;
-  Barrier before_record = Barrier::system;
+  Barrier before_dbrec = Barrier::system;
   Barrier before_doorbell = Barrier::system;
 };
 
@@ -44,27 +44,27 @@ __host__ __device__ void pass(Barrier barrier) {
   if (barrier == Barrier::system) hal::fence<Scope::system>();
 }
 
-/// Writes byte `slot` of the local region to the same byte of the remote one.
-__host__ __device__ void write_wqe(const hal::QueuePair& pair, std::uint32_t slot,
-                                   mlx5::Opcode opcode = mlx5::Opcode::write) {
-  detail::build_wqe(pair, slot, true, {{remote_address + slot, mlx5::Be32(remote_key)}, nullptr, 0},
-                    detail::TransferBody{opcode, {local_address + slot, mlx5::Be32(local_key)}, 1});
+/// Writes byte `wqebb` of the local region to the same byte of the remote one.
+__host__ __device__ void write_wqe(const hal::QueuePair& pair, std::uint32_t wqebb,
+                                   detail::Direction direction = detail::Direction::put) {
+  detail::build_wqe(pair, wqebb, true, {{remote_address + wqebb, mlx5::Be32(rkey)}, nullptr, 0},
+                    detail::TransferBody{direction, {local_address + wqebb, mlx5::Be32(lkey)}, 1});
 }
 
-__host__ __device__ void ring(const hal::QueuePair& pair, std::uint32_t slots,
+__host__ __device__ void ring(const hal::QueuePair& pair, std::uint32_t wqebbs,
                               const Plan& plan = {}) {
-  pass(plan.before_record);
-  hal::write_record(pair, mlx5::Be32(slots));
+  pass(plan.before_dbrec);
+  hal::write_dbrec(pair, mlx5::Be32(wqebbs));
   pass(plan.before_doorbell);
-  hal::write_doorbell(pair, mlx5::Be64(std::uint64_t{slots} << 40 | pair.number << 8));
+  hal::write_doorbell(pair, mlx5::Be64(std::uint64_t{wqebbs} << 40 | pair.qpn << 8));
 }
 
-__host__ __device__ void write_part(const Poster& poster, Part part, std::uint32_t slot) {
-  if (part == Part::slots) {
-    write_wqe(poster.pair, slot);
+__host__ __device__ void write_part(const Poster& poster, Part part, std::uint32_t wqebb) {
+  if (part == Part::wqebbs) {
+    write_wqe(poster.pair, wqebb);
   } else {
-    hal::will_write(poster.payloads + slot, 1, hal::QueueWord::payload);
-    poster.payloads[slot] = static_cast<std::uint8_t>(slot);
+    hal::will_write(poster.payloads + wqebb, 1, hal::QueueWord::payload);
+    poster.payloads[wqebb] = static_cast<std::uint8_t>(wqebb);
   }
 }
 
@@ -81,8 +81,8 @@ __host__ __device__ void hand_over(const Poster& poster) {
 
 __host__ __device__ void take_over(const Poster& poster) {
   if (hal::lane_id() != 0) return;
-  const Part rest = poster.plan.handed_over == Part::slots ? Part::payloads : Part::slots;
-  for (std::uint32_t slot = 0; slot < hal::wave_size(); ++slot) write_part(poster, rest, slot);
+  const Part rest = poster.plan.handed_over == Part::wqebbs ? Part::payloads : Part::wqebbs;
+  for (std::uint32_t wqebb = 0; wqebb < hal::wave_size(); ++wqebb) write_part(poster, rest, wqebb);
   for (std::uint32_t attempt = 0; hal::load<Scope::device>(poster.flag) == 0; ++attempt) {
     hal::pause(attempt);
   }
@@ -116,7 +116,7 @@ std::string verdict(int width, const Plan& plan) {
     finish();
   }
   if (bench.reports().empty()) {
-    for (int slot = 0; slot < width; ++slot) CHECK(bench.target[slot] == slot);
+    for (int wqebb = 0; wqebb < width; ++wqebb) CHECK(bench.target[wqebb] == wqebb);
   } else {
     CHECK(bench.sender.marks().bytes == 0);
   }
@@ -128,13 +128,13 @@ std::string writer(int width, int thread) {
 }
 
 Mentioning stale(Part part, const std::string& name) {
-  return {fmt::format("{}slot 0 is stale: it was rung for before {} had published it",
+  return {fmt::format("{}WQEBB 0 is stale: it was rung for before {} had published it",
                       part == Part::payloads ? "the payload of " : "", name)};
 }
 
 TEST_CASE("a poster with all its barriers is not reported") {
   for (const int width : widths) {
-    for (const Part part : {Part::slots, Part::payloads}) {
+    for (const Part part : {Part::wqebbs, Part::payloads}) {
       CHECK(verdict(width, {.handed_over = part}).empty());
       // The ringer's system fence passes on what it has acquired at device scope.
       CHECK(verdict(width, {.handed_over = part, .before_flag = Barrier::device}).empty());
@@ -142,9 +142,9 @@ TEST_CASE("a poster with all its barriers is not reported") {
   }
 }
 
-TEST_CASE("ringing for what another wave has not released names the stale slot and its writer") {
+TEST_CASE("ringing for what another wave has not released names the stale WQEBB and its writer") {
   for (const int width : widths) {
-    for (const Part part : {Part::slots, Part::payloads}) {
+    for (const Part part : {Part::wqebbs, Part::payloads}) {
       const Mentioning report = stale(part, writer(width, width));
       CHECK(verdict(width, {.handed_over = part, .before_flag = Barrier::none}) == report);
       if (width > 1) CHECK(verdict(width, {.handed_over = part, .wave_syncs = false}) == report);
@@ -155,33 +155,33 @@ TEST_CASE("ringing for what another wave has not released names the stale slot a
 TEST_CASE("the record and the doorbell each need a barrier of system scope") {
   for (const int width : widths) {
     for (const Barrier weak : {Barrier::none, Barrier::device}) {
-      CHECK(verdict(width, {.before_record = weak}) == stale(Part::slots, writer(width, width)));
-      CHECK(verdict(width, {.handed_over = Part::payloads, .before_record = weak}) ==
-            stale(Part::slots, writer(width, 0)));
+      CHECK(verdict(width, {.before_dbrec = weak}) == stale(Part::wqebbs, writer(width, width)));
+      CHECK(verdict(width, {.handed_over = Part::payloads, .before_dbrec = weak}) ==
+            stale(Part::wqebbs, writer(width, 0)));
       CHECK(verdict(width, {.before_doorbell = weak}) ==
             Mentioning{"rung before " + writer(width, 0) + " had published the record"});
     }
   }
 }
 
-TEST_CASE("ringing for a slot that still holds the last lap's WQE names it") {
+TEST_CASE("ringing for a WQEBB that still holds the last lap's WQE names it") {
   Bench bench({.options = {.audit = true}, .depth = 2});
   write_wqe(bench.pair, 0);
   write_wqe(bench.pair, 1);
   ring(bench.pair, 2);
   write_wqe(bench.pair, 2);
   ring(bench.pair, 4);
-  CHECK(bench.reports() == "QP 0x101: slot 3 is stale: it was rung for before it was written\n");
+  CHECK(bench.reports() == "QP 0x101: WQEBB 3 is stale: it was rung for before it was written\n");
 }
 
-TEST_CASE("overwriting a slot is reported only while the NIC has not finished with it") {
+TEST_CASE("overwriting a WQEBB is reported only while the NIC has not finished with it") {
   for (const bool stalled : {false, true}) {
     Bench bench({.options = {.audit = true}, .depth = 2});
     if (stalled) bench.sender.stall();
     write_wqe(bench.pair, 0);
     ring(bench.pair, 1);
     write_wqe(bench.pair, 2);
-    CHECK((bench.reports() == Mentioning{"overwrote a slot"}) == stalled);
+    CHECK((bench.reports() == Mentioning{"overwrote a WQEBB"}) == stalled);
     CHECK(bench.reports().empty() != stalled);
   }
 }
@@ -204,7 +204,7 @@ enum class Poll : std::uint8_t { none, relaxed, device, system };
 
 __host__ __device__ void fetch(const hal::QueuePair& pair, const std::uint8_t* reply, Poll poll,
                                Barrier then) {
-  write_wqe(pair, 0, mlx5::Opcode::read);
+  write_wqe(pair, 0, detail::Direction::get);
   ring(pair, 1);
   // The model has run by now, so one load sees the CQE.
   const std::uint32_t* tail = &pair.completions[0].tail;
@@ -246,4 +246,4 @@ TEST_CASE("a reply may be read only after its CQE is acquired at system scope") 
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::audit_test

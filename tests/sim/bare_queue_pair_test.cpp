@@ -10,7 +10,7 @@
 #include "sim/model/manual_scheduler.hpp"
 #include "tests/sim/bench.hpp"
 
-namespace belfry::test {
+namespace belfry::test::bare_queue_pair_test {
 namespace {
 
 using sim::BareQueuePair;
@@ -113,4 +113,4 @@ TEST_CASE("a manual scheduler refuses a wait that cannot end, and a thread") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::bare_queue_pair_test

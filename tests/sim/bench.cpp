@@ -6,10 +6,10 @@
 #include <random>
 #include <span>
 
-#include <belfry/hal/executor.hpp>
-#include <belfry/hal/task.hpp>
+#include <belfry/hal/base/task.hpp>
+#include <belfry/hal/gpu/executor.hpp>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 
 namespace belfry::test {
 namespace {
@@ -40,7 +40,7 @@ Bench::Bench(const Setup& setup)
       target(noise(setup.bytes, 2)),
       sender(fabric, 1, setup.options, [this](const std::string& cause) { note(cause); }),
       receiver(fabric, 0, setup.options, [this](const std::string& cause) { note(cause); }),
-      next_slot(setup.options.first_count),
+      next_wqebb(setup.options.first_count),
       next_completion(setup.options.first_count) {
   local_registration = sender.register_memory({.bytes = std::as_writable_bytes(std::span(local)),
                                                .address = local_address,
@@ -58,42 +58,42 @@ Bench::Bench(const Setup& setup)
   receiver_queues = receiver.create_queues(request);
   std::vector<std::byte> addresses = receiver.address();
   for (const std::byte byte : sender.address()) addresses.push_back(byte);
-  sender.meet(addresses);
-  receiver.meet(addresses);
+  sender.set_peers(addresses);
+  receiver.set_peers(addresses);
   request.type = hal::QueueType::dci;
   initiators = sender.create_queues(request);
 
   if (setup.connected) {
-    sender_queues->connect(0, 0, receiver_queues->pair(0).number);
-    receiver_queues->connect(0, 1, sender_queues->pair(0).number);
+    sender_queues->connect(0, 0, receiver_queues->pair(0).qpn);
+    receiver_queues->connect(0, 1, sender_queues->pair(0).qpn);
   }
   pair = (setup.type == hal::QueueType::rc ? sender_queues : initiators)->pair(0);
-  hal::current_task().observer = sender.traits().observer;
+  hal::current_task().audit_hooks = sender.traits().audit_hooks;
 }
 
 Bench::~Bench() {
-  hal::current_task().observer = nullptr;
+  hal::current_task().audit_hooks = nullptr;
   sender.stop();
   receiver.stop();
 }
 
 Words Bench::wqe(Op op, const Words& body, Signalled signalled) const {
   const auto segments = static_cast<std::uint32_t>(1 + body.size() / 4);
-  const std::uint32_t index = next_slot & 0xffff;
-  return Words{static_cast<std::uint32_t>(op) | index << 8, pair.number << 8 | segments,
+  const std::uint32_t index = next_wqebb & 0xffff;
+  return Words{static_cast<std::uint32_t>(op) | index << 8, pair.qpn << 8 | segments,
                signalled == Signalled::yes ? 8U : 0U, 0} +
          body;
 }
 
 void Bench::place(const Words& wqe) {
   for (std::size_t i = 0; i < wqe.size(); ++i) {
-    pair.ring[(next_slot * 4 + i / 4) % (pair.depth * 4)].words[i % 4] = htobe32(wqe[i]);
+    pair.ring[(next_wqebb * 4 + i / 4) % (pair.depth * 4)].words[i % 4] = htobe32(wqe[i]);
   }
-  next_slot += (wqe.size() + 15) / 16;
+  next_wqebb += (wqe.size() + 15) / 16;
 }
 
-void Bench::set_record(std::uint64_t slots) const {
-  __atomic_store_n(pair.record, htobe32(slots & 0xffff), __ATOMIC_RELEASE);
+void Bench::set_dbrec(std::uint64_t wqebbs) const {
+  __atomic_store_n(pair.dbrec, htobe32(wqebbs & 0xffff), __ATOMIC_RELEASE);
 }
 
 void Bench::ring_with(std::uint32_t first_word, std::uint32_t second_word) const {
@@ -103,8 +103,8 @@ void Bench::ring_with(std::uint32_t first_word, std::uint32_t second_word) const
 }
 
 void Bench::ring() const {
-  set_record(next_slot);
-  ring_with(static_cast<std::uint32_t>(next_slot & 0xffff) << 8, pair.number << 8);
+  set_dbrec(next_wqebb);
+  ring_with(static_cast<std::uint32_t>(next_wqebb & 0xffff) << 8, pair.qpn << 8);
 }
 
 void Bench::post(const Words& wqe) {

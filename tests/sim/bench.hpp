@@ -13,7 +13,7 @@
 #include <string>
 #include <vector>
 
-#include "hal/soft_nic/decoder.hpp"
+#include "hal/nic/soft/decoder.hpp"
 #include "sim/model/nic.hpp"
 
 namespace belfry::test {
@@ -27,9 +27,9 @@ Words remote(std::uint32_t address, std::uint32_t key);
 Words data(std::uint32_t bytes, std::uint32_t key, std::uint32_t address);
 
 constexpr std::uint32_t local_address = 0x10000000;
-constexpr std::uint32_t local_key = 0x15a;
+constexpr std::uint32_t lkey = 0x15a;
 constexpr std::uint32_t remote_address = 0x20000000;
-constexpr std::uint32_t remote_key = 0x25a;
+constexpr std::uint32_t rkey = 0x25a;
 
 /// The opmod and opcode, in their places in a WQE's first word.
 enum class Op : std::uint32_t {
@@ -85,11 +85,11 @@ class Bench {
   Bench(const Bench&) = delete;
   Bench& operator=(const Bench&) = delete;
 
-  /// A whole WQE for the next free slot. On DC, `body` starts with the address vector.
+  /// A whole WQE for the next free WQEBB. On DC, `body` starts with the address vector.
   [[nodiscard]] Words wqe(Op op, const Words& body, Signalled signalled = Signalled::yes) const;
-  /// Copies a WQE to the next free slot, and tells nobody.
+  /// Copies a WQE to the next free WQEBB, and tells nobody.
   void place(const Words& wqe);
-  void set_record(std::uint64_t slots) const;
+  void set_dbrec(std::uint64_t wqebbs) const;
   void ring_with(std::uint32_t first_word, std::uint32_t second_word) const;
   /// Record and doorbell, for all that has been placed.
   void ring() const;
@@ -131,7 +131,7 @@ class Bench {
   std::unique_ptr<hal::QueueSet> receiver_queues;
   std::unique_ptr<hal::QueueSet> initiators;
   hal::QueuePair pair{};
-  std::uint64_t next_slot;
+  std::uint64_t next_wqebb;
   std::uint64_t next_completion;
 };
 

@@ -3,17 +3,17 @@
 
 #include <string>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "tests/sim/bench.hpp"
 
-namespace belfry::test {
+namespace belfry::test::checks_test {
 namespace {
 
 using hal::Syndrome;
 
-const Words there = remote(remote_address, remote_key);
-const Words here = data(8, local_key, local_address);
+const Words there = remote(remote_address, rkey);
+const Words here = data(8, lkey, local_address);
 const Words one{0, 1, 0, 0};
 
 Words compact_vector(std::uint32_t key, std::uint32_t target, std::uint32_t lid) {
@@ -26,7 +26,7 @@ void check_refusal(Bench& bench, const Words& wqe, Syndrome syndrome, const std:
   CHECK(completion.kind == 13);
   CHECK(completion.syndrome == syndrome);
   CHECK(completion.index == 0);
-  CHECK(completion.qpn == bench.pair.number);
+  CHECK(completion.qpn == bench.pair.qpn);
   CHECK(bench.reports() == Mentioning{reason});
   CHECK(bench.untouched());
 }
@@ -67,29 +67,28 @@ TEST_CASE("a revoked key stays refused when its memory is registered again") {
 
 TEST_CASE("a message must lie within its regions to the last byte") {
   for (const Op op : {Op::write, Op::read}) {
-    accepted({}, op,
-             remote(remote_address + 4088, remote_key) + data(8, local_key, local_address + 4088));
+    accepted({}, op, remote(remote_address + 4088, rkey) + data(8, lkey, local_address + 4088));
     for (const int offset : {-1, 4089, 4096}) {
-      refused({}, op, remote(remote_address + offset, remote_key) + here, Syndrome::remote_access,
+      refused({}, op, remote(remote_address + offset, rkey) + here, Syndrome::remote_access,
               "does not cover 8 bytes");
-      refused({}, op, there + data(8, local_key, local_address + offset),
-              Syndrome::local_protection, "does not cover 8 bytes");
+      refused({}, op, there + data(8, lkey, local_address + offset), Syndrome::local_protection,
+              "does not cover 8 bytes");
     }
-    refused({}, op, Words{0xffffffff, 0xfffffffc, remote_key, 0} + here, Syndrome::remote_access,
+    refused({}, op, Words{0xffffffff, 0xfffffffc, rkey, 0} + here, Syndrome::remote_access,
             "does not cover");
   }
-  refused({}, Op::fetch_add, remote(remote_address + 4096, remote_key) + one + here,
+  refused({}, Op::fetch_add, remote(remote_address + 4096, rkey) + one + here,
           Syndrome::remote_access, "does not cover");
 }
 
 TEST_CASE("a message whose later part is refused changes nothing") {
-  refused({}, Op::write, remote(remote_address + 4088, remote_key) + here + here,
-          Syndrome::remote_access, "does not cover 16 bytes");
+  refused({}, Op::write, remote(remote_address + 4088, rkey) + here + here, Syndrome::remote_access,
+          "does not cover 16 bytes");
   refused({}, Op::read, there + here + data(8, 0x35a, local_address), Syndrome::local_protection,
           "key 0x35a");
   constexpr std::uint32_t two_frames = 2 * sim::Frame::capacity;
   refused({.bytes = two_frames}, Op::write,
-          remote(remote_address + 1, remote_key) + data(two_frames, local_key, local_address),
+          remote(remote_address + 1, rkey) + data(two_frames, lkey, local_address),
           Syndrome::remote_access, "does not cover");
 }
 
@@ -115,16 +114,16 @@ TEST_CASE("a reply needs the right to write locally, and a source does not") {
 }
 
 TEST_CASE("an atomic's word is aligned to its size") {
-  const Words narrow = Words{1, 0, 0, 0} + data(4, local_key, local_address);
-  refused({}, Op::fetch_add, remote(remote_address + 4, remote_key) + one + here,
+  const Words narrow = Words{1, 0, 0, 0} + data(4, lkey, local_address);
+  refused({}, Op::fetch_add, remote(remote_address + 4, rkey) + one + here,
           Syndrome::remote_invalid_request, "misaligned");
-  refused({}, Op::masked_add_4, remote(remote_address + 2, remote_key) + narrow,
+  refused({}, Op::masked_add_4, remote(remote_address + 2, rkey) + narrow,
           Syndrome::remote_invalid_request, "misaligned");
-  accepted({}, Op::masked_add_4, remote(remote_address + 4, remote_key) + narrow);
+  accepted({}, Op::masked_add_4, remote(remote_address + 4, rkey) + narrow);
 }
 
 TEST_CASE("an atomic has exactly one reply buffer, of its own size") {
-  const Words half = data(4, local_key, local_address);
+  const Words half = data(4, lkey, local_address);
   for (const Words& reply : {Words{}, half, half + half, here + here}) {
     refused({}, Op::fetch_add, there + one + reply, Syndrome::local_length, "one reply buffer");
   }
@@ -143,7 +142,7 @@ TEST_CASE("a WQE's size suits its contents") {
   for (const std::uint32_t segments : {0, 17, 63}) {
     Bench bench;
     Words wqe = bench.wqe(Op::write, there + here);
-    wqe[1] = bench.pair.number << 8 | segments;
+    wqe[1] = bench.pair.qpn << 8 | segments;
     check_refusal(bench, wqe, Syndrome::local_operation, "not 1 to 16");
   }
   refused({}, Op::write, {}, Syndrome::local_operation, "too few");
@@ -165,21 +164,20 @@ TEST_CASE("unknown opcodes and opmods, and misplaced inline data, are refused") 
 }
 
 TEST_CASE("an empty message has no data segment, rather than a count of 0") {
-  refused({}, Op::write, there + data(0, local_key, local_address), Syndrome::local_length,
-          "0 bytes");
+  refused({}, Op::write, there + data(0, lkey, local_address), Syndrome::local_length, "0 bytes");
   accepted({}, Op::write, there);
   accepted({}, Op::read, there);
 }
 
 TEST_CASE("the port's limit applies to the sum of a message's buffers") {
   const Setup small{.options = {.max_message = 64}};
-  accepted(small, Op::write, there + data(64, local_key, local_address));
-  refused(small, Op::write, there + data(65, local_key, local_address), Syndrome::local_length,
+  accepted(small, Op::write, there + data(64, lkey, local_address));
+  refused(small, Op::write, there + data(65, lkey, local_address), Syndrome::local_length,
           "the port allows 64");
-  refused(small, Op::read, there + data(57, local_key, local_address) + here,
-          Syndrome::local_length, "65 bytes");
-  refused({}, Op::write, there + data((1U << 30) + 1, local_key, local_address),
-          Syndrome::local_length, "the port allows 1073741824");
+  refused(small, Op::read, there + data(57, lkey, local_address) + here, Syndrome::local_length,
+          "65 bytes");
+  refused({}, Op::write, there + data((1U << 30) + 1, lkey, local_address), Syndrome::local_length,
+          "the port allows 1073741824");
 }
 
 TEST_CASE("an RC queue pair needs both its ends connected to each other") {
@@ -264,4 +262,4 @@ TEST_CASE("impossible depths and message limits are refused at set-up") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::checks_test

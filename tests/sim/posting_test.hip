@@ -8,39 +8,40 @@
 #include <belfry/cluster.hpp>
 #include <belfry/detail/queue/publish.hpp>
 
-#include "src/queues/send_queues.hpp"
+#include "src/runtime/queues/send_queues.hpp"
 #include "tests/executor/own_machine.hpp"
 #include "tests/sim/bench.hpp"
 
-namespace belfry::test {
+namespace belfry::test::posting_test {
 namespace {
 
 using detail::Position;
 namespace mlx5 = hal::mlx5;
 
-/// Counts of slots and groups just below the limits of the index, the ticket, and a Position.
+/// Counts of WQEBBs and groups just below the limits of the index, the ticket, and a Position.
 constexpr std::uint64_t first_counts[] = {0, (1ULL << 16) - 3, (1ULL << 23) - 3, (1ULL << 32) - 3,
                                           (1ULL << 40) - 3};
 
 struct Poster {
   const detail::SendQueue* queue;
-  hal::Alarm alarm;
+  hal::ErrorChannel errors;
 
-  /// Adds 1 to the first remote word, in one slot or two. The old value goes to local word `reply`.
-  __host__ __device__ Position add(std::uint32_t reply, bool two_slots,
-                                   std::uint32_t key = remote_key) const {
-    const detail::NicAddress place{local_address + 8 * reply, mlx5::Be32(local_key)};
-    // The two-slot WQE is an OR with nothing, on the next word, so the total counts only the adds.
+  /// Adds 1 to the first remote word, in one WQEBB or two. The old value goes to local word
+  /// `reply`.
+  __host__ __device__ Position add(std::uint32_t reply, bool two_wqebbs,
+                                   std::uint32_t key = rkey) const {
+    const detail::NicAddress place{local_address + 8 * reply, mlx5::Be32(lkey)};
+    // The two-WQEBB WQE is an OR with nothing, on the next word, so the total counts only the adds.
     return detail::post(*queue,
-                        {{remote_address + (two_slots ? 8 : 0), mlx5::Be32(key)}, nullptr, 0},
+                        {{remote_address + (two_wqebbs ? 8 : 0), mlx5::Be32(key)}, nullptr, 0},
                         detail::AtomicBody<std::uint64_t>(
-                            two_slots ? detail::AtomicOp::bit_or : detail::AtomicOp::add,
-                            two_slots ? 0 : 1, 0, place),
-                        alarm);
+                            two_wqebbs ? detail::AtomicOp::bit_or : detail::AtomicOp::add,
+                            two_wqebbs ? 0 : 1, 0, place),
+                        errors);
   }
 };
 
-class PostingBench final : public Bench, public hal::FaultHandler {
+class PostingBench final : public Bench, public hal::ErrorHandler {
  public:
   explicit PostingBench(std::uint32_t depth, std::uint64_t first_count = 0, bool packets = false)
       : Bench({.options = {.audit = true, .packets_only = packets, .first_count = first_count},
@@ -50,25 +51,25 @@ class PostingBench final : public Bench, public hal::FaultHandler {
     write<std::uint64_t>(target, 0, 0);
   }
 
-  void raise(const hal::Fault& raised) override {
-    fault = raised;
+  void raise(const hal::DeviceError& raised) override {
+    error = raised;
     words.job_failed = 1;
   }
 
   [[nodiscard]] std::uint64_t total() const { return read<std::uint64_t>(target, 0); }
 
-  void check_fault(std::uint64_t index) {
-    REQUIRE(fault.has_value());
-    CHECK(fault->kind == static_cast<std::uint32_t>(detail::FaultKind::error_completion));
-    CHECK(fault->details[0] == pair.number);
-    CHECK(fault->details[1] == index % 65536);
-    CHECK(fault->details[2] == 0x13);
+  void check_error(std::uint64_t index) {
+    REQUIRE(error.has_value());
+    CHECK(error->code == static_cast<std::uint32_t>(detail::ErrorCode::error_completion));
+    CHECK(error->details[0] == pair.qpn);
+    CHECK(error->details[1] == index % 65536);
+    CHECK(error->details[2] == 0x13);
     // The NIC's own account is the only report, so the audit has found nothing.
     CHECK(reports().find('\n') + 1 == reports().size());
   }
 
-  hal::AlarmWords words{};
-  std::optional<hal::Fault> fault;
+  hal::ErrorWords words{};
+  std::optional<hal::DeviceError> error;
   SendQueues queues;
   Poster poster;
 };
@@ -78,8 +79,8 @@ TEST_CASE("draining an unused queue returns at once") {
     PostingBench bench(2, first);
     // Any wait would now throw.
     bench.words.job_failed = 1;
-    CHECK_NOTHROW(detail::drain(*bench.poster.queue, bench.poster.alarm));
-    CHECK_NOTHROW(bench.queues.await_posted(bench.poster.alarm));
+    CHECK_NOTHROW(detail::drain(*bench.poster.queue, bench.poster.errors));
+    CHECK_NOTHROW(bench.queues.await_posted(bench.poster.errors));
     CHECK(bench.sender.marks().doorbells == 0);
   }
 }
@@ -87,16 +88,16 @@ TEST_CASE("draining an unused queue returns at once") {
 TEST_CASE("the smallest CQ goes round many times, and no stale entry passes for a new one") {
   for (const std::uint64_t first : first_counts) {
     PostingBench bench(2, first);
-    const auto& [queue, alarm] = bench.poster;
+    const auto& [queue, errors] = bench.poster;
     bench.words.job_failed = 1;
     for (std::uint64_t i = 0; i < 12; ++i) {
       bench.sender.stall();
       const Position end = bench.poster.add(0, i % 2 == 1);
-      CHECK_THROWS_AS(detail::await(*queue, end, alarm), hal::JobFailed);
-      CHECK_THROWS_AS(bench.queues.await_posted(alarm), hal::JobFailed);
+      CHECK_THROWS_AS(detail::await(*queue, end, errors), hal::JobFailed);
+      CHECK_THROWS_AS(bench.queues.await_posted(errors), hal::JobFailed);
       bench.sender.resume();
-      CHECK_NOTHROW(bench.queues.await_posted(alarm));
-      CHECK_NOTHROW(detail::await(*queue, end, alarm));
+      CHECK_NOTHROW(bench.queues.await_posted(errors));
+      CHECK_NOTHROW(detail::await(*queue, end, errors));
       hal::will_read(bench.local.data(), 8);
     }
     CHECK(bench.total() == 6);
@@ -130,18 +131,18 @@ TEST_CASE("a poller that finds a flush reports the first error instead") {
         // The first may look ahead to the error. The second cannot have room without meeting it.
         CHECK_THROWS_AS((poster.add(0, true), poster.add(0, true)), hal::JobFailed);
       } else {
-        CHECK_THROWS_AS(detail::await(*poster.queue, end, poster.alarm), hal::JobFailed);
+        CHECK_THROWS_AS(detail::await(*poster.queue, end, poster.errors), hal::JobFailed);
       }
-      bench.check_fault(first + 2);
+      bench.check_error(first + 2);
       CHECK(bench.sender.marks().flushes >= 5);
     }
   }
 }
 
 __global__ void add_with_bad_key(Poster poster, unsigned culprit) {
-  poster.add(0, false, threadIdx.x == culprit ? 0 : remote_key);
+  poster.add(0, false, threadIdx.x == culprit ? 0 : rkey);
   poster.add(0, false);
-  detail::drain(*poster.queue, poster.alarm);
+  detail::drain(*poster.queue, poster.errors);
 }
 
 TEST_CASE("lanes report the unsignalled WQE that failed in the middle of their group") {
@@ -151,7 +152,7 @@ TEST_CASE("lanes report the unsignalled WQE that failed in the middle of their g
     add_with_bad_key<<<1, width>>>(bench.poster, 5);
     CHECK(hipDeviceSynchronize() == hipErrorLaunchFailure);
     static_cast<void>(hipGetLastError());
-    bench.check_fault(5);
+    bench.check_error(5);
     CHECK(bench.total() == 5);
   }
 }
@@ -159,7 +160,7 @@ TEST_CASE("lanes report the unsignalled WQE that failed in the middle of their g
 __global__ void add_and_read(Poster poster, const std::uint8_t* replies) {
   const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
   if (thread % 5 == 0) poster.add(511, true);
-  detail::await(*poster.queue, poster.add(thread, thread % 2 == 1), poster.alarm);
+  detail::await(*poster.queue, poster.add(thread, thread % 2 == 1), poster.errors);
   hal::will_read(replies + 8 * thread, 8);
 }
 
@@ -205,4 +206,4 @@ TEST_CASE("32 lanes' neighbouring words take one WQE, unless merging is off") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::posting_test

@@ -6,19 +6,19 @@
 
 #include "tests/sim/bench.hpp"
 
-namespace belfry::test {
+namespace belfry::test::rings_test {
 namespace {
 
-const Words there = remote(remote_address, remote_key);
-const Words here = data(8, local_key, local_address);
-const Words two_slots = there + here + here + here;
+const Words there = remote(remote_address, rkey);
+const Words here = data(8, lkey, local_address);
+const Words two_wqebbs = there + here + here + here;
 
 TEST_CASE("a CQE names its WQE, and its owner bit changes with each lap") {
   Bench bench({.depth = 4});
   for (int number = 0; number < 12; ++number) {
     CHECK_FALSE(bench.poll());
     bench.place(bench.wqe(Op::write, there + here, Signalled::no));
-    const Completion completion = bench.run(bench.wqe(Op::read, two_slots));
+    const Completion completion = bench.run(bench.wqe(Op::read, two_wqebbs));
     CHECK(completion.kind == 0);
     CHECK(completion.owner == number / 4 % 2);
     CHECK(completion.index == 3 * number + 1);
@@ -35,14 +35,14 @@ TEST_CASE("nothing happens until the doorbell, and then only as far as the recor
     Bench bench({.options = {.packets_only = packets}});
     bench.place(bench.wqe(Op::write, there + here));
     bench.place(bench.wqe(Op::write, there + here));
-    bench.set_record(1);
+    bench.set_dbrec(1);
     bench.sender.resume();
     CHECK(bench.sender.marks().wqes == 0);
     CHECK(bench.untouched());
 
-    bench.ring_with(2 << 8, bench.pair.number << 8);
+    bench.ring_with(2 << 8, bench.pair.qpn << 8);
     CHECK(bench.await().index == 0);
-    bench.set_record(2);
+    bench.set_dbrec(2);
     bench.sender.resume();
     CHECK(bench.sender.marks().wqes == 1);
     CHECK_FALSE(bench.poll());
@@ -51,12 +51,12 @@ TEST_CASE("nothing happens until the doorbell, and then only as far as the recor
 
 TEST_CASE("a doorbell holds the last WQE's start or the new index, and may be repeated") {
   Bench bench;
-  const Words first = bench.wqe(Op::write, two_slots);
+  const Words first = bench.wqe(Op::write, two_wqebbs);
   bench.place(first);
-  bench.set_record(2);
+  bench.set_dbrec(2);
   bench.ring_with(first[0], first[1]);
   CHECK(bench.await().index == 0);
-  CHECK(bench.run(bench.wqe(Op::write, two_slots)).index == 2);
+  CHECK(bench.run(bench.wqe(Op::write, two_wqebbs)).index == 2);
   bench.ring();
   CHECK_FALSE(bench.poll());
   CHECK(bench.sender.marks().wqes == 2);
@@ -84,15 +84,15 @@ TEST_CASE("a wrong record or doorbell is reported, and stops the queue") {
   Bench bench({.depth = 4});
   bench.run(bench.wqe(Op::nop, {}));
   bench.run(bench.wqe(Op::nop, {}));
-  bench.place(bench.wqe(Op::write, two_slots));
-  const auto ring = [&](std::uint32_t record, std::uint32_t index, std::uint32_t qpn = 0x101) {
-    bench.set_record(record);
+  bench.place(bench.wqe(Op::write, two_wqebbs));
+  const auto ring = [&](std::uint32_t dbrec, std::uint32_t index, std::uint32_t qpn = 0x101) {
+    bench.set_dbrec(dbrec);
     bench.ring_with(index << 8, qpn << 8);
     return bench.reports();
   };
   SUBCASE("record backwards") { CHECK(ring(1, 2) == Mentioning{"record went back from 2 to 1"}); }
-  SUBCASE("past the free space") { CHECK(ring(7, 7) == Mentioning{"unfinished slot 2"}); }
-  SUBCASE("inside a WQE") { CHECK(ring(3, 3) == Mentioning{"inside the 2-slot WQE at slot 2"}); }
+  SUBCASE("past the free space") { CHECK(ring(7, 7) == Mentioning{"unfinished WQEBB 2"}); }
+  SUBCASE("inside a WQE") { CHECK(ring(3, 3) == Mentioning{"inside the 2-WQEBB WQE at WQEBB 2"}); }
   SUBCASE("doorbell backwards") { CHECK(ring(4, 1) == Mentioning{"back from index 2 to 1"}); }
   SUBCASE("another queue") { CHECK(ring(4, 4, 0x102) == Mentioning{"names QP 0x102"}); }
   bench.ring();
@@ -100,12 +100,12 @@ TEST_CASE("a wrong record or doorbell is reported, and stops the queue") {
   CHECK(bench.untouched());
 }
 
-TEST_CASE("an unsignalled WQE keeps its slot until a later CQE") {
+TEST_CASE("an unsignalled WQE keeps its WQEBB until a later CQE") {
   Bench bench({.depth = 2});
   for (int i = 0; i < 2; ++i) bench.post(bench.wqe(Op::nop, {}, Signalled::no));
   CHECK(bench.reports().empty());
   bench.post(bench.wqe(Op::nop, {}));
-  CHECK(bench.reports() == Mentioning{"unfinished slot 0"});
+  CHECK(bench.reports() == Mentioning{"unfinished WQEBB 0"});
 }
 
 TEST_CASE("a CQ overrun is reported, unless the CQ ignores it") {
@@ -129,7 +129,7 @@ TEST_CASE("counters cross 2^16, 2^24 and 2^32 with each WQE executed once") {
           bench.run(bench.wqe(Op::fetch_add, there + Words{0, 1, 0, 0} + here));
       CHECK(completion.index == (first + i) % 65536);
       CHECK(Bench::read<std::uint64_t>(bench.local, 0) == i);
-      *bench.pair.completion_record = htobe32(bench.next_completion & 0xffffff);
+      *bench.pair.cq_dbrec = htobe32(bench.next_completion & 0xffffff);
     }
     CHECK(bench.sender.marks().index_wraps == 1);
     CHECK(bench.reports().empty());
@@ -139,13 +139,13 @@ TEST_CASE("counters cross 2^16, 2^24 and 2^32 with each WQE executed once") {
 TEST_CASE("a whole ring may follow a record that was ahead of its doorbell") {
   Bench bench({.depth = hal::mlx5::max_depth});
   for (int i = 0; i < 9; ++i) bench.place(bench.wqe(Op::nop, {}));
-  bench.set_record(9);
-  bench.ring_with(1 << 8, bench.pair.number << 8);
+  bench.set_dbrec(9);
+  bench.ring_with(1 << 8, bench.pair.qpn << 8);
   for (std::uint32_t i = 0; i < bench.pair.depth; ++i) bench.place(bench.wqe(Op::nop, {}));
-  bench.set_record(bench.next_slot);
-  bench.ring_with(static_cast<std::uint32_t>(bench.next_slot) << 8, bench.pair.number << 8);
+  bench.set_dbrec(bench.next_wqebb);
+  bench.ring_with(static_cast<std::uint32_t>(bench.next_wqebb) << 8, bench.pair.qpn << 8);
   CHECK(bench.reports().empty());
-  CHECK(bench.sender.marks().wqes == bench.next_slot);
+  CHECK(bench.sender.marks().wqes == bench.next_wqebb);
 }
 
 TEST_CASE("one doorbell may cover the whole of the deepest ring") {
@@ -160,4 +160,4 @@ TEST_CASE("one doorbell may cover the whole of the deepest ring") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::rings_test

@@ -5,7 +5,7 @@
 
 #include "tests/sim/bench.hpp"
 
-namespace belfry::test {
+namespace belfry::test::streak_test {
 namespace {
 
 constexpr std::uint32_t inline_flag = 0x80000000;
@@ -36,7 +36,7 @@ Outcome run(Bench& bench, std::uint32_t seed) {
     const auto last = static_cast<std::uint32_t>(bench.target.size() - bytes);
     const std::uint32_t offset = below(4) == 0 ? last : below(last);
     const bool rings = number % 4 == 3;
-    Words wqe = bench.wqe(Op::write, remote(remote_address + offset, remote_key) + body,
+    Words wqe = bench.wqe(Op::write, remote(remote_address + offset, rkey) + body,
                           rings || below(2) == 0 ? Signalled::yes : Signalled::no);
     if (number == spoilt) wqe[below(9)] ^= 1U << below(32);
     bench.place(wqe);
@@ -71,7 +71,7 @@ TEST_CASE("a streak of inline writes, right or wrong, does what the ordinary ste
 
 TEST_CASE("a streak ends when its key or its peer has gone") {
   Bench bench;
-  const Words body = remote(remote_address, remote_key) + Words{inline_flag | 4, 7, 0, 0};
+  const Words body = remote(remote_address, rkey) + Words{inline_flag | 4, 7, 0, 0};
   for (int i = 0; i < 2; ++i) CHECK(bench.run(bench.wqe(Op::write, body)).kind == 0);
   CHECK(bench.sender.marks().streak_wqes == 1);
   hal::Syndrome expected = hal::Syndrome::remote_access;
@@ -84,4 +84,4 @@ TEST_CASE("a streak ends when its key or its peer has gone") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::streak_test

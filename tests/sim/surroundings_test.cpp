@@ -7,14 +7,14 @@
 #include <deque>
 #include <set>
 
-#include <belfry/hal/barriers.hpp>
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
+#include <belfry/hal/nic/barriers.hpp>
 
 #include "sim/model/manual_scheduler.hpp"
 #include "sim/trace/recorder.hpp"
 #include "tests/sim/bench.hpp"
 
-namespace belfry::test {
+namespace belfry::test::surroundings_test {
 namespace {
 
 using Fault = sim::Fault;
@@ -53,7 +53,7 @@ class Pair {
                                            .shared = page.name()}));
       for (const std::byte byte : nic.address()) addresses.push_back(byte);
     }
-    for (sim::Nic& nic : nics) nic.meet(addresses);
+    for (sim::Nic& nic : nics) nic.set_peers(addresses);
     queues_ = nics[0].create_queues({.type = hal::QueueType::dci, .depth = 8, .poster = with.gpu});
   }
 
@@ -65,18 +65,17 @@ class Pair {
     Words body;
     const hal::mlx5::Segment vector = nics[0].address_vector(1).segments[0];
     for (const std::uint32_t part : vector.words) body.push_back(be32toh(part));
-    body = body + remote(0, keys_[1]->remote_key()) +
-           (op == Op::fetch_add ? Words{0, 1, 0, 0} : Words{}) + data(8, keys_[0]->local_key(), 0);
+    body = body + remote(0, keys_[1]->rkey()) +
+           (op == Op::fetch_add ? Words{0, 1, 0, 0} : Words{}) + data(8, keys_[0]->lkey(), 0);
     const auto segments = static_cast<std::uint32_t>(1 + body.size() / 4);
     const Words wqe =
-        Words{static_cast<std::uint32_t>(op) | slot_ << 8, pair.number << 8 | segments, 8, 0} +
-        body;
+        Words{static_cast<std::uint32_t>(op) | wqebb_ << 8, pair.qpn << 8 | segments, 8, 0} + body;
     for (std::size_t i = 0; i < wqe.size(); ++i) {
-      pair.ring[4 * slot_ + i / 4].words[i % 4] = htobe32(wqe[i]);
+      pair.ring[4 * wqebb_ + i / 4].words[i % 4] = htobe32(wqe[i]);
     }
-    slot_ += (segments + 3) / 4;
-    *pair.record = htobe32(slot_);
-    *pair.doorbell = htobe64(std::uint64_t{slot_} << 40 | pair.number << 8);
+    wqebb_ += (segments + 3) / 4;
+    *pair.dbrec = htobe32(wqebb_);
+    *pair.doorbell = htobe64(std::uint64_t{wqebb_} << 40 | pair.qpn << 8);
     if (trapped) pair.trap->rung();
     const hal::mlx5::Cqe& cqe = pair.completions[completions_++];
     for (int steps = 0; cqe.tail >> 28 == 15; ++steps) {
@@ -109,7 +108,7 @@ class Pair {
   std::deque<hal::Mapping> pages_;
   std::vector<std::unique_ptr<hal::Registration>> keys_;
   std::unique_ptr<hal::QueueSet> queues_;
-  std::uint32_t slot_ = 0;
+  std::uint32_t wqebb_ = 0;
   std::uint32_t completions_ = 0;
 };
 
@@ -220,20 +219,19 @@ TEST_CASE("the audit holds host threads to the same order as lanes") {
   Bench bench({.options = {.audit = true}});
   const auto become_another_thread = [] { hal::current_task().id = 0; };
   const auto post = [&](Op op) {
-    const Words wqe =
-        bench.wqe(op, remote(remote_address, remote_key) + data(8, local_key, local_address));
+    const Words wqe = bench.wqe(op, remote(remote_address, rkey) + data(8, lkey, local_address));
     for (int i = 0; i < 3; ++i) hal::write_segment(bench.pair.ring + i, {});
     bench.place(wqe);
     hal::publish_to_nic(hal::Scope::system);
-    hal::write_record(bench.pair, hal::mlx5::Be32(1));
+    hal::write_dbrec(bench.pair, hal::mlx5::Be32(1));
     hal::publish_to_nic(hal::Scope::system);
-    hal::write_doorbell(bench.pair, hal::mlx5::Be64(1ULL << 40 | bench.pair.number << 8));
+    hal::write_doorbell(bench.pair, hal::mlx5::Be64(1ULL << 40 | bench.pair.qpn << 8));
   };
   SUBCASE("a payload that another has not published") {
     hal::will_write(bench.local.data(), 8, hal::QueueWord::payload);
     become_another_thread();
     post(Op::write);
-    CHECK(bench.reports() == Mentioning{"the payload of slot 0 is stale"});
+    CHECK(bench.reports() == Mentioning{"the payload of WQEBB 0 is stale"});
   }
   SUBCASE("a reply that is read without its CQE") {
     post(Op::read);
@@ -242,12 +240,12 @@ TEST_CASE("the audit holds host threads to the same order as lanes") {
     CHECK(bench.reports() == Mentioning{"without having acquired its completion"});
   }
   SUBCASE("a record that two write") {
-    hal::write_record(bench.pair, hal::mlx5::Be32(0));
+    hal::write_dbrec(bench.pair, hal::mlx5::Be32(0));
     become_another_thread();
-    hal::write_record(bench.pair, hal::mlx5::Be32(0));
+    hal::write_dbrec(bench.pair, hal::mlx5::Be32(0));
     CHECK(bench.reports() == Mentioning{"wrote a doorbell record with nothing to order it"});
   }
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::surroundings_test

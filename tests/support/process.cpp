@@ -11,13 +11,14 @@
 #include <filesystem>
 #include <stdexcept>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/process.hpp"
+#include "hal/base/scheduler.hpp"
 
 namespace belfry::test {
 namespace {
 
-using launch::checked;
-using launch::Descriptor;
+using hal::checked;
+using hal::Descriptor;
 
 /// Gives the end to write to.
 Descriptor open_pipe(Descriptor& read_end) {
@@ -31,23 +32,6 @@ Descriptor file_holding(const std::string& text) {
   Descriptor file(checked(memfd_create("input", MFD_CLOEXEC), "make an input file"));
   checked(pwrite(file.get(), text.data(), text.size(), 0), "write the input file");
   return file;
-}
-
-std::vector<std::string> changed_environment(const std::vector<std::string>& changes) {
-  std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) entries.emplace_back(*entry);
-  for (const std::string& change : changes) {
-    const std::string prefix = change.substr(0, change.find('=')) + '=';
-    std::erase_if(entries, [&](const std::string& entry) { return entry.starts_with(prefix); });
-    if (change.starts_with(prefix)) entries.push_back(change);
-  }
-  return entries;
-}
-
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-  return pointers;
 }
 
 void read_into(std::string& text, Descriptor& stream) {
@@ -67,23 +51,11 @@ Process::Process(std::vector<std::string> command, const ProcessOptions& options
   const Descriptor in = file_holding(options.input);
   const Descriptor out = open_pipe(out_);
   const Descriptor err = open_pipe(err_);
-  std::vector<std::string> environment = changed_environment(options.environment);
-  const std::vector<char*> arguments = pointers_to(command);
-  const std::vector<char*> variables = pointers_to(environment);
-
-  id_ = checked(fork(), "start a process");
-  if (id_ != 0) return;
-  // The test may have threads, so the child allocates nothing.
-  setsid();
-  for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGPIPE}) std::signal(signal, SIG_DFL);
-  dup2(options.terminal.empty() ? in.get() : open(options.terminal.c_str(), O_RDWR | O_CLOEXEC),
-       STDIN_FILENO);
-  dup2(out.get(), STDOUT_FILENO);
-  dup2(err.get(), STDERR_FILENO);
-  if (options.directory.empty() || chdir(options.directory.c_str()) == 0) {
-    execvpe(name_.c_str(), arguments.data(), variables.data());
-  }
-  _exit(127);
+  id_ = hal::spawn(std::move(command), {.environment = options.environment,
+                                        .streams = {in.get(), out.get(), err.get()},
+                                        .input_file = options.terminal,
+                                        .directory = options.directory,
+                                        .new_session = true});
 }
 
 Process::~Process() {

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "src/launch/descriptor.hpp"
+#include "hal/base/descriptor.hpp"
 
 namespace belfry::test {
 
@@ -26,7 +26,7 @@ struct ProcessOptions {
 };
 
 struct ProcessResult {
-  /// The exit status, or 128 plus the signal that killed it. 127 if it could not be started.
+  /// The exit status, or 128 plus the signal that killed it.
   int status = 0;
   std::string out;
   std::string err;
@@ -56,8 +56,8 @@ class Process {
   std::chrono::nanoseconds deadline_;
   pid_t id_ = 0;
   bool reaped_ = false;
-  launch::Descriptor out_;
-  launch::Descriptor err_;
+  hal::Descriptor out_;
+  hal::Descriptor err_;
   ProcessResult result_;
 };
 

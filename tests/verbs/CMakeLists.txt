@@ -5,13 +5,12 @@ endif()
 
 # The large pages leave holes between the executable's segments.
 add_executable(verbs_pe verbs_pe.cpp)
-target_include_directories(verbs_pe PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(verbs_pe PRIVATE belfry)
+target_link_libraries(verbs_pe PRIVATE belfry_api) # The archives, whose calls can be wrapped.
 target_link_options(verbs_pe PRIVATE
   LINKER:--wrap=ibv_reg_mr_iova2,--wrap=ibv_create_qp,-z,max-page-size=0x200000)
 
-add_executable(verbs_test jobs_test.cpp proxy_test.cpp)
-target_link_libraries(verbs_test PRIVATE test_main test_process)
+belfry_test_program(verbs_test jobs_test.cpp proxy_test.cpp)
+target_link_libraries(verbs_test PRIVATE test_process)
 target_compile_definitions(verbs_test PRIVATE
   BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
   CONFORMANCE="$<TARGET_FILE:conformance>"
@@ -24,5 +23,5 @@ add_test(NAME verbs_own_device COMMAND verbs_test -ts=own-device)
 add_test(NAME verbs_on_vnic COMMAND belfry_cli vnic -- $<TARGET_FILE:verbs_test> -tse=own-device)
 add_test(NAME verbs_on_softroce COMMAND ${PROJECT_SOURCE_DIR}/tests/softroce/softroce.sh
   --time-limit 840 $<TARGET_FILE:verbs_test> -tse=own-device)
-set_tests_properties(verbs_on_softroce PROPERTIES LABELS vm PROCESSORS 2 TIMEOUT 900
+set_tests_properties(verbs_on_softroce PROPERTIES LABELS vm COST 100 PROCESSORS 2 TIMEOUT 900
   SKIP_REGULAR_EXPRESSION "softroce: this host cannot run the VM")

@@ -4,7 +4,7 @@
 
 #include "tests/vnic/under_vnic.hpp"
 
-namespace belfry::test {
+namespace belfry::test::jobs_test {
 namespace {
 
 Words verbs_job(const Words& rest) {
@@ -28,22 +28,22 @@ TEST_CASE("variables and constants are symmetric in an executable with holes") {
   check_success(run_job({VERBS_PE, "variables"}));
 }
 
-TEST_CASE("L14: a killed PE is named") {
+TEST_CASE("a killed PE is named") {
   check_failure(run_job({VERBS_PE, "die"}), 128 + SIGKILL, {"PE 1"});
 }
 
-TEST_CASE("L14: PEs that only wait on a flag name a dead peer that the launcher knows nothing of") {
+TEST_CASE("PEs that only wait on a flag name a dead peer that the launcher knows nothing of") {
   check_failure(run_job({VERBS_PE, "vanish"}), 1, {"PE 1 does not answer"});
 }
 
-TEST_CASE("L14: a key revoked during a wait is the cause, not the flushes after it") {
+TEST_CASE("a key revoked during a wait is the cause, not the flushes after it") {
   for (const std::string transport : {"rc", "dc"}) {
     check_failure(run_job({"--transport", transport, VERBS_PE, "revoke"}), 1,
                   {"PE 0: WQE ", " of QP 0x", "remote access error", "PE 1 refused key"});
   }
 }
 
-TEST_CASE("L14: a queue pair that fails during a wait ends the job") {
+TEST_CASE("a queue pair that fails during a wait ends the job") {
   check_failure(run_job({VERBS_PE, "fail-queues"}), 1, {"PE 0", "PE 1"});
 }
 
@@ -53,12 +53,12 @@ TEST_SUITE("own-device") {
     check_conforms(run_on_vnic("--link roce", {"--transport", "dc", CONFORMANCE}), 3);
   }
 
-  TEST_CASE("L15: a link-local GID listed first and a moved partition key are no obstacle") {
+  TEST_CASE("a link-local GID listed first and a moved partition key are no obstacle") {
     check_success(run_on_vnic("--link roce"));
     check_success(run_on_vnic("--pkey-index 5"));
   }
 
-  TEST_CASE("L15: a port that cannot be used fails the job with the cause and the remedy") {
+  TEST_CASE("a port that cannot be used fails the job with the cause and the remedy") {
     check_failure(run_on_vnic("--port down"), 2, {"port is down", "check the cable"});
     check_failure(run_on_vnic("--link roce --gids none"), 2, {"no usable GID", "IP address"});
     // The virtual fabric does not route these.
@@ -74,4 +74,4 @@ TEST_SUITE("own-device") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::jobs_test

@@ -9,11 +9,11 @@
 #include <mutex>
 #include <random>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
-#include "hal/scheduler.hpp"
-#include "hal/soft_nic/decoder.hpp"
-#include "hal/verbs/nic.hpp"
+#include "hal/base/scheduler.hpp"
+#include "hal/nic/soft/decoder.hpp"
+#include "hal/nic/verbs/nic.hpp"
 
 namespace belfry::hal::verbs {
 namespace {
@@ -94,7 +94,7 @@ struct Job {
       std::array<std::uint32_t, pes> other_ends{};
       for (int peer = 0; peer < pes; ++peer) other_ends[peer] = nics[peer]->link_numbers().at(pe);
       nics[pe]->take_link_numbers(other_ends);
-      nics[pe]->meet(addresses);
+      nics[pe]->set_peers(addresses);
       memory[pe] = Mapping::create(2 * region_bytes, /*shared=*/false);
       std::generate_n(at(pe, 0), region_bytes, [&] { return std::byte(random() >> 8); });
       gpu_windows[pe] = at(pe, region_bytes);
@@ -105,7 +105,7 @@ struct Job {
                                      .address = address,
                                      .access = Access::all(),
                                      .owner = on_gpu ? stand_in_gpu() : Processor{}});
-      remote_keys[pe] = keys[pe]->remote_key();
+      rkeys[pe] = keys[pe]->rkey();
     }
     queues = nics[0]->create_queues({.type = QueueType::dci,
                                      .depth = depth,
@@ -123,31 +123,30 @@ struct Job {
     return value;
   }
   [[nodiscard]] Words data(std::uint32_t offset, std::uint32_t bytes) const {
-    return {bytes, keys[0]->local_key(), 0, address + offset};
+    return {bytes, keys[0]->lkey(), 0, address + offset};
   }
 
   /// Places a signalled WQE.
   void place(std::uint32_t opcode, int pe, std::uint32_t offset, const std::vector<Words>& rest) {
-    Words wqe{opcode | (slots & 0xffff) << 8, 0, 8, 0};
+    Words wqe{opcode | (wqebbs & 0xffff) << 8, 0, 8, 0};
     if (opcode != nop) {
       const mlx5::AddressVector vector = nics[0]->address_vector(pe);
       for (const std::uint32_t wire : vector.segments[0].words) wqe.push_back(be32toh(wire));
-      for (const std::uint32_t part : {0U, address + offset, remote_keys[pe], 0U})
-        wqe.push_back(part);
+      for (const std::uint32_t part : {0U, address + offset, rkeys[pe], 0U}) wqe.push_back(part);
     }
     for (const Words& segment : rest) std::ranges::copy(segment, std::back_inserter(wqe));
-    wqe[1] = pair.number << 8 | static_cast<std::uint32_t>(wqe.size() / 4);
+    wqe[1] = pair.qpn << 8 | static_cast<std::uint32_t>(wqe.size() / 4);
     for (std::size_t i = 0; i < wqe.size(); ++i) {
-      pair.ring[(slots * 4 + i / 4) % (depth * 4)].words[i % 4] = htobe32(wqe[i]);
+      pair.ring[(wqebbs * 4 + i / 4) % (depth * 4)].words[i % 4] = htobe32(wqe[i]);
     }
-    indices.push_back(slots);
-    slots += static_cast<std::uint32_t>(wqe.size() + 15) / 16;
+    indices.push_back(wqebbs);
+    wqebbs += static_cast<std::uint32_t>(wqe.size() + 15) / 16;
   }
 
   /// Rings, checks that a CQE comes for each WQE in turn, and gives their syndromes.
   std::vector<Syndrome> run() {
-    __atomic_store_n(pair.record, htobe32(slots), __ATOMIC_RELEASE);
-    __atomic_store_n(pair.doorbell, htobe64(std::uint64_t{slots} << 40 | pair.number << 8),
+    __atomic_store_n(pair.dbrec, htobe32(wqebbs), __ATOMIC_RELEASE);
+    __atomic_store_n(pair.doorbell, htobe64(std::uint64_t{wqebbs} << 40 | pair.qpn << 8),
                      __ATOMIC_RELEASE);
     if (trapped) pair.trap->rung();
     std::vector<Syndrome> syndromes;
@@ -176,11 +175,11 @@ struct Job {
   std::array<Mapping, pes> memory;
   std::array<std::unique_ptr<Nic>, pes> nics;
   std::array<std::unique_ptr<Registration>, pes> keys;
-  std::array<std::uint32_t, pes> remote_keys{};
+  std::array<std::uint32_t, pes> rkeys{};
   std::unique_ptr<QueueSet> queues;
   QueuePair pair{};
   bool trapped = true;
-  std::uint32_t slots = 0;
+  std::uint32_t wqebbs = 0;
   std::vector<std::uint32_t> indices;
 };
 

@@ -15,7 +15,7 @@
 #include <belfry/context.hpp>
 #include <belfry/host_runtime.hpp>
 
-#include "src/memory/nic_addresses.hpp"
+#include "src/runtime/memory/nic_addresses.hpp"
 
 namespace {
 
@@ -24,7 +24,7 @@ struct Pe : belfry::HostRuntime {
   [[nodiscard]] belfry::Context context() const { return belfry::Context(default_context()); }
 };
 
-ibv_mr* first_chunk;
+ibv_mr* first_chunk;  ///< With the key that flags use.
 std::vector<ibv_qp*> queue_pairs;
 
 constexpr std::size_t length = 3000;
@@ -60,7 +60,7 @@ decltype(ibv_create_qp) __real_ibv_create_qp;
 ibv_mr* __wrap_ibv_reg_mr_iova2(ibv_pd* domain, void* start, std::size_t bytes,
                                 std::uint64_t address, unsigned access) {
   ibv_mr* region = __real_ibv_reg_mr_iova2(domain, start, bytes, address, access);
-  if (address == belfry::nic_addresses::heap) first_chunk = region;
+  if (address == belfry::nic_addresses::heap && first_chunk == nullptr) first_chunk = region;
   return region;
 }
 

@@ -8,7 +8,7 @@ endif()
 
 add_library(vnic_loopback MODULE loopback.cpp)
 
-add_executable(vnic_test
+belfry_test_program(vnic_test
   devx_test.cpp
   differential_test.cpp
   programs_test.cpp
@@ -16,13 +16,11 @@ add_executable(vnic_test
   rules_test.cpp
   traffic_test.cpp
 )
-target_link_libraries(vnic_test PRIVATE test_main test_process ${BELFRY_IBVERBS} ${BELFRY_MLX5})
+target_link_libraries(vnic_test PRIVATE test_process ${BELFRY_IBVERBS} ${BELFRY_MLX5})
 target_compile_definitions(vnic_test PRIVATE
   BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
   LOOPBACK_LIBRARY="$<TARGET_FILE:vnic_loopback>"
 )
-# It is many small cases, whose speed does not matter.
-target_compile_options(vnic_test PRIVATE -O0)
 add_dependencies(vnic_test belfry_cli vnic_loopback)
 
 foreach(link infiniband roce)

@@ -23,8 +23,8 @@ class Arena final : public UserMemory {
       refuse(EFAULT, "outside the arena");
     return {memory_.data() + address, bytes};
   }
-  std::span<std::byte> pin(std::uint64_t address, std::uint64_t bytes, bool /*writable*/) override {
-    return reach(address, bytes);
+  Pinned pin(std::uint64_t address, std::uint64_t bytes, bool /*writable*/) override {
+    return {reach(address, bytes)};
   }
 
  private:

@@ -10,7 +10,7 @@
 
 #include "tests/vnic/rig.hpp"
 
-namespace belfry::test {
+namespace belfry::test::devx_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -31,7 +31,7 @@ struct Box {
 constexpr unsigned qpc = 0xc0;
 constexpr unsigned path = 0x180;
 
-/// A queue of 16 slots with a collapsed CQ, in the second half of a host's memory.
+/// A queue of 16 WQEBBs with a collapsed CQ, in the second half of a host's memory.
 class DevxQueue {
  public:
   DevxQueue(Host& host, bool dci)
@@ -53,6 +53,7 @@ class DevxQueue {
     in.set(0xe8, 24, uar_->page_id).set(0x138, 8, event_queue).set(0x260, 32, record_offset + 64);
     in.set(0x2a0, 32, cq_offset).set(0x2c0, 32, umem->umem_id);
     cq = create(in);
+    cq_command = in;
 
     mlx5dv_pd domain{};
     mlx5dv_obj objects{};
@@ -72,7 +73,7 @@ class DevxQueue {
         .set(0x840, 32, umem->umem_id);
     qp_ = create(in);
     pair_.ring = reinterpret_cast<mlx5::Segment*>(base_);
-    pair_.number = reply.get(0x48, 24);
+    pair_.qpn = reply.get(0x48, 24);
     pair_.depth = 16;
   }
 
@@ -85,10 +86,10 @@ class DevxQueue {
   DevxQueue(const DevxQueue&) = delete;
   DevxQueue& operator=(const DevxQueue&) = delete;
 
-  [[nodiscard]] Card card() const { return {host_->address, pair_.number, host_->region->rkey}; }
+  [[nodiscard]] Card card() const { return {host_->address, pair_.qpn, host_->region->rkey}; }
 
   int modify(std::uint32_t opcode, Box in) {
-    in.set(0, 16, opcode).set(0x48, 24, pair_.number);
+    in.set(0, 16, opcode).set(0x48, 24, pair_.qpn);
     return mlx5dv_devx_obj_modify(qp_, &in, sizeof in, &reply, sizeof reply);
   }
 
@@ -100,13 +101,14 @@ class DevxQueue {
     return *exposed.av;
   }
 
-  void connect(const Card& peer) {
+  void connect(const Card& peer, bool masked_atomics = true) {
     REQUIRE(modify(0x502, Box().set(path + 0x128, 8, 1)) == 0);
     Box in;
     in.set(qpc + 0x40, 3, IBV_MTU_1024)
         .set(qpc + 0x43, 5, 30)
         .set(qpc + 0xa8, 24, peer.qpn)
         .set(qpc + 0x4a8, 24, 77);
+    if (masked_atomics) in.set(qpc + 0x48c, 4, 3).set(qpc + 0x492, 1, 1);
     in.set(path + 0x30, 16, peer.address.dlid).set(path + 0x48, 8, peer.address.grh.sgid_index);
     const mlx5_wqe_av vector = vector_to(peer);
     for (unsigned i = 0; i < 16; ++i) in.set(path + 0x80 + 8 * i, 8, vector.rgid[i]);
@@ -117,16 +119,29 @@ class DevxQueue {
 
   template <class Body>
   void record(const detail::Destination& to, const Body& body) {
-    detail::build_wqe(pair_, slot_, true, to, body);
-    last_ = slot_;
-    slot_ += (detail::wqe_segments(to, body) + 3) / 4;
-    __atomic_store_n(reinterpret_cast<std::uint32_t*>(base_ + record_offset) + 1, htobe32(slot_),
+    detail::build_wqe(pair_, wqebb_, true, to, body);
+    last_ = wqebb_;
+    wqebb_ += (detail::wqe_segments(to, body) + 3) / 4;
+    __atomic_store_n(reinterpret_cast<std::uint32_t*>(base_ + record_offset) + 1, htobe32(wqebb_),
                      __ATOMIC_RELEASE);
   }
 
   void ring() const {
     __atomic_store_n(static_cast<std::uint64_t*>(uar_->reg_addr),
-                     htobe64(std::uint64_t{slot_} << 40 | pair_.number << 8), __ATOMIC_RELEASE);
+                     htobe64(std::uint64_t{wqebb_} << 40 | pair_.qpn << 8), __ATOMIC_RELEASE);
+  }
+
+  /// As a DC initiator names a peer.
+  [[nodiscard]] mlx5::AddressVector dc_vector_to(const Card& peer) const {
+    mlx5_wqe_av raw = vector_to(peer);
+    raw.key.dc_key = htobe64(dc_key);
+    raw.dqp_dct = htobe32(peer.qpn | (host_->roce ? std::uint32_t{MLX5_EXTENDED_UD_AV} : 0));
+    return std::bit_cast<mlx5::AddressVector>(raw);
+  }
+
+  [[nodiscard]] std::uint8_t syndrome() const {
+    return __atomic_load_n(&reinterpret_cast<mlx5::Cqe*>(base_ + cq_offset)->syndrome,
+                           __ATOMIC_ACQUIRE);
   }
 
   [[nodiscard]] bool has_succeeded() const {
@@ -136,6 +151,7 @@ class DevxQueue {
   }
 
   Box reply;
+  Box cq_command;
   mlx5dv_devx_umem* umem;
   mlx5dv_devx_obj* cq;
 
@@ -155,7 +171,7 @@ class DevxQueue {
   mlx5dv_devx_uar* uar_;
   mlx5dv_devx_obj* qp_;
   hal::QueuePair pair_{};
-  std::uint32_t slot_ = 0;
+  std::uint32_t wqebb_ = 0;
   std::uint32_t last_ = 0;
 };
 
@@ -183,10 +199,7 @@ TEST_CASE(
     const Remote remote(queue.card());
     const Card& peer = dci ? remote.dc : remote.rc;
     queue.connect(peer);
-    mlx5_wqe_av raw = queue.vector_to(peer);
-    raw.key.dc_key = htobe64(dc_key);
-    raw.dqp_dct = htobe32(peer.qpn | (host.roce ? std::uint32_t{MLX5_EXTENDED_UD_AV} : 0));
-    const auto vector = std::bit_cast<mlx5::AddressVector>(raw);
+    const mlx5::AddressVector vector = queue.dc_vector_to(peer);
     const detail::Destination to{{iova, mlx5::Be32(peer.key)},
                                  &vector,
                                  !dci        ? 0U
@@ -207,6 +220,29 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("a DC initiator with no atomic mode fails a masked atomic") {
+  Host host;
+  DevxQueue queue(host, true);
+  const Remote remote(queue.card());
+  queue.connect(remote.dc, /*masked_atomics=*/false);
+  const mlx5::AddressVector vector = queue.dc_vector_to(remote.dc);
+  queue.record({{iova, mlx5::Be32(remote.dc.key)}, &vector, host.roce ? 3U : 1U},
+               detail::AtomicBody<std::uint32_t>(detail::AtomicOp::add, 1, 0,
+                                                 {iova, mlx5::Be32(host.region->lkey)}));
+  queue.ring();
+  CHECK(eventually([&] { return queue.syndrome() == MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR; }));
+}
+
+TEST_CASE("a ring must start at a page of its umem") {
+  Host host;
+  const DevxQueue queue(host, false);
+  Box in = queue.cq_command;
+  Box reply;
+  in.set(0x2a0, 32, 64);
+  CHECK(mlx5dv_devx_obj_create(host.context, &in, sizeof in, &reply, sizeof reply) == nullptr);
+  CHECK(reply.get(0, 8) == 0x03);
+}
+
 TEST_CASE("the firmware refuses a step out of order, and a umem or CQ that is in use") {
   Host host;
   DevxQueue queue(host, false);
@@ -219,4 +255,4 @@ TEST_CASE("the firmware refuses a step out of order, and a umem or CQ that is in
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::devx_test

@@ -1,4 +1,4 @@
-// libmlx5 as an independent witness of the wire format: it and our builder get the same random
+// libmlx5 as an independent checker of the wire format: it and our builder get the same random
 // requests, and their rings must hold the same bytes.
 #include <endian.h>
 
@@ -11,16 +11,16 @@
 
 #include "tests/vnic/rig.hpp"
 
-namespace belfry::test {
+namespace belfry::test::differential_test {
 namespace {
 
 namespace mlx5 = hal::mlx5;
 
 enum class Kind : std::uint8_t { write, read, inline_write, value, fetch_add, compare_swap };
 
-class Witness {
+class CheckerHooks {
  public:
-  Witness(bool dc, std::uint64_t seed) : random_(seed), dc_(dc) {
+  CheckerHooks(bool dc, std::uint64_t seed) : random_(seed), dc_(dc) {
     queue_ = dc ? host_.make_dci() : host_.make_rc();
     // In the error state the device flushes whatever is posted, so any address and key will do.
     if (!dc) connect(queue_, attributes_for(host_.card(queue_)));
@@ -28,9 +28,9 @@ class Witness {
     mlx5dv_obj objects{};
     objects.qp = {queue_, &theirs_};
     REQUIRE(mlx5dv_init_obj(&objects, MLX5DV_OBJ_QP) == 0);
-    ours_.resize(std::size_t{theirs_.sq.wqe_cnt} * mlx5::segments_per_slot);
+    ours_.resize(std::size_t{theirs_.sq.wqe_cnt} * mlx5::segments_per_wqebb);
     pair_.ring = ours_.data();
-    pair_.number = queue_->qp_num;
+    pair_.qpn = queue_->qp_num;
     pair_.depth = theirs_.sq.wqe_cnt;
   }
 
@@ -45,25 +45,25 @@ class Witness {
     } else {
       post_rc(kind);
     }
-    const std::uint32_t slots = (build(kind) + 3) / 4;
+    const std::uint32_t wqebbs = (build(kind) + 3) / 4;
     const auto* their_bytes = static_cast<const std::uint8_t*>(theirs_.sq.buf);
     const auto* our_bytes = reinterpret_cast<const std::uint8_t*>(ours_.data());
     const std::size_t size = ours_.size() * sizeof(mlx5::Segment);
     const auto first_difference = static_cast<std::size_t>(
         std::mismatch(our_bytes, our_bytes + size, their_bytes).first - our_bytes);
-    INFO("kind ", static_cast<int>(kind), " at slot ", slot_, ", ", bytes_, " bytes");
+    INFO("kind ", static_cast<int>(kind), " at WQEBB ", wqebb_, ", ", bytes_, " bytes");
     REQUIRE(first_difference == size);
-    const bool wrapped = slot_ % pair_.depth + slots > pair_.depth;
-    slot_ += slots;
-    REQUIRE(be32toh(theirs_.dbrec[MLX5_SND_DBR]) == (slot_ & 0xffff));
+    const bool wrapped = wqebb_ % pair_.depth + wqebbs > pair_.depth;
+    wqebb_ += wqebbs;
+    REQUIRE(be32toh(theirs_.dbrec[MLX5_SND_DBR]) == (wqebb_ & 0xffff));
     state_of(queue_);  // A command returns only when the device has caught up.
     REQUIRE(host_.await().status == IBV_WC_WR_FLUSH_ERR);
     return wrapped;
   }
 
-  /// In the ring's last slot it is the kind that can run over the end.
+  /// In the ring's last WQEBB it is the kind that can run over the end.
   Kind next_kind() {
-    return (slot_ + 1) % pair_.depth == 0 ? Kind::inline_write : static_cast<Kind>(random_() % 6);
+    return (wqebb_ + 1) % pair_.depth == 0 ? Kind::inline_write : static_cast<Kind>(random_() % 6);
   }
 
  private:
@@ -131,16 +131,14 @@ class Witness {
     ibv_qp_ex* queue = ibv_qp_to_qp_ex(queue_);
     ibv_wr_start(queue);
     queue->wr_flags = signalled_ ? IBV_SEND_SIGNALED : 0;
-    const std::uint32_t remote_key = remote_.key.host();
+    const std::uint32_t rkey = remote_.key.host();
     switch (kind) {
-      case Kind::read: ibv_wr_rdma_read(queue, remote_key, remote_.address); break;
-      case Kind::fetch_add:
-        ibv_wr_atomic_fetch_add(queue, remote_key, remote_.address, value_);
-        break;
+      case Kind::read: ibv_wr_rdma_read(queue, rkey, remote_.address); break;
+      case Kind::fetch_add: ibv_wr_atomic_fetch_add(queue, rkey, remote_.address, value_); break;
       case Kind::compare_swap:
-        ibv_wr_atomic_cmp_swp(queue, remote_key, remote_.address, compare_, value_);
+        ibv_wr_atomic_cmp_swp(queue, rkey, remote_.address, compare_, value_);
         break;
-      default: ibv_wr_rdma_write(queue, remote_key, remote_.address);
+      default: ibv_wr_rdma_write(queue, rkey, remote_.address);
     }
     mlx5dv_wr_set_dc_addr(mlx5dv_qp_ex_from_ibv_qp_ex(queue), handle, target, key);
     if (kind == Kind::inline_write || kind == Kind::value) {
@@ -155,13 +153,13 @@ class Witness {
   std::uint32_t build(Kind kind) {
     const detail::Destination to{remote_, &vector_, vector_segments()};
     const auto with = [&](const auto& body) {
-      detail::build_wqe(pair_, slot_, signalled_, to, body);
+      detail::build_wqe(pair_, wqebb_, signalled_, to, body);
       return detail::wqe_segments(to, body);
     };
     using Atomic = detail::AtomicBody<std::uint64_t>;
     switch (kind) {
-      case Kind::write: return with(detail::TransferBody{mlx5::Opcode::write, local_, bytes_});
-      case Kind::read: return with(detail::TransferBody{mlx5::Opcode::read, local_, bytes_});
+      case Kind::write: return with(detail::TransferBody{detail::Direction::put, local_, bytes_});
+      case Kind::read: return with(detail::TransferBody{detail::Direction::get, local_, bytes_});
       case Kind::inline_write:
         return with(detail::InlineBody(reinterpret_cast<std::byte*>(data_), bytes_));
       case Kind::value: return with(detail::ValueBody{value_, bytes_});
@@ -178,7 +176,7 @@ class Witness {
   mlx5dv_qp theirs_{};
   std::vector<mlx5::Segment> ours_;
   hal::QueuePair pair_{};
-  std::uint32_t slot_ = 0;
+  std::uint32_t wqebb_ = 0;
 
   // The request in hand.
   bool signalled_ = false;
@@ -194,13 +192,13 @@ class Witness {
 TEST_CASE("libmlx5 and the builder write the same bytes for the same requests") {
   for (const bool dc : {false, true}) {
     CAPTURE(dc);
-    Witness witness(dc, 20240611);
+    CheckerHooks checker(dc, 20240611);
     int wrapped = 0;
-    for (int i = 0; i < 2000; ++i) wrapped += witness.compare(witness.next_kind());
-    // With the full address vector every WQE takes two slots, so none can straddle the end.
+    for (int i = 0; i < 2000; ++i) wrapped += checker.compare(checker.next_kind());
+    // With the full address vector every WQE takes two WQEBBs, so none can straddle the end.
     CHECK((wrapped > 0) == !dc);
   }
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::differential_test

@@ -5,7 +5,7 @@
 
 #include "tests/cli/jobs.hpp"
 
-namespace belfry::test {
+namespace belfry::test::programs_test {
 namespace {
 
 ProcessResult vnic(const Words& words) { return run_process(tool("vnic") + words); }
@@ -75,7 +75,10 @@ TEST_CASE("bad options are refused with what is accepted") {
   CHECK(contains(refusal({}), "give a command"));
   CHECK(contains(refusal({"--link", "iwarp", "true"}), "infiniband or roce"));
   CHECK(contains(refusal({"--lnik", "roce", "true"}), "did you mean --link"));
-  CHECK(contains(refusal({"--inject", "revoke-keys", "true"}), "revoke-keys@N"));
+  CHECK(contains(refusal({"--fault", "revoke", "true"}), "revoke:wqe=N"));
+  CHECK(contains(refusal({"--fault", "revok:wqe=2", "true"}), "did you mean revoke?"));
+  CHECK(contains(refusal({"--fault", "stall:wqe=2", "true"}), "has no fault stall"));
+  CHECK(contains(refusal({"--fault", "revoke:pe=1:wqe=2", "true"}), "knows no PEs"));
   CHECK(contains(refusal({"--gids", "none", "true"}), "--link roce"));
 }
 
@@ -104,4 +107,4 @@ TEST_CASE("no process or file is left, however it ends") {
 TEST_SUITE_END();
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::programs_test

@@ -12,7 +12,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 
 namespace belfry::test {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "tests/vnic/rig.hpp"
 
-namespace belfry::test {
+namespace belfry::test::rules_test {
 namespace {
 
 int registration_error(const Host& host, void* memory, std::size_t bytes, unsigned access) {
@@ -184,4 +184,4 @@ TEST_CASE("the kernel cannot be asked for the host's own devices") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::rules_test

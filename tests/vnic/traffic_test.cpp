@@ -9,7 +9,7 @@
 
 #include "tests/vnic/rig.hpp"
 
-namespace belfry::test {
+namespace belfry::test::traffic_test {
 namespace {
 
 using namespace std::chrono_literals;
@@ -248,7 +248,7 @@ TEST_CASE("a test can revoke its own keys or fail its own queues") {
   const std::uint32_t key = pair.far.region->rkey;
   CHECK(pair.near.run(pair.out, IBV_WR_RDMA_READ, key) == IBV_WC_SUCCESS);
   SUBCASE("keys") {
-    inject("revoke-keys\n");
+    inject("revoke\n");
     CHECK(pair.near.run(pair.out, IBV_WR_RDMA_READ, key) == IBV_WC_REM_ACCESS_ERR);
     CHECK(pair.far.next_event() == IBV_EVENT_QP_ACCESS_ERR);
   }
@@ -259,8 +259,8 @@ TEST_CASE("a test can revoke its own keys or fail its own queues") {
   }
 }
 
-TEST_CASE("an injected fault strikes after the given number of WQEs") {
-  CHECK(holds_with("BELFRY_VNIC_INJECT", "revoke-keys@3", [] {
+TEST_CASE("an injected fault strikes before the WQE that it names") {
+  CHECK(holds_with("BELFRY_VNIC_FAULT", "revoke:wqe=4", [] {
     const Pair pair;
     int count = 0;
     while (count < 9 &&
@@ -271,4 +271,4 @@ TEST_CASE("an injected fault strikes after the given number of WQEs") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::traffic_test

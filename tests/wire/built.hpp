@@ -21,7 +21,7 @@ inline detail::NicAddress named(std::uint64_t address, std::uint32_t key) {
 
 /// Where the builder puts a WQE.
 struct Spot {
-  std::uint32_t slot = 0;
+  std::uint32_t wqebb = 0;
   std::uint32_t qpn = 0x101;
   std::uint32_t depth = 8;
   bool signalled = true;
@@ -34,13 +34,13 @@ Words built(const Spot& spot, const detail::Destination& to, const Body& body) {
   std::vector<mlx5::Segment> ring(spot.depth * 4, {{filler, filler, filler, filler}});
   hal::QueuePair pair{};
   pair.ring = ring.data();
-  pair.number = spot.qpn;
+  pair.qpn = spot.qpn;
   pair.depth = spot.depth;
-  detail::build_wqe(pair, spot.slot, spot.signalled, to, body);
+  detail::build_wqe(pair, spot.wqebb, spot.signalled, to, body);
 
   Words words;
   for (std::uint64_t i = 0; i < ring.size(); ++i) {
-    for (const std::uint32_t word : ring[(spot.slot * 4ULL + i) % ring.size()].words) {
+    for (const std::uint32_t word : ring[(spot.wqebb * 4ULL + i) % ring.size()].words) {
       words.push_back(be32toh(word));
     }
   }

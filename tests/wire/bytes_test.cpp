@@ -10,7 +10,7 @@
 
 #include "tests/wire/built.hpp"
 
-namespace belfry::test {
+namespace belfry::test::bytes_test {
 namespace {
 
 using detail::AtomicBody;
@@ -59,17 +59,17 @@ void check_bytes(const Words& words, const std::string& expected) {
   CHECK(dump == expected);
 }
 
-const detail::NicAddress here = named(local_address, local_key);
-const detail::Destination rc{named(remote_address, remote_key), nullptr, 0};
+const detail::NicAddress here = named(local_address, lkey);
+const detail::Destination rc{named(remote_address, rkey), nullptr, 0};
 
 TEST_CASE("the builder writes what libmlx5 writes") {
   std::array<std::uint8_t, 20> counting{};
   std::iota(counting.begin(), counting.end(), 0);
-  const TransferBody write{mlx5::Opcode::write, here, 256};
+  const TransferBody write{detail::Direction::put, here, 256};
   check_bytes(built({0}, rc, write), rc_write);
   check_bytes(built({1}, rc, InlineBody(reinterpret_cast<std::byte*>(counting.data()), 20)),
               rc_inline_write);
-  check_bytes(built({2}, rc, TransferBody{mlx5::Opcode::read, here, 256}), rc_read);
+  check_bytes(built({2}, rc, TransferBody{detail::Direction::get, here, 256}), rc_read);
   check_bytes(built({3}, rc, AtomicBody<std::uint64_t>(AtomicOp::add, 0x0102030405060708, 0, here)),
               rc_fetch_add);
   check_bytes(built({4}, rc,
@@ -83,7 +83,7 @@ TEST_CASE("the builder writes what libmlx5 writes") {
 void check_runs(Bench& bench, const std::string& dump, int index, int opcode) {
   const Words wqe = parsed(dump);
   bench.place(wqe);
-  bench.set_record(bench.next_slot);
+  bench.set_dbrec(bench.next_wqebb);
   bench.ring_with(wqe[0], wqe[1]);
   const Completion completion = bench.await();
   CHECK(completion.kind == 0);
@@ -157,7 +157,7 @@ TEST_CASE("8-byte atomics other than add and compare-swap are masked ones") {
 
 TEST_CASE("WQEs have the sizes that mlx5 gives them") {
   struct Sizes {
-    std::uint32_t vector, transfer, inline_base, snug_inline, snug_slots, atomic, wide_swap;
+    std::uint32_t vector, transfer, inline_base, snug_inline, snug_wqebbs, atomic, wide_swap;
   };
   const mlx5::AddressVector vector{};
   const std::array<std::byte, 128> source{};
@@ -171,8 +171,8 @@ TEST_CASE("WQEs have the sizes that mlx5 gives them") {
     const auto inlined = [&](std::uint32_t bytes) {
       return segments(InlineBody(source.data(), bytes));
     };
-    CHECK(segments(TransferBody{mlx5::Opcode::write, here, 1}) == sizes.transfer);
-    CHECK(segments(TransferBody{mlx5::Opcode::read, here, 1}) == sizes.transfer);
+    CHECK(segments(TransferBody{detail::Direction::put, here, 1}) == sizes.transfer);
+    CHECK(segments(TransferBody{detail::Direction::get, here, 1}) == sizes.transfer);
     CHECK(segments(detail::ValueBody{0, 8}) == sizes.transfer);
     CHECK(inlined(12) == sizes.transfer);
 
@@ -180,9 +180,9 @@ TEST_CASE("WQEs have the sizes that mlx5 gives them") {
     for (std::uint32_t bytes = 1; bytes <= capacity; ++bytes) {
       CHECK(inlined(bytes) == sizes.inline_base + (bytes + 4 + 15) / 16);
     }
-    CHECK(inlined(sizes.snug_inline) == 4 * sizes.snug_slots);
-    CHECK(inlined(sizes.snug_inline + 1) > 4 * sizes.snug_slots);
-    CHECK(inlined(capacity) == 4 * detail::max_lane_slots);
+    CHECK(inlined(sizes.snug_inline) == 4 * sizes.snug_wqebbs);
+    CHECK(inlined(sizes.snug_inline + 1) > 4 * sizes.snug_wqebbs);
+    CHECK(inlined(capacity) == 4 * detail::max_lane_wqebbs);
 
     for (const AtomicOp op : {AtomicOp::add, AtomicOp::bit_xor, AtomicOp::compare_swap}) {
       CHECK(segments(AtomicBody<std::uint32_t>(op, 1, 2, here)) == sizes.atomic);
@@ -210,4 +210,4 @@ TEST_CASE("the decoder describes libmlx5's WQEs") {
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::bytes_test

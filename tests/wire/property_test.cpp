@@ -7,10 +7,10 @@
 #include <iterator>
 #include <random>
 
-#include "src/queues/atomic_result.hpp"
+#include "src/runtime/queues/atomic_result.hpp"
 #include "tests/wire/built.hpp"
 
-namespace belfry::test {
+namespace belfry::test::property_test {
 namespace {
 
 using detail::AtomicOp;
@@ -29,8 +29,8 @@ class RoundTrip {
 
   /// Gives how many of its WQEs wrapped.
   int run() {
-    check_transfer(mlx5::Opcode::write, hal::Verb::write);
-    check_transfer(mlx5::Opcode::read, hal::Verb::read);
+    check_transfer(detail::Direction::put, hal::Verb::write);
+    check_transfer(detail::Direction::get, hal::Verb::read);
     for (std::uint32_t n = 1; n <= detail::InlineBody::capacity(vector_segments_); ++n) {
       // On the heap and no longer than it must be, so that a sanitizer sees any overrun.
       std::vector<std::byte> source(n);
@@ -66,12 +66,12 @@ class RoundTrip {
     const auto type = vector_segments_ == 0 ? hal::QueueType::rc : hal::QueueType::dci;
     REQUIRE_FALSE(hal::decode(bytes_, type, wqe_));
     CHECK(wqe_.verb == verb);
-    CHECK(wqe_.control.index == spot.slot % 65536);
+    CHECK(wqe_.control.index == spot.wqebb % 65536);
     CHECK(wqe_.control.qpn == spot.qpn);
     CHECK(wqe_.control.signalled == spot.signalled);
-    CHECK(wqe_.control.slots() <= detail::max_lane_slots);
+    CHECK(wqe_.control.wqebbs() <= detail::max_lane_wqebbs);
     CHECK(wqe_.remote_address == there);
-    CHECK(wqe_.remote_key == key);
+    CHECK(wqe_.rkey == key);
     REQUIRE(wqe_.dc.has_value() == (vector_segments_ != 0));
     if (!wqe_.dc) return;
     CHECK(wqe_.dc->key == (std::uint64_t{address[0]} << 32 | address[1]));
@@ -87,9 +87,9 @@ class RoundTrip {
     CHECK(wqe_.buffers()[0].bytes == bytes);
   }
 
-  void check_transfer(mlx5::Opcode opcode, hal::Verb verb) {
+  void check_transfer(detail::Direction direction, hal::Verb verb) {
     const detail::TransferBody body{
-        opcode, {random_(), mlx5::Be32(random32())}, random32() % (1U << 30) + 1};
+        direction, {random_(), mlx5::Be32(random32())}, random32() % (1U << 30) + 1};
     send(body, verb);
     check_buffer(body.local, body.bytes);
   }
@@ -125,7 +125,7 @@ TEST_CASE("the decoder reads back what the builder wrote, at every place in the 
   for (const std::uint32_t vector_segments : {0, 1, 3}) {
     for (const std::uint32_t depth : {2, 4, 16}) {
       for (std::uint32_t position = 0; position < depth; ++position) {
-        INFO("AV ", vector_segments, ", slot ", position, " of ", depth);
+        INFO("AV ", vector_segments, ", WQEBB ", position, " of ", depth);
         const int wrapped = RoundTrip(depth, position, vector_segments).run();
         CHECK((wrapped > 0) == (position == depth - 1));
       }
@@ -167,7 +167,7 @@ TEST_CASE_TEMPLATE("each atomic does on the model what it does in C++", Word, st
     const mlx5::AddressVector vector = bench.sender.address_vector(0);
     const std::uint32_t segments =
         setup.type == hal::QueueType::rc ? 0 : bench.sender.traits().address_segments;
-    // Two-slot WQEs start at odd slots from here on, so some of them wrap.
+    // Two-WQEBB WQEs start at odd WQEBBs from here on, so some of them wrap.
     bench.run(bench.wqe(Op::nop, {}));
 
     const auto check = [&](AtomicOp op, Word old, Word value, Word compare) {
@@ -178,11 +178,11 @@ TEST_CASE_TEMPLATE("each atomic does on the model what it does in C++", Word, st
       Bench::write(target, at, result_of(op, old, value, compare));
       Bench::write(local, at, sizeof(Word) == 4 ? hal::swap_bytes(old) : old);
       detail::build_wqe(
-          bench.pair, static_cast<std::uint32_t>(bench.next_slot), true,
-          {named(remote_address + at, remote_key), &vector, segments},
-          detail::AtomicBody<Word>(op, value, compare, named(local_address + at, local_key)));
-      const mlx5::Segment& control = bench.pair.ring[bench.next_slot % bench.pair.depth * 4];
-      bench.next_slot += ((be32toh(control.words[1]) & 0xff) + 3) / 4;
+          bench.pair, static_cast<std::uint32_t>(bench.next_wqebb), true,
+          {named(remote_address + at, rkey), &vector, segments},
+          detail::AtomicBody<Word>(op, value, compare, named(local_address + at, lkey)));
+      const mlx5::Segment& control = bench.pair.ring[bench.next_wqebb % bench.pair.depth * 4];
+      bench.next_wqebb += ((be32toh(control.words[1]) & 0xff) + 3) / 4;
       bench.ring();
       REQUIRE(bench.await().kind == 0);
       CHECK(bench.target == target);
@@ -200,7 +200,7 @@ TEST_CASE_TEMPLATE("each atomic does on the model what it does in C++", Word, st
   }
 }
 
-/// Has `count` lanes fill a shared WQE that starts in the last slot of a dirty ring.
+/// Has `count` lanes fill a shared WQE that starts in the last WQEBB of a dirty ring.
 void check_shared(std::uint32_t size, std::uint32_t count) {
   std::array<mlx5::Segment, 16> ring{};
   const std::span bytes = std::as_writable_bytes(std::span(ring));
@@ -222,7 +222,7 @@ void check_shared(std::uint32_t size, std::uint32_t count) {
   hal::Wqe wqe;
   REQUIRE_FALSE(hal::decode(bytes, hal::QueueType::rc, wqe));
   CHECK(std::ranges::equal(wqe.inline_data, expected));
-  CHECK(wqe.control.slots() == detail::slots_for(2 + body.segments));
+  CHECK(wqe.control.wqebbs() == detail::wqebbs_for(2 + body.segments));
   const std::span padding =
       bytes.first(std::size_t{16} * wqe.control.segments).subspan(36 + expected.size());
   CHECK(std::ranges::count(padding, std::byte{0}) == std::ssize(padding));
@@ -235,4 +235,4 @@ TEST_CASE("a shared WQE holds each lane's value and zero padding, across the rin
 }
 
 }  // namespace
-}  // namespace belfry::test
+}  // namespace belfry::test::property_test

@@ -5,21 +5,21 @@
 
 namespace {
 
+using belfry::hal::CheckerHooks;
 using belfry::hal::current_task;
-using belfry::hal::tell_witness;
-using belfry::hal::Witness;
+using belfry::hal::tell_checker;
 
 void release(const void* object) {
-  tell_witness([&](Witness& witness) { witness.release(object); });
+  tell_checker([&](CheckerHooks& checker) { checker.release(object); });
 }
 void acquire(const void* object) {
-  tell_witness([&](Witness& witness) { witness.acquire(object); });
+  tell_checker([&](CheckerHooks& checker) { checker.acquire(object); });
 }
 
 struct Region {
   void (*body)(void*);
   void* data;
-  Witness* witness = current_task().witness;
+  CheckerHooks* checker = current_task().checker;
   char start = 0;
   char end = 0;
   /// A thread may reach the next barrier before another has left this one.
@@ -36,7 +36,7 @@ thread_local Membership membership;
 void run_member(void* opaque) {
   auto* region = static_cast<Region*>(opaque);
   const Membership outer = std::exchange(membership, {region});
-  current_task().witness = region->witness;
+  current_task().checker = region->checker;
   acquire(&region->start);
   region->body(region->data);
   release(&region->end);

@@ -3,7 +3,7 @@
 #include <cstring>
 #include <utility>
 
-#include <belfry/hal/lanes.hpp>
+#include <belfry/hal/gpu/lanes.hpp>
 
 #include "sim/check/record/notes.hpp"
 
@@ -29,8 +29,8 @@ std::uint64_t digest_of(const Call& call) {
   for (const std::uint64_t part :
        {static_cast<std::uint64_t>(call.kind), static_cast<std::uint64_t>(call.pe),
         number_of(call.remote.first), call.remote.bytes,
-        static_cast<std::uint64_t>(call.gathering.kind),
-        static_cast<std::uint64_t>(call.gathering.team)}) {
+        static_cast<std::uint64_t>(call.collective.kind),
+        static_cast<std::uint64_t>(call.collective.team)}) {
     digest = (digest ^ part) * 0x100000001b3;
   }
   return digest;

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <optional>
 
-#include <belfry/hal/executor.hpp>
+#include <belfry/hal/gpu/executor.hpp>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 #include "sim/check/record/reporter.hpp"
 
 namespace belfry::sim::check {

@@ -1,7 +1,6 @@
 // Threads, sites, and the program's own accesses. calls.cpp has the API's calls.
 #include "sim/check/record/reporter.hpp"
 
-#include <dlfcn.h>
 #include <execinfo.h>
 #include <fmt/core.h>
 #include <link.h>
@@ -9,14 +8,12 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "sim/check/record/notes.hpp"
 #include "sim/seeded/scheduler.hpp"
-
-// The linker defines these around the executable's code and variables.
-extern "C" char __executable_start[], _end[];  // NOLINT(readability-identifier-naming)
 
 namespace belfry::sim::check {
 namespace {
@@ -32,6 +29,47 @@ constinit bool instrumented = false;
 
 std::string own_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
+struct AddressRange {
+  std::uint64_t start = UINT64_MAX;
+  std::uint64_t end = 0;
+};
+
+/// The addresses that a loaded object takes.
+AddressRange span_of(const dl_phdr_info& object) {
+  AddressRange span;
+  for (const auto& header : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
+    if (header.p_type != PT_LOAD) continue;
+    span.start = std::min(span.start, object.dlpi_addr + header.p_vaddr);
+    span.end = object.dlpi_addr + header.p_vaddr + header.p_memsz;
+  }
+  return span;
+}
+
+/// The loaded object that holds `address`, or the executable if that is 0. dladdr() would also
+/// search the object's symbols, which takes a tenth of a small job's time.
+std::optional<dl_phdr_info> object_at(std::uint64_t address) {
+  std::pair<std::uint64_t, std::optional<dl_phdr_info>> search{address, {}};
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t /*size*/, void* state) {
+        auto& [wanted, found] = *static_cast<decltype(search)*>(state);
+        const AddressRange span = span_of(*object);
+        if (wanted == 0 || (wanted >= span.start && wanted < span.end)) found = *object;
+        return found ? 1 : 0;
+      },
+      &search);
+  return search.second;
+}
+
+Event describe_executable() {
+  const dl_phdr_info executable = *object_at(0);
+  const AddressRange span = span_of(executable);
+  return {.kind = Kind::process,
+          .flags = instrumented,
+          .a = executable.dlpi_addr,
+          .b = span.start,
+          .c = span.end};
+}
+
 }  // namespace
 
 Reporter::Reporter(Channel& channel, std::uint16_t job, int pe, std::function<void()> end_job)
@@ -40,12 +78,7 @@ Reporter::Reporter(Channel& channel, std::uint16_t job, int pe, std::function<vo
       pe_(static_cast<std::uint16_t>(pe)),
       end_job_(std::move(end_job)) {
   const Busy busy;
-  send_for_pe({.kind = Kind::process,
-               .flags = instrumented,
-               .a = _r_debug.r_map->l_addr,
-               .b = number_of(__executable_start),
-               .c = number_of(_end)},
-              text_of(own_path()));
+  send_for_pe(describe_executable(), text_of(own_path()));
 }
 
 Reporter::Notes& Reporter::notes(hal::Task& task) {
@@ -113,19 +146,25 @@ std::uint32_t Reporter::site_of(const void* code) {
 std::uint32_t Reporter::define_site(std::span<void* const> frames) {
   std::string lines;
   for (void* frame : frames) {
-    Dl_info info{};
-    link_map* module = nullptr;
-    if (dladdr1(frame, &info, reinterpret_cast<void**>(&module), RTLD_DL_LINKMAP) == 0) continue;
+    const std::optional<dl_phdr_info> module = object_at(number_of(frame));
+    if (!module) continue;
     // A return address is past its call, and perhaps on the next line.
-    lines += fmt::format("{:x} {}\n", number_of(frame) - 1 - module->l_addr,
-                         *module->l_name != '\0' ? module->l_name : own_path());
+    lines += fmt::format("{:x} {}\n", number_of(frame) - 1 - module->dlpi_addr,
+                         *module->dlpi_name != '\0' ? module->dlpi_name : own_path());
   }
   const auto site = static_cast<std::uint32_t>(sites_.size());
   send_for_pe({.kind = Kind::site, .site = site}, text_of(lines));
   return site;
 }
 
-void Reporter::note_instrumented() { instrumented = true; }
+void Reporter::note_instrumented() {
+  if (std::exchange(instrumented, true)) return;
+  // A shared libbelfry starts to report before the code that needs it is initialized.
+  if (Reporter* reporter = of_program()) {
+    const Busy busy;
+    reporter->send_for_pe({.kind = Kind::instrumented});
+  }
+}
 
 void Reporter::note_hang(bool certain) { send_for_pe({.kind = Kind::hang, .flags = certain}); }
 
@@ -285,12 +324,12 @@ void Reporter::end_thread() {
   send(*own, {.kind = Kind::thread_end});
 }
 
-void Reporter::open_barrier(Party party, std::uint64_t block, unsigned first_thread,
+void Reporter::open_barrier(BarrierScope scope, std::uint64_t block, unsigned first_thread,
                             std::uint64_t lanes) {
   const Busy busy;
   // Idle, because a spin loop may have one.
   send_idle(notes(hal::detail::thread_task), {.kind = Kind::barrier,
-                                              .flags = static_cast<std::uint8_t>(party),
+                                              .flags = static_cast<std::uint8_t>(scope),
                                               .a = block,
                                               .b = first_thread,
                                               .c = lanes});

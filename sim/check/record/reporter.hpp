@@ -1,4 +1,4 @@
-// The witness inside a checked PE. It only tells what happens; sim/check/analysis.hpp judges it.
+// The checker inside a checked PE. It only tells what happens; sim/check/analysis.hpp judges it.
 #pragma once
 
 #include <array>
@@ -9,14 +9,14 @@
 #include <span>
 #include <unordered_map>
 
-#include <belfry/hal/witness.hpp>
+#include <belfry/hal/base/checker_hooks.hpp>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/scheduler.hpp"
 #include "sim/check/channel.hpp"
 
 namespace belfry::sim::check {
 
-class Reporter final : public hal::Witness {
+class Reporter final : public hal::CheckerHooks {
  public:
   /// `end_job` is called for a probable hang, and does not return.
   Reporter(Channel& channel, std::uint16_t job, int pe, std::function<void()> end_job);
@@ -25,7 +25,7 @@ class Reporter final : public hal::Witness {
   static Reporter* of_program() {
     const hal::Task& task = hal::current_task();
     return task.calls != 0 || hal::OwnCalls::active() ? nullptr
-                                                      : static_cast<Reporter*>(task.witness);
+                                                      : static_cast<Reporter*>(task.checker);
   }
 
   /// It may be called before there is a reporter.
@@ -56,7 +56,7 @@ class Reporter final : public hal::Witness {
                     unsigned wave_size) override;
   void end_kernel() override;
   void end_thread() override;
-  void open_barrier(Party party, std::uint64_t block, unsigned first_thread,
+  void open_barrier(BarrierScope scope, std::uint64_t block, unsigned first_thread,
                     std::uint64_t lanes) override;
 
  private:

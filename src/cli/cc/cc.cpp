@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "src/cli/cc/checking.hpp"
 #include "src/cli/cc/installation.hpp"
@@ -23,6 +23,7 @@ Usage: belfry cc [--gpu cpu|hip|cuda] [OPTIONS] FILES...
   --gpu PLATFORM               where kernels run: cpu (the default), hip or cuda
   --offload-arch=GPU           such as gfx942 or sm_90; may be repeated
   --check                      let `belfry check` see plain loads and stores; link with it too
+  -static-libbelfry            put the library in the executable, which then needs no libbelfry.so
   --host-compiler PROGRAM      the C++ compiler for host code, for cpu and cuda
   --compiler-launcher PROGRAM  start each compilation through PROGRAM, such as ccache
   -v                           show the commands

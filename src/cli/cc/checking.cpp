@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "src/cli/cc/installation.hpp"
 

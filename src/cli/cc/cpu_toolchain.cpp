@@ -1,7 +1,7 @@
 // HIP for the CPU executor: preprocess, rewrite, compile.
 #include <fmt/core.h>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "src/cli/cc/files.hpp"
 #include "src/cli/cc/installation.hpp"
@@ -42,7 +42,8 @@ class CpuToolchain final : public Toolchain {
     Words words = cxx_flags();
     append(words, warnings_lost_to_preprocessing(rewritten.text));
     // A call in every basic block lets the executor pre-empt a spin loop at a repeatable point.
-    if (rewritten.has_device_code) words.emplace_back("-fsanitize-coverage=trace-pc");
+    // Through the procedure linkage table, each would take a second jump to reach the library.
+    if (rewritten.has_device_code) append(words, {"-fsanitize-coverage=trace-pc", "-fno-plt"});
     append(words, job.stage_flags());
     words.push_back(path);
     workspace().run(compiler(), words, request().launcher);

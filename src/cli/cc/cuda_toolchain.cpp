@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "src/cli/cc/installation.hpp"
 #include "src/cli/cc/toolchain.hpp"

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <fstream>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 namespace belfry::cli::driver {
 

@@ -1,7 +1,7 @@
 // HIP for AMD GPUs: the distribution's clang and HIP, or a ROCm install named by BELFRY_CXX.
 #include <fmt/core.h>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "src/cli/cc/installation.hpp"
 #include "src/cli/cc/toolchain.hpp"

@@ -21,7 +21,10 @@ Installation anchored(Installation description) {
     if (!path.empty() && !path.starts_with('-')) path = prefix / path;
   };
   for (std::string& path : description.include_directories) anchor(path);
-  for (std::string& path : description.libraries) anchor(path);
+  for (std::string& path : description.static_libraries) anchor(path);
+  anchor(description.shared_library);
+  anchor(description.libc_shim);
+  anchor(description.preloaded_libc_shim);
   anchor(description.cpu_include_directory);
   anchor(description.cuda_include_directory);
   anchor(description.hip_device_libraries);

@@ -17,8 +17,12 @@ struct Installation {
   std::string cuda_include_directory;
   /// Links to AMD's device libraries, with gfx942 added. Empty if the build found none.
   std::string hip_device_libraries;
-  /// The library and all that it needs, in link order.
-  std::vector<std::string> libraries;
+  std::string shared_library;
+  /// The static library and all that it needs, in link order.
+  std::vector<std::string> static_libraries;
+  /// What lets a seed see the C library's blocking calls: an archive, and the same to preload.
+  std::string libc_shim;
+  std::string preloaded_libc_shim;
   /// The archive that a program built with --check needs too.
   std::string check_hooks;
   /// What `belfry vnic` preloads. A build with sanitizers has no such file.

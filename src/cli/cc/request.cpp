@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "src/cli/cc/response_files.hpp"
 
@@ -155,6 +155,8 @@ class Parser {
       request_.version = true;
     } else if (word == "--check") {
       request_.check = true;
+    } else if (word == "-static-libbelfry") {
+      request_.static_library = true;
     } else if (word == "--help" || word == "-h") {
       request_.help = true;
     } else {

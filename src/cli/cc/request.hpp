@@ -53,6 +53,7 @@ struct Request {
   Words launcher;
   bool has_inputs = false;
   bool check = false;
+  bool static_library = false;
   bool verbose = false;
   bool version = false;
   bool help = false;

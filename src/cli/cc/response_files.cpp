@@ -5,7 +5,7 @@
 #include <cctype>
 #include <optional>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "src/cli/cc/files.hpp"
 

@@ -6,7 +6,7 @@
 #include <charconv>
 #include <unordered_map>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 namespace belfry::cli::driver {
 namespace {

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include <belfry/hal/base/error.hpp>
+
 #include "src/cli/cc/checking.hpp"
 #include "src/cli/cc/installation.hpp"
 
@@ -29,6 +31,30 @@ bool is_named_by_user(const std::vector<Flag>& flags, const std::string& directo
         flag.words.size() == 2 ? flag.words.back() : flag.words.front().substr(2), directory,
         ignored);
   });
+}
+
+Words library_arguments(const Request& request) {
+  const Installation& belfry = installation();
+  const bool shared_object = request.has_flag("-shared");
+  if (shared_object && request.static_library) {
+    throw Error(
+        "a shared object with its own copy of Belfry would be a PE of its own; drop "
+        "-static-libbelfry");
+  }
+  Words words;
+  if (shared_object) {
+    // The library keeps pointers to the object's kernels, so dlclose() must not unload it.
+    words = {"-Wl,-z,nodelete"};
+  } else if (request.gpu == Gpu::cpu) {
+    words = {"-Wl,-u,belfry_divert_libc", belfry.libc_shim};
+  }
+  if (request.static_library) {
+    append(words, belfry.static_libraries);
+  } else {
+    const std::string folder = std::filesystem::path(belfry.shared_library).parent_path();
+    append(words, {belfry.shared_library, "-Xlinker", "-rpath", "-Xlinker", folder});
+  }
+  return words;
 }
 
 }  // namespace
@@ -88,7 +114,7 @@ Words Toolchain::link_arguments(const Words& inputs, const Words& runtime) const
   if (request_.output) append(words, {"-o", *request_.output});
   if (request_.has_flag("-r")) return words;  // A later link adds the libraries.
   if (request_.check) append(words, checked_link_arguments());
-  append(words, installation().libraries);
+  append(words, library_arguments(request_));
   // The executor's pre-emption hook; the wrapper leaves the plain name to libFuzzer.
   append(words, {"-pthread", "-Wl,--wrap=__sanitizer_cov_trace_pc"});
   append(words, runtime);

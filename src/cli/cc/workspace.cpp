@@ -1,29 +1,22 @@
 #include "src/cli/cc/workspace.hpp"
 
 #include <fmt/core.h>
-#include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <system_error>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
+#include "hal/base/process.hpp"
 #include "src/cli/cc/files.hpp"
 #include "src/cli/cc/response_files.hpp"
 
 namespace belfry::cli::driver {
 namespace {
-
-namespace fs = std::filesystem;
-
-bool is_executable(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
-}
 
 /// For display only: `word` as a shell would need it.
 std::string shell_quoted(const std::string& word) {
@@ -35,43 +28,10 @@ std::string shell_quoted(const std::string& word) {
   return result + "'";
 }
 
-std::vector<char*> pointers_to(Words& words) {
-  std::vector<char*> result;
-  for (std::string& word : words) result.push_back(word.data());
-  result.push_back(nullptr);
-  return result;
-}
-
-/// Returns 0 or an errno value.
-int spawn(pid_t& child, Words command, const sigset_t& mask, const fs::path& temporary) {
-  // The compilers' own temporary files go with ours; nvcc leaves its behind when interrupted.
-  Words environment = {"TMPDIR=" + temporary.string()};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!std::string_view(*entry).starts_with("TMPDIR=")) environment.emplace_back(*entry);
-  }
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &mask);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  const int error = posix_spawnp(&child, command.front().c_str(), nullptr, &attributes,
-                                 pointers_to(command).data(), pointers_to(environment).data());
-  posix_spawnattr_destroy(&attributes);
-  return error;
-}
-
 }  // namespace
 
-fs::path Tool::locate() const {
-  if (program.find('/') != std::string::npos) {
-    if (is_executable(program)) return program;
-  } else {
-    const char* variable = std::getenv("PATH");
-    for (std::string_view rest = variable != nullptr ? variable : "/usr/bin:/bin"; !rest.empty();) {
-      const std::string_view directory = rest.substr(0, rest.find(':'));
-      if (is_executable(fs::path(directory) / program)) return fs::path(directory) / program;
-      rest.remove_prefix(std::min(directory.size() + 1, rest.size()));
-    }
-  }
+std::filesystem::path Tool::locate() const {
+  if (const auto path = hal::find_program(program)) return *path;
   throw Error(fmt::format("cannot find the compiler '{}'; {}", program, remedy));
 }
 
@@ -100,7 +60,7 @@ Workspace::Workspace(bool verbose) : verbose_(verbose) {
 
 Workspace::~Workspace() {
   std::error_code ignored;
-  fs::remove_all(directory_, ignored);
+  std::filesystem::remove_all(directory_, ignored);
   // Dying of the signal, not just exiting, is what makes a calling shell or make stop too.
   if (interruption_) std::raise(*interruption_);
   pthread_sigmask(SIG_SETMASK, &original_mask_, nullptr);
@@ -121,17 +81,19 @@ void Workspace::run(const Tool& tool, const Words& arguments, const Words& launc
     fmt::print(stderr, "belfry cc:{}\n", line);
   }
 
+  // The compilers' own temporary files go with ours; nvcc leaves its behind when interrupted.
+  const hal::SpawnOptions options{.environment = {"TMPDIR=" + directory_.string()},
+                                  .blocked_signals = &original_mask_};
   pid_t child = 0;
-  int error = spawn(child, command, original_mask_, directory_);
-  if (error == E2BIG) {
+  try {
+    child = hal::spawn(command, options);
+  } catch (const std::system_error& error) {
+    if (error.code() != std::errc::argument_list_too_long) throw;
     const std::string path = new_path(".rsp");
     write_file(path, response_file_text(arguments));
     command.resize(head);
     command.push_back("@" + path);
-    error = spawn(child, command, original_mask_, directory_);
-  }
-  if (error != 0) {
-    throw Error(fmt::format("cannot run {}: {}", command.front(), std::strerror(error)));
+    child = hal::spawn(command, options);
   }
 
   const int status = wait_for(child);

@@ -12,24 +12,24 @@
 #include <cstdio>
 #include <utility>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
-#include "hal/scheduler.hpp"
+#include "hal/base/descriptor.hpp"
+#include "hal/base/scheduler.hpp"
 #include "sim/check/channel.hpp"
 #include "sim/check/jobs.hpp"
+#include "src/bootstrap/ending.hpp"
 #include "src/cli/cc/installation.hpp"
 #include "src/cli/check/report.hpp"
-#include "src/join/checking.hpp"
-#include "src/join/shared_variable.hpp"
-#include "src/launch/descriptor.hpp"
-#include "src/launch/ending.hpp"
-#include "src/launch/variables.hpp"
+#include "src/settings/launcher_variables.hpp"
+#include "src/testing/checking.hpp"
+#include "src/testing/shared_variable.hpp"
 
 namespace belfry::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using launch::checked;
+using hal::checked;
 using sim::check::Channel;
 using sim::check::Finding;
 using sim::check::Jobs;
@@ -110,7 +110,7 @@ class Run {
   }
 
   hal::Mapping memory_;
-  launch::Descriptor output_;
+  hal::Descriptor output_;
   pid_t launcher_ = 0;
 };
 

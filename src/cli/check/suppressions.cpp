@@ -9,9 +9,9 @@
 #include <system_error>
 #include <utility>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
-#include "src/settings/text.hpp"
+#include "hal/base/text.hpp"
 
 namespace belfry::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include <cstring>
 #include <memory>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 namespace belfry::cli::decode {
 namespace {

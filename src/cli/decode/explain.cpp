@@ -7,9 +7,9 @@
 #include <cstring>
 #include <span>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
-#include "hal/soft_nic/decoder.hpp"
+#include "hal/nic/soft/decoder.hpp"
 #include "src/cli/decode/fields.hpp"
 
 namespace belfry::cli::decode {
@@ -17,19 +17,19 @@ namespace {
 
 using hal::QueueType;
 using hal::mlx5::segment_bytes;
-using hal::mlx5::slot_bytes;
-using Bytes = std::span<const std::byte>;
+using hal::mlx5::wqebb_bytes;
+using ByteSpan = std::span<const std::byte>;
 
-Bytes clipped(Bytes bytes, std::size_t offset, std::size_t count = SIZE_MAX) {
+ByteSpan clipped(ByteSpan bytes, std::size_t offset, std::size_t count = SIZE_MAX) {
   bytes = bytes.subspan(std::min(offset, bytes.size()));
   return bytes.first(std::min(count, bytes.size()));
 }
 
-bool is_zero(Bytes bytes) {
+bool is_zero(ByteSpan bytes) {
   return std::ranges::all_of(bytes, [](std::byte byte) { return byte == std::byte{}; });
 }
 
-std::string digits_of(Bytes bytes) {
+std::string digits_of(ByteSpan bytes) {
   std::string digits;
   for (const std::byte byte : bytes) digits += fmt::format("{:02x}", std::to_integer<int>(byte));
   return digits;
@@ -41,7 +41,7 @@ struct Reading {
   std::optional<hal::Defect> defect{};
 };
 
-Reading read_as(Bytes bytes, QueueType type) {
+Reading read_as(ByteSpan bytes, QueueType type) {
   Reading reading{type};
   if (bytes.size() < segment_bytes) {
     reading.defect = {hal::Syndrome::local_operation,
@@ -62,7 +62,7 @@ Reading read_as(Bytes bytes, QueueType type) {
 }
 
 /// A WQE does not say which transport it is for. Gives the likelier reading and why.
-std::pair<Reading, std::string> infer(Bytes bytes) {
+std::pair<Reading, std::string> infer(ByteSpan bytes) {
   const Reading rc = read_as(bytes, QueueType::rc);
   const Reading dc = read_as(bytes, QueueType::dci);
   const auto because = [&](const Reading& chosen, std::string_view reason) {
@@ -88,10 +88,10 @@ std::pair<Reading, std::string> infer(Bytes bytes) {
 }
 
 /// The kernel and libmlx5 print one next to the WQE that failed.
-std::optional<std::string> describe_error_cqe(Bytes slot) {
+std::optional<std::string> describe_error_cqe(ByteSpan wqebb) {
   hal::mlx5::Cqe cqe{};
-  if (slot.size() < sizeof cqe || !is_zero(slot.first(segment_bytes))) return std::nullopt;
-  std::memcpy(static_cast<void*>(&cqe), slot.data(), sizeof cqe);
+  if (wqebb.size() < sizeof cqe || !is_zero(wqebb.first(segment_bytes))) return std::nullopt;
+  std::memcpy(static_cast<void*>(&cqe), wqebb.data(), sizeof cqe);
   const auto tail = std::bit_cast<hal::mlx5::CqeTail>(cqe.tail);
   constexpr int requester_error = 13;
   constexpr int responder_error = 14;
@@ -121,16 +121,16 @@ class Explainer {
  private:
   /// Gives where the next thing starts.
   std::size_t explain_at(const Dump& dump, std::size_t at) {
-    const Bytes rest = clipped(dump.bytes, at);
+    const ByteSpan rest = clipped(dump.bytes, at);
     const std::string place =
         fmt::format("line {}, byte {:#x}", std::prev(dump.rows.upper_bound(at))->second.line, at);
     std::size_t zeros = 0;
-    while (skips_zeros_ && zeros < rest.size() && is_zero(clipped(rest, zeros, slot_bytes))) {
-      zeros = std::min(zeros + slot_bytes, rest.size());
+    while (skips_zeros_ && zeros < rest.size() && is_zero(clipped(rest, zeros, wqebb_bytes))) {
+      zeros = std::min(zeros + wqebb_bytes, rest.size());
     }
     if (zeros != 0) {
       result.text +=
-          fmt::format("At {}: {} bytes of zeros, taken for unused slots\n\n", place, zeros);
+          fmt::format("At {}: {} bytes of zeros, taken for unused WQEBBs\n\n", place, zeros);
       return at + zeros;
     }
     if (const auto cqe = describe_error_cqe(rest)) {
@@ -140,21 +140,21 @@ class Explainer {
 
     const hal::WqeControl control = hal::decode_control(rest);
     const bool has_size = control.segments != 0 && control.segments <= hal::max_rc_wqe_segments;
-    const std::size_t size = has_size ? control.segments * segment_bytes : slot_bytes;
+    const std::size_t size = has_size ? control.segments * segment_bytes : wqebb_bytes;
     explain_wqe(clipped(rest, 0, size), place);
-    const std::size_t padded = hal::round_up(size, slot_bytes);
-    const Bytes padding = clipped(rest, size, padded - size);
+    const std::size_t padded = hal::round_up(size, wqebb_bytes);
+    const ByteSpan padding = clipped(rest, size, padded - size);
     const bool packed = !padding.empty() && starts_wqe(dump, at + size, at + padded, control.qpn);
     if (!padding.empty() && !packed) {
-      result.text += fmt::format("  The slot's other {} bytes are padding: {}\n", padding.size(),
+      result.text += fmt::format("  The WQEBB's other {} bytes are padding: {}\n", padding.size(),
                                  is_zero(padding) ? "zeros" : digits_of(padding));
     }
     result.text += '\n';
     return at + (packed ? size : padded);
   }
 
-  /// Whether the next WQE is at `end`, as in a list, rather than at `slot_end`, as in a ring.
-  static bool starts_wqe(const Dump& dump, std::size_t end, std::size_t slot_end,
+  /// Whether the next WQE is at `end`, as in a list, rather than at `wqebb_end`, as in a ring.
+  static bool starts_wqe(const Dump& dump, std::size_t end, std::size_t wqebb_end,
                          std::uint32_t qpn) {
     const auto is_on_same_queue = [&](std::size_t at) {
       const hal::WqeControl control = hal::decode_control(clipped(dump.bytes, at));
@@ -162,14 +162,14 @@ class Explainer {
     };
     if (is_zero(clipped(dump.bytes, end, segment_bytes))) return false;
     if (is_on_same_queue(end)) return true;
-    if (is_on_same_queue(slot_end)) return false;
+    if (is_on_same_queue(wqebb_end)) return false;
     const auto row = dump.rows.find(end);
     if (row != dump.rows.end() && row->second.set_apart) return true;
     const Reading there = infer(clipped(dump.bytes, end)).first;
     return !there.defect && there.wqe.verb != hal::Verb::nop;
   }
 
-  void explain_wqe(Bytes bytes, std::string_view place) {
+  void explain_wqe(ByteSpan bytes, std::string_view place) {
     const auto [reading, transport] =
         transport_ ? std::pair(read_as(bytes, *transport_),
                                std::string(transport_ == QueueType::rc ? "RC" : "DC"))
@@ -188,7 +188,7 @@ class Explainer {
     }
     text += fmt::format("  Valid: {}\n", hal::describe(reading.wqe));
     if (previous_ && previous_->qpn == control.qpn) {
-      const auto expected = static_cast<std::uint16_t>(previous_->index + previous_->slots());
+      const auto expected = static_cast<std::uint16_t>(previous_->index + previous_->wqebbs());
       if (control.index != expected) {
         text += fmt::format("  Note: to follow the WQE above, its index would have to be {:#06x}\n",
                             expected);
@@ -197,7 +197,7 @@ class Explainer {
     previous_ = control;
   }
 
-  void list_fields(Bytes bytes, QueueType type) {
+  void list_fields(ByteSpan bytes, QueueType type) {
     std::string_view segment;
     for (const Field& field : fields_of(bytes, type)) {
       result.text +=

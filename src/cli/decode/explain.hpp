@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "hal/nic.hpp"
+#include "hal/nic/nic.hpp"
 #include "src/cli/decode/hex.hpp"
 
 namespace belfry::cli::decode {

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <array>
 
-#include "hal/soft_nic/decoder.hpp"
+#include "hal/nic/soft/decoder.hpp"
 
 namespace belfry::cli::decode {
 namespace {
@@ -116,11 +116,11 @@ class Walk {
   void control_segment(const hal::WqeControl& control) {
     segment_ = "control";
     add(1, "opmod", opmod_meaning(control));
-    add_number(2, "WQE index", "the slots posted before it, modulo 65536");
+    add_number(2, "WQE index", "the WQEBBs posted before it, modulo 65536");
     add(1, "opcode", opcode_name(control.opcode));
     add_number(3, "QP number", "the queue pair that it is posted on");
     add(1, "size (DS)",
-        fmt::format("{} x 16 bytes, in {} x 64 of the ring", control.segments, control.slots()));
+        fmt::format("{} x 16 bytes, in {} x 64 of the ring", control.segments, control.wqebbs()));
     add(1, "signature", "a checksum, if the queue pair asks for one");
     add_number(2, "DCI stream", "its channel, on a DC initiator with several");
     add(1, "flags", flags_meaning(peek(1)));

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "hal/nic.hpp"
+#include "hal/nic/nic.hpp"
 
 namespace belfry::cli::decode {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "src/cli/decode/hex_line.hpp"
 

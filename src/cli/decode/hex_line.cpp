@@ -7,7 +7,7 @@
 #include <optional>
 #include <span>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 namespace belfry::cli::decode {
 namespace {
@@ -26,6 +26,7 @@ struct Word {
   std::string_view rest;  ///< From here to the line's end.
   bool after_gap;         ///< Of more than one blank.
 };
+using Kind = HexLine::Kind;
 using Words = std::span<const Word>;
 
 /// A word also ends after '=', and a comment ends the line.
@@ -223,7 +224,6 @@ void fail_at(std::size_t line, std::string_view message) {
 }
 
 HexLine read_line(std::string text, std::size_t number, std::size_t bare_digits) {
-  using Kind = HexLine::Kind;
   const std::string as_typed = text;
   for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   std::vector<Word> all = split(text);

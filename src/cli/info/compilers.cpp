@@ -1,9 +1,8 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
+#include "hal/base/process.hpp"
 #include "src/cli/cc/installation.hpp"
 #include "src/cli/info/inventory.hpp"
-#include "src/cli/search_path.hpp"
 #include "src/settings/table.hpp"
 
 namespace belfry::cli {
@@ -11,17 +10,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::optional<std::string> locate(const std::string& program) {
-  if (program.find('/') == std::string::npos) return search_path(program);
-  return access(program.c_str(), X_OK) == 0 ? std::optional(program) : std::nullopt;
-}
-
 std::string found_or(const std::string& program, std::string_view remedy) {
-  return locate(program).value_or(fmt::format("{} is missing; {}", program, remedy));
+  return hal::find_program(program).value_or(fmt::format("{} is missing; {}", program, remedy));
 }
 
 std::string describe_hip() {
-  const std::optional<std::string> clang = locate("clang++-19");
+  const std::optional<std::string> clang = hal::find_program("clang++-19");
   const auto beside_clang = [&](const char* tool) {
     return clang && fs::exists(fs::canonical(*clang).parent_path() / tool);
   };

@@ -4,8 +4,8 @@
 #include <fstream>
 #include <utility>
 
+#include "hal/base/text.hpp"
 #include "src/cli/info/inventory.hpp"
-#include "src/settings/text.hpp"
 
 namespace belfry::cli {
 namespace {

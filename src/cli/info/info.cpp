@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
-#include "hal/mlx5/nic.hpp"
+#include "hal/nic/mlx5/nic.hpp"
+#include "src/backend/nic_choice.hpp"
+#include "src/backend/port_filter.hpp"
 #include "src/cli/info/inventory.hpp"
-#include "src/join/nic_choice.hpp"
-#include "src/join/wishes.hpp"
 #include "src/settings/table.hpp"
 
 namespace belfry::cli {
@@ -33,7 +33,7 @@ Lines describe_nic(const Settings& settings) {
   Lines lines{describe_choice(settings, NicKind::automatic)};
   try {
     if (!hal::rdma::list_devices().devices.empty()) {
-      hal::mlx5::choose_path(wishes_of(settings), settings.transport == Transport::dc);
+      hal::mlx5::choose_path(port_filter_of(settings), settings.transport == Transport::dc);
     }
   } catch (const Error& error) {
     lines.push_back(fmt::format("it prefers mlx5, but {}", error.what()));

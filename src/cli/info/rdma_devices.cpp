@@ -1,10 +1,10 @@
 #include <fmt/core.h>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
+#include "hal/base/text.hpp"
+#include "src/backend/port_filter.hpp"
 #include "src/cli/info/inventory.hpp"
-#include "src/join/wishes.hpp"
-#include "src/settings/text.hpp"
 
 namespace belfry::cli {
 
@@ -18,7 +18,7 @@ Lines describe_rdma_devices(const Settings& settings) {
     if (!device.problem.empty()) lines.push_back(device.name + ": " + device.problem);
     for (const rdma::PortInfo& port : device.ports) {
       try {
-        const rdma::Path path = rdma::path_through(device, port, wishes_of(settings));
+        const rdma::Path path = rdma::path_through(device, port, port_filter_of(settings));
         lines.push_back(fmt::format("{}: active, MTU {}", describe(path), path.endpoint.mtu));
       } catch (const Error& error) {
         lines.push_back(fmt::format("{} port {}: {}", device.name, port.number, error.what()));

@@ -9,7 +9,7 @@
 #include <optional>
 #include <system_error>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 
 #include "sim/trace/replay.hpp"
 #include "src/cli/replay/timeline.hpp"

@@ -8,7 +8,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "hal/soft_nic/decoder.hpp"
+#include "hal/nic/soft/decoder.hpp"
 
 namespace belfry::cli {
 namespace {
@@ -50,7 +50,7 @@ void Timeline::add(const Record& record) {
       const Track track{record.pe, record[Field::qpn]};
       const auto limit = static_cast<std::uint16_t>(record[Field::record]);
       queues_[track].doorbells.push_back(
-          {limit, slice(track, "doorbell", {{"slots posted", limit}})});
+          {limit, slice(track, "doorbell", {{"WQEBBs posted", limit}})});
       break;
     }
     case Kind::wqe: add_wqe(record); break;
@@ -67,26 +67,26 @@ void Timeline::add(const Record& record) {
 void Timeline::add_wqe(const Record& record) {
   const Track track{record.pe, record[Field::qpn]};
   Queue& queue = queues_[track];
-  const auto index = static_cast<std::uint16_t>(record[Field::slot]);
+  const auto index = static_cast<std::uint16_t>(record[Field::wqebb]);
   while (queue.doorbells.size() > 1 &&
          static_cast<std::uint16_t>(queue.doorbells.front().limit - index - 1) >=
              hal::mlx5::max_depth) {
     queue.doorbells.pop_front();
   }
-  queue.posted[record[Field::slot]] = queue.doorbells.front().time;
+  queue.posted[record[Field::wqebb]] = queue.doorbells.front().time;
 
   const bool dc = std::prev(is_dc_.upper_bound(track))->second;
   hal::Wqe wqe;
   const auto defect = hal::decode(record.data, dc ? hal::QueueType::dci : hal::QueueType::rc, wqe);
   slice(track, fmt::format("fetch {}", defect ? "invalid WQE" : name_of(wqe.verb)),
-        {{"slot", index}, {"WQE", defect ? defect->reason : hal::describe(wqe)}});
+        {{"WQEBB", index}, {"WQE", defect ? defect->reason : hal::describe(wqe)}});
 }
 
 void Timeline::add_packet(const Record& record) {
   const Track from{record.pe, record[Field::qpn]};
   const char* verb = name_of(static_cast<hal::Verb>(record[Field::verb]));
   const json details{{"QP", hex(from.second)},
-                     {"slot", record[Field::slot] & 0xffff},
+                     {"WQEBB", record[Field::wqebb] & 0xffff},
                      {"bytes", record[Field::bytes]},
                      {"address", hex(record[Field::address])}};
   if (record[Field::refusal] != 0) {
@@ -100,13 +100,13 @@ void Timeline::add_packet(const Record& record) {
                 {"name", verb}, {"id", arrows_}, {"ts", time}};
   };
   ++arrows_;
-  event(from, arrow("s", queues_[from].posted[record[Field::slot]]));
+  event(from, arrow("s", queues_[from].posted[record[Field::wqebb]]));
   event(to, arrow("f", delivered));
 }
 
 void Timeline::add_completion(const Record& record) {
   const Track track{record.pe, record[Field::qpn]};
-  queues_[track].posted.erase(record[Field::slot]);
+  queues_[track].posted.erase(record[Field::wqebb]);
   if (record.data.empty()) return;
   hal::mlx5::Cqe cqe{};
   std::memcpy(&cqe, record.data.data(), sizeof cqe);
@@ -114,7 +114,7 @@ void Timeline::add_completion(const Record& record) {
       static_cast<hal::mlx5::CqeKind>(hal::bit_cast<hal::mlx5::CqeTail>(cqe.tail).kind_owner >> 4);
   const bool failed = kind != hal::mlx5::CqeKind::success;
   slice(track, failed ? "error CQE" : "CQE",
-        {{"slot", record[Field::slot] & 0xffff},
+        {{"WQEBB", record[Field::wqebb] & 0xffff},
          {"result", hal::name(static_cast<hal::Syndrome>(failed ? cqe.syndrome : 0))}});
 }
 

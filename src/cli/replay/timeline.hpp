@@ -37,7 +37,7 @@ class Timeline {
 
   struct Queue {
     std::deque<Doorbell> doorbells;
-    std::map<std::uint64_t, double> posted;  ///< By slot: when each WQE in flight was rung for.
+    std::map<std::uint64_t, double> posted;  ///< By WQEBB: when each WQE in flight was rung for.
   };
 
   void add_wqe(const sim::trace::Record& record);

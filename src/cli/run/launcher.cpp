@@ -12,18 +12,18 @@
 #include <csignal>
 #include <map>
 
-#include "src/cli/run/hub.hpp"
+#include "hal/base/text.hpp"
+#include "src/bootstrap/ending.hpp"
+#include "src/bootstrap/hub.hpp"
+#include "src/bootstrap/protocol.hpp"
 #include "src/cli/run/process_tree.hpp"
 #include "src/cli/run/spawner.hpp"
-#include "src/launch/ending.hpp"
-#include "src/launch/protocol.hpp"
-#include "src/settings/text.hpp"
 
 namespace belfry::cli {
 namespace {
 
 using namespace std::chrono_literals;
-using launch::checked;
+using hal::checked;
 
 /// For the other PEs to finish what they were saying, such as a usage message from PE 0.
 constexpr auto parting_time = 250ms;
@@ -72,7 +72,7 @@ class Supervisor {
         hub_(job.pes, signals_.get()) {}
 
   int run() {
-    Outcome outcome;
+    launch::Outcome outcome;
     try {
       outcome = supervise();
     } catch (const std::exception& error) {
@@ -89,7 +89,7 @@ class Supervisor {
  private:
   [[nodiscard]] bool orphaned() const { return getppid() != parent_; }
 
-  Outcome supervise() {
+  launch::Outcome supervise() {
     const auto timeout = job_.settings.timeout;
     const auto started_at = hal::scheduler().now();
     for (int started = 0; !orphaned();) {
@@ -104,8 +104,8 @@ class Supervisor {
         reap();
       }
       if (stop_signal_ != 0) {
-        return {status_for(stop_signal_),
-                fmt::format("the job was stopped by {}", describe_signal(stop_signal_))};
+        return {launch::status_for(stop_signal_),
+                fmt::format("the job was stopped by {}", launch::describe_signal(stop_signal_))};
       }
       if (hub_.outcome()) return *hub_.outcome();
       if (left <= 0s) {
@@ -141,7 +141,7 @@ class Supervisor {
   }
 
   // The cause is printed last, where it is seen and where a full pipe cannot delay the clean-up.
-  void wind_up(const Outcome& outcome) {
+  void wind_up(const launch::Outcome& outcome) {
     bool gone = false;
     if (stop_signal_ == 0 && !timed_out_) {
       hub_.hang_up();
@@ -157,8 +157,8 @@ class Supervisor {
   pid_t parent_;
   ProcessTree tree_;
   Spawner spawner_;
-  launch::Descriptor signals_;
-  Hub hub_;
+  hal::Descriptor signals_;
+  launch::Hub hub_;
   std::map<pid_t, int> ranks_;
   int stop_signal_ = 0;
   bool from_terminal_ = false;
@@ -203,9 +203,9 @@ int launch_job(const Job& job) {
   }
   if (WIFSIGNALED(status)) {
     tree.kill();
-    launch::print_cause(
-        fmt::format("the job's supervisor was killed by {}", describe_signal(WTERMSIG(status))));
-    return status_for(WTERMSIG(status));
+    launch::print_cause(fmt::format("the job's supervisor was killed by {}",
+                                    launch::describe_signal(WTERMSIG(status))));
+    return launch::status_for(WTERMSIG(status));
   }
   if (interrupted) die_of_interrupt(signals);
   return WEXITSTATUS(status);

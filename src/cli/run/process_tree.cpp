@@ -14,10 +14,10 @@
 #include <memory>
 #include <optional>
 
-#include "hal/scheduler.hpp"
-#include "src/launch/descriptor.hpp"
-#include "src/launch/ending.hpp"
-#include "src/settings/text.hpp"
+#include "hal/base/descriptor.hpp"
+#include "hal/base/scheduler.hpp"
+#include "hal/base/text.hpp"
+#include "src/bootstrap/ending.hpp"
 
 namespace belfry::cli {
 namespace {
@@ -31,7 +31,7 @@ bool has_children() {
 
 // The file reads "PID (NAME) STATE PARENT ...", and NAME may hold any character.
 std::optional<pid_t> parent_of(pid_t process) {
-  const launch::Descriptor file(
+  const hal::Descriptor file(
       open(fmt::format("/proc/{}/stat", process).c_str(), O_RDONLY | O_CLOEXEC));
   std::array<char, 256> buffer{};
   if (!file || read(file.get(), buffer.data(), buffer.size() - 1) <= 0) return std::nullopt;
@@ -60,7 +60,7 @@ std::multimap<pid_t, pid_t> children_by_parent() {
 }  // namespace
 
 ProcessTree::ProcessTree() {
-  launch::checked(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the processes of the job");
+  hal::checked(prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the processes of the job");
   strangers_ = members();
 }
 

@@ -8,17 +8,19 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "src/cli/run/outcome.hpp"
-#include "src/cli/search_path.hpp"
-#include "src/launch/protocol.hpp"
-#include "src/launch/variables.hpp"
+#include "hal/base/process.hpp"
+#include "src/bootstrap/outcome.hpp"
+#include "src/bootstrap/protocol.hpp"
+#include "src/cli/cc/installation.hpp"
+#include "src/cli/preload.hpp"
+#include "src/settings/launcher_variables.hpp"
 #include "src/settings/table.hpp"
 
 namespace belfry::cli {
 namespace {
 
-using launch::checked;
-using launch::Descriptor;
+using hal::checked;
+using hal::Descriptor;
 
 constexpr int not_executable_status = 126;
 constexpr int not_found_status = 127;
@@ -32,9 +34,9 @@ bool is_source_file(std::string_view name) {
   return false;
 }
 
-Outcome explain_failed_exec(const std::string& name, const std::string& path, int error) {
+launch::Outcome explain_failed_exec(const std::string& name, const std::string& path, int error) {
   const auto outcome = [&](int status, std::string_view reason) {
-    return Outcome{status, fmt::format("cannot run '{}': {}", name, reason)};
+    return launch::Outcome{status, fmt::format("cannot run '{}': {}", name, reason)};
   };
   struct stat file{};
   const bool exists = stat(path.empty() ? name.c_str() : path.c_str(), &file) == 0;
@@ -81,7 +83,14 @@ Spawner::Spawner(std::vector<std::string> command, int pes, std::optional<std::u
   control_slot_ = Descriptor(checked(fcntl(no_input_.get(), F_DUPFD_CLOEXEC, lowest_control_number),
                                      "reserve a descriptor"));
   unsetenv(launch::schedule_variable);
-  if (seed) schedule_.emplace(*seed, pes);
+  if (!seed) return;
+  schedule_.emplace(*seed, pes);
+  // The program may load Belfry with dlopen(), as Python does, and so have no shim of its own. It
+  // is named by a descriptor, because its path may have a space in it.
+  const std::string& shim = driver::installation().preloaded_libc_shim;
+  libc_shim_ =
+      Descriptor(checked(open(shim.c_str(), O_RDONLY | O_CLOEXEC), ("open " + shim).c_str()));
+  preload(fmt::format("/proc/{}/fd/{}", getpid(), libc_shim_.get()));
 }
 
 // The launcher has one thread, so the child may do anything before it execs.
@@ -124,20 +133,16 @@ void Spawner::prepare(int rank, int control) const {
 }
 
 // execvp would hand a file of unknown format to the shell, once for each PE.
-Outcome replace_process(std::vector<std::string> command) {
+launch::Outcome replace_process(std::vector<std::string> command) {
   const std::string& name = command.front();
   const std::string path =
-      name.find('/') != std::string::npos ? name : search_path(name).value_or("");
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& argument : command) arguments.push_back(argument.data());
-  arguments.push_back(nullptr);
-  execv(path.c_str(), arguments.data());
+      name.find('/') != std::string::npos ? name : hal::find_program(name).value_or("");
+  execv(path.c_str(), hal::exec_vector(command).data());
   return explain_failed_exec(name, path, errno);
 }
 
 void Spawner::execute() {
-  const Outcome outcome = replace_process(command_);
+  const launch::Outcome outcome = replace_process(command_);
   launch::send_end(control_slot_.get(), outcome.status, outcome.cause);
   _exit(outcome.status);
 }

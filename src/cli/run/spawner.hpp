@@ -9,14 +9,14 @@
 #include <string>
 #include <vector>
 
-#include "src/cli/run/outcome.hpp"
-#include "src/join/seeding.hpp"
-#include "src/launch/descriptor.hpp"
+#include "hal/base/descriptor.hpp"
+#include "src/bootstrap/outcome.hpp"
+#include "src/testing/seeding.hpp"
 
 namespace belfry::cli {
 
 /// Executes the command in this process. Returns only to say why it cannot.
-Outcome replace_process(std::vector<std::string> command);
+launch::Outcome replace_process(std::vector<std::string> command);
 
 class Spawner {
  public:
@@ -26,7 +26,7 @@ class Spawner {
           const sigset_t& signal_mask);
 
   /// A program that cannot be run ends the job through `control`, with status 126 or 127.
-  pid_t start(int rank, const launch::Descriptor& control);
+  pid_t start(int rank, const hal::Descriptor& control);
 
  private:
   void prepare(int rank, int control) const;
@@ -37,9 +37,10 @@ class Spawner {
   sigset_t signal_mask_;
   rlimit descriptor_limit_{};
   std::optional<LauncherSchedule> schedule_;
-  launch::Descriptor no_input_;
+  hal::Descriptor no_input_;
+  hal::Descriptor libc_shim_;
   /// Holds the number at which every PE finds its control socket.
-  launch::Descriptor control_slot_;
+  hal::Descriptor control_slot_;
 };
 
 }  // namespace belfry::cli

@@ -13,14 +13,15 @@
 #include <string>
 #include <type_traits>
 
-#include <belfry/hal/block_source.hpp>
-#include <belfry/hal/error.hpp>
-#include <belfry/hal/gpu_blocks.hpp>
-#include <belfry/hal/platform.hpp>
+#include <belfry/hal/base/error.hpp>
+#include <belfry/hal/base/platform.hpp>
+#include <belfry/hal/gpu/block_source.hpp>
+#include <belfry/hal/gpu/gpu_blocks.hpp>
 
 namespace belfry {
 
-/// Its text says what was asked for, and how much of that memory the pool has in use.
+/// Thrown when a pool cannot allocate. Its text says what was asked for, and how much of that
+/// memory the pool has in use.
 class OutOfMemory : public std::bad_alloc {
  public:
   // NOLINTNEXTLINE(bugprone-throw-keyword-missing): the member only holds the text.
@@ -31,7 +32,7 @@ class OutOfMemory : public std::bad_alloc {
   Error text_;  ///< Unlike a string, it is copied without throwing.
 };
 
-/// Bytes are those of whole blocks.
+/// A pool's counters. The byte counts are of whole blocks, not of the sizes asked for.
 struct PoolStats {
   std::uint64_t hits = 0;    ///< Allocations that were given a cached block.
   std::uint64_t misses = 0;  ///< Allocations that were given a new one.

@@ -5,7 +5,7 @@
 #include <belfry/collectives.hpp>
 #include <belfry/context.hpp>
 #include <belfry/device_buffer.hpp>
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 #include <belfry/lock.hpp>
 #include <belfry/runtime.hpp>
 #include <belfry/settings.hpp>

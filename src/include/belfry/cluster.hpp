@@ -5,14 +5,14 @@
 #include <functional>
 #include <memory>
 
-#include <belfry/hal/gpu_runtime.hpp>
+#include <belfry/hal/gpu/gpu_runtime.hpp>
 #include <belfry/runtime.hpp>
 #include <belfry/settings.hpp>
 #include <belfry/sim/options.hpp>
 
 namespace belfry {
 
-/// The part of Cluster that is the same on every GPU platform.
+/// These calls of Cluster are the same on every GPU platform.
 class HostCluster {
  public:
   /// The simulator's options as tests want them: with its audit of queue words on.
@@ -22,7 +22,6 @@ class HostCluster {
     return options;
   }
 
-  /// Throws Error if the number of PEs or a setting is out of range.
   HostCluster(int n_pes, const Settings& settings, const sim::Options& options,
               const hal::GpuCalls* gpu);
   ~HostCluster();
@@ -47,6 +46,7 @@ inline namespace BELFRY_PLATFORM {
 
 class Cluster : public HostCluster {
  public:
+  /// Throws Error if the number of PEs or a setting is out of range.
   explicit Cluster(int n_pes, const Settings& settings = {}, const sim::Options& options = strict())
       : HostCluster(n_pes, settings, options, &hal::gpu_calls()) {}
 

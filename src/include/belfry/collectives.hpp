@@ -13,9 +13,9 @@
 #include <belfry/context.hpp>
 #include <belfry/detail/collectives/alltoall.hpp>
 #include <belfry/detail/collectives/broadcast.hpp>
+#include <belfry/detail/collectives/collective.hpp>
 #include <belfry/detail/collectives/gather.hpp>
 #include <belfry/detail/collectives/operators.hpp>
-#include <belfry/detail/collectives/party.hpp>
 #include <belfry/detail/collectives/reduce.hpp>
 #include <belfry/team.hpp>
 
@@ -40,12 +40,12 @@ constexpr std::uint64_t operator_number = std::is_same_v<Op, op::Sum>       ? 1
 /// A team brings its own work area to a reduction. An active set's is on the caller's stack.
 template <class Members>
 struct WorkArea {
-  BELFRY_HD void lend_to(Party& /*party*/) {}
+  BELFRY_HD void lend_to(Collective& /*collective*/) {}
 };
 
 template <>
 struct WorkArea<ActiveSet> {
-  BELFRY_HD void lend_to(Party& party) { party.work = bytes; }
+  BELFRY_HD void lend_to(Collective& collective) { collective.work = bytes; }
   alignas(TeamMemory::alignment) std::byte bytes[TeamMemory::work_bytes];
 };
 
@@ -57,11 +57,11 @@ BELFRY_INLINE const std::byte* as_bytes(const void* array) {
 }
 
 template <class Group, class Members>
-BELFRY_OUTLINED Party join(BasicContext<Group> context, Members members) {
+BELFRY_OUTLINED Collective join(BasicContext<Group> context, Members members) {
   const ContextState& state = context.state();
-  if (state.members.count == 0) fail(state.side->alarm, FaultKind::not_created, 0);
+  if (state.members.count == 0) fail(state.side->errors, ErrorCode::not_created, 0);
   if (Group::rank() == 0) count(state, Operation::collective);
-  return party_of(state, members);
+  return collective_of(state, members);
 }
 
 }  // namespace BELFRY_PLATFORM
@@ -76,10 +76,10 @@ BELFRY_HD void sync(BasicContext<Group> context, Members members) {
     context.sync(members);
   } else {
     const hal::Announced call(Group::callers, [&] {
-      return detail::collective_call(context.state(), members, detail::GatheringKind::sync);
+      return detail::collective_call(context.state(), members, detail::CollectiveKind::sync);
     });
-    detail::Party party = detail::join(context, members);
-    detail::meet<Group>(party);
+    detail::Collective collective = detail::join(context, members);
+    detail::meet<Group>(collective);
   }
 }
 
@@ -87,7 +87,7 @@ BELFRY_HD void sync(BasicContext<Group> context, Members members) {
 template <class Group, class Members>
 BELFRY_HD void barrier(BasicContext<Group> context, Members members) {
   const hal::Announced call(Group::callers, [&] {
-    return detail::collective_call(context.state(), members, detail::GatheringKind::barrier);
+    return detail::collective_call(context.state(), members, detail::CollectiveKind::barrier);
   });
   detail::quiet_for_barrier<Group>(context.state());
   belfry::sync(context, members);
@@ -99,16 +99,16 @@ BELFRY_HD void broadcast(BasicContext<Group> context, Members members, T* dest,
                          const detail::Same<T>* source, std::size_t count, int root,
                          RootCopy root_copy = RootCopy::yes) {
   const hal::Announced call(Group::callers, [&] {
-    return detail::collective_call(context.state(), members, detail::GatheringKind::broadcast,
+    return detail::collective_call(context.state(), members, detail::CollectiveKind::broadcast,
                                    count * detail::element_bytes<T>, root);
   });
-  detail::Party party = detail::join(context, members);
-  const std::size_t bytes = detail::bytes_of<T>(party.side(), count);
-  const bool is_root = party.rank == root;
+  detail::Collective collective = detail::join(context, members);
+  const std::size_t bytes = detail::bytes_of<T>(collective.side(), count);
+  const bool is_root = collective.rank == root;
   detail::announce_arrays({dest, is_root && root_copy == RootCopy::no ? 0 : bytes},
                           {source, is_root ? bytes : 0});
-  detail::broadcast<Group>(party, detail::as_bytes(dest), detail::as_bytes(source), bytes, root,
-                           root_copy);
+  detail::broadcast<Group>(collective, detail::as_bytes(dest), detail::as_bytes(source), bytes,
+                           root, root_copy);
 }
 
 /// Joins the members' sources in order of rank. Each has its own `count`.
@@ -116,12 +116,12 @@ template <class Group, class Members, class T>
 BELFRY_HD void collect(BasicContext<Group> context, Members members, T* dest,
                        const detail::Same<T>* source, std::size_t count) {
   const hal::Announced call(Group::callers, [&] {
-    return detail::collective_call(context.state(), members, detail::GatheringKind::collect);
+    return detail::collective_call(context.state(), members, detail::CollectiveKind::collect);
   });
-  detail::Party party = detail::join(context, members);
-  const std::size_t bytes = detail::bytes_of<T>(party.side(), count);
+  detail::Collective collective = detail::join(context, members);
+  const std::size_t bytes = detail::bytes_of<T>(collective.side(), count);
   detail::announce_arrays({}, {source, bytes});
-  detail::collect<Group>(party, detail::as_bytes(dest), detail::as_bytes(source), bytes);
+  detail::collect<Group>(collective, detail::as_bytes(dest), detail::as_bytes(source), bytes);
 }
 
 /// The same where all have one `count`.
@@ -129,13 +129,13 @@ template <class Group, class Members, class T>
 BELFRY_HD void fcollect(BasicContext<Group> context, Members members, T* dest,
                         const detail::Same<T>* source, std::size_t count) {
   const hal::Announced call(Group::callers, [&] {
-    return detail::collective_call(context.state(), members, detail::GatheringKind::fcollect,
+    return detail::collective_call(context.state(), members, detail::CollectiveKind::fcollect,
                                    count * detail::element_bytes<T>);
   });
-  detail::Party party = detail::join(context, members);
-  const std::size_t bytes = detail::bytes_of<T>(party.side(), count);
-  detail::announce_arrays({dest, bytes * party.size()}, {source, bytes});
-  detail::fcollect<Group>(party, detail::as_bytes(dest), detail::as_bytes(source), bytes);
+  detail::Collective collective = detail::join(context, members);
+  const std::size_t bytes = detail::bytes_of<T>(collective.side(), count);
+  detail::announce_arrays({dest, bytes * collective.size()}, {source, bytes});
+  detail::fcollect<Group>(collective, detail::as_bytes(dest), detail::as_bytes(source), bytes);
 }
 
 /// As alltoall(), where an array's elements are its stride apart.
@@ -144,17 +144,18 @@ BELFRY_HD void alltoalls(BasicContext<Group> context, Members members, T* dest,
                          const detail::Same<T>* source, std::ptrdiff_t dest_stride,
                          std::ptrdiff_t source_stride, std::size_t count) {
   const hal::Announced call(Group::callers, [&] {
-    return detail::collective_call(context.state(), members, detail::GatheringKind::alltoall,
+    return detail::collective_call(context.state(), members, detail::CollectiveKind::alltoall,
                                    count * detail::element_bytes<T>);
   });
-  detail::Party party = detail::join(context, members);
+  detail::Collective collective = detail::join(context, members);
   const auto extent = [&](const T* first, std::ptrdiff_t stride) {
     constexpr std::size_t size = detail::element_bytes<T>;
-    return hal::Extent{first, size, count * party.size(), static_cast<std::int64_t>(stride * size)};
+    return hal::Extent{first, size, count * collective.size(),
+                       static_cast<std::int64_t>(stride * size)};
   };
   detail::announce_arrays(extent(dest, dest_stride), extent(source, source_stride));
-  detail::alltoalls<Group>(party, detail::as_bytes(dest), detail::as_bytes(source), dest_stride,
-                           source_stride, count, detail::element_bytes<T>);
+  detail::alltoalls<Group>(collective, detail::as_bytes(dest), detail::as_bytes(source),
+                           dest_stride, source_stride, count, detail::element_bytes<T>);
 }
 
 /// Block j of rank i's `source` becomes block i of rank j's `dest`. A block has `count` elements.
@@ -171,19 +172,19 @@ BELFRY_HD void alltoallv(BasicContext<Group> context, Members members, T* dest,
                          const detail::Same<T>* source, const std::size_t* source_counts,
                          const std::size_t* source_offsets) {
   const hal::Announced call(Group::callers, [&] {
-    return detail::collective_call(context.state(), members, detail::GatheringKind::alltoallv);
+    return detail::collective_call(context.state(), members, detail::CollectiveKind::alltoallv);
   });
-  detail::Party party = detail::join(context, members);
-  hal::tell_witness([&](auto& /*witness*/) {
+  detail::Collective collective = detail::join(context, members);
+  hal::tell_checker([&](auto& /*checker*/) {
     constexpr std::size_t size = detail::element_bytes<T>;
     if (!dest_counts || !dest_offsets || !source_counts || !source_offsets) return;
-    for (int i = 0; i < party.size(); ++i) {
+    for (int i = 0; i < collective.size(); ++i) {
       detail::announce_arrays(
           {detail::as_bytes(dest) + dest_offsets[i] * size, dest_counts[i] * size},
           {detail::as_bytes(source) + source_offsets[i] * size, source_counts[i] * size});
     }
   });
-  detail::alltoallv<Group>(party, detail::as_bytes(dest), {dest_counts, dest_offsets},
+  detail::alltoallv<Group>(collective, detail::as_bytes(dest), {dest_counts, dest_offsets},
                            detail::as_bytes(source), {source_counts, source_offsets},
                            detail::element_bytes<T>);
 }
@@ -194,14 +195,14 @@ template <class Group, class Members, class T, class Op>
 BELFRY_HD void reduce(BasicContext<Group> context, Members members, T* dest,
                       const detail::Same<T>* source, std::size_t count, Op /*op*/) {
   const hal::Announced call(Group::callers, [&] {
-    return detail::collective_call(context.state(), members, detail::GatheringKind::reduce, count,
+    return detail::collective_call(context.state(), members, detail::CollectiveKind::reduce, count,
                                    sizeof(T), detail::operator_number<Op>);
   });
-  detail::Party party = detail::join(context, members);
+  detail::Collective collective = detail::join(context, members);
   detail::announce_arrays({dest, count * sizeof(T)}, {source, count * sizeof(T)});
   detail::WorkArea<Members> area;
-  area.lend_to(party);
-  detail::reduce<Group>(party, detail::arithmetic_of<T, Op>(), detail::as_bytes(dest),
+  area.lend_to(collective);
+  detail::reduce<Group>(collective, detail::arithmetic_of<T, Op>(), detail::as_bytes(dest),
                         detail::as_bytes(source), count);
 }
 
@@ -211,15 +212,15 @@ template <class Group, class Members, class T, class Op>
 BELFRY_HD void reduce_scatter(BasicContext<Group> context, Members members, T* dest,
                               const detail::Same<T>* source, std::size_t count_each, Op /*op*/) {
   const hal::Announced call(Group::callers, [&] {
-    return detail::collective_call(context.state(), members, detail::GatheringKind::reduce_scatter,
+    return detail::collective_call(context.state(), members, detail::CollectiveKind::reduce_scatter,
                                    count_each, sizeof(T), detail::operator_number<Op>);
   });
-  detail::Party party = detail::join(context, members);
+  detail::Collective collective = detail::join(context, members);
   const std::size_t bytes = count_each * sizeof(T);
-  detail::announce_arrays({dest, bytes}, {source, bytes * party.size()});
+  detail::announce_arrays({dest, bytes}, {source, bytes * collective.size()});
   detail::WorkArea<Members> area;
-  area.lend_to(party);
-  detail::reduce_scatter<Group>(party, detail::arithmetic_of<T, Op>(), detail::as_bytes(dest),
+  area.lend_to(collective);
+  detail::reduce_scatter<Group>(collective, detail::arithmetic_of<T, Op>(), detail::as_bytes(dest),
                                 detail::as_bytes(source), count_each);
 }
 

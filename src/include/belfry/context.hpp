@@ -14,7 +14,7 @@
 #include <belfry/detail/state.hpp>
 #include <belfry/detail/transfer.hpp>
 #include <belfry/detail/wait.hpp>
-#include <belfry/hal/platform.hpp>
+#include <belfry/hal/base/platform.hpp>
 #include <belfry/stats.hpp>
 #include <belfry/team.hpp>
 
@@ -278,7 +278,7 @@ class BasicContext {
   BELFRY_HD void sync(Team members) const {
     const detail::ContextState& context = begin(Operation::collective);
     const hal::Announced call(Group::callers, [&] {
-      return detail::collective_call(context, members, detail::GatheringKind::sync);
+      return detail::collective_call(context, members, detail::CollectiveKind::sync);
     });
     const detail::TeamState& known = detail::team_state(*context.side, members);
     detail::once<Group>([&] { detail::rendezvous(context, known); });
@@ -288,7 +288,7 @@ class BasicContext {
   /// on theirs so far, though it does not wait for them to end.
   BELFRY_HD void barrier(Team members) const {
     const hal::Announced call(Group::callers, [&] {
-      return detail::collective_call(state(), members, detail::GatheringKind::barrier);
+      return detail::collective_call(state(), members, detail::CollectiveKind::barrier);
     });
     detail::quiet_for_barrier<Group>(state());
     sync(members);
@@ -363,7 +363,7 @@ class BasicContext {
           "a call used a context that is not valid here. Start the library first, and use a "
           "context only on the side, host or kernel, that created it");
     }
-    hal::observe_with(context->side->observer);
+    hal::observe_with(context->side->audit_hooks);
     return *context;
   }
 

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include <belfry/detail/state.hpp>
-#include <belfry/hal/gpu_calls.hpp>
+#include <belfry/hal/gpu/gpu_calls.hpp>
 #include <belfry/rendezvous.hpp>
 #include <belfry/settings.hpp>
 #include <belfry/stats.hpp>
@@ -14,20 +14,18 @@
 namespace belfry {
 
 namespace detail {
+class JoinedJob;
 class Pe;
-}
+}  // namespace detail
 
-/// The part of Runtime that is the same on every GPU platform. Its calls are for host threads, and
-/// the collective ones for one thread at a time.
+/// These calls of Runtime are the same on every GPU platform. They are for host threads. Only one
+/// thread at a time may make a collective call.
 class HostRuntime {
  public:
   static constexpr std::size_t default_alignment = 128;
 
-  /// Collective. Joins the job that launched this process. `gpu` is null for a program without
-  /// kernels. Throws Error if the settings are bad or there is no job to join; once the job is
-  /// joined, a failure ends it with one message.
+  /// As Runtime's constructors. `gpu` is null for a program without kernels.
   HostRuntime(const Settings& settings, const hal::GpuCalls* gpu);
-  /// The same for a job that meets in one of the ways of rendezvous.hpp.
   HostRuntime(const Settings& settings, const hal::GpuCalls* gpu, const Rendezvous& rendezvous);
   HostRuntime(const Settings& settings, const hal::GpuCalls* gpu, const Invitation& invitation);
   /// A PE that somebody else has started and will finish.
@@ -49,7 +47,7 @@ class HostRuntime {
                                                                          ? alignof(T)
                                                                          : default_alignment));
   }
-  /// The same for `count` objects of `size` bytes that are sure to be zeroed.
+  /// Like allocate_bytes(), for `count` objects of `size` bytes, which are always zeroed.
   [[nodiscard]] void* allocate_zeroed(std::size_t count, std::size_t size);
   /// Collective, and a barrier, but otherwise as realloc().
   [[nodiscard]] void* reallocate(void* object, std::size_t bytes);
@@ -69,7 +67,8 @@ class HostRuntime {
   /// the invalid team. If the ranks are out of range or a member has no room for another team,
   /// every PE of the parent gets nothing.
   [[nodiscard]] std::optional<Team> split_strided(Team parent, int start, int stride, int size);
-  /// Lays `parent` out in rows of `width` PEs, of which the last may be shorter. Fails likewise.
+  /// Lays `parent` out in rows of `width` PEs, of which the last may be shorter. It fails as
+  /// split_strided() does.
   [[nodiscard]] std::optional<TeamGrid> split_2d(Team parent, int width);
   /// Also destroys the host's contexts on it. Does nothing for the invalid or a predefined team.
   void destroy(Team team);
@@ -97,10 +96,9 @@ class HostRuntime {
     return size != 0 && count > most / size ? most : count * size;
   }
 
-  struct Job;
-  explicit HostRuntime(std::unique_ptr<Job> job);
+  explicit HostRuntime(std::unique_ptr<detail::JoinedJob> job);
 
-  std::unique_ptr<Job> job_;
+  std::unique_ptr<detail::JoinedJob> job_;
   detail::Pe* pe_ = nullptr;
   detail::Sided<detail::ContextState> context_{};
 };

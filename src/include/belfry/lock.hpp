@@ -1,11 +1,5 @@
 // Locks among the PEs of a context's team, for kernels and host threads. A lock is a symmetric long
 // that starts as 0 on every PE, and is used through contexts of one team.
-//
-// It is a ticket lock, because a queue of waiters that is linked through the word would have room
-// for only one waiter a PE. One PE's copy holds the state:
-//
-//   low half    callers that hold it or wait     raised by each of them, lowered by the holder
-//   high half   turns that have ended            raised by the holder; may wrap
 #pragma once
 
 #include <cstdint>
@@ -16,6 +10,11 @@ namespace belfry {
 namespace detail {
 inline namespace BELFRY_PLATFORM {
 
+/// A ticket lock, because a queue of waiters that is linked through the word would have room
+/// for only one waiter a PE. One PE's copy holds the state:
+///
+///   low half    callers that hold it or wait     raised by each of them, lowered by the holder
+///   high half   turns that have ended            raised by the holder; may wrap
 class LockWord {
  public:
   BELFRY_HD LockWord(Context context, long* lock)
@@ -51,7 +50,7 @@ class LockWord {
   BELFRY_HD void release() const {
     constexpr std::uint64_t one_turn_more_one_caller_fewer = (std::uint64_t{1} << 32) - 1;
     if (callers_in(context_.atomic_fetch_add(word_, one_turn_more_one_caller_fewer, home_)) == 0) {
-      fail(alarm(), FaultKind::not_locked, address_of(word_));
+      fail(alarm(), ErrorCode::not_locked, address_of(word_));
     }
   }
 
@@ -63,7 +62,9 @@ class LockWord {
     return static_cast<std::uint32_t>(word >> 32);
   }
   [[nodiscard]] BELFRY_HD std::uint64_t read() const { return context_.atomic_fetch(word_, home_); }
-  [[nodiscard]] BELFRY_HD const hal::Alarm& alarm() const { return context_.state().side->alarm; }
+  [[nodiscard]] BELFRY_HD const hal::ErrorChannel& alarm() const {
+    return context_.state().side->errors;
+  }
 
   Context context_;
   std::uint64_t* word_;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <belfry/context.hpp>
-#include <belfry/hal/gpu_runtime.hpp>
+#include <belfry/detail/program_calls.hpp>
 #include <belfry/host_runtime.hpp>
 #include <belfry/settings.hpp>
 
@@ -11,14 +11,17 @@ inline namespace BELFRY_PLATFORM {
 /// One PE of a job. Its kernels run on the GPU that is current when it is made.
 class Runtime : public HostRuntime {
  public:
+  /// Collective. Joins the job that launched this process. Throws Error if the settings are bad or
+  /// there is no job to join. Once the job is joined, a failure ends it with one message.
   explicit Runtime(const Settings& settings = Settings::from_environment())
-      : HostRuntime(settings, &hal::gpu_calls()) {}
+      : HostRuntime(settings, &detail::calls_with_self_test()) {}
+  /// These two join a job that no launcher describes: see rendezvous.hpp.
   explicit Runtime(const Rendezvous& rendezvous,
                    const Settings& settings = Settings::from_environment())
-      : HostRuntime(settings, &hal::gpu_calls(), rendezvous) {}
+      : HostRuntime(settings, &detail::calls_with_self_test(), rendezvous) {}
   explicit Runtime(const Invitation& invitation,
                    const Settings& settings = Settings::from_environment())
-      : HostRuntime(settings, &hal::gpu_calls(), invitation) {}
+      : HostRuntime(settings, &detail::calls_with_self_test(), invitation) {}
   explicit Runtime(detail::Pe& started) : HostRuntime(started) {}
 
   /// The default context, for host threads and for kernels.

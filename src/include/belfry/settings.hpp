@@ -6,14 +6,14 @@
 #include <optional>
 #include <string>
 
-#include <belfry/hal/executor.hpp>
+#include <belfry/hal/gpu/executor.hpp>
 
 namespace belfry {
 
 enum class NicKind : std::uint8_t { automatic, sim, verbs, mlx5 };
 enum class Transport : std::uint8_t { rc, dc };
-enum class HeapMemory : std::uint8_t { host, gpu };
-enum class RingMemory : std::uint8_t { host, gpu };
+enum class HeapMemory : std::uint8_t { host, gpu, automatic };
+enum class RingMemory : std::uint8_t { host, gpu, automatic };
 enum class LinkLayer : std::uint8_t { infiniband, roce };
 
 /// How a job runs. Every PE must use the same values. Each has a BELFRY_* variable.
@@ -24,16 +24,20 @@ struct Settings {
   int pes_per_node = 0;
   /// The most that the symmetric heap may grow to, in bytes.
   std::size_t heap_size = std::size_t{1} << 30;
-  /// Host threads cannot load from or store to a heap in GPU memory.
-  HeapMemory heap_memory = HeapMemory::host;
-  /// 64-byte slots in a send queue of the default context: a power of two from 2 to 32768. Those of
-  /// other contexts have an eighth as many.
+  /// Host threads cannot load from or store to a heap that is asked to be in GPU memory. By default
+  /// it goes there only on the mlx5 NIC, and only if they can.
+  HeapMemory heap_memory = HeapMemory::automatic;
+  /// The WQEBBs in each send queue of the default context: a power of two from 2 to 32768. Other
+  /// contexts' queues have an eighth as many.
   std::uint32_t queue_depth = 1024;
   /// Puts of one value by neighbouring lanes, to neighbouring addresses, share a WQE.
   bool merge_puts = true;
   /// The contexts that kernels, and that host threads, can have at once besides the default one.
   int contexts = 32;
   int host_contexts = 32;
+  /// How many sets of queues each side's created contexts share. Nothing: a set for each context,
+  /// except with RC on the mlx5 NIC, where kernels have 8 and host threads 2.
+  std::optional<int> context_queues;
   /// The teams that a PE can be in at once, besides the world and the shared team.
   int teams = 40;
   /// Count operations, WQEs, doorbells and bytes, and print them at the end.
@@ -49,8 +53,21 @@ struct Settings {
   /// The port's GID and partition. Nothing: the best that it has.
   std::optional<std::uint8_t> gid_index;
   std::optional<std::uint16_t> partition_key;
-  /// Where the mlx5 NIC keeps the rings that kernels write.
-  RingMemory ring_memory = RingMemory::host;
+  /// The traffic class of packets that have one. On RoCE it is the DSCP times 4, plus ECN bits.
+  std::uint8_t traffic_class = 0;
+  /// The InfiniBand service level, or on RoCE the Ethernet priority.
+  std::uint8_t service_level = 0;
+  /// A packet is sent again after 4.096 us << ack_timeout, up to retry_count times. Nothing: 20 and
+  /// 7, or on SoftRoCE 18 and 6.
+  std::optional<std::uint8_t> ack_timeout;
+  std::optional<std::uint8_t> retry_count;
+  /// A card may write payloads to memory out of order, unless there is `queue_order`.
+  bool relaxed_ordering = true;
+  /// On RoCE, each queue has its own UDP source port, and queues take a bond's ports in turn.
+  bool spread_paths = true;
+  /// Where kernels' rings, doorbell records and CQs are. By default, in the GPU's memory if the
+  /// mlx5 NIC can reach it.
+  RingMemory ring_memory = RingMemory::automatic;
   /// A host task rings the mlx5 NIC's doorbells for kernels, even if the GPU could.
   bool doorbell_relay = false;
 
@@ -66,7 +83,8 @@ struct Settings {
 
   /// Fixes the order of a whole run, choosing among all that is legal.
   std::optional<std::uint64_t> seed;
-  /// Under a seed, nothing overtakes a write on its way to the same PE, as on today's hardware.
+  /// Declares that nothing overtakes a write on its queue, so that a fence need not wait. That is
+  /// untrue of a fabric with adaptive routing. The simulated NIC makes it true.
   bool queue_order = false;
   /// What the simulator makes go wrong, such as "delay:50us,kill:pe=1:wqe=20".
   std::string faults;

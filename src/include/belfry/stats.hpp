@@ -26,8 +26,8 @@ struct PeerStats {
   std::uint64_t operations;  ///< Transfers and atomics, whether by NIC or by loads and stores.
   std::uint64_t bytes;       ///< What those moved.
   std::uint64_t wqes;
-  /// Those of the queue that serves the PE. DC queues serve several, and are listed under the
-  /// first.
+  /// The doorbells of the queue that serves the PE. DC queues serve several, and are listed under
+  /// the first.
   std::uint64_t doorbells;
 };
 

@@ -10,8 +10,8 @@
 
 #include <belfry/collectives.hpp>
 #include <belfry/context.hpp>
-#include <belfry/hal/alarm.hpp>
-#include <belfry/hal/launch.hpp>
+#include <belfry/hal/base/error_channel.hpp>
+#include <belfry/hal/gpu/launch.hpp>
 
 namespace belfry {
 namespace detail {

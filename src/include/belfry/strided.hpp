@@ -48,7 +48,7 @@ BELFRY_INLINE Target remote_element(const SideState& side, const StridedShare& s
 /// Whether each element of a get would otherwise take a staging buffer and a round trip of its own.
 BELFRY_INLINE bool is_worth_gathering(const SideState& side, const StridedShare& share) {
   const void* local = share.local.first;
-  return local != nullptr && share.element_bytes <= side.staging.slot_bytes &&
+  return local != nullptr && share.element_bytes <= side.staging.buffer_bytes &&
          remote_element(side, share, 0).direct == nullptr &&
          locate(side, local, share.element_bytes).region == nullptr &&
          BELFRY_GPU_OR_HOST(true, side.gpu.calls == nullptr || !is_gpu_buffer(side, local));
@@ -59,9 +59,9 @@ BELFRY_OUTLINED void get_gathered(const ContextState& context, const StridedShar
   const SideState& side = *context.side;
   const std::size_t bytes = share.element_bytes;
   for (std::size_t next = share.from; next < share.count;) {
-    const std::size_t batch = hal::smaller<std::size_t>(side.staging.slot_bytes / bytes,
+    const std::size_t batch = hal::smaller<std::size_t>(side.staging.buffer_bytes / bytes,
                                                         (share.count - next - 1) / share.step + 1);
-    with_slot(side.staging, side.alarm, [&](std::byte* slot, NicAddress name) {
+    with_scratch(side.staging, side.errors, [&](std::byte* scratch, NicAddress name) {
       Position end(0);
       for (std::size_t i = 0; i < batch; ++i) {
         const Target target = remote_element(side, share, next + i * share.step);
@@ -69,14 +69,14 @@ BELFRY_OUTLINED void get_gathered(const ContextState& context, const StridedShar
         for (std::uint64_t done = 0; done < bytes;) {
           const std::uint32_t piece = next_piece(side, target, done, bytes - done);
           const NicAddress into{name.address + i * bytes + done, name.key};
-          end = send(context, target, done, TransferBody{mlx5::Opcode::read, into, piece});
+          end = send(context, target, done, TransferBody{Direction::get, into, piece});
           done += piece;
         }
       }
-      await(queue_for(context, share.pe), end, side.alarm);
-      hal::will_read(slot, batch * bytes);
+      await(queue_for(context, share.pe), end, side.errors);
+      hal::will_read(scratch, batch * bytes);
       for (std::size_t i = 0; i < batch; ++i) {
-        hal::copy(element(share.local, next + i * share.step), slot + i * bytes, bytes);
+        hal::copy(element(share.local, next + i * share.step), scratch + i * bytes, bytes);
       }
     });
     next += batch * share.step;

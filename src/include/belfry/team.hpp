@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include <belfry/hal/platform.hpp>
+#include <belfry/hal/base/platform.hpp>
 
 namespace belfry {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include <belfry/hal/error.hpp>
+#include <belfry/hal/base/error.hpp>
 #include <belfry/sim/options.hpp>
 
 namespace belfry::sim {
@@ -26,8 +26,8 @@ class BareQueuePair {
 
   /// The memory that a card would share with a poster. All of it is big-endian.
   struct Rings {
-    void* wqes;                        ///< `depth` slots of 64 bytes.
-    std::uint32_t* record;             ///< The slots posted, modulo 2^16.
+    void* wqes;                        ///< `depth` WQEBBs of 64 bytes.
+    std::uint32_t* record;             ///< The WQEBBs posted, modulo 2^16.
     const void* cqes;                  ///< `depth` entries of 64 bytes.
     std::uint32_t* completion_record;  ///< The CQEs consumed, modulo 2^24.
     std::uint32_t depth;
@@ -51,7 +51,7 @@ class BareQueuePair {
   /// What follows the control segment on DC: 16 bytes, or 48 on RoCE. Empty on RC.
   [[nodiscard]] std::vector<std::byte> address_vector() const;
 
-  /// Copies the bytes, unchanged, to the next slots, moves the record past them and rings. Throws
+  /// Copies the bytes, unchanged, to the next WQEBBs, moves the record past them and rings. Throws
   /// Error if there are none, or more than the ring holds.
   void post(const void* wqe, std::size_t bytes);
   /// Lets the NICs work until there is a CQE, and consumes it. Nothing: none will come.

@@ -1,33 +1,9 @@
 #pragma once
 
-#include <chrono>
-#include <cstdint>
-#include <optional>
+#include <belfry/hal/nic/fault.hpp>
 
 namespace belfry::sim {
 
-/// Something that the simulator makes go wrong, or go badly. `--fault` gives the same as text.
-struct Fault {
-  enum class Kind : std::uint8_t {
-    delay,        ///< Each WQE from `wqe` on waits for a random time of up to `time`.
-    stall,        ///< The NIC fetches nothing for `time`. It still answers its peers.
-    error,        ///< The WQE is not executed, and completes with `syndrome`.
-    link_down,    ///< The port sends and answers nothing more.
-    kill,         ///< The PE dies.
-    revoke,       ///< Peers lose access to all the PE's memory.
-    tiny_queues,  ///< Every send queue of the job has two slots.
-    wrap,         ///< Every queue counter of the job starts just below its greatest value.
-  };
-
-  Kind kind = Kind::delay;
-  /// Whose NIC it strikes. Nothing: every PE's for a delay, and otherwise PE 0's.
-  std::optional<int> pe{};
-  /// It strikes as that NIC is about to fetch this WQE, counting from 1 over all its queues.
-  std::uint64_t wqe = 1;
-  /// Nothing: 100 us for a delay and 10 ms for a stall.
-  std::optional<std::chrono::nanoseconds> time{};
-  /// As in a CQE. The default is a remote access error.
-  std::uint8_t syndrome = 0x13;
-};
+using hal::Fault;
 
 }  // namespace belfry::sim

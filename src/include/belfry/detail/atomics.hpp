@@ -5,10 +5,10 @@
 #include <cstdint>
 
 #include <belfry/detail/ordering.hpp>
-#include <belfry/detail/slot_pool.hpp>
+#include <belfry/detail/scratch_pool.hpp>
 #include <belfry/detail/target.hpp>
 #include <belfry/detail/transfer.hpp>
-#include <belfry/hal/atomic.hpp>
+#include <belfry/hal/base/atomic.hpp>
 
 namespace belfry {
 
@@ -41,18 +41,30 @@ BELFRY_INLINE Target resolve_atomic(const ContextState& context, const void* wor
   return target;
 }
 
+template <class Word>
+BELFRY_INLINE Position send_atomic(const ContextState& context, const Target& target,
+                                   const AtomicBody<Word>& body) {
+  // The caller may have stored to the word itself.
+  if (target.direct != nullptr && !target.place.region->in_gpu) {
+    release_host_memory(queue_for(context, target.pe));
+  }
+  return send(context, target, 0, body);
+}
+
 /// An atomic whose old value nobody wants. It may still be on its way when this returns.
 template <class Word>
 BELFRY_OUTLINED void post_atomic(const ContextState& context, AtomicOp op, void* word, Word value,
-                                 int pe) {
+                                 int pe, bool strongly_ordered = false) {
   const Target target = resolve_atomic(context, word, sizeof(Word), pe);
   if (target.place.region->processor_atomics) {
     processor_atomic<Word>(op, reinterpret_cast<Word*>(target.direct), value, 0);
     return;
   }
-  send(context, target, 0, AtomicBody<Word>(op, value, 0, context.side->sink));
+  AtomicBody<Word> body(op, value, 0, context.side->sink);
+  if (strongly_ordered) body.order_strongly();
+  send_atomic(context, target, body);
   // Later writes and atomics may overtake an atomic, even on its own queue, and so may stores.
-  mark_overtakable(queue_for(context, pe));
+  mark_overtakable(queue_for(context, pe), *context.side);
 }
 
 template <class Word>
@@ -63,23 +75,28 @@ BELFRY_OUTLINED Word fetch_atomic(const ContextState& context, AtomicOp op, cons
   Word old = 0;
   if (target.place.region->processor_atomics) {
     old = processor_atomic(op, reinterpret_cast<Word*>(target.direct), value, compare);
-    // As after a reply from the NIC, what the old value vouches for can now be read.
+    // Acquires as the NIC's completion would have.
     hal::fence<Scope::system>();
-    return old;
+  } else {
+    with_scratch(side.replies, side.errors, [&](std::byte* scratch, NicAddress name) BELFRY_LAMBDA {
+      const Position end = send_atomic(context, target, AtomicBody<Word>(op, value, compare, name));
+      await(queue_for(context, pe), end, side.errors);
+      hal::will_read(scratch, sizeof(Word));
+      old = hal::load<Scope::system>(reinterpret_cast<Word*>(scratch));
+    });
+    if (sizeof(Word) == 4 || side.big_endian_replies) old = hal::swap_bytes(old);
   }
-  with_slot(side.replies, side.alarm, [&](std::byte* slot, NicAddress name) BELFRY_LAMBDA {
-    const Position end = send(context, target, 0, AtomicBody<Word>(op, value, compare, name));
-    await(queue_for(context, pe), end, side.alarm);
-    hal::will_read(slot, sizeof(Word));
-    old = hal::load<Scope::system>(reinterpret_cast<Word*>(slot));
-  });
-  return sizeof(Word) == 4 || side.big_endian_replies ? hal::swap_bytes(old) : old;
+  // The old value may show that data has been sent here, as a lock's does.
+  flush_received(side);
+  return old;
 }
 
 BELFRY_INLINE void post_signal(const ContextState& context, std::uint64_t* word,
-                               std::uint64_t value, SignalOp op, int pe) {
+                               std::uint64_t value, SignalOp op, int pe,
+                               bool strongly_ordered = false) {
   // Even `set` is an atomic: a NIC's write is not atomic against its own adds.
-  post_atomic(context, op == SignalOp::add ? AtomicOp::add : AtomicOp::swap, word, value, pe);
+  post_atomic(context, op == SignalOp::add ? AtomicOp::add : AtomicOp::swap, word, value, pe,
+              strongly_ordered);
 }
 
 /// Whoever sees the signal sees the data. With no data, it is just the signal.
@@ -94,7 +111,7 @@ BELFRY_HD void put_with_signal(const ContextState& context, void* remote, const 
     auto* buffer = static_cast<std::byte*>(const_cast<void*>(source));
     pending = start_transfer<Direction::put, Group>(context, target, buffer, bytes);
     // Stores are released to the acquire in the target's wait. WQEs need no wait, because the
-    // signal takes the same queue.
+    // signal stays behind them on their queue.
     if (target.direct != nullptr) hal::fence<Scope::system>();
     // But a neighbour's signal may be the processor's atomic even where its data needed the NIC.
     // A lone PE's variables take those even if its heap does not.
@@ -103,8 +120,8 @@ BELFRY_HD void put_with_signal(const ContextState& context, void* remote, const 
     Group::sync();
   }
   if (Group::rank() == 0) {
-    if (bytes != 0) order_writes(queue_for(context, pe), *context.side);
-    post_signal(context, word, value, op, pe);
+    const bool could_overtake = bytes != 0 && !context.side->queue_order;
+    post_signal(context, word, value, op, pe, /*strongly_ordered=*/could_overtake);
     if (blocking == Blocking::yes) await(context, pending);
   }
   Group::sync();

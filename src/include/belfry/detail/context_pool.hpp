@@ -7,9 +7,9 @@
 
 #include <belfry/detail/state.hpp>
 #include <belfry/detail/target.hpp>
-#include <belfry/hal/alarm.hpp>
-#include <belfry/hal/atomic.hpp>
-#include <belfry/hal/barriers.hpp>
+#include <belfry/hal/base/atomic.hpp>
+#include <belfry/hal/base/error_channel.hpp>
+#include <belfry/hal/nic/barriers.hpp>
 #include <belfry/stats.hpp>
 #include <belfry/team.hpp>
 
@@ -47,7 +47,7 @@ BELFRY_OUTLINED const ContextState* create_context(const SideState& side, Team t
   if (!team.valid()) return nullptr;
   const TeamState& members = team_state(side, team);
   if (!promise_context(side)) {
-    hal::out_of_contexts(side.alarm);
+    hal::out_of_contexts(side.errors);
     return nullptr;
   }
   const std::uint32_t count = side.context_count - 1;
@@ -68,8 +68,8 @@ BELFRY_OUTLINED const ContextState* create_context(const SideState& side, Team t
 BELFRY_OUTLINED void destroy_context(const ContextState& context) {
   const SideState& side = *context.side;
   const std::ptrdiff_t index = &context - side.contexts;
-  if (index == 0) fail(side.alarm, FaultKind::default_destroyed, 0);
-  if (context.members.count == 0) fail(side.alarm, FaultKind::not_created, 0);
+  if (index == 0) fail(side.errors, ErrorCode::default_destroyed, 0);
+  if (context.members.count == 0) fail(side.errors, ErrorCode::not_created, 0);
   side.contexts[index].members.count = 0;
   for (std::size_t kind = 0; context.operations != nullptr && kind < operation_kinds; ++kind) {
     hal::fetch_add<Scope::device>(side.past_operations + kind,

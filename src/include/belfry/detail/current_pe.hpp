@@ -3,7 +3,7 @@
 #pragma once
 
 #include <belfry/context.hpp>
-#include <belfry/hal/kernel_root.hpp>
+#include <belfry/hal/gpu/kernel_root.hpp>
 #include <belfry/host_runtime.hpp>
 
 namespace belfry::detail {

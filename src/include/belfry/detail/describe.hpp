@@ -1,4 +1,4 @@
-// Puts the API's calls in the terms of hal/witness.hpp. None of this runs unless a job is checked.
+// Puts the API's calls in the terms of hal/checker.hpp. None of this runs unless a job is checked.
 #pragma once
 
 #include <cstddef>
@@ -6,13 +6,13 @@
 
 #include <belfry/detail/state.hpp>
 #include <belfry/detail/target.hpp>
-#include <belfry/hal/witness.hpp>
+#include <belfry/hal/base/checker_hooks.hpp>
 #include <belfry/team.hpp>
 
 namespace belfry::detail {
 
 using CallKind = hal::Call::Kind;
-using GatheringKind = hal::Gathering::Kind;
+using CollectiveKind = hal::CollectiveCall::Kind;
 using UpdateKind = hal::WordUpdate::Kind;
 
 inline namespace BELFRY_PLATFORM {
@@ -67,39 +67,40 @@ BELFRY_HD inline hal::Call lock_call(const ContextState& context, CallKind kind,
   return call;
 }
 
-BELFRY_HD inline void name_members(const SideState& side, Team team, hal::Gathering& gathering) {
+BELFRY_HD inline void name_members(const SideState& side, Team team,
+                                   hal::CollectiveCall& collective) {
   const PeRange& members = team_state(side, team).members;
-  gathering.team = team.index();
-  gathering.first = members.first;
-  gathering.stride = members.stride;
-  gathering.size = members.count;
+  collective.team = team.index();
+  collective.first = members.first;
+  collective.stride = members.stride;
+  collective.size = members.count;
 }
 
 BELFRY_HD inline void name_members(const SideState& /*side*/, const ActiveSet& set,
-                                   hal::Gathering& gathering) {
-  gathering.team = -1;
-  gathering.first = set.first;
-  gathering.stride = set.stride;
-  gathering.size = set.count;
-  gathering.work = set.sync;
+                                   hal::CollectiveCall& collective) {
+  collective.team = -1;
+  collective.first = set.first;
+  collective.stride = set.stride;
+  collective.size = set.count;
+  collective.work = set.sync;
 }
 
 template <class Members>
 BELFRY_HD hal::Call collective_call(const ContextState& context, const Members& members,
-                                    GatheringKind kind, std::uint64_t first = 0,
+                                    CollectiveKind kind, std::uint64_t first = 0,
                                     std::uint64_t second = 0, std::uint64_t third = 0) {
   hal::Call call = call_on(context, CallKind::collective);
-  call.gathering = {kind, 0, 0, 1, 0, nullptr, {first, second, third}};
-  name_members(*context.side, members, call.gathering);
+  call.collective = {kind, 0, 0, 1, 0, nullptr, {first, second, third}};
+  name_members(*context.side, members, call.collective);
   if (context.kernel_queues != nullptr) call.kernels_context = context.side->kernels_default;
   return call;
 }
 
 /// Says which bytes the collective under way writes and reads on this PE.
 BELFRY_INLINE void announce_arrays(const hal::Extent& dest, const hal::Extent& source) {
-  hal::tell_witness([&](auto& witness) {
-    witness.touch(source, /*writes=*/false);
-    witness.touch(dest, /*writes=*/true);
+  hal::tell_checker([&](auto& checker) {
+    checker.touch(source, /*writes=*/false);
+    checker.touch(dest, /*writes=*/true);
   });
 }
 

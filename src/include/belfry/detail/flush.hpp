@@ -14,9 +14,7 @@ inline namespace BELFRY_PLATFORM {
 
 BELFRY_OUTLINED void dump_and_await(const SideState& side) {
   const SendQueue& queue = queue_for(side.contexts[0], side.my_pe);
-  // The fence keeps it behind the replies to earlier reads and atomics.
-  const LocalBody dump{mlx5::Opcode::dump, mlx5::flag_fenced, side.flush_word};
-  await(queue, post_local(queue, dump, side.alarm), side.alarm);
+  await(queue, post_dump(queue, side.flush_word, side.errors), side.errors);
 }
 
 /// From its return on, the caller can read all that the NIC wrote before what it has seen so far.

@@ -4,10 +4,10 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <belfry/hal/bits.hpp>
-#include <belfry/hal/lanes.hpp>
-#include <belfry/hal/platform.hpp>
-#include <belfry/hal/witness.hpp>
+#include <belfry/hal/base/bits.hpp>
+#include <belfry/hal/base/checker_hooks.hpp>
+#include <belfry/hal/base/platform.hpp>
+#include <belfry/hal/gpu/lanes.hpp>
 
 namespace belfry::detail {
 inline namespace BELFRY_PLATFORM {

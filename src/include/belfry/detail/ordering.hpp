@@ -7,7 +7,7 @@
 #include <belfry/detail/group.hpp>
 #include <belfry/detail/queue/complete.hpp>
 #include <belfry/detail/target.hpp>
-#include <belfry/hal/barriers.hpp>
+#include <belfry/hal/nic/barriers.hpp>
 
 namespace belfry::detail {
 
@@ -16,26 +16,19 @@ void await_kernel_posts(const ContextState& context);
 
 inline namespace BELFRY_PLATFORM {
 
-/// Keeps later WQEs behind the writes that are on the queue. Most NICs do that by themselves.
-BELFRY_INLINE void order_writes(const SendQueue& queue, const SideState& side) {
-  if (!side.writes_may_overtake) return;
-  const Position posted(hal::load<Scope::device>(&queue.cursors->reserved));
-  if (posted.is_after(Position(hal::load<Scope::device>(&queue.cursors->completed)))) {
-    post_local(queue, {mlx5::Opcode::nop, mlx5::flag_strongly_ordered, {}}, side.alarm);
-  }
-}
-
-/// Keeps later operations behind those already on the queue. It waits only if something other than
-/// a write was posted that could be overtaken.
+/// Keeps later operations behind those already on the queue. Adaptive routing lets anything
+/// overtake a write, so it waits for them all. On a fabric that keeps a queue's order, it waits
+/// only if something other than a write was posted.
 BELFRY_HD inline void order_queue(const SendQueue& queue, const SideState& side) {
+  if (!side.queue_order) {
+    drain(queue, side.errors);
+    return;
+  }
   QueueCursors& cursors = *queue.cursors;
   // Pairs with the fence in write_group(), so that drain() sees the reservations that this counts.
   const std::uint64_t posted = hal::load_acquire<Scope::device>(&cursors.overtakable);
-  if (posted <= hal::load_acquire<Scope::device>(&cursors.fenced)) {
-    order_writes(queue, side);
-    return;
-  }
-  drain(queue, side.alarm);
+  if (posted <= hal::load_acquire<Scope::device>(&cursors.fenced)) return;
+  drain(queue, side.errors);
   // Pairs with the acquire above. A racing fence may store less, which only costs another wait.
   hal::fence<Scope::device>();
   hal::store<Scope::device>(&cursors.fenced, posted);
@@ -44,7 +37,7 @@ BELFRY_HD inline void order_queue(const SendQueue& queue, const SideState& side)
 /// The threads of a group share out the context's queues.
 template <class Group, class Action>
 BELFRY_INLINE void for_each_queue(const ContextState& context, Action action) {
-  if (context.members.count == 0) fail(context.side->alarm, FaultKind::not_created, 0);
+  if (context.members.count == 0) fail(context.side->errors, ErrorCode::not_created, 0);
   Group::sync();
   for (std::uint32_t i = Group::rank(); i < context.queue_count; i += Group::size()) {
     action(context.queues[i], *context.side);
@@ -72,7 +65,7 @@ template <class Group>
 BELFRY_HD void quiet(const ContextState& context) {
   hal::complete_stores();
   for_each_queue<Group>(context, [](const SendQueue& queue, const SideState& side)
-                                     BELFRY_LAMBDA { drain(queue, side.alarm); });
+                                     BELFRY_LAMBDA { drain(queue, side.errors); });
   if (Group::rank() == 0) flush_received(*context.side);
   Group::sync();
 }
@@ -81,7 +74,7 @@ template <class Group>
 BELFRY_HD void quiet(const ContextState& context, int pe) {
   hal::complete_stores();
   once<Group>([&] {
-    drain(queue_for(context, pe), context.side->alarm);
+    drain(queue_for(context, pe), context.side->errors);
     flush_received(*context.side);
   });
 }

@@ -7,14 +7,14 @@
 
 #include <belfry/context.hpp>
 #include <belfry/detail/current_pe.hpp>
-#include <belfry/detail/fault.hpp>
+#include <belfry/detail/error_code.hpp>
 
 namespace belfry::detail {
 inline namespace BELFRY_PLATFORM {
 
 BELFRY_INLINE Cmp to_cmp(int cmp) {
   if (cmp < 0 || cmp > static_cast<int>(Cmp::le)) {
-    fail(default_context().state().side->alarm, FaultKind::bad_comparison,
+    fail(default_context().state().side->errors, ErrorCode::bad_comparison,
          static_cast<std::uint64_t>(cmp));
   }
   return static_cast<Cmp>(cmp);
@@ -22,7 +22,7 @@ BELFRY_INLINE Cmp to_cmp(int cmp) {
 
 BELFRY_INLINE SignalOp to_signal_op(int op) {
   if (op < 0 || op > static_cast<int>(SignalOp::add)) {
-    fail(default_context().state().side->alarm, FaultKind::bad_signal_op,
+    fail(default_context().state().side->errors, ErrorCode::bad_signal_op,
          static_cast<std::uint64_t>(op));
   }
   return static_cast<SignalOp>(op);

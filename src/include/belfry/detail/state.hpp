@@ -8,12 +8,12 @@
 
 #include <belfry/detail/queue/build.hpp>
 #include <belfry/detail/queue/send_queue.hpp>
-#include <belfry/detail/slot_pool.hpp>
+#include <belfry/detail/scratch_pool.hpp>
 #include <belfry/detail/team_state.hpp>
-#include <belfry/hal/alarm.hpp>
-#include <belfry/hal/gpu_calls.hpp>
-#include <belfry/hal/mlx5.hpp>
-#include <belfry/hal/observer.hpp>
+#include <belfry/hal/base/audit_hooks.hpp>
+#include <belfry/hal/base/error_channel.hpp>
+#include <belfry/hal/gpu/gpu_calls.hpp>
+#include <belfry/hal/nic/queue_pair.hpp>
 #include <belfry/stats.hpp>
 
 namespace belfry {
@@ -34,12 +34,17 @@ struct Region {
   bool processor_atomics;
   /// This side cannot load from it or store to it: it is GPU memory, and this is the host.
   bool opaque;
+  /// A kernel's release at device scope shows its stores here to the NIC.
+  bool in_gpu;
   bool read_only;
-  const mlx5::Be32* local_keys;  ///< By chunk.
+  const hal::Mkey* lkeys;  ///< By chunk.
 
-  // These two are null unless every PE has a copy of the region, under the same `address`.
-  const mlx5::Be32* remote_keys;  ///< By chunk, then PE.
-  std::byte* const* copies;       ///< By PE: its `base`, or null if only the NIC can reach it.
+  // These three are null unless every PE has a copy of the region, under the same `address`.
+  const hal::Mkey* rkeys;  ///< By chunk, then PE.
+  /// Likewise, but a write with one may pass earlier ones on the target's bus. Flags never use
+  /// them.
+  const hal::Mkey* payload_keys;
+  std::byte* const* copies;  ///< By PE: its `base`, or null if only the NIC can reach it.
 
   /// For a region that is registered as one chunk.
   static constexpr std::uint32_t whole = 62;
@@ -52,21 +57,21 @@ struct SideState {
   int my_pe;
   int n_pes;
   Region heap;
-  const mlx5::AddressVector* vectors;  ///< By PE. DC only.
-  std::uint32_t vector_segments;       ///< 0 on RC.
+  const hal::AddressVector* vectors;  ///< By PE. DC only.
+  std::uint32_t vector_segments;      ///< 0 on RC.
   std::uint32_t max_message;
   bool big_endian_replies;
-  bool writes_may_overtake;  ///< See hal::NicTraits.
+  bool queue_order;  ///< See Settings.
   bool merges_puts;
-  SlotPool replies;
-  SlotPool staging;
+  ScratchPool replies;
+  ScratchPool staging;
   NicAddress sink;  ///< Takes the replies that nobody wants.
   /// Not 0 once the NIC may write to GPU memory that needs a flush, for which it reads
   /// `flush_word`.
   std::uint64_t flushes;
   NicAddress flush_word;
-  hal::Alarm alarm;
-  hal::Observer* observer;
+  hal::ErrorChannel errors;
+  hal::AuditHooks* audit_hooks;
   std::uint64_t* any_calls;  ///< Counts the waits and tests for any one of several words.
 
   /// The program's variables and the buffers that it has registered. A vacant entry has no size.

@@ -5,12 +5,12 @@
 #include <cstdint>
 #include <type_traits>
 
-#include <belfry/detail/fault.hpp>
+#include <belfry/detail/error_code.hpp>
 #include <belfry/detail/queue/merge.hpp>
 #include <belfry/detail/queue/publish.hpp>
 #include <belfry/detail/state.hpp>
-#include <belfry/hal/atomic.hpp>
-#include <belfry/hal/bits.hpp>
+#include <belfry/hal/base/atomic.hpp>
+#include <belfry/hal/base/bits.hpp>
 #include <belfry/team.hpp>
 
 namespace belfry::detail {
@@ -41,7 +41,7 @@ BELFRY_INLINE std::uint64_t address_of(const void* pointer) {
 template <class T>
 BELFRY_INLINE std::size_t bytes_of(const SideState& side, std::size_t count) {
   constexpr std::size_t size = sizeof(std::conditional_t<std::is_void_v<T>, std::byte, T>);
-  if (count > ~std::size_t{0} / size) fail(side.alarm, FaultKind::too_long, count, size);
+  if (count > ~std::size_t{0} / size) fail(side.errors, ErrorCode::too_long, count, size);
   return count * size;
 }
 
@@ -78,7 +78,7 @@ BELFRY_INLINE Place locate_symmetric(const SideState& side, const void* pointer,
 BELFRY_INLINE const TeamState& team_state(const SideState& side, Team team) {
   const int index = team.index();
   if (index < 0 || index >= side.team_count || side.teams[index].members.count == 0) {
-    fail(side.alarm, FaultKind::bad_team, static_cast<std::uint64_t>(index));
+    fail(side.errors, ErrorCode::bad_team, static_cast<std::uint64_t>(index));
   }
   return side.teams[index];
 }
@@ -87,7 +87,7 @@ BELFRY_INLINE const TeamState& team_state(const SideState& side, Team team) {
 BELFRY_INLINE int world_pe(const ContextState& context, int rank) {
   const PeRange& members = context.members;
   if (rank < 0 || rank >= members.count) {
-    fail(context.side->alarm, members.count == 0 ? FaultKind::not_created : FaultKind::bad_pe,
+    fail(context.side->errors, members.count == 0 ? ErrorCode::not_created : ErrorCode::bad_pe,
          static_cast<std::uint64_t>(rank), members.count);
   }
   return members.at(rank);
@@ -98,7 +98,7 @@ BELFRY_INLINE Target resolve(const SideState& side, const void* pointer, std::si
                              int pe) {
   const Place place = locate_symmetric(side, pointer, bytes);
   if (place.region == nullptr) {
-    fail(side.alarm, FaultKind::not_symmetric, address_of(pointer), bytes);
+    fail(side.errors, ErrorCode::not_symmetric, address_of(pointer), bytes);
   }
   std::byte* copy = place.region->copies[pe];
   return {place, pe, copy == nullptr ? nullptr : copy + place.offset,
@@ -107,14 +107,14 @@ BELFRY_INLINE Target resolve(const SideState& side, const void* pointer, std::si
 
 BELFRY_INLINE void require_writable(const SideState& side, Place place) {
   if (!hal::in_kernel() && place.region != nullptr && place.region->read_only) {
-    fail(side.alarm, FaultKind::read_only, address_of(place.region->base) + place.offset);
+    fail(side.errors, ErrorCode::read_only, address_of(place.region->base) + place.offset);
   }
 }
 
 /// For a word that must be read or written whole.
 BELFRY_INLINE void require_aligned(const SideState& side, const void* pointer, std::size_t bytes) {
   if (address_of(pointer) % bytes != 0) {
-    fail(side.alarm, FaultKind::misaligned, address_of(pointer), bytes);
+    fail(side.errors, ErrorCode::misaligned, address_of(pointer), bytes);
   }
 }
 
@@ -128,7 +128,7 @@ BELFRY_INLINE std::uint64_t left_in_chunk(Place place, std::uint64_t skip) {
 BELFRY_INLINE NicAddress local_name(Place place, std::uint64_t skip) {
   const Region& region = *place.region;
   const std::uint64_t offset = place.offset + skip;
-  return {region.address + offset, region.local_keys[offset >> region.chunk_shift]};
+  return {region.address + offset, region.lkeys[offset >> region.chunk_shift]};
 }
 
 BELFRY_INLINE const SendQueue& queue_for(const ContextState& context, int pe) {
@@ -148,14 +148,30 @@ BELFRY_INLINE void count_traffic(const ContextState& context, int pe, std::size_
 
 /// Tells the next fence that what the caller has just posted does not stay ahead by itself. The
 /// fence in write_group() orders the reservation before this count, for order_queue() to acquire.
-BELFRY_INLINE void mark_overtakable(const SendQueue& queue) {
-  hal::fetch_add<Scope::device>(&queue.cursors->overtakable, 1);
+BELFRY_INLINE void mark_overtakable(const SendQueue& queue, const SideState& side) {
+  if (side.queue_order) hal::fetch_add<Scope::device>(&queue.cursors->overtakable, 1);
+}
+
+/// Posting to a ring in GPU memory releases only at device scope. A WQE that touches this node's
+/// host memory needs more, or the NIC could come before the caller's earlier stores there.
+BELFRY_INLINE void release_host_memory(const SendQueue& queue) {
+  if (queue.pair.nic_scope == Scope::device) hal::publish_to_nic(Scope::system);
+}
+
+/// Whether the WQE moves more than a word, and so is no flag.
+template <class Body>
+BELFRY_INLINE bool is_payload([[maybe_unused]] const Body& body) {
+  if constexpr (std::is_same_v<Body, TransferBody>) {
+    return body.bytes > sizeof(std::uint64_t);
+  } else {
+    return false;
+  }
 }
 
 BELFRY_INLINE Destination destination_of(const SideState& side, const Region& region,
-                                         std::uint64_t offset, int pe) {
-  const std::uint64_t chunk = offset >> region.chunk_shift;
-  return {{region.address + offset, region.remote_keys[chunk * side.n_pes + pe]},
+                                         std::uint64_t offset, int pe, bool payload) {
+  const hal::Mkey* keys = payload ? region.payload_keys : region.rkeys;
+  return {{region.address + offset, keys[(offset >> region.chunk_shift) * side.n_pes + pe]},
           side.vectors + (side.vector_segments == 0 ? 0 : pe),
           side.vector_segments};
 }
@@ -169,12 +185,12 @@ template <class Body>
 BELFRY_INLINE Position send(const ContextState& context, const Target& target, std::uint64_t skip,
                             const Body& body) {
   const SideState& side = *context.side;
-  const Destination to =
-      destination_of(side, *target.place.region, target.place.offset + skip, target.pe);
+  const Destination to = destination_of(side, *target.place.region, target.place.offset + skip,
+                                        target.pe, is_payload(body));
   count_wqe(context, target.pe);
   const SendQueue& queue = queue_for(context, target.pe);
-  const Position end = post(queue, to, body, side.alarm);
-  if (target.neighbour) mark_overtakable(queue);
+  const Position end = post(queue, to, body, side.errors);
+  if (target.neighbour) mark_overtakable(queue, side);
   return end;
 }
 
@@ -185,11 +201,11 @@ BELFRY_OUTLINED void send_value(const ContextState& context, Place place, int pe
   const SendQueue& queue = queue_for(context, pe);
   const bool starts_chunk = place.offset << (64 - place.region->chunk_shift) == 0;
   const MergeKey key(place.offset, body.bytes, pe, starts_chunk);
-  if (post_value(queue, destination_of(side, *place.region, place.offset, pe), body,
-                 hal::in_kernel() && side.merges_puts, key, side.alarm)) {
+  if (post_value(queue, destination_of(side, *place.region, place.offset, pe, /*payload=*/false),
+                 body, hal::in_kernel() && side.merges_puts, key, side.errors)) {
     count_wqe(context, pe);
   }
-  if (neighbour) mark_overtakable(queue);
+  if (neighbour) mark_overtakable(queue, side);
 }
 
 }  // namespace BELFRY_PLATFORM

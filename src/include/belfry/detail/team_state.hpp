@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <belfry/hal/platform.hpp>
+#include <belfry/hal/base/platform.hpp>
 
 namespace belfry::detail {
 

@@ -8,13 +8,11 @@
 #include <belfry/detail/flush.hpp>
 #include <belfry/detail/group.hpp>
 #include <belfry/detail/queue/complete.hpp>
-#include <belfry/detail/slot_pool.hpp>
+#include <belfry/detail/scratch_pool.hpp>
 #include <belfry/detail/target.hpp>
-#include <belfry/hal/copy.hpp>
+#include <belfry/hal/base/copy.hpp>
 
 namespace belfry::detail {
-
-enum class Direction : std::uint8_t { put, get };
 
 /// Whether a call returns only when its local buffer is free again (put) or filled (get).
 enum class Blocking : std::uint8_t { no, yes };
@@ -34,18 +32,9 @@ void copy_gpu_buffer(const SideState& side, void* to, const void* from, std::siz
 inline namespace BELFRY_PLATFORM {
 
 BELFRY_INLINE void await(const ContextState& context, const Pending& pending) {
-  if (pending.queue != nullptr) await(*pending.queue, pending.end, context.side->alarm);
+  if (pending.queue != nullptr) await(*pending.queue, pending.end, context.side->errors);
   if (pending.fills) flush_received(*context.side);
 }
-
-/// A queue whose scope is the device has its ring and the heap in GPU memory. A payload anywhere
-/// else may be in the host's, which posting alone would not release to the NIC.
-BELFRY_INLINE void release_outside_heap(const SendQueue& queue) {
-  if (queue.pair.nic_scope == Scope::device) hal::publish_to_nic(Scope::system);
-}
-
-template <Direction D>
-constexpr mlx5::Opcode opcode_for = D == Direction::put ? mlx5::Opcode::write : mlx5::Opcode::read;
 
 /// The length of the next WQE of a transfer that has got as far as `done`.
 BELFRY_INLINE std::uint32_t next_piece(const SideState& side, const Target& target,
@@ -58,14 +47,12 @@ BELFRY_INLINE std::uint32_t next_piece(const SideState& side, const Target& targ
 template <Direction D>
 BELFRY_OUTLINED Pending send_registered(const ContextState& context, const Target& target,
                                         Place local, std::size_t bytes) {
-  if (D == Direction::put && local.region != &context.side->heap) {
-    release_outside_heap(queue_for(context, target.pe));
-  }
+  if (!local.region->in_gpu) release_host_memory(queue_for(context, target.pe));
   Position end(0);
   for (std::uint64_t done = 0; done < bytes;) {
     const std::uint32_t piece = next_piece(*context.side, target, done,
                                            hal::smaller(bytes - done, left_in_chunk(local, done)));
-    end = send(context, target, done, TransferBody{opcode_for<D>, local_name(local, done), piece});
+    end = send(context, target, done, TransferBody{D, local_name(local, done), piece});
     done += piece;
   }
   return {&queue_for(context, target.pe), end, D == Direction::get};
@@ -94,21 +81,21 @@ BELFRY_OUTLINED void send_staged(const ContextState& context, const Target& targ
       hal::copy(to, from, bytes);
     }
   };
-  const SlotPool& pool = last - first <= side.replies.slot_bytes ? side.replies : side.staging;
+  const ScratchPool& pool = last - first <= side.replies.buffer_bytes ? side.replies : side.staging;
   for (std::uint64_t done = first; done < last;) {
     const std::uint32_t piece =
-        next_piece(side, target, done, hal::smaller<std::uint64_t>(last - done, pool.slot_bytes));
-    with_slot(pool, side.alarm, [&](std::byte* slot, NicAddress name) BELFRY_LAMBDA {
+        next_piece(side, target, done, hal::smaller<std::uint64_t>(last - done, pool.buffer_bytes));
+    with_scratch(pool, side.errors, [&](std::byte* scratch, NicAddress name) BELFRY_LAMBDA {
       if constexpr (D == Direction::put) {
-        hal::will_write(slot, piece, hal::QueueWord::payload);
-        copy(slot, local + done, piece);
-        release_outside_heap(queue_for(context, target.pe));
+        hal::will_write(scratch, piece, hal::QueueWord::payload);
+        copy(scratch, local + done, piece);
+        release_host_memory(queue_for(context, target.pe));
       }
-      const Position end = send(context, target, done, TransferBody{opcode_for<D>, name, piece});
-      await(queue_for(context, target.pe), end, side.alarm);
+      const Position end = send(context, target, done, TransferBody{D, name, piece});
+      await(queue_for(context, target.pe), end, side.errors);
       if constexpr (D == Direction::get) {
-        hal::will_read(slot, piece);
-        copy(local + done, slot, piece);
+        hal::will_read(scratch, piece);
+        copy(local + done, scratch, piece);
       }
     });
     done += piece;
@@ -116,31 +103,26 @@ BELFRY_OUTLINED void send_staged(const ContextState& context, const Target& targ
 }
 
 /// Copies one aligned word whole, since a peer may be polling it. Gives false if it is not one.
-template <Direction D, class Word>
+template <Direction D>
 BELFRY_INLINE bool copy_word(std::byte* remote, std::byte* local, std::size_t bytes) {
-  if (bytes != sizeof(Word) || address_of(remote) % sizeof(Word) != 0) return false;
-  auto* word = reinterpret_cast<Word*>(remote);
-  Word value = 0;
-  if constexpr (D == Direction::put) {
-    __builtin_memcpy(&value, local, sizeof value);
-    hal::store<Scope::system>(word, value);
-  } else {
-    value = hal::load<Scope::system>(word);
-    __builtin_memcpy(local, &value, sizeof value);
-  }
-  return true;
+  return hal::with_word_of(bytes, [&](auto value) BELFRY_LAMBDA {
+    if (address_of(remote) % sizeof value != 0) return false;
+    auto* word = reinterpret_cast<decltype(value)*>(remote);
+    if constexpr (D == Direction::put) {
+      __builtin_memcpy(&value, local, sizeof value);
+      hal::store<Scope::system>(word, value);
+    } else {
+      value = hal::load<Scope::system>(word);
+      __builtin_memcpy(local, &value, sizeof value);
+    }
+    return true;
+  });
 }
 
 template <Direction D, class Group>
 BELFRY_OUTLINED void copy_direct(std::byte* remote, std::byte* local, std::size_t bytes) {
-  if (bytes <= sizeof(std::uint64_t)) {
-    if (Group::rank() != 0 || copy_word<D, std::uint64_t>(remote, local, bytes) ||
-        copy_word<D, std::uint32_t>(remote, local, bytes) ||
-        copy_word<D, std::uint16_t>(remote, local, bytes) ||
-        copy_word<D, std::uint8_t>(remote, local, bytes)) {
-      return;
-    }
-  }
+  if (bytes <= sizeof(std::uint64_t) && (Group::rank() != 0 || copy_word<D>(remote, local, bytes)))
+    return;
   const unsigned sharers = bytes <= sizeof(std::uint64_t) ? 1 : Group::size();
   if constexpr (D == Direction::put) {
     hal::copy(remote, local, bytes, Group::rank(), sharers);
@@ -155,7 +137,7 @@ template <Direction D, class Group>
 BELFRY_HD Pending start_transfer(const ContextState& context, const Target& target,
                                  std::byte* local, std::size_t bytes) {
   const SideState& side = *context.side;
-  if (local == nullptr) fail(side.alarm, FaultKind::null_buffer, bytes);
+  if (local == nullptr) fail(side.errors, ErrorCode::null_buffer, bytes);
   const bool leads = Group::rank() == 0;
   if (leads) count_traffic(context, target.pe, bytes);
 
@@ -244,7 +226,7 @@ BELFRY_INLINE void put_value(const ContextState& context, T* remote, const T& va
     }
     // Only a type that is aligned to less than its size can get here without being misaligned.
     if constexpr (alignof(T) == bytes) {
-      fail(context.side->alarm, FaultKind::misaligned, address_of(remote), bytes);
+      fail(context.side->errors, ErrorCode::misaligned, address_of(remote), bytes);
     }
   }
   transfer<Direction::put, Thread>(context, remote, &value, bytes, pe, Blocking::yes);

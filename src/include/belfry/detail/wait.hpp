@@ -7,10 +7,10 @@
 
 #include <belfry/detail/target.hpp>
 #include <belfry/detail/transfer.hpp>
-#include <belfry/hal/alarm.hpp>
-#include <belfry/hal/atomic.hpp>
-#include <belfry/hal/bits.hpp>
-#include <belfry/hal/witness.hpp>
+#include <belfry/hal/base/atomic.hpp>
+#include <belfry/hal/base/bits.hpp>
+#include <belfry/hal/base/checker_hooks.hpp>
+#include <belfry/hal/base/error_channel.hpp>
 
 namespace belfry {
 
@@ -69,9 +69,9 @@ BELFRY_INLINE T observe(const SideState& side, const T* word) {
 template <class T>
 BELFRY_INLINE bool meets(const T* word, T seen, Cmp cmp, T value) {
   const bool met = holds(seen, cmp, value);
-  hal::tell_witness([&](auto& witness) {
+  hal::tell_checker([&](auto& checker) {
     using Word = hal::Unsigned<sizeof(T)>;
-    witness.look({word, sizeof(T), std::is_signed_v<T>, static_cast<std::uint8_t>(cmp), met,
+    checker.look({word, sizeof(T), std::is_signed_v<T>, static_cast<std::uint8_t>(cmp), met,
                   hal::bit_cast<Word>(value), hal::bit_cast<Word>(seen)});
   });
   return met;
@@ -88,7 +88,7 @@ BELFRY_INLINE void require_waitable(const SideState& side, const T* words, std::
 template <class T>
 BELFRY_HD T wait_for(const SideState& side, const T* word, Cmp cmp, T value) {
   T seen{};
-  hal::spin_until(side.alarm, [&] {
+  hal::spin_until(side.errors, [&] {
     seen = observe(side, word);
     return meets(word, seen, cmp, value);
   });
@@ -128,7 +128,7 @@ template <class T>
 BELFRY_HD Survey wait_for_some(const SideState& side, const Conditions<T>& wanted,
                                std::size_t* indices, std::size_t start = 0) {
   Survey result;
-  hal::spin_until(side.alarm, [&] {
+  hal::spin_until(side.errors, [&] {
     result = survey(side, wanted, indices, start);
     return result.met != 0 || result.included == 0;
   });
@@ -148,7 +148,7 @@ BELFRY_HD void wait_for_all(const SideState& side, const Conditions<T>& wanted) 
 /// Passes on the outcome of a test. Programs loop on tests, so one that fails lets others run and
 /// looks at the error word, as a wait would.
 BELFRY_INLINE bool polled(const SideState& side, bool succeeded) {
-  if (!succeeded) hal::keep_waiting(side.alarm, hal::attempt_of_unknown_wait);
+  if (!succeeded) hal::keep_waiting(side.errors, hal::attempt_of_unknown_wait);
   return succeeded;
 }
 

@@ -9,7 +9,7 @@
 
 #include <belfry/context.hpp>
 #include <belfry/detail/spelling.hpp>
-#include <belfry/hal/short_floats.hpp>
+#include <belfry/hal/gpu/short_floats.hpp>
 #include <rocshmem/detail/types.hpp>
 
 // Each list calls X(name, type).

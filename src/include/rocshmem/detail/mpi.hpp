@@ -9,7 +9,7 @@
 #include <cstdlib>
 
 #include <belfry/detail/current_pe.hpp>
-#include <belfry/hal/alarm.hpp>
+#include <belfry/hal/base/error_channel.hpp>
 #include <belfry/rendezvous.hpp>
 #include <rocshmem/detail/runtime.hpp>
 

@@ -7,15 +7,16 @@
 #include <cstring>
 
 #include <belfry/detail/current_pe.hpp>
-#include <belfry/hal/kernel_root.hpp>
+#include <belfry/detail/program_calls.hpp>
+#include <belfry/hal/gpu/kernel_root.hpp>
 #include <belfry/rendezvous.hpp>
 #include <rocshmem/detail/generate.hpp>
 
 namespace rocshmem {
 
 namespace detail {
-[[maybe_unused]] static const bool unit_registered =
-    belfry::detail::register_unit(belfry::hal::this_unit());
+[[maybe_unused]] static const bool unit_registered = belfry::detail::register_unit(
+    {belfry::detail::calls_with_self_test, belfry::hal::set_kernel_root});
 }
 
 inline int rocshmem_get_uniqueid(rocshmem_uniqueid_t* uid) {

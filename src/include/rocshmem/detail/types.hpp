@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <belfry/hal/platform.hpp>
+#include <belfry/hal/base/platform.hpp>
 
 #define ROCSHMEM_MAJOR_VERSION 1
 #define ROCSHMEM_MINOR_VERSION 4
@@ -79,8 +79,8 @@ struct rocshmem_init_attr_t {
 };
 
 struct rocshmem_ctx_t {
-  /// The address of a created context's state, plus 1 if kernels made it. Or one of the marks
-  /// below.
+  /// The address of a created context's state, plus 1 if kernels made it. The default context and
+  /// the invalid one have reserved values.
   void* ctx_opaque;
   void* team_opaque;  ///< Its team's handle.
 

@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <belfry/detail/collectives/collective.hpp>
 #include <belfry/detail/collectives/local.hpp>
 #include <belfry/detail/collectives/notes.hpp>
-#include <belfry/detail/collectives/party.hpp>
 #include <belfry/detail/describe.hpp>
 
 namespace belfry::detail {
@@ -20,105 +20,110 @@ struct Blocks {
 
 inline namespace BELFRY_PLATFORM {
 
-/// Where a rank's block starts. That of `party.size()` is the end.
-BELFRY_INLINE std::size_t start_of(const Party& party, const Blocks& blocks, int rank) {
-  if (rank == party.size()) return blocks.total;
+/// Where a rank's block starts. That of `collective.size()` is the end.
+BELFRY_INLINE std::size_t start_of(const Collective& collective, const Blocks& blocks, int rank) {
+  if (rank == collective.size()) return blocks.total;
   return blocks.starts == nullptr ? rank * blocks.each
-                                  : observe(party.side(), blocks.starts + rank);
+                                  : observe(collective.side(), blocks.starts + rank);
 }
 
 /// The rounds of a phase that fills in `array`, in which each member has its own block. This is
 /// Bruck's algorithm without the rotation: a member passes on the blocks that end with its own,
 /// twice as many each round, and gets each block once.
 template <class Group>
-BELFRY_OUTLINED void gather_blocks(const Party& party, std::byte* array, const Blocks& blocks) {
-  const auto parcel = [&](int first, int end) {
-    const std::size_t start = start_of(party, blocks, first);
-    return Parcel{array + start, array + start, start_of(party, blocks, end) - start};
+BELFRY_OUTLINED void gather_blocks(const Collective& collective, std::byte* array,
+                                   const Blocks& blocks) {
+  const auto transfer = [&](int first, int end) {
+    const std::size_t start = start_of(collective, blocks, first);
+    return Transfer{array + start, array + start, start_of(collective, blocks, end) - start};
   };
-  for (int number = 0; number < party.rounds(); ++number) {
+  for (int number = 0; number < collective.rounds(); ++number) {
     const int distance = 1 << number;
-    const int first = party.rank + 1 - hal::smaller(distance, party.size() - distance);
-    play<Group>(party,
-                {number, party.ahead(distance), parcel(first < 0 ? 0 : first, party.rank + 1),
-                 first < 0 ? parcel(first + party.size(), party.size()) : Parcel{}});
+    const int first = collective.rank + 1 - hal::smaller(distance, collective.size() - distance);
+    run_round<Group>(
+        collective,
+        {number, collective.ahead(distance), transfer(first < 0 ? 0 : first, collective.rank + 1),
+         first < 0 ? transfer(first + collective.size(), collective.size()) : Transfer{}});
   }
 }
 
 /// A whole phase, which leaves every member's `bytes` in the inbox.
 template <class Group>
-BELFRY_OUTLINED void gather_in_inbox(Party& party, const void* source, std::size_t bytes) {
-  enter_phase<Group>(party);
-  copy_here<Group>(party, party.inbox + party.rank * bytes, source, bytes);
-  gather_blocks<Group>(party, party.inbox, {bytes, bytes * party.size()});
+BELFRY_OUTLINED void gather_in_inbox(Collective& collective, const void* source,
+                                     std::size_t bytes) {
+  enter_phase<Group>(collective);
+  copy_here<Group>(collective, collective.inbox + collective.rank * bytes, source, bytes);
+  gather_blocks<Group>(collective, collective.inbox, {bytes, bytes * collective.size()});
 }
 
 template <class Group>
-BELFRY_OUTLINED void fcollect(Party& party, std::byte* dest, const std::byte* source,
+BELFRY_OUTLINED void fcollect(Collective& collective, std::byte* dest, const std::byte* source,
                               std::size_t bytes) {
   if (bytes == 0) return;
-  const std::size_t total = times(party, party.size(), bytes);
-  require_destination(party, dest, total);
-  require_source(party, source, bytes);
-  if (total <= party.room()) {
-    gather_in_inbox<Group>(party, source, bytes);
-    return copy_here<Group>(party, dest, party.inbox, total);
+  const std::size_t total = times(collective, collective.size(), bytes);
+  require_destination(collective, dest, total);
+  require_source(collective, source, bytes);
+  if (total <= collective.room()) {
+    gather_in_inbox<Group>(collective, source, bytes);
+    return copy_here<Group>(collective, dest, collective.inbox, total);
   }
-  copy_here<Group>(party, dest + party.rank * bytes, source, bytes);
-  meet<Group>(party);
-  enter_phase<Group>(party);
-  gather_blocks<Group>(party, dest, {bytes, total});
+  copy_here<Group>(collective, dest + collective.rank * bytes, source, bytes);
+  meet<Group>(collective);
+  enter_phase<Group>(collective);
+  gather_blocks<Group>(collective, dest, {bytes, total});
 }
 
 /// For members whose lengths do not all fit in an inbox.
 template <class Group>
-BELFRY_OUTLINED void collect_directly(Party& party, std::byte* dest, const std::byte* source,
-                                      std::size_t bytes) {
+BELFRY_OUTLINED void collect_directly(Collective& collective, std::byte* dest,
+                                      const std::byte* source, std::size_t bytes) {
   std::size_t start = 0;
   swap_notes<Group>(
-      party, [&](int) { return Note{bytes, 0}; },
+      collective, [&](int) { return Note{bytes, 0}; },
       [&](int nearest, int count) {
         start += once<Group>([&] {
           std::size_t sum = 0;
           for (int i = 0; i < count; ++i) {
-            if (party.ahead(nearest + i) < party.rank) sum += read_note(party, i).count;
+            if (collective.ahead(nearest + i) < collective.rank)
+              sum += read_note(collective, i).count;
           }
           return sum;
         });
       });
-  dispatch_each<Direction::put, Group>(party, party.size(), [&](int i) {
-    return Delivery{{dest + start, source, bytes}, party.ahead(i)};
+  dispatch_each<Direction::put, Group>(collective, collective.size(), [&](int i) {
+    return Delivery{{dest + start, source, bytes}, collective.ahead(i)};
   });
-  complete_and_meet<Group>(party);
+  complete_and_meet<Group>(collective);
 }
 
 template <class Group>
-BELFRY_OUTLINED void collect(Party& party, std::byte* dest, const std::byte* source,
+BELFRY_OUTLINED void collect(Collective& collective, std::byte* dest, const std::byte* source,
                              std::size_t bytes) {
-  require_source(party, source, bytes);
-  if (bytes != 0) require_destination(party, dest, bytes);
-  if (party.size() * sizeof(std::uint64_t) > party.room()) {
-    return collect_directly<Group>(party, dest, source, bytes);
+  require_source(collective, source, bytes);
+  if (bytes != 0) require_destination(collective, dest, bytes);
+  if (collective.size() * sizeof(std::uint64_t) > collective.room()) {
+    return collect_directly<Group>(collective, dest, source, bytes);
   }
   static_assert(TeamMemory::work_bytes >= TeamMemory::inbox_bytes);
   const std::uint64_t length = bytes;
-  gather_in_inbox<Group>(party, &length, sizeof length);
-  auto* starts = reinterpret_cast<std::uint64_t*>(party.work);
+  gather_in_inbox<Group>(collective, &length, sizeof length);
+  auto* starts = reinterpret_cast<std::uint64_t*>(collective.work);
   const std::size_t total = once<Group>([&] {
     std::uint64_t sum = 0;
-    for (int rank = 0; rank < party.size(); ++rank) {
-      copy_here<Thread>(party, starts + rank, &sum, sizeof sum);
-      sum += observe(party.side(), reinterpret_cast<const std::uint64_t*>(party.inbox) + rank);
+    for (int rank = 0; rank < collective.size(); ++rank) {
+      copy_here<Thread>(collective, starts + rank, &sum, sizeof sum);
+      sum += observe(collective.side(),
+                     reinterpret_cast<const std::uint64_t*>(collective.inbox) + rank);
     }
     return sum;
   });
   if (total == 0) return;
-  require_destination(party, dest, total);
+  require_destination(collective, dest, total);
   announce_arrays({dest, total}, {});
   const Blocks blocks{0, total, starts};
-  copy_here<Group>(party, dest + start_of(party, blocks, party.rank), source, bytes);
-  enter_phase<Group>(party);
-  gather_blocks<Group>(party, dest, blocks);
+  copy_here<Group>(collective, dest + start_of(collective, blocks, collective.rank), source, bytes);
+  enter_phase<Group>(collective);
+  gather_blocks<Group>(collective, dest, blocks);
 }
 
 }  // namespace BELFRY_PLATFORM

@@ -3,8 +3,8 @@
 
 #include <cstddef>
 
-#include <belfry/detail/collectives/party.hpp>
-#include <belfry/hal/copy.hpp>
+#include <belfry/detail/collectives/collective.hpp>
+#include <belfry/hal/base/copy.hpp>
 
 namespace belfry::detail {
 
@@ -32,10 +32,11 @@ BELFRY_INLINE void share_out(Index count, Action action) {
 }
 
 template <class Group>
-BELFRY_OUTLINED void copy_here(const Party& party, void* to, const void* from, std::size_t bytes) {
+BELFRY_OUTLINED void copy_here(const Collective& collective, void* to, const void* from,
+                               std::size_t bytes) {
   if (bytes == 0 || to == from) return;
   if (!hal::in_kernel()) {
-    BELFRY_GPU_OR_HOST(void(party), copy_on_host(*party.context, to, from, bytes));
+    BELFRY_GPU_OR_HOST(void(collective), copy_on_host(*collective.context, to, from, bytes));
     return;
   }
   Group::sync();
@@ -46,12 +47,12 @@ BELFRY_OUTLINED void copy_here(const Party& party, void* to, const void* from, s
 
 /// `out` may be `left` or `right`.
 template <class Group>
-BELFRY_OUTLINED void combine_here(const Party& party, const Arithmetic& arithmetic, std::byte* out,
-                                  const std::byte* left, const std::byte* right,
+BELFRY_OUTLINED void combine_here(const Collective& collective, const Arithmetic& arithmetic,
+                                  std::byte* out, const std::byte* left, const std::byte* right,
                                   std::size_t bytes) {
   if (!hal::in_kernel()) {
-    BELFRY_GPU_OR_HOST(void(party),
-                       combine_on_host(*party.context, arithmetic, out, left, right, bytes));
+    BELFRY_GPU_OR_HOST(void(collective),
+                       combine_on_host(*collective.context, arithmetic, out, left, right, bytes));
     return;
   }
   Group::sync();

@@ -6,8 +6,8 @@
 #include <type_traits>
 
 #include <belfry/detail/collectives/local.hpp>
-#include <belfry/hal/operand.hpp>
-#include <belfry/hal/platform.hpp>
+#include <belfry/hal/base/platform.hpp>
+#include <belfry/hal/gpu/operand.hpp>
 
 namespace belfry {
 

@@ -1,6 +1,6 @@
 // The life of a put, part 1 of 3: building its WQE.
 //
-// Each lane writes its own WQE, into slots that its group has reserved and that the NIC has
+// Each lane writes its own WQE, into WQEBBs that its group has reserved and that the NIC has
 // finished with. Nobody else touches them until the group publishes.
 //
 // A WQE is: control segment, address vector (DC only), remote address, body.
@@ -9,20 +9,20 @@
 #include <cstddef>
 #include <cstdint>
 
-#include <belfry/hal/barriers.hpp>
-#include <belfry/hal/bits.hpp>
-#include <belfry/hal/mlx5.hpp>
-#include <belfry/hal/platform.hpp>
-#include <belfry/hal/queue_pair.hpp>
+#include <belfry/hal/base/bits.hpp>
+#include <belfry/hal/base/platform.hpp>
+#include <belfry/hal/nic/barriers.hpp>
+#include <belfry/hal/nic/mlx5.hpp>
+#include <belfry/hal/nic/queue_pair.hpp>
 
 namespace belfry::detail {
 
 namespace mlx5 = hal::mlx5;
 
-/// Registered memory, by the name that a WQE gives it.
+/// An address in registered memory, with its lkey or rkey.
 struct NicAddress {
   std::uint64_t address;
-  mlx5::Be32 key;
+  hal::Mkey key;
 };
 
 /// The other end of a WQE. RC and DC differ only in the address vector, of which RC has none.
@@ -32,11 +32,13 @@ struct Destination {
   std::uint32_t vector_segments;  ///< 0, 1 or 3.
 };
 
-/// No WQE that one lane builds is longer, which lets one ballot find every lane's place in its
-/// group.
-constexpr std::uint32_t max_lane_slots = 2;
+/// A WQE that one lane builds alone takes 1 or 2 WQEBBs. So one ballot tells each lane the sizes of
+/// the group's other WQEs, and hence where its own starts.
+constexpr std::uint32_t max_lane_wqebbs = 2;
 
 constexpr std::uint32_t inline_header_bytes = 4;
+
+enum class Direction : std::uint8_t { put, get };
 
 enum class AtomicOp : std::uint8_t { add, bit_and, bit_or, bit_xor, swap, compare_swap };
 
@@ -45,12 +47,13 @@ inline namespace BELFRY_PLATFORM {
 /// Appends segments to the ring. A WQE that reaches the ring's end goes on at its start.
 class SegmentWriter {
  public:
-  BELFRY_HD SegmentWriter(const hal::QueuePair& pair, std::uint32_t slot)
+  BELFRY_HD SegmentWriter(const hal::QueuePair& pair, std::uint32_t wqebb)
       : ring_(pair.ring),
-        mask_(pair.depth * mlx5::segments_per_slot - 1),
-        next_(slot * mlx5::segments_per_slot) {}
+        mask_(pair.depth * mlx5::segments_per_wqebb - 1),
+        next_(wqebb * mlx5::segments_per_wqebb) {}
 
-  /// Stores a part of a segment, `skip` bytes on from the next one's start, and does not move.
+  /// Stores `word` at `skip` bytes past the start of the next segment. The writer stays where it
+  /// is.
   template <class Word>
   BELFRY_INLINE void store(std::uint32_t skip, Word word) const {
     mlx5::Segment* segment = ring_ + ((next_ + skip / mlx5::segment_bytes) & mask_);
@@ -83,8 +86,8 @@ BELFRY_INLINE std::uint32_t inline_segments(std::uint32_t bytes) {
   return (inline_header_bytes + bytes + mlx5::segment_bytes - 1) / mlx5::segment_bytes;
 }
 
-BELFRY_INLINE std::uint32_t slots_for(std::uint32_t segments) {
-  return (segments + mlx5::segments_per_slot - 1) / mlx5::segments_per_slot;
+BELFRY_INLINE std::uint32_t wqebbs_for(std::uint32_t segments) {
+  return (segments + mlx5::segments_per_wqebb - 1) / mlx5::segments_per_wqebb;
 }
 
 /// The body of a write from registered memory, or of a read into it.
@@ -94,7 +97,13 @@ struct TransferBody {
   std::uint32_t bytes;  ///< Not 0.
 
   static constexpr mlx5::Opmod opmod = mlx5::Opmod::none;
+  static constexpr std::uint32_t fence = 0;
   static constexpr std::uint32_t segments = 1;
+
+  BELFRY_HD TransferBody(Direction direction, NicAddress buffer, std::uint32_t length)
+      : opcode(direction == Direction::put ? mlx5::Opcode::write : mlx5::Opcode::read),
+        local(buffer),
+        bytes(length) {}
 
   BELFRY_INLINE void write(SegmentWriter& out) const { out.append(data_segment(local, bytes)); }
 };
@@ -106,6 +115,7 @@ struct ValueBody {
 
   static constexpr mlx5::Opcode opcode = mlx5::Opcode::write;
   static constexpr mlx5::Opmod opmod = mlx5::Opmod::none;
+  static constexpr std::uint32_t fence = 0;
   static constexpr std::uint32_t segments = 1;
 
   BELFRY_INLINE void write(SegmentWriter& out) const {
@@ -114,20 +124,22 @@ struct ValueBody {
   }
 };
 
-/// The body of a write that carries its bytes, so their source needs no key and is free at once.
+/// The body of an inline write. The WQE carries the bytes, so the source needs no lkey and can be
+/// reused at once.
 class InlineBody {
  public:
   static constexpr mlx5::Opcode opcode = mlx5::Opcode::write;
   static constexpr mlx5::Opmod opmod = mlx5::Opmod::none;
+  static constexpr std::uint32_t fence = 0;
   std::uint32_t segments;
 
   BELFRY_HD InlineBody(const std::byte* data, std::uint32_t bytes)
       : segments(inline_segments(bytes)), bytes_(bytes), data_(data) {}
 
-  /// The most bytes that fit behind an address vector of that size.
+  /// The most bytes that a WQE of `most_segments` holds inline, given its address vector's size.
   BELFRY_HD static std::uint32_t capacity(std::uint32_t vector_segments,
-                                          std::uint32_t most_segments = max_lane_slots *
-                                                                        mlx5::segments_per_slot) {
+                                          std::uint32_t most_segments = max_lane_wqebbs *
+                                                                        mlx5::segments_per_wqebb) {
     return (most_segments - 2 - vector_segments) * mlx5::segment_bytes - inline_header_bytes;
   }
 
@@ -152,11 +164,12 @@ class InlineBody {
   const std::byte* data_;
 };
 
-/// The body of an inline write whose values, all of one size, several lanes fill in.
+/// The body of an inline write that several lanes fill in, each with one value of the same size.
 class SharedBody {
  public:
   static constexpr mlx5::Opcode opcode = mlx5::Opcode::write;
   static constexpr mlx5::Opmod opmod = mlx5::Opmod::none;
+  static constexpr std::uint32_t fence = 0;
   std::uint32_t segments;
 
   BELFRY_HD explicit SharedBody(std::uint32_t bytes)
@@ -164,23 +177,24 @@ class SharedBody {
 
   BELFRY_INLINE void write(SegmentWriter& out) const {
     out.store(0, inline_header(bytes_));
-    // Or the padding would carry an earlier WQE's bytes into traces.
+    // Zero the padding, or it would carry an earlier WQE's bytes into traces.
     std::uint32_t at = inline_header_bytes + bytes_;
     for (; at % 4 != 0; ++at) out.store(at, std::uint8_t{0});
     for (; at % mlx5::segment_bytes != 0; at += 4) out.store(at, std::uint32_t{0});
   }
 
-  /// Fills in value number `index` of the WQE at `slot`.
-  BELFRY_INLINE static void write_value(const hal::QueuePair& pair, std::uint32_t slot,
+  /// Fills in value number `index` of the WQE at `wqebb`.
+  BELFRY_INLINE static void write_value(const hal::QueuePair& pair, std::uint32_t wqebb,
                                         std::uint32_t vector_segments, std::uint32_t index,
                                         ValueBody part) {
-    const SegmentWriter out(pair, slot);
+    const SegmentWriter out(pair, wqebb);
     const std::uint32_t at =
         (2 + vector_segments) * mlx5::segment_bytes + inline_header_bytes + index * part.bytes;
     if (part.bytes == 1) out.store(at, static_cast<std::uint8_t>(part.value));
     if (part.bytes == 2) out.store(at, static_cast<std::uint16_t>(part.value));
     if (part.bytes >= 4) out.store(at, static_cast<std::uint32_t>(part.value));
-    // The header leaves it misaligned, and perhaps across the ring's end.
+    // The 4-byte inline header misaligns an 8-byte value, which may even cross the ring's end. So
+    // it is stored in halves.
     if (part.bytes == 8) out.store(at + 4, static_cast<std::uint32_t>(part.value >> 32));
   }
 
@@ -189,12 +203,13 @@ class SharedBody {
 };
 
 /// The body of an atomic on a word of 4 or 8 bytes. The standard opcodes do only 8-byte add and
-/// compare-swap; every other operation is a choice of masks.
+/// compare-swap. Every other operation uses a masked opcode.
 template <class Word>
 class AtomicBody {
  public:
   mlx5::Opcode opcode;
   mlx5::Opmod opmod;
+  std::uint32_t fence = 0;
   std::uint32_t segments;
 
   /// The NIC writes the old value to `reply`, wanted or not.
@@ -206,6 +221,9 @@ class AtomicBody {
         value_(value),
         compare_(compare),
         reply_(reply) {}
+
+  /// Makes the atomic start only once all earlier WQEs of its queue are complete.
+  BELFRY_INLINE void order_strongly() { fence = mlx5::flag_strongly_ordered; }
 
   BELFRY_INLINE void write(SegmentWriter& out) const {
     using Be = mlx5::BigEndian<Word>;
@@ -261,16 +279,16 @@ BELFRY_INLINE std::uint32_t wqe_segments(const Destination& to, const Body& body
   return 2 + to.vector_segments + body.segments;
 }
 
-/// `slot` is the running count of slots before this WQE, which is also its index.
+/// `wqebb` counts all the WQEBBs ever posted before this WQE. Its low 16 bits are the WQE's index.
 template <class Body>
-BELFRY_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t slot, bool signalled,
+BELFRY_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t wqebb, bool signalled,
                              const Destination& to, const Body& body) {
-  SegmentWriter out(pair, slot);
+  SegmentWriter out(pair, wqebb);
   out.append(mlx5::ControlSegment{
-      mlx5::Be32(static_cast<std::uint32_t>(body.opmod) << 24 | (slot & 0xffff) << 8 |
+      mlx5::Be32(static_cast<std::uint32_t>(body.opmod) << 24 | (wqebb & 0xffff) << 8 |
                  static_cast<std::uint32_t>(body.opcode)),
-      mlx5::Be32(pair.number << 8 | wqe_segments(to, body)),
-      mlx5::Be32(signalled ? mlx5::flag_signalled : 0), mlx5::Be32(0)});
+      mlx5::Be32(pair.qpn << 8 | wqe_segments(to, body)),
+      mlx5::Be32(body.fence | (signalled ? mlx5::flag_signalled : 0)), mlx5::Be32(0)});
   if (to.vector_segments != 0) out.append(to.vector->segments[0]);
   if (to.vector_segments > 1) {
     out.append(to.vector->segments[1]);
@@ -280,25 +298,25 @@ BELFRY_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t slot, boo
   body.write(out);
 }
 
-/// The whole of a WQE that has no other end, on DC too: a NOP, or a DUMP of one byte.
-struct LocalBody {
-  mlx5::Opcode opcode;
-  std::uint32_t fence;
+/// A DUMP WQE, which makes the NIC read one local byte. It has no remote address, and no address
+/// vector even on DC.
+struct DumpBody {
   NicAddress dumped;
 };
 
-BELFRY_INLINE std::uint32_t wqe_segments(const Destination& /*to*/, const LocalBody& body) {
-  return body.opcode == mlx5::Opcode::nop ? 1 : 2;
+BELFRY_INLINE std::uint32_t wqe_segments(const Destination& /*to*/, const DumpBody& /*body*/) {
+  return 2;
 }
 
-BELFRY_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t slot, bool signalled,
-                             const Destination& to, const LocalBody& body) {
-  SegmentWriter out(pair, slot);
+BELFRY_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t wqebb, bool signalled,
+                             const Destination& to, const DumpBody& body) {
+  SegmentWriter out(pair, wqebb);
+  // The fence flag keeps the DUMP behind the replies to earlier reads and atomics.
   out.append(mlx5::ControlSegment{
-      mlx5::Be32((slot & 0xffff) << 8 | static_cast<std::uint32_t>(body.opcode)),
-      mlx5::Be32(pair.number << 8 | wqe_segments(to, body)),
-      mlx5::Be32(body.fence | (signalled ? mlx5::flag_signalled : 0)), mlx5::Be32(0)});
-  if (body.opcode != mlx5::Opcode::nop) out.append(data_segment(body.dumped, 1));
+      mlx5::Be32((wqebb & 0xffff) << 8 | static_cast<std::uint32_t>(mlx5::Opcode::dump)),
+      mlx5::Be32(pair.qpn << 8 | wqe_segments(to, body)),
+      mlx5::Be32(mlx5::flag_fenced | (signalled ? mlx5::flag_signalled : 0)), mlx5::Be32(0)});
+  out.append(data_segment(body.dumped, 1));
 }
 
 }  // namespace BELFRY_PLATFORM

@@ -1,20 +1,23 @@
-// Posting puts of one value each. Neighbouring lanes whose values are neighbours at the target
-// share one inline WQE: the first of them writes its head, and each writes its own value.
+// Posting puts of one value each. Neighbouring lanes that write to neighbouring addresses share one
+// inline WQE. The first of those lanes writes the WQE's header segments, and each writes its own
+// value.
 #pragma once
 
 #include <cstdint>
 
 #include <belfry/detail/queue/build.hpp>
 #include <belfry/detail/queue/publish.hpp>
-#include <belfry/hal/bits.hpp>
-#include <belfry/hal/lanes.hpp>
+#include <belfry/hal/base/bits.hpp>
+#include <belfry/hal/gpu/lanes.hpp>
 
 namespace belfry::detail {
 
 /// The longest WQE that every transport takes.
 constexpr std::uint32_t max_merged_segments = 16;
+constexpr std::uint32_t max_merged_bytes = max_merged_segments * mlx5::segment_bytes;
 
-/// Names the bytes that a put writes, so that one comparison tells whether another's follow them.
+/// A put's size, PE and address in one word. One comparison then tells whether a put continues
+/// another.
 class MergeKey {
  public:
   /// `offset` is in the symmetric heap. One WQE cannot cross the start of a chunk.
@@ -35,13 +38,14 @@ class MergeKey {
   static constexpr unsigned offset_bits = 41;
   static constexpr unsigned pe_bits = 19;
 
-  std::uint64_t bits_;  ///< 0 if it does not fit, and so merges with nothing.
+  std::uint64_t bits_;  ///< 0 if the PE or the offset is too large. Such a put is never merged.
   bool may_follow_;
 };
 
 inline namespace BELFRY_PLATFORM {
 
-/// The lanes whose values go in the WQE of the lane before them.
+/// The followers: lanes whose put starts where the previous lane's ends, and so joins its WQE. If a
+/// WQE has room for n values, a lane whose number is a multiple of n is never a follower.
 BELFRY_INLINE hal::Lanes followers_of(hal::Lanes together, hal::Lanes group, MergeKey key,
                                       std::uint32_t bytes, std::uint32_t vector_segments) {
   const std::uint32_t lane = hal::lane_id();
@@ -51,12 +55,12 @@ BELFRY_INLINE hal::Lanes followers_of(hal::Lanes together, hal::Lanes group, Mer
   return hal::ballot(together, key.follows(earlier, bytes) && lane % (room / bytes) != 0);
 }
 
-/// As post(), but if `merges`, which is the same for a whole job, values may share a WQE. Gives
-/// whether the caller's value started a WQE.
+/// Like post(), but if `merges` is set, neighbouring values may share a WQE. Lanes that call
+/// together must agree on `merges`. Gives whether the caller's value is the first of its WQE.
 BELFRY_INLINE bool post_value(const SendQueue& queue, const Destination& to, ValueBody body,
-                              bool merges, MergeKey key, const hal::Alarm& alarm) {
+                              bool merges, MergeKey key, const hal::ErrorChannel& errors) {
   const hal::Lanes together = hal::active_lanes();
-  const hal::Convoy convoy(together);
+  const hal::ConvergedScope converged(together);
   const hal::Lanes group = group_of(together, queue);
   const std::uint32_t lane = hal::lane_id();
   const hal::Lanes followers =
@@ -67,29 +71,30 @@ BELFRY_INLINE bool post_value(const SendQueue& queue, const Destination& to, Val
   const hal::Lanes heads = group & ~followers;
   std::uint32_t head = lane;
   std::uint32_t bytes = body.bytes;  // Of the whole WQE.
-  // One queue's WQEs of one value are all the same size.
-  const std::uint32_t each = slots_for(wqe_segments(to, body));
-  std::uint32_t slots = each * hal::count_ones(group);
+  // Unshared, the WQEs of a group are all the same size.
+  const std::uint32_t each = wqebbs_for(wqe_segments(to, body));
+  std::uint32_t wqebbs = each * hal::count_ones(group);
   std::uint32_t offset = each * hal::count_ones(group & hal::lanes_below(lane));
   if (followers != 0) {
     head = hal::highest_one(heads & (hal::lanes_below(lane) << 1 | 1));
     const hal::Lanes after = followers >> head >> 1;
     bytes *= 1 + hal::count_ones(after & ~(after + 1));
-    // A WQE takes one to four slots, so two ballots give every lane the sizes of all.
+    // A WQE takes 1 to 4 WQEBBs, so `more`, its size minus one, fits in two bits. A ballot of each
+    // bit tells every lane the size of every WQE.
     const std::uint32_t more =
-        lane == head ? slots_for(wqe_segments(to, SharedBody(bytes))) - 1 : 0;
+        lane == head ? wqebbs_for(wqe_segments(to, SharedBody(bytes))) - 1 : 0;
     const hal::Lanes odd = hal::ballot(together, (more & 1) != 0);
     const hal::Lanes long_ones = hal::ballot(together, (more & 2) != 0);
-    const auto slots_of = [&](hal::Lanes lanes) BELFRY_LAMBDA {
+    const auto wqebbs_of = [&](hal::Lanes lanes) BELFRY_LAMBDA {
       return hal::count_ones(lanes) + hal::count_ones(lanes & odd) +
              2 * hal::count_ones(lanes & long_ones);
     };
-    slots = slots_of(heads);
-    offset = slots_of(heads & hal::lanes_below(head));
+    wqebbs = wqebbs_of(heads);
+    offset = wqebbs_of(heads & hal::lanes_below(head));
   }
 
   const bool is_last = head == hal::highest_one(heads);
-  post_group(queue, together, group, slots, alarm,
+  post_group(queue, together, group, wqebbs, errors,
              [&](const hal::QueuePair& pair, std::uint32_t first) BELFRY_LAMBDA {
                if (bytes == body.bytes) {
                  build_wqe(pair, first + offset, is_last, to, body);

@@ -1,46 +1,57 @@
-// The state that the posters of one queue share. Lanes that post together form a group. Groups are
-// numbered by ticket in the order of their slots, and only a group's last WQE is signalled, so the
-// CQE of the group with ticket t is CQE number t.
+// The state that the posters of one queue share. docs/architecture.md has a picture of it.
+//
+//   WQEBB            one 64-byte block of the ring. A WQE takes one or more.
+//   group            the lanes of a wave that post to this queue together.
+//   leader           the highest lane of a group.
+//   ticket           a group's number. Groups take tickets and WQEBBs in the same order.
+//   end word         group_ends[t]. Holds group t's end Position once its WQEs are written.
+//   finished group   one whose end word holds its end. The NIC may not have seen its WQEs yet.
+//   doorbell token   the right to ring. It says how far the doorbell has been rung. Each queue has
+//                    one, which is either held by a leader or lying in an end word.
+//
+// Only a group's last WQE is signalled, so the group with ticket t gets CQE number t.
 #pragma once
 
 #include <cstdint>
 
-#include <belfry/hal/platform.hpp>
-#include <belfry/hal/queue_pair.hpp>
+#include <belfry/hal/base/platform.hpp>
+#include <belfry/hal/nic/queue_pair.hpp>
 
 namespace belfry::detail {
 
-/// A border between two groups: the slots before it (modulo 2^40) above the groups before it
-/// (modulo 2^23). Both are in one word so that one atomic add reserves both.
+/// A border between two groups. The high 40 bits count the WQEBBs before it, and the low 23 bits
+/// count the groups before it. Both counts are in one word so that one atomic add reserves both.
 class Position {
  public:
-  static constexpr unsigned slot_shift = 24;
-  /// The bit between the two counts. In `reserved` it catches the ticket's carry; in a cell it
-  /// marks the baton.
-  static constexpr std::uint64_t spare_bit = std::uint64_t{1} << (slot_shift - 1);
+  static constexpr unsigned wqebb_shift = 24;
+  /// The bit between the two counts. In `reserved` it catches the carry when the ticket wraps. In
+  /// an end word it marks the doorbell token.
+  static constexpr std::uint64_t spare_bit = std::uint64_t{1} << (wqebb_shift - 1);
   static constexpr std::uint32_t ticket_mask = spare_bit - 1;
 
   BELFRY_HD constexpr explicit Position(std::uint64_t word) : bits_(word & ~spare_bit) {}
-  BELFRY_HD constexpr Position(std::uint64_t slots, std::uint64_t groups)
-      : bits_(slots << slot_shift | (groups & ticket_mask)) {}
+  BELFRY_HD constexpr Position(std::uint64_t wqebbs, std::uint64_t groups)
+      : bits_(wqebbs << wqebb_shift | (groups & ticket_mask)) {}
 
-  /// What a group of `slots` adds to a position.
-  BELFRY_HD static constexpr std::uint64_t step(std::uint32_t slots) {
-    return std::uint64_t{slots} << slot_shift | 1;
+  /// What a group of that many WQEBBs adds to a Position.
+  BELFRY_HD static constexpr std::uint64_t step(std::uint32_t wqebbs) {
+    return std::uint64_t{wqebbs} << wqebb_shift | 1;
   }
 
   [[nodiscard]] BELFRY_HD constexpr std::uint64_t bits() const { return bits_; }
-  [[nodiscard]] BELFRY_HD constexpr std::uint64_t baton() const { return bits_ | spare_bit; }
-  /// The low 32 bits of the count, which is all that the ring and the NIC need.
-  [[nodiscard]] BELFRY_HD constexpr std::uint32_t slot() const {
-    return static_cast<std::uint32_t>(bits_ >> slot_shift);
+  [[nodiscard]] BELFRY_HD constexpr std::uint64_t doorbell_token() const {
+    return bits_ | spare_bit;
   }
-  /// That of the group which starts here.
+  /// The low 32 bits of the count of WQEBBs, which is all that the ring and the NIC need.
+  [[nodiscard]] BELFRY_HD constexpr std::uint32_t wqebb() const {
+    return static_cast<std::uint32_t>(bits_ >> wqebb_shift);
+  }
+  /// The ticket of the group that starts at this position.
   [[nodiscard]] BELFRY_HD constexpr std::uint32_t ticket() const {
     return static_cast<std::uint32_t>(bits_) & ticket_mask;
   }
-  [[nodiscard]] BELFRY_HD constexpr Position after_group(std::uint32_t slots) const {
-    return Position(bits_ + step(slots));
+  [[nodiscard]] BELFRY_HD constexpr Position after_group(std::uint32_t wqebbs) const {
+    return Position(bits_ + step(wqebbs));
   }
   [[nodiscard]] BELFRY_HD constexpr bool ends_group(std::uint32_t group) const {
     return ticket() == ((group + 1) & ticket_mask);
@@ -56,17 +67,19 @@ class Position {
   std::uint64_t bits_;
 };
 
-/// In the posters' own memory, since they use atomics on it. The NIC never sees it.
+/// A queue's counters. Posters update them with atomics, so the counters are in GPU memory for
+/// kernels and in host memory for host threads. The NIC never sees them.
 struct QueueCursors {
   /// The Position that the next group starts at. Every group's leader adds to it.
   alignas(128) std::uint64_t reserved;
   /// The Position up to which the NIC is known to have finished. Whoever reads a CQE raises it.
   alignas(128) std::uint64_t completed;
-  /// How many operations have been posted that a later one could overtake, and how many of those a
-  /// fence has waited for.
+  /// Used only with `--queue-order`. `fence` then waits only if a later operation could overtake an
+  /// earlier one, such as an atomic. `overtakable` counts such earlier operations, and `fenced`
+  /// counts those that a `fence` has waited for.
   std::uint64_t overtakable;
   std::uint64_t fenced;
-  /// Counted by the baton's holder, if the queue counts at all.
+  /// The doorbells rung so far. The token's holder adds to it if `counts_doorbells` is set.
   std::uint64_t doorbells;
 };
 
@@ -74,14 +87,13 @@ struct QueueCursors {
 struct alignas(16) SendQueue {
   hal::QueuePair pair;
   QueueCursors* cursors;
-  /// One for each ticket of two laps: the Position at which that group ends, once its WQEs are
-  /// written. The cell of one unfinished group may hold the baton instead.
-  /// With only one lap, the baton could replace a Position that a poller has yet to read.
-  std::uint64_t* cells;
+  /// The end words: 2 * depth of them, indexed by ticket. With only `depth`, the doorbell token
+  /// could overwrite a Position that poll() has yet to read.
+  std::uint64_t* group_ends;
   bool counts_doorbells;
 
-  [[nodiscard]] BELFRY_HD std::uint64_t* cell(std::uint32_t ticket) const {
-    return cells + (ticket & (2 * pair.depth - 1));
+  [[nodiscard]] BELFRY_HD std::uint64_t* group_end(std::uint32_t ticket) const {
+    return group_ends + (ticket & (2 * pair.depth - 1));
   }
 };
 

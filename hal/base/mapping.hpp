@@ -1,0 +1,78 @@
+// Host memory that NICs, GPUs and other processes can reach.
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include <belfry/hal/gpu/gpu_calls.hpp>
+
+#include "hal/base/spares.hpp"
+
+namespace belfry::hal {
+
+/// The size of the host's pages.
+std::size_t page_bytes();
+/// A multiple of that on every host.
+constexpr std::size_t largest_page_bytes = 64 << 10;
+
+constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
+  return (value + unit - 1) / unit * unit;
+}
+
+/// Zeroed private pages, which the caller must unmap. Throws Error.
+std::span<std::byte> map_pages(std::size_t bytes);
+
+/// Tells another process of the same user how to map some memory. It has no name in any file
+/// system, so nothing can be left behind.
+struct SharedName {
+  pid_t process = 0;
+  int descriptor = -1;  ///< Negative: the memory is private.
+};
+
+/// Zeroed host memory that costs nothing until it is touched.
+class Mapping {
+ public:
+  static Mapping create(std::size_t bytes, bool shared, std::size_t alignment = 1);
+  static Mapping attach(SharedName name, std::size_t offset, std::size_t bytes);
+  /// Private memory. If the task has Spares, it may be as an earlier mapping of this kind left it.
+  static Mapping reuse(const Spares::Kind& kind);
+  /// The same for stacks, whose lowest page faults and whose others are committed one at a time.
+  static Mapping reuse_for_stacks(const Spares::Kind& kind);
+
+  Mapping() = default;
+  Mapping(Mapping&& other) noexcept;
+  Mapping& operator=(Mapping&& other) noexcept;
+  ~Mapping();
+
+  [[nodiscard]] std::byte* data() const { return bytes_.data(); }
+  [[nodiscard]] std::size_t size() const { return bytes_.size(); }
+  [[nodiscard]] SharedName name() const;
+  /// Whether an earlier mapping had its memory.
+  [[nodiscard]] bool was_used() const { return was_used_; }
+
+  /// Lets `processor` reach a part of the mapping from now on. The GPU runtime's own copies and
+  /// fills refuse a range that crosses from one such part into the next.
+  void pin(const Processor& processor, std::size_t offset, std::size_t bytes);
+  /// Waits for every running kernel.
+  void unpin() { pins_.clear(); }
+
+ private:
+  using Pin = std::unique_ptr<void, void (*)(void*) noexcept>;
+
+  /// Has no bytes if there is no spare.
+  static Mapping take_spare(const Spares::Kind& kind);
+
+  std::span<std::byte> bytes_;
+  int descriptor_ = -1;
+  std::shared_ptr<Spares> spares_;
+  Spares::Kind kind_;
+  bool was_used_ = false;
+  std::vector<Pin> pins_;
+};
+
+}  // namespace belfry::hal

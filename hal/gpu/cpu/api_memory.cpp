@@ -1,0 +1,329 @@
+// HIP's memory calls. Device memory is ordinary memory of the process, so the sanitizers check it
+// and one table serves every machine.
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+#include <initializer_list>
+#include <string>
+#include <utility>
+
+#include <belfry/hal/base/checker_hooks.hpp>
+
+#include "hal/gpu/cpu/machine.hpp"
+
+extern "C" [[gnu::weak]] void __asan_poison_memory_region(const volatile void* address,
+                                                          std::size_t size);
+
+using namespace belfry::hal::executor;
+
+namespace {
+
+enum class Origin : std::uint8_t { device, managed, pinned, registered, imported };
+
+struct Region {
+  std::byte* base = nullptr;
+  std::size_t size = 0;
+  Origin origin = Origin::device;
+  int device = 0;
+  int file = -1;  ///< Backs the region once an IPC handle has been made.
+};
+
+class Regions {
+ public:
+  /// False if it overlaps another.
+  bool add(const Region& region) {
+    const std::scoped_lock lock(mutex_);
+    const auto next = by_last_byte_.lower_bound(region.base);
+    if (next != by_last_byte_.end() && next->second.base < region.base + region.size) return false;
+    by_last_byte_[region.base + region.size - 1] = region;
+    return true;
+  }
+
+  std::optional<Region> containing(const void* address) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = by_last_byte_.lower_bound(address);
+    if (found == by_last_byte_.end() || address < found->second.base) return std::nullopt;
+    return found->second;
+  }
+
+  /// Removes the region that starts at `base`, if it has one of the origins.
+  std::optional<Region> take(const void* base, std::initializer_list<Origin> origins) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = by_last_byte_.lower_bound(base);
+    if (found == by_last_byte_.end() || found->second.base != base) return std::nullopt;
+    for (const Origin origin : origins) {
+      if (found->second.origin == origin) return by_last_byte_.extract(found).mapped();
+    }
+    return std::nullopt;
+  }
+
+  void set_file(const Region& region, int file) {
+    const std::scoped_lock lock(mutex_);
+    by_last_byte_.at(region.base + region.size - 1).file = file;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<const void*, Region> by_last_byte_;
+};
+
+Regions& regions() {
+  // Never destroyed: exit handlers may still free memory.
+  static auto* const table = new Regions;
+  return *table;
+}
+
+std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+std::size_t whole_pages(std::size_t size) { return (size + page_size() - 1) & ~(page_size() - 1); }
+
+// Whole pages, so that an IPC handle can swap them for shared ones.
+hipError_t allocate(void** pointer, std::size_t size, Origin origin) {
+  if (pointer == nullptr) return record(hipErrorInvalidValue);
+  *pointer = nullptr;
+  if (size == 0) return hipSuccess;
+  // Asked first because a sanitizer's allocator ends the program instead of failing.
+  const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_size();
+  if (size > memory) return record(hipErrorOutOfMemory);
+  auto* base = static_cast<std::byte*>(std::aligned_alloc(page_size(), whole_pages(size)));
+  if (base == nullptr) return record(hipErrorOutOfMemory);
+  if (__asan_poison_memory_region != nullptr) {
+    __asan_poison_memory_region(base + size, whole_pages(size) - size);
+  }
+  regions().add({base, size, origin, this_machine().host_thread().device});
+  *pointer = base;
+  return hipSuccess;
+}
+
+// Waits for the device as a GPU's runtime does, so that what would deadlock there does here.
+hipError_t release(void* pointer, std::initializer_list<Origin> origins) {
+  if (pointer == nullptr) return hipSuccess;
+  const auto region = regions().take(pointer, origins);
+  if (!region) return record(hipErrorInvalidValue);
+  Machine::State& machine = this_machine();
+  machine.wait(machine.marks_of_device(region->device));
+  if (region->file >= 0) {
+    close(region->file);
+    void* own_again = mmap(pointer, whole_pages(region->size), PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    if (own_again == MAP_FAILED) return record(hipErrorOutOfMemory);
+  }
+  std::free(pointer);
+  return hipSuccess;
+}
+
+/// False for a null pointer, and for a range that runs off the end of an allocation.
+bool is_usable(const void* pointer, std::size_t size) {
+  if (pointer == nullptr) return false;
+  const auto region = regions().containing(pointer);
+  if (!region || region->origin == Origin::registered) return true;
+  return std::cmp_less_equal(size,
+                             region->base + region->size - static_cast<const std::byte*>(pointer));
+}
+
+void announce(const void* memory, std::size_t size, bool writes) {
+  belfry::hal::tell_checker([&](auto& checker) { checker.touch({memory, size}, writes); });
+}
+
+template <class Action>
+hipError_t run_on_stream(hipStream_t handle, bool and_wait, Action action) {
+  Machine::State& machine = this_machine();
+  const auto stream = machine.find(handle);
+  if (!stream) return record(hipErrorInvalidHandle);
+  if (and_wait) {
+    const hipError_t status = machine.synchronize(machine.marks_before_new_work(stream));
+    if (status == hipSuccess) action();
+    return record(status);
+  }
+  machine.submit(stream, {[action](FiberPool&) {
+                   action();
+                   return true;
+                 }});
+  return hipSuccess;
+}
+
+hipError_t copy(void* to, const void* from, std::size_t size, hipMemcpyKind kind,
+                hipStream_t stream, bool and_wait) {
+  if (kind > hipMemcpyDefault) return record(hipErrorInvalidMemcpyDirection);
+  if (size == 0) return hipSuccess;
+  if (!is_usable(to, size) || !is_usable(from, size)) return record(hipErrorInvalidValue);
+  // As in HIP, a copy from or to pageable host memory is over when the call returns.
+  const bool from_device = kind == hipMemcpyDeviceToHost || kind == hipMemcpyDeviceToDevice;
+  const bool to_device = kind == hipMemcpyHostToDevice || kind == hipMemcpyDeviceToDevice;
+  const bool pageable =
+      (!from_device && !regions().containing(from)) || (!to_device && !regions().containing(to));
+  return run_on_stream(stream, and_wait || pageable, [=] {
+    announce(from, size, /*writes=*/false);
+    announce(to, size, /*writes=*/true);
+    std::memmove(to, from, size);
+  });
+}
+
+hipError_t fill(void* to, int value, std::size_t size, hipStream_t stream, bool and_wait) {
+  if (size == 0) return hipSuccess;
+  if (!is_usable(to, size)) return record(hipErrorInvalidValue);
+  return run_on_stream(stream, and_wait, [=] {
+    announce(to, size, /*writes=*/true);
+    std::memset(to, value, size);
+  });
+}
+
+/// What a hipIpcMemHandle_t holds. Only the exporter's user may open its files under /proc.
+struct Export {
+  std::int64_t process;
+  std::int64_t file;
+  std::uint64_t inode;
+  std::uint64_t size;
+  std::array<std::uint64_t, 4> unused;
+};
+
+/// Moves the region's pages into a file, at the same address. -1 on failure.
+int move_to_file(const Region& region) {
+  const int file = memfd_create("belfry-device-memory", MFD_CLOEXEC);
+  if (file < 0) return -1;
+  const std::size_t size = whole_pages(region.size);
+  bool ok = ftruncate(file, static_cast<off_t>(size)) == 0;
+  for (std::size_t done = 0; ok && done < region.size;) {
+    const ssize_t written = write(file, region.base + done, region.size - done);
+    ok = written > 0;
+    done += written;
+  }
+  if (ok && mmap(region.base, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file, 0) !=
+                MAP_FAILED) {
+    return file;
+  }
+  close(file);
+  return -1;
+}
+
+}  // namespace
+
+inline namespace belfry_cpu {
+
+hipError_t hipMalloc(void** pointer, std::size_t size) {
+  return allocate(pointer, size, Origin::device);
+}
+
+hipError_t hipExtMallocWithFlags(void** pointer, std::size_t size, unsigned flags) {
+  if (flags > hipDeviceMallocUncached) return record(hipErrorInvalidValue);
+  return allocate(pointer, size, Origin::device);
+}
+
+hipError_t hipMallocManaged(void** pointer, std::size_t size, unsigned flags) {
+  if (flags != hipMemAttachGlobal && flags != hipMemAttachHost) return record(hipErrorInvalidValue);
+  return allocate(pointer, size, Origin::managed);
+}
+
+hipError_t hipHostMalloc(void** pointer, std::size_t size, unsigned /*flags*/) {
+  return allocate(pointer, size, Origin::pinned);
+}
+
+hipError_t hipFree(void* pointer) {
+  return release(pointer, {Origin::device, Origin::managed, Origin::pinned});
+}
+
+hipError_t hipHostFree(void* pointer) { return release(pointer, {Origin::pinned}); }
+
+hipError_t hipHostRegister(void* pointer, std::size_t size, unsigned /*flags*/) {
+  if (pointer == nullptr || size == 0) return record(hipErrorInvalidValue);
+  const bool added = regions().add({static_cast<std::byte*>(pointer), size, Origin::registered,
+                                    this_machine().host_thread().device});
+  return record(added ? hipSuccess : hipErrorHostMemoryAlreadyRegistered);
+}
+
+hipError_t hipHostUnregister(void* pointer) {
+  const bool known = regions().take(pointer, {Origin::registered}).has_value();
+  return record(known ? hipSuccess : hipErrorHostMemoryNotRegistered);
+}
+
+hipError_t hipHostGetDevicePointer(void** device_pointer, void* host_pointer, unsigned flags) {
+  if (device_pointer == nullptr || flags != 0 || !regions().containing(host_pointer)) {
+    return record(hipErrorInvalidValue);
+  }
+  *device_pointer = host_pointer;
+  return hipSuccess;
+}
+
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* pointer) {
+  if (attributes == nullptr) return record(hipErrorInvalidValue);
+  void* address = const_cast<void*>(pointer);
+  const auto region = regions().containing(pointer);
+  if (!region) {
+    *attributes = {hipMemoryTypeUnregistered, -2, nullptr, address};
+  } else if (region->origin == Origin::device || region->origin == Origin::imported) {
+    *attributes = {hipMemoryTypeDevice, region->device, address, nullptr};
+  } else {
+    const auto type = region->origin == Origin::managed ? hipMemoryTypeManaged : hipMemoryTypeHost;
+    *attributes = {type, region->device, address, address};
+  }
+  return hipSuccess;
+}
+
+hipError_t hipMemcpy(void* to, const void* from, std::size_t size, hipMemcpyKind kind) {
+  return copy(to, from, size, kind, nullptr, true);
+}
+
+hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t size, hipMemcpyKind kind,
+                          hipStream_t stream) {
+  return copy(to, from, size, kind, stream, false);
+}
+
+hipError_t hipMemset(void* to, int value, std::size_t size) {
+  return fill(to, value, size, nullptr, true);
+}
+
+hipError_t hipMemsetAsync(void* to, int value, std::size_t size, hipStream_t stream) {
+  return fill(to, value, size, stream, false);
+}
+
+hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t* handle, void* pointer) {
+  auto region = regions().containing(pointer);
+  if (handle == nullptr || !region || region->origin != Origin::device) {
+    return record(hipErrorInvalidValue);
+  }
+  if (region->file < 0) {
+    region->file = move_to_file(*region);
+    regions().set_file(*region, region->file);
+  }
+  struct stat status{};
+  if (fstat(region->file, &status) != 0) return record(hipErrorOutOfMemory);
+  *handle = std::bit_cast<hipIpcMemHandle_t>(
+      Export{getpid(), region->file, status.st_ino, region->size, {}});
+  return hipSuccess;
+}
+
+hipError_t hipIpcOpenMemHandle(void** pointer, hipIpcMemHandle_t handle, unsigned flags) {
+  if (pointer == nullptr || flags > hipIpcMemLazyEnablePeerAccess) {
+    return record(hipErrorInvalidValue);
+  }
+  const auto from = std::bit_cast<Export>(handle);
+  const auto path = "/proc/" + std::to_string(from.process) + "/fd/" + std::to_string(from.file);
+  // The number may name another file by now, if the memory was freed.
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || status.st_ino != from.inode) {
+    return record(hipErrorInvalidHandle);
+  }
+  const int file = open(path.c_str(), O_RDWR | O_CLOEXEC);
+  void* base = mmap(nullptr, from.size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (file >= 0) close(file);
+  if (base == MAP_FAILED) return record(hipErrorInvalidHandle);
+  regions().add({static_cast<std::byte*>(base), from.size, Origin::imported,
+                 this_machine().host_thread().device});
+  *pointer = base;
+  return hipSuccess;
+}
+
+hipError_t hipIpcCloseMemHandle(void* pointer) {
+  const auto region = regions().take(pointer, {Origin::imported});
+  if (!region) return record(hipErrorInvalidValue);
+  munmap(pointer, region->size);
+  return hipSuccess;
+}
+
+}  // namespace belfry_cpu

@@ -1,0 +1,74 @@
+// The CPU executor's GpuCalls. Its GPU memory is the host's.
+#include <sys/mman.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <new>
+
+#include <belfry/hal/gpu/gpu_calls.hpp>
+
+#include "hal/base/mapping.hpp"
+#include "hal/gpu/cpu/include/hip/hip_runtime_api.h"
+
+namespace belfry::hal {
+namespace {
+
+// calloc aligns too little for words that have a cache line to themselves. And whether it leaves a
+// large table untouched depends on what the process has freed before, so those are mapped.
+constexpr std::size_t line_bytes = 128;
+constexpr std::size_t least_mapped = std::size_t{256} << 10;
+
+/// Lies just below the aligned address.
+struct Origin {
+  void* block;
+  std::size_t bytes;
+};
+
+void* allocate_on_host(int /*device*/, std::size_t bytes) {
+  Origin origin{nullptr, bytes + line_bytes + sizeof(Origin)};
+  origin.block =
+      origin.bytes < least_mapped ? std::calloc(origin.bytes, 1) : map_pages(origin.bytes).data();
+  if (origin.block == nullptr) throw std::bad_alloc();
+  if (origin.bytes >= least_mapped) madvise(origin.block, origin.bytes, MADV_NOHUGEPAGE);
+  std::byte* aligned = static_cast<std::byte*>(origin.block) + sizeof origin;
+  aligned += -reinterpret_cast<std::uintptr_t>(aligned) % line_bytes;
+  std::memcpy(aligned - sizeof origin, &origin, sizeof origin);
+  return aligned;
+}
+
+void release_on_host(void* memory) noexcept {
+  Origin origin{};
+  std::memcpy(&origin, static_cast<std::byte*>(memory) - sizeof origin, sizeof origin);
+  if (origin.bytes < least_mapped) {
+    std::free(origin.block);
+  } else {
+    munmap(origin.block, origin.bytes);
+  }
+}
+
+}  // namespace
+
+const GpuCalls& emulated_gpu_calls() {
+  static constexpr GpuCalls table{
+      .emulated = true,
+      .current_device = [] { return 0; },
+      .allocate = allocate_on_host,
+      .release = release_on_host,
+      .pin = [](int, void*, std::size_t) {},
+      .unpin = [](void*) noexcept {},
+      .copy = [](int, void* to, const void* from,
+                 std::size_t bytes) { std::memcpy(to, from, bytes); },
+      .synchronize = [](int) noexcept { static_cast<void>(hipDeviceSynchronize()); },
+      .has_host_atomics = [](int) { return true; },
+      .clear = [](int, void* memory, std::size_t bytes) { std::memset(memory, 0, bytes); },
+      .is_gpu_memory = nullptr,
+      .name_of = nullptr,
+      .open = nullptr,
+      .close = nullptr,
+      .update = nullptr,
+      .allocate_shared = allocate_on_host,
+  };
+  return table;
+}
+
+}  // namespace belfry::hal

@@ -1,0 +1,147 @@
+// What `belfry cc` turns `<<<>>>` and `__shared__` into, and HIP's other ways to launch.
+#pragma once
+
+#include <cstddef>
+#include <type_traits>
+#include <utility>
+
+#include <belfry/hal/gpu/executor.hpp>
+
+#include "launch.h"
+
+namespace belfry::hal::executor {
+
+/// This block's `T`, which starts out as poison.
+template <class T>
+T& block_shared() {
+  // Not const, so that no linker folds the keys of two types into one.
+  static char key;
+  return *static_cast<T*>(block_storage(&key, sizeof(T), alignof(T)));
+}
+
+/// The launch's dynamic shared memory as an `Array`, which has no bound.
+template <class Array>
+Array& dynamic_shared() {
+  return *static_cast<Array*>(dynamic_block_storage());
+}
+
+template <class Call>
+class BoundKernel final : public KernelBody {
+ public:
+  explicit BoundKernel(const Call& call) : call_(call) {}
+  void run() const override { call_(); }
+
+ private:
+  Call call_;
+};
+
+template <class Function, class... Arguments>
+hipError_t launch_with(const Launch& launch, Function kernel, Arguments... arguments) {
+  const auto call = [kernel, arguments...] { kernel(arguments...); };
+  return enqueue(launch, new BoundKernel<decltype(call)>(call));
+}
+
+/// Takes the address of a kernel, which fails softly for an overload set or a bare template.
+struct AddressProbe {
+  template <class Function>
+  Function* operator()(Function* kernel) const {
+    return kernel;
+  }
+};
+
+/// Launches a kernel that only its arguments can pick.
+template <class ByName>
+struct DeducingLauncher {
+  Launch launch;
+  ByName by_name;
+
+  template <class... Arguments>
+  void operator()(Arguments... arguments) const {
+    launch_with(launch, by_name, arguments...);
+  }
+};
+
+/// Launches a kernel whose parameters are known, so arguments convert as in any call.
+template <class ByName, class... Parameters>
+struct TypedLauncher {
+  Launch launch;
+  ByName by_name;
+  void (*kernel)(Parameters...);
+
+  void operator()(std::decay_t<Parameters>... arguments) const {
+    launch_with(launch, kernel, arguments...);
+  }
+
+  /// Default arguments, and the rest of a parameter pack, are known only to the name.
+  template <class... Arguments,
+            std::enable_if_t<sizeof...(Arguments) != sizeof...(Parameters), int> = 0>
+  void operator()(Arguments... arguments) const {
+    launch_with(launch, by_name, arguments...);
+  }
+};
+
+template <class ByName, class... Parameters>
+TypedLauncher<ByName, Parameters...> typed_launcher(const Launch& launch, ByName by_name,
+                                                    void (*kernel)(Parameters...)) {
+  return {launch, by_name, kernel};
+}
+
+template <class ByName, class AddressOf>
+auto launcher(ByName by_name, [[maybe_unused]] AddressOf address_of, dim3 grid, dim3 block,
+              std::size_t shared_bytes = 0, hipStream_t stream = nullptr) {
+  const Launch launch{grid, block, shared_bytes, stream};
+  if constexpr (std::is_invocable_v<AddressOf, AddressProbe>) {
+    return typed_launcher(launch, by_name, address_of(AddressProbe{}));
+  } else {
+    return DeducingLauncher<ByName>{launch, by_name};
+  }
+}
+
+template <class... Parameters, std::size_t... Index>
+hipError_t launch_unpacked(const Launch& launch, void (*kernel)(Parameters...),
+                           [[maybe_unused]] void** arguments,
+                           std::index_sequence<Index...> /*indices*/) {
+  return launch_with(launch, kernel, *static_cast<std::decay_t<Parameters>*>(arguments[Index])...);
+}
+
+template <class... Parameters>
+hipError_t launch_packed(const Launch& launch, void (*kernel)(Parameters...), void** arguments) {
+  return launch_unpacked(launch, kernel, arguments, std::index_sequence_for<Parameters...>{});
+}
+
+template <class Void>
+hipError_t launch_packed(const Launch& /*launch*/, Void* /*kernel*/, void** /*arguments*/) {
+  static_assert(!std::is_void_v<Void>,
+                "Belfry's CPU executor needs the kernel's type: pass it without a cast to void*");
+  return hipErrorNotSupported;
+}
+
+}  // namespace belfry::hal::executor
+
+// NOLINTBEGIN(readability-identifier-naming)
+inline namespace belfry_cpu {
+
+template <class Kernel>
+hipError_t hipLaunchKernel(Kernel* kernel, dim3 grid, dim3 block, void** arguments,
+                           std::size_t shared_bytes = 0, hipStream_t stream = nullptr) {
+  return belfry::hal::executor::launch_packed({grid, block, shared_bytes, stream, false}, kernel,
+                                              arguments);
+}
+
+template <class Kernel>
+hipError_t hipLaunchCooperativeKernel(Kernel* kernel, dim3 grid, dim3 block, void** arguments,
+                                      std::size_t shared_bytes, hipStream_t stream) {
+  return belfry::hal::executor::launch_packed({grid, block, shared_bytes, stream, true}, kernel,
+                                              arguments);
+}
+
+}  // namespace belfry_cpu
+
+#define HIP_KERNEL_NAME(...) __VA_ARGS__
+
+#define hipLaunchKernelGGL(kernel, grid, block, shared_bytes, stream, ...)                       \
+  ::belfry::hal::executor::launcher(                                                             \
+      [=](auto&&... belfry_args) { kernel(belfry_args...); },                                    \
+      [=](auto belfry_probe) -> decltype(belfry_probe(kernel)) { return belfry_probe(kernel); }, \
+      grid, block, shared_bytes, stream)(__VA_ARGS__)
+// NOLINTEND(readability-identifier-naming)

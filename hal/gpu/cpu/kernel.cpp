@@ -1,0 +1,274 @@
+#include "hal/gpu/cpu/kernel.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <belfry/hal/base/checker_hooks.hpp>
+
+#include "hal/base/scheduler.hpp"
+
+namespace belfry::hal::executor {
+namespace {
+
+Coordinates unflatten(std::uint64_t index, dim3 size) {
+  return {static_cast<unsigned>(index % size.x), static_cast<unsigned>(index / size.x % size.y),
+          static_cast<unsigned>(index / size.x / size.y)};
+}
+
+void step(Coordinates& at, dim3 size) {
+  if (++at.x < size.x) return;
+  at.x = 0;
+  if (++at.y < size.y) return;
+  at.y = 0;
+  ++at.z;
+}
+
+bool can_run(const Block& block) { return std::ranges::any_of(block.waves, &Wave::can_run); }
+
+std::string describe_wait(const Lane& lane) {
+  std::string what = "a block barrier";
+  if (lane.wait == Wait::masked) what = fmt::format("a wave operation with mask {:#x}", lane.mask);
+  if (lane.wait == Wait::named) what = fmt::format("named barrier {}", lane.source);
+  if (lane.wait == Wait::grid) what = "a grid barrier";
+  if (lane.site.file == nullptr) return what + " in a Belfry call";
+  return fmt::format("{} at {}:{}", what, lane.site.file, lane.site.line);
+}
+
+std::string describe_deadlock(const Block& block) {
+  struct Group {
+    std::string wait;
+    unsigned first_thread;
+    unsigned threads;
+  };
+  std::vector<Group> groups;
+  for (const Lane& lane : block.lanes) {
+    if ((lane.wave->live & lane.bit) == 0) continue;
+    std::string wait = describe_wait(lane);
+    const auto group = std::ranges::find(groups, wait, &Group::wait);
+    if (group == groups.end()) {
+      groups.push_back({std::move(wait), lane.thread, 1});
+    } else {
+      ++group->threads;
+    }
+  }
+  std::string text = fmt::format("deadlock in block {}:\n", block.index);
+  for (const Group& group : groups) {
+    text += fmt::format("  {} thread(s), the first being thread {}, wait in {}\n", group.threads,
+                        group.first_thread, group.wait);
+  }
+  return text + "  Every thread that a barrier or mask names must reach it or exit.";
+}
+
+}  // namespace
+
+void Block::try_complete_barrier() {
+  if (at_barrier == 0 || at_barrier != live) return;
+  at_barrier = 0;
+  gathered = std::exchange(collective, {});
+  tell_checker([&](CheckerHooks& checker) {
+    checker.open_barrier(CheckerHooks::BarrierScope::block, index);
+  });
+  for (Wave& wave : waves) {
+    wave.lagging = 0;
+    wave.wake(std::exchange(wave.at_block, 0));
+  }
+}
+
+Kernel::Kernel(const Launch& shape, const KernelBody& code, const Options& how, FiberPool& pool,
+               std::uint64_t seed)
+    : launch(shape),
+      body(code),
+      options(how),
+      fibers(pool),
+      random(seed),
+      locals_(current_task()),
+      blocks_in_grid_(shape.grid.volume()),
+      threads_in_block_(static_cast<unsigned>(shape.block.volume())) {
+  constexpr std::uint64_t blocks_to_mix = 8;
+  if (options.scatter_seed != 0) wanted_resident_ = blocks_to_mix;
+}
+
+void Kernel::fail(std::string reason) {
+  if (!std::exchange(failed_, true)) failure_ = std::move(reason);
+}
+
+bool Kernel::run(const std::atomic<bool>& cancelled) {
+  gridDim = {launch.grid.x, launch.grid.y, launch.grid.z};
+  blockDim = {launch.block.x, launch.block.y, launch.block.z};
+  warpSize = options.wave_size;
+  tell_checker([&](CheckerHooks& checker) {
+    checker.begin_kernel(blocks_in_grid_, most_resident(), threads_in_block_, warpSize);
+  });
+  for (;;) {
+    admit_blocks();
+    run_round(cancelled);
+    if (failed_) break;
+    retire_blocks();
+    if (blocks_.empty() && next_block_ == blocks_in_grid_) {
+      tell_checker([](CheckerHooks& checker) { checker.end_kernel(); });
+      return true;
+    }
+    complete_grid_barrier();
+    check_for_deadlock();
+    if (failed_) break;
+    if (scheduler().takes_turns()) {
+      give_up_turn();
+    } else {
+      let_other_tasks_run();
+    }
+  }
+  fibers.clear();
+  if (!failure_.empty())
+    tell_checker(
+        [&](CheckerHooks& checker) { checker.refuse(("a kernel failed: " + failure_).c_str()); });
+  if (!failure_.empty()) fmt::print(stderr, "belfry: kernel failed: {}\n", failure_);
+  return false;
+}
+
+std::uint64_t Kernel::most_resident() const {
+  return options.resident_blocks > 0 ? options.resident_blocks : blocks_in_grid_;
+}
+
+void Kernel::admit_blocks() {
+  const auto wave_size = static_cast<unsigned>(options.wave_size);
+  wanted_resident_ = std::min(wanted_resident_, most_resident());
+  while (blocks_.size() < wanted_resident_ && next_block_ < blocks_in_grid_) {
+    Block& block = *blocks_.emplace_back(std::make_unique<Block>());
+    block.kernel = this;
+    block.index = next_block_++;
+    block.coordinates = unflatten(block.index, launch.grid);
+    block.live = threads_in_block_;
+    block.lanes.resize(threads_in_block_);
+    block.waves.resize((threads_in_block_ + wave_size - 1) / wave_size);
+
+    unsigned thread = 0;
+    Coordinates at{};
+    for (Wave& wave : block.waves) {
+      wave.block = &block;
+      wave.scatter = options.scatter_seed != 0 ? &random : nullptr;
+      wave.lanes = {&block.lanes[thread], std::min(wave_size, threads_in_block_ - thread)};
+      for (std::uint8_t id = 0; Lane & lane : wave.lanes) {
+        lane.wave = &wave;
+        lane.id = id++;
+        lane.bit = LaneMask{1} << lane.id;
+        lane.thread = static_cast<std::uint16_t>(thread++);
+        lane.coordinates = at;
+        lane.task = {locals_, &lane};
+        wave.live |= lane.bit;
+        step(at, launch.block);
+      }
+      wave.ready = wave.live;
+    }
+  }
+}
+
+void Kernel::run_round(const std::atomic<bool>& cancelled) {
+  activity = {};
+  order_.clear();
+  for (const auto& block : blocks_) {
+    for (Wave& wave : block->waves) {
+      if (wave.can_run()) order_.push_back(&wave);
+    }
+  }
+  if (options.scatter_seed != 0) random.shuffle(std::span(order_));
+  for (Wave* wave : order_) {
+    if (cancelled.load(std::memory_order_relaxed)) fail({});
+    if (failed_) return;
+    run_turn(*wave);
+    if (wave->paused != 0) ++activity.pauses;
+    if ((wave->deferred & ~wave->paused) != 0) ++activity.slices;
+  }
+}
+
+// Blocks start only when the running ones seem to wait, so a huge grid of independent blocks needs
+// few stacks, and yet every block runs in the end however long the others take.
+void Kernel::retire_blocks() {
+  if (std::erase_if(blocks_, [](const auto& block) { return block->live == 0; }) != 0) {
+    rounds_since_retirement_ = 0;
+    return;
+  }
+  constexpr std::uint64_t lanes_to_start_freely = 1U << 16U;
+  constexpr std::uint64_t patience = 64;
+  const bool overdue = ++rounds_since_retirement_ % patience == 0;
+  const bool waiting = activity.pauses != 0 || order_.empty();
+  if (wanted_resident_ * threads_in_block_ < lanes_to_start_freely) {
+    if (waiting || overdue || activity.slices != 0) wanted_resident_ *= 2;
+  } else if (waiting || overdue) {
+    ++wanted_resident_;
+  }
+}
+
+void Kernel::complete_grid_barrier() {
+  const auto arrived = [](const auto& block) { return block->at_grid == block->live; };
+  if (next_block_ != blocks_in_grid_ || !std::ranges::all_of(blocks_, arrived)) return;
+  tell_checker(
+      [](CheckerHooks& checker) { checker.open_barrier(CheckerHooks::BarrierScope::grid, 0); });
+  for (const auto& block : blocks_) {
+    block->at_grid = 0;
+    for (Wave& wave : block->waves) wave.ready = std::exchange(wave.at_grid, 0);
+  }
+}
+
+// Only a grid barrier involves other blocks, and it needs all of this block's threads first.
+void Kernel::check_for_deadlock() {
+  for (const auto& block : blocks_) {
+    if (block->at_grid != block->live && !can_run(*block)) {
+      fail(describe_deadlock(*block));
+      return;
+    }
+  }
+}
+
+// No other task runs until this is called, and the scheduler ends the job if all only wait. So a
+// kernel claims to be waiting only when it is sure.
+void Kernel::give_up_turn() {
+  // In rounds.
+  constexpr unsigned longest_poll = 32;
+  constexpr unsigned longest_sweep = 1024;
+  bool some_polled = false;
+  bool all_polled = wanted_resident_ >= most_resident() || next_block_ == blocks_in_grid_;
+  for (const auto& block : blocks_) {
+    for (const Wave& wave : block->waves) {
+      const LaneMask runnable =
+          wave.ready | wave.deferred | (wave.interrupted != nullptr ? wave.interrupted->bit : 0);
+      some_polled |= wave.polled != 0;
+      all_polled &= (runnable & ~wave.polled) == 0;
+    }
+  }
+  const bool worked =
+      sweep.worked || ++sweep.rounds >= (some_polled ? longest_sweep : longest_poll);
+  if (!worked && !all_polled) {
+    scheduler().offer();
+    return;
+  }
+  const bool doubtful = std::exchange(sweep, {}).doubtful;
+  for (const auto& block : blocks_) {
+    for (Wave& wave : block->waves) wave.polled = 0;
+  }
+  idle_sweeps_ = worked || doubtful ? 0 : idle_sweeps_ + 1;
+  scheduler().pause(doubtful && !worked ? attempt_of_unknown_wait : idle_sweeps_);
+}
+
+void Kernel::let_other_tasks_run() {
+  // A loop that polls with wave operations, or without pause(), looks like work. It is offered up
+  // now and then as a wait of middling length: enough to give way, too short to be put to sleep.
+  constexpr std::uint32_t polls_in_slice = 8;
+  constexpr std::uint32_t polls_between_offers = 64;
+  constexpr std::uint32_t middling_wait = 1000;
+  constexpr std::uint32_t longest_wait = 1U << 30U;
+
+  const bool idle = activity.pauses != 0 && activity.slices == 0 && !activity.progress;
+  idle_polls_ = idle ? std::min(idle_polls_ + activity.pauses, longest_wait) : 0;
+  std::uint32_t attempt = idle_polls_;
+  if (!idle) doubtful_polls_ += activity.pauses + (activity.slices != 0 ? polls_in_slice : 0);
+  if (doubtful_polls_ >= polls_between_offers) {
+    doubtful_polls_ = 0;
+    attempt = middling_wait;
+  }
+  scheduler().pause(attempt);
+}
+
+}  // namespace belfry::hal::executor

@@ -1,0 +1,125 @@
+// One running kernel: its resident blocks, and the rounds in which their waves take turns.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <string>
+#include <vector>
+
+#include "hal/gpu/cpu/fiber.hpp"
+#include "hal/gpu/cpu/include/hip/detail/launch.h"
+#include "hal/gpu/cpu/wave.hpp"
+
+namespace belfry::hal::executor {
+
+class Kernel;
+
+constexpr unsigned most_threads_in_block = 1024;
+constexpr int widest_grid = 0x7fff'ffff;
+constexpr int tallest_grid = 0xffff;
+constexpr std::size_t most_dynamic_shared_bytes = std::size_t{256} << 10;
+
+struct Block {
+  struct Free {
+    std::align_val_t alignment;
+    void operator()(void* bytes) const { ::operator delete(bytes, alignment); }
+  };
+  struct Storage {
+    const void* key;
+    std::unique_ptr<void, Free> bytes;
+  };
+  /// What the threads brought to a block barrier.
+  struct Tally {
+    unsigned count = 0;
+    std::uint64_t first_value = 0;
+  };
+
+  Kernel* kernel = nullptr;
+  std::uint64_t index = 0;
+  Coordinates coordinates{};
+  std::vector<Lane> lanes;
+  std::vector<Wave> waves;
+  std::vector<Storage> shared;
+
+  unsigned live = 0;
+  unsigned at_barrier = 0;
+  unsigned at_grid = 0;
+  std::array<unsigned, 16> at_named{};
+  Tally collective;
+  /// Stays valid until every thread has read it, since the next barrier needs them all.
+  Tally gathered;
+
+  void try_complete_barrier();
+};
+
+class Kernel {
+ public:
+  /// What the lanes did in one round.
+  struct Activity {
+    bool progress = false;  ///< Some lane did more than poll again.
+    unsigned pauses = 0;    ///< Waves in which a lane paused.
+    unsigned slices = 0;    ///< Waves that were stopped in mid-run, and may be in a bare spin loop.
+  };
+
+  /// Lasts until every lane that can run has polled. Scattered lanes take many rounds for that.
+  struct Sweep {
+    bool worked = false;    ///< A lane has begun a wait, or ended.
+    bool doubtful = false;  ///< A lane has polled in a loop that may do more.
+    unsigned rounds = 0;
+  };
+
+  /// The lanes inherit the calling task's locals.
+  Kernel(const Launch& shape, const KernelBody& code, const Options& how, FiberPool& pool,
+         std::uint64_t seed);
+
+  /// Runs to the end, unless `cancelled` is set. False: it failed or was cancelled.
+  bool run(const std::atomic<bool>& cancelled);
+
+  /// The kernel ends when the running lane has left. An empty reason prints nothing.
+  void fail(std::string reason);
+
+  const Launch& launch;
+  const KernelBody& body;
+  const Options& options;
+  FiberPool& fibers;
+  Random random;
+  Activity activity;
+  Sweep sweep;
+
+ private:
+  [[nodiscard]] std::uint64_t most_resident() const;
+  void admit_blocks();
+  void run_round(const std::atomic<bool>& cancelled);
+  void complete_grid_barrier();
+  void check_for_deadlock();
+  void retire_blocks();
+  void let_other_tasks_run();
+  void give_up_turn();
+
+  TaskLocals locals_;
+  std::uint64_t blocks_in_grid_;
+  unsigned threads_in_block_;
+  std::uint64_t next_block_ = 0;
+  std::uint64_t wanted_resident_ = 1;
+  std::vector<std::unique_ptr<Block>> blocks_;
+  std::vector<Wave*> order_;
+  std::uint64_t rounds_since_retirement_ = 0;
+  std::uint32_t idle_polls_ = 0;
+  std::uint32_t doubtful_polls_ = 0;
+  std::uint32_t idle_sweeps_ = 0;
+  bool failed_ = false;
+  std::string failure_;
+};
+
+// These two are in lane.cpp.
+
+/// Runs one turn of `wave`. Call it on the thread's own stack.
+void run_turn(Wave& wave);
+/// What every fiber runs.
+[[noreturn]] void run_lanes(FirstSwitch first);
+
+}  // namespace belfry::hal::executor

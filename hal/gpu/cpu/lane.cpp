@@ -1,0 +1,253 @@
+// A lane's life: its start and exit, and the points at which it is made to give way.
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <exception>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include <belfry/hal/base/checker_hooks.hpp>
+
+#include "hal/base/scheduler.hpp"
+#include "hal/gpu/cpu/running.hpp"
+
+namespace belfry::hal::executor {
+
+// NOLINTBEGIN(readability-identifier-naming)
+__thread Coordinates threadIdx;
+__thread Coordinates blockIdx;
+__thread Coordinates blockDim;
+__thread Coordinates gridDim;
+__thread int warpSize = Options{}.wave_size;
+// NOLINTEND(readability-identifier-naming)
+
+[[gnu::tls_model("initial-exec")]] __thread Running running;
+
+namespace {
+
+constexpr std::int32_t switch_point_cost = 64;
+constexpr int shared_memory_poison = 0xa5;
+
+void defer(Lane& lane) {
+  lane.wave->deferred |= lane.bit;
+  leave(lane, lane.wave->take_next());
+}
+
+/// Other waves run, and then this lane goes on before any of its own wave.
+void interrupt_wave(Lane& lane) {
+  const std::int32_t time_slice = running.time_slice;
+  lane.wave->interrupted = &lane;
+  leave(lane, nullptr);
+  running.time_slice = time_slice;
+}
+
+[[gnu::noinline]] void end_time_slice() {
+  if (running.lane == nullptr || running.preempt_count != 0) {
+    if (running.time_slice <= 0) running.time_slice = full_time_slice;
+    return;
+  }
+  const PreemptGuard guard;
+  Lane& lane = *running.lane;
+  check_stack(*lane.fiber);
+  lane.wave->spinning &= ~lane.bit;
+  defer(lane);
+}
+
+void draw_switch_points(Kernel& kernel) {
+  constexpr unsigned usual_gap = 256;
+  constexpr unsigned scattered_gap = 8;
+  const unsigned gap = kernel.options.scatter_seed != 0 ? scattered_gap : usual_gap;
+  running.switch_points_left =
+      kernel.options.lockstep ? 0 : static_cast<std::int32_t>(kernel.random.below(gap));
+}
+
+[[gnu::noinline]] void give_way() {
+  const PreemptGuard guard;
+  Kernel& kernel = *running.kernel;
+  Lane& lane = *running.lane;
+  draw_switch_points(kernel);
+  if (kernel.options.lockstep) {
+    // Lanes advance one access at a time, except that a spinning lane keeps the wave.
+    count_step(lane);
+    if ((lane.wave->spinning & lane.bit) == 0) defer(lane);
+  } else if (kernel.options.scatter_seed != 0 && kernel.random.below(2) == 0) {
+    defer(lane);
+  } else {
+    interrupt_wave(lane);
+  }
+}
+
+void run_body() {
+  std::string what;
+  try {
+    running.preempt_count = 0;
+    running.kernel->body.run();
+    running.preempt_count = 1;
+    return;
+  } catch (const std::exception& error) {
+    running.preempt_count = 1;
+    what = fmt::format("a thread threw an exception: {}", error.what());
+  }
+  fail_kernel(std::move(what));
+}
+
+}  // namespace
+
+void called_outside_kernel() {
+  std::fputs("belfry: a device function was called outside a kernel. Call it from one.\n", stderr);
+  std::abort();
+}
+
+void fail_kernel(std::string&& reason) {
+  ++running.preempt_count;
+  running.kernel->fail(std::move(reason));
+  switch_fiber(*running.lane->fiber, running.kernel->fibers.home());
+  std::abort();
+}
+
+void fail_for_overflow() {
+  fail_lane("overflowed its stack of {} bytes. Raise BELFRY_STACK_SIZE.",
+            running.kernel->options.stack_size);
+}
+
+bool give_fiber(Lane& lane) {
+  lane.fiber = running.kernel->fibers.acquire();
+  if (lane.fiber != nullptr) return true;
+  running.kernel->fail(
+      "out of memory for its threads' stacks. Lower BELFRY_STACK_SIZE or BELFRY_RESIDENT_BLOCKS.");
+  return false;
+}
+
+void run_lanes(FirstSwitch first) {
+  finish_switch(first.fctx, nullptr);
+  for (;;) {
+    run_body();
+    Lane& lane = *running.lane;
+    Wave& wave = *lane.wave;
+    Fiber& fiber = *lane.fiber;
+    check_stack(fiber);
+    running.kernel->activity.progress = true;
+    running.kernel->sweep.worked = true;
+    if (lane.task.checker != nullptr) lane.task.checker->end_thread();
+    wave.remove(lane);
+    --wave.block->live;
+    wave.block->try_complete_barrier();
+
+    Lane* next = wave.take_next();
+    if (next != nullptr && next->fiber == nullptr) {
+      // Lanes that never wait run one after another on one stack.
+      next->fiber = &fiber;
+      enter(*next);
+    } else {
+      running.kernel->fibers.release(fiber);
+      switch_fiber(fiber, prepare(next));
+    }
+  }
+}
+
+void run_turn(Wave& wave) {
+  Kernel& kernel = *wave.block->kernel;
+  Lane* first = std::exchange(wave.interrupted, nullptr);
+  if (first == nullptr) {
+    wave.begin_turn();
+    first = wave.take_next();
+  }
+  if (first == nullptr) return;
+
+  running.preempt_count = 1;
+  running.kernel = &kernel;
+  draw_switch_points(kernel);
+  blockIdx = wave.block->coordinates;
+  Fiber& home = kernel.fibers.home();
+  if (Fiber& fiber = prepare(first); &fiber != &home) switch_fiber(home, fiber);
+  running = {};
+  hal::detail::lane_task = nullptr;
+}
+
+unsigned wave_size() { return static_cast<unsigned>(warpSize); }
+unsigned lane_id() { return this_lane().id; }
+unsigned thread_in_block() { return this_lane().thread; }
+unsigned threads_in_block() { return blockDim.x * blockDim.y * blockDim.z; }
+std::uint64_t block_in_grid() { return this_lane().wave->block->index; }
+Stack lane_stack() { return {this_lane().fiber->bottom, this_lane().fiber->size}; }
+
+void switch_point() {
+  if (running.lane == nullptr || running.preempt_count != 0) return;
+  running.time_slice -= switch_point_cost;
+  if (running.time_slice <= 0) {
+    end_time_slice();
+  } else if (--running.switch_points_left < 0) {
+    give_way();
+  }
+}
+
+void pause(std::uint32_t attempt) {
+  const bool may_switch = running.lane != nullptr && running.preempt_count == 0;
+  const PreemptGuard guard;
+  if (!may_switch) {
+    scheduler().pause(0);
+    return;
+  }
+  Lane& lane = *running.lane;
+  // A loop that only polls burns the same time slice each time round.
+  if (std::exchange(lane.time_slice_at_pause, running.time_slice) != running.time_slice) {
+    running.kernel->activity.progress = true;
+  }
+  if (running.kernel->options.lockstep) {
+    lane.wave->spinning |= lane.bit;
+    lane.steps_since_pause = 0;
+  }
+  Kernel::Sweep& sweep = running.kernel->sweep;
+  sweep.worked |= attempt == 0;
+  sweep.doubtful |= attempt != std::exchange(lane.last_attempt, attempt) + 1;
+  lane.wave->polled |= lane.bit;
+  lane.wave->paused |= lane.bit;
+  defer(lane);
+}
+
+void abort_kernel() {
+  this_lane();
+  fail_kernel({});
+}
+
+std::uint64_t clock_nanoseconds() {
+  switch_point();
+  const PreemptGuard guard;
+  return scheduler().now().count();
+}
+
+void* block_storage(const void* key, std::size_t size, std::size_t alignment) {
+  const PreemptGuard guard;
+  auto& shared = this_lane().wave->block->shared;
+  const auto found = std::ranges::find(shared, key, &Block::Storage::key);
+  if (found != shared.end()) return found->bytes.get();
+
+  // Kernels cast shared arrays to 16-byte vectors without asking for the alignment.
+  const std::align_val_t aligned{std::max<std::size_t>(alignment, 16)};
+  void* bytes = std::memset(::operator new(size, aligned), shared_memory_poison, size);
+  shared.push_back({key, {bytes, Block::Free{aligned}}});
+  return bytes;
+}
+
+void* dynamic_block_storage() {
+  constexpr std::size_t alignment = 1024;
+  this_lane();
+  return block_storage(nullptr, running.kernel->launch.shared_bytes, alignment);
+}
+
+NoPreemption::NoPreemption() { ++running.preempt_count; }
+NoPreemption::~NoPreemption() { --running.preempt_count; }
+
+bool may_be_preempted() { return running.lane == nullptr && running.preempt_count == 0; }
+
+// The compiler calls this in every basic block of a file that `belfry cc` found kernels in.
+extern "C" void __wrap___sanitizer_cov_trace_pc() {
+  if (--running.time_slice <= 0 || stack_pointer() < running.stack_limit) [[unlikely]] {
+    end_time_slice();
+  }
+}
+
+}  // namespace belfry::hal::executor

@@ -1,0 +1,82 @@
+// Bit manipulation that kernels can use under C++17.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include <belfry/hal/base/platform.hpp>
+
+namespace belfry::hal {
+
+/// The unsigned integer of `Bytes` bytes.
+template <std::size_t Bytes>
+using Unsigned = std::conditional_t<
+    Bytes == 1, std::uint8_t,
+    std::conditional_t<Bytes == 2, std::uint16_t,
+                       std::conditional_t<Bytes == 4, std::uint32_t, std::uint64_t>>>;
+
+inline namespace BELFRY_PLATFORM {
+
+/// Gives `use(Word{})` for the unsigned Word of that many bytes, or false if there is no such type.
+BELFRY_ANY_TYPES
+template <class Use>
+BELFRY_INLINE bool with_word_of(std::size_t bytes, Use use) {
+  if (bytes == sizeof(std::uint64_t)) return use(std::uint64_t{});
+  if (bytes == sizeof(std::uint32_t)) return use(std::uint32_t{});
+  if (bytes == sizeof(std::uint16_t)) return use(std::uint16_t{});
+  return bytes == sizeof(std::uint8_t) && use(std::uint8_t{});
+}
+
+template <class To, class From>
+BELFRY_INLINE To bit_cast(const From& from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  __builtin_memcpy(static_cast<void*>(&to), static_cast<const void*>(&from), sizeof(To));
+  return to;
+}
+
+template <class T>
+BELFRY_INLINE T smaller(T a, T b) {
+  return b < a ? b : a;
+}
+
+BELFRY_INLINE std::uint32_t swap_bytes(std::uint32_t value) {
+#if defined(BELFRY_NVIDIA_PASS)
+  return __byte_perm(value, 0, 0x0123);
+#else
+  return __builtin_bswap32(value);
+#endif
+}
+
+BELFRY_INLINE std::uint16_t swap_bytes(std::uint16_t value) {
+  return static_cast<std::uint16_t>(value << 8 | value >> 8);
+}
+
+BELFRY_INLINE std::uint64_t swap_bytes(std::uint64_t value) {
+  return std::uint64_t{swap_bytes(static_cast<std::uint32_t>(value))} << 32 |
+         swap_bytes(static_cast<std::uint32_t>(value >> 32));
+}
+
+template <class Bits>
+BELFRY_INLINE std::uint32_t count_ones(Bits bits) {
+#if defined(BELFRY_NVIDIA_PASS)
+  return sizeof bits == 4 ? __popc(static_cast<unsigned>(bits)) : __popcll(bits);
+#else
+  return __builtin_popcountll(bits);
+#endif
+}
+
+/// `bits` must not be 0.
+template <class Bits>
+BELFRY_INLINE std::uint32_t highest_one(Bits bits) {
+#if defined(BELFRY_NVIDIA_PASS)
+  return sizeof bits == 4 ? 31 - __clz(static_cast<int>(bits))
+                          : 63 - __clzll(static_cast<long long>(bits));
+#else
+  return 63 - __builtin_clzll(bits);
+#endif
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::hal

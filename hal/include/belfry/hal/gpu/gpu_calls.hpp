@@ -1,0 +1,84 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace belfry::hal {
+
+struct AtomicUpdate;
+
+/// Lets another process of the same node map an allocation of GPU memory.
+using GpuMemoryName = std::array<std::byte, 64>;
+
+/// A PCI address such as 0000:3B:00.0, ended by a zero.
+using BusId = std::array<char, 32>;
+
+/// GPU memory as a file that a NIC's driver can map. The receiver closes it.
+struct DmaBuffer {
+  int descriptor = -1;       ///< Negative: the GPU's driver exports none.
+  std::uint64_t offset = 0;  ///< Where in the file the memory starts.
+};
+
+/// The library links no GPU runtime. A program lends it this table instead (see gpu_runtime.hpp).
+/// Each call throws Error if the runtime refuses it. `device` is the runtime's number for a GPU.
+struct GpuCalls {
+  /// Kernels run on the host's processor, so its memory is theirs.
+  bool emulated;
+  int (*current_device)();
+  /// Zeroed memory of the GPU.
+  void* (*allocate)(int device, std::size_t bytes);
+  /// Waits for every running kernel.
+  void (*release)(void* memory) noexcept;
+  /// Lets kernels reach host memory at its own address.
+  void (*pin)(int device, void* memory, std::size_t bytes);
+  void (*unpin)(void* memory) noexcept;
+  /// Copies in any direction and waits for the copy, but not for running kernels.
+  void (*copy)(int device, void* to, const void* from, std::size_t bytes);
+  /// Waits for every running kernel, whatever becomes of it.
+  void (*synchronize)(int device) noexcept;
+  /// Whether kernels can do atomics on pinned host memory.
+  bool (*has_host_atomics)(int device);
+  /// Zeroes GPU memory, without waiting for running kernels.
+  void (*clear)(int device, void* memory, std::size_t bytes);
+
+  // The CPU executor has none of the rest.
+
+  /// Whether the host's processor is unable to follow this pointer.
+  bool (*is_gpu_memory)(const void* pointer);
+  GpuMemoryName (*name_of)(int device, void* allocation);
+  void* (*open)(int device, const GpuMemoryName& name);
+  void (*close)(void* opened) noexcept;
+  /// Updates a word of GPU memory atomically against kernels, and gives its old value. It runs a
+  /// kernel of one thread, so it waits if the GPU has no room for one.
+  std::uint64_t (*update)(int device, void* word, const AtomicUpdate& update);
+
+  BusId (*bus_id)(int device) = nullptr;
+  /// Gives the address at which kernels reach a page of a NIC's registers, or null if the driver
+  /// refuses. unpin() undoes it.
+  void* (*map_doorbell)(int device, void* page, std::size_t bytes) = nullptr;
+  /// Readies whole pages of GPU memory for a NIC.
+  DmaBuffer (*export_memory)(int device, void* memory, std::size_t bytes) = nullptr;
+  /// Whether a running kernel sees a NIC's writes to GPU memory in their order.
+  bool (*orders_nic_writes)(int device) = nullptr;
+  /// As allocate(), for memory that a NIC or the host reads and writes while kernels run.
+  void* (*allocate_shared)(int device, std::size_t bytes) = nullptr;
+  /// Whether the host's loads and stores reach what allocate_shared() gives.
+  bool (*host_reaches_shared)(int device) = nullptr;
+  /// Runs the kernel of <belfry/detail/self_test.hpp> on a KernelTrial, and waits for it.
+  void (*run_self_test)(int device, const void* trial) = nullptr;
+};
+
+/// The CPU executor's table.
+const GpuCalls& emulated_gpu_calls();
+
+/// One GPU, or the host if `calls` is null.
+struct Processor {
+  const GpuCalls* calls = nullptr;
+  int device = 0;
+
+  /// It has memory of its own, and its stores cannot be trapped or observed.
+  [[nodiscard]] bool is_real_gpu() const { return calls != nullptr && !calls->emulated; }
+};
+
+}  // namespace belfry::hal

@@ -1,0 +1,198 @@
+// Fills in GpuCalls from the program's own GPU runtime, which on NVIDIA too is spelt as HIP.
+#pragma once
+
+#if defined(__HIP__) || defined(__CUDACC__)
+#include <hip/hip_runtime.h>
+
+#include <cstddef>
+#include <map>
+#include <mutex>
+#include <string>
+
+#include <belfry/hal/gpu/gpu_direct.hpp>
+#include <belfry/hal/gpu/hip_device.hpp>
+#include <belfry/hal/gpu/launch.hpp>
+#endif
+
+#include <belfry/hal/base/atomic.hpp>
+#include <belfry/hal/base/bits.hpp>
+#include <belfry/hal/base/error.hpp>
+#include <belfry/hal/base/platform.hpp>
+#include <belfry/hal/gpu/gpu_calls.hpp>
+#include <belfry/hal/nic/atomic_update.hpp>
+
+namespace belfry::hal {
+inline namespace BELFRY_PLATFORM {
+
+#if defined(__HIP__) || defined(__CUDACC__)
+
+namespace gpu_runtime {
+
+/// A stream on the current GPU that does not wait for the program's kernels.
+inline hipStream_t side_stream(int device) {
+  static std::mutex mutex;
+  static std::map<int, hipStream_t> streams;
+  const std::lock_guard<std::mutex> lock(mutex);
+  hipStream_t& stream = streams[device];
+  if (stream == nullptr) {
+    // Streams of one priority share a few hardware queues, where this one could be stuck behind a
+    // kernel that waits for it.
+    int least = 0;
+    int greatest = 0;
+    check(hipDeviceGetStreamPriorityRange(&least, &greatest), "create a stream");
+    check(hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, greatest), "create a stream");
+  }
+  return stream;
+}
+
+inline void clear(int device, void* memory, std::size_t bytes) {
+  const OnDevice on(device);
+  check(hipMemsetAsync(memory, 0, bytes, side_stream(device)), "clear GPU memory");
+  check(hipStreamSynchronize(side_stream(device)), "clear GPU memory");
+}
+
+template <bool Shared>
+void* allocate(int device, std::size_t bytes) {
+  const OnDevice on(device);
+  void* memory = nullptr;
+  check(Shared ? malloc_shared(&memory, bytes) : hipMalloc(&memory, bytes),
+        ("allocate " + std::to_string(bytes) + " bytes").c_str());
+  clear(device, memory, bytes);
+  return memory;
+}
+
+inline void release(void* memory) noexcept { static_cast<void>(hipFree(memory)); }
+
+inline void pin(int device, void* memory, std::size_t bytes) {
+  const OnDevice on(device);
+  check(hipHostRegister(memory, bytes, hipHostRegisterPortable | hipHostRegisterMapped),
+        "pin host memory");
+  void* as_seen_by_gpu = nullptr;
+  check(hipHostGetDevicePointer(&as_seen_by_gpu, memory, 0), "map host memory");
+  if (as_seen_by_gpu != memory) {
+    static_cast<void>(hipHostUnregister(memory));
+    throw Error(
+        "this GPU maps pinned host memory at an address of its own, which Belfry cannot use");
+  }
+}
+
+inline void unpin(void* memory) noexcept { static_cast<void>(hipHostUnregister(memory)); }
+
+inline void copy(int device, void* to, const void* from, std::size_t bytes) {
+  const OnDevice on(device);
+  const BesideCapture beside;
+  check(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, side_stream(device)), "copy memory");
+  check(hipStreamSynchronize(side_stream(device)), "copy memory");
+}
+
+inline void synchronize(int device) noexcept {
+  int before = 0;
+  if (hipGetDevice(&before) != hipSuccess || hipSetDevice(device) != hipSuccess) return;
+  static_cast<void>(hipDeviceSynchronize());
+  static_cast<void>(hipSetDevice(before));
+}
+
+inline bool has_host_atomics(int device) {
+  int supported = 0;
+  return hipDeviceGetAttribute(&supported, hipDeviceAttributeHostNativeAtomicSupported, device) ==
+             hipSuccess &&
+         supported != 0;
+}
+
+inline bool is_gpu_memory(const void* pointer) {
+  hipPointerAttribute_t attributes{};
+  if (hipPointerGetAttributes(&attributes, pointer) != hipSuccess) {
+    static_cast<void>(hipGetLastError());  // Some runtimes say this of ordinary host memory.
+    return false;
+  }
+#if defined(__HIP__) && HIP_VERSION_MAJOR < 6
+  return attributes.memoryType == hipMemoryTypeDevice;
+#else
+  return attributes.type == hipMemoryTypeDevice;
+#endif
+}
+
+inline GpuMemoryName name_of(int device, void* allocation) {
+  const OnDevice on(device);
+  hipIpcMemHandle_t handle{};
+  check(hipIpcGetMemHandle(&handle, allocation), "share GPU memory");
+  return bit_cast<GpuMemoryName>(handle);
+}
+
+inline void* open(int device, const GpuMemoryName& name) {
+  const OnDevice on(device);
+  void* memory = nullptr;
+  check(hipIpcOpenMemHandle(&memory, bit_cast<hipIpcMemHandle_t>(name),
+                            hipIpcMemLazyEnablePeerAccess),
+        "map the GPU memory of another PE on this node");
+  return memory;
+}
+
+inline void close(void* opened) noexcept { static_cast<void>(hipIpcCloseMemHandle(opened)); }
+
+template <class Word>
+__global__ void update_kernel(Word* word, AtomicUpdate update, std::uint64_t* result) {
+  Word old = load<Scope::system>(word);
+  for (Word seen = ~old; seen != old;) {
+    seen = old;
+    old = compare_swap<Scope::system>(word, seen, static_cast<Word>(update.applied_to(seen)));
+  }
+  *result = old;
+}
+
+inline std::uint64_t update(int device, void* word, const AtomicUpdate& update) {
+  static std::mutex mutex;
+  static std::map<int, std::uint64_t*> results;
+  const std::lock_guard<std::mutex> lock(mutex);
+  const OnDevice on(device);
+  std::uint64_t*& result = results[device];
+  if (result == nullptr)
+    result = static_cast<std::uint64_t*>(allocate<false>(device, sizeof *result));
+  // The launch's own status, since hipGetLastError() may hold an older error of the program's.
+  AtomicUpdate operands = update;
+  void* arguments[]{static_cast<void*>(&word), &operands, static_cast<void*>(&result)};
+  check(update.bytes == sizeof(std::uint32_t)
+            ? launch_block(update_kernel<std::uint32_t>, 1, arguments, side_stream(device))
+            : launch_block(update_kernel<std::uint64_t>, 1, arguments, side_stream(device)),
+        "run an atomic for the host");
+  std::uint64_t old = 0;
+  copy(device, &old, result, sizeof old);
+  return old;
+}
+
+}  // namespace gpu_runtime
+
+inline const GpuCalls& gpu_calls() {
+  namespace calls = gpu_runtime;
+  static const GpuCalls table{false,
+                              calls::current_device,
+                              calls::allocate<false>,
+                              calls::release,
+                              calls::pin,
+                              calls::unpin,
+                              calls::copy,
+                              calls::synchronize,
+                              calls::has_host_atomics,
+                              calls::clear,
+                              calls::is_gpu_memory,
+                              calls::name_of,
+                              calls::open,
+                              calls::close,
+                              calls::update,
+                              calls::bus_id,
+                              calls::map_doorbell,
+                              calls::export_memory,
+                              calls::orders_nic_writes,
+                              calls::allocate<true>,
+                              calls::host_reaches_shared};
+  return table;
+}
+
+#else
+
+inline const GpuCalls& gpu_calls() { return emulated_gpu_calls(); }
+
+#endif
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::hal

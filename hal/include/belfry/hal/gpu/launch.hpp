@@ -1,0 +1,22 @@
+#pragma once
+
+#include <hip/hip_runtime.h>
+
+#include <belfry/hal/base/platform.hpp>
+
+namespace belfry::hal {
+inline namespace BELFRY_PLATFORM {
+
+/// Queues a kernel of one block. `arguments` points to a value for each of its parameters.
+template <class Kernel>
+hipError_t launch_block(Kernel* kernel, unsigned threads, void** arguments, hipStream_t stream) {
+#if defined(__HIP__) || defined(__CUDACC__)
+  const void* entry = reinterpret_cast<const void*>(kernel);
+#else
+  Kernel* entry = kernel;  // The executor unpacks the arguments by the kernel's type.
+#endif
+  return hipLaunchKernel(entry, dim3(1), dim3(threads), arguments, 0, stream);
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::hal

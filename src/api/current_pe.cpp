@@ -1,0 +1,138 @@
+#include <cstdlib>
+#include <exception>
+#include <utility>
+#include <vector>
+
+#include <belfry/detail/current_pe.hpp>
+
+#include "src/bootstrap/bootstrap.hpp"
+#include "src/bootstrap/ending.hpp"
+#include "src/bootstrap/inheritance.hpp"
+#include "src/bootstrap/mpi_use.hpp"
+#include "src/runtime/pe.hpp"
+
+namespace belfry::detail {
+namespace {
+
+// Plain values, so that they are still there for exit handlers and for kernels running at exit.
+HostRuntime* process_pe = nullptr;
+int users = 0;
+
+std::vector<hal::KernelUnit>& units() {
+  static auto* const all = new std::vector<hal::KernelUnit>;
+  return *all;
+}
+
+HostRuntime* find_pe() {
+  void* own = hal::current_task().pe;
+  return own != nullptr ? static_cast<HostRuntime*>(own) : process_pe;
+}
+
+/// C callers cannot catch, so an error ends the job here.
+template <class Action>
+auto or_die(Action action) {
+  try {
+    return action();
+  } catch (const std::exception& error) {
+    if (process_pe != nullptr) process_pe->pe().report(error.what());
+    hal::die_on_host(error.what());
+  }
+}
+
+/// A program for a real GPU may also have units that were compiled without it.
+const hal::GpuCalls* program_gpu() {
+  const hal::GpuCalls* found = nullptr;
+  for (const hal::KernelUnit& unit : units()) {
+    if (found == nullptr || found->emulated) found = &unit.gpu_calls();
+  }
+  return found;
+}
+
+void set_roots(const void* root) {
+  for (const hal::KernelUnit& unit : units()) unit.set_root(root);
+}
+
+Placement current_placement() {
+  const HostRuntime* runtime = find_pe();
+  if (runtime != nullptr) return runtime->pe().placement();
+  const std::optional<Placement> foreign = launch::foreign_placement();
+  return foreign ? *foreign : or_die(launcher_placement);
+}
+
+void start_pe(const auto&... meeting) {
+  if (hal::current_task().pe != nullptr || users++ != 0) return;
+  or_die([&] {
+    process_pe = new HostRuntime(Settings::from_environment(), program_gpu(), meeting...);
+    set_roots(process_pe->default_context().kernel);
+  });
+}
+
+}  // namespace
+
+bool register_unit(const hal::KernelUnit& unit) {
+  units().push_back(unit);
+  // Loading a kernel lazily waits for the running ones, which may be waiting for it. `belfry run`
+  // sets this too, but other launchers do not.
+  if (!unit.gpu_calls().emulated) setenv("CUDA_MODULE_LOADING", "EAGER", /*replace=*/0);
+  // A library with kernels may be loaded after the start.
+  if (process_pe != nullptr) or_die([&] { unit.set_root(process_pe->default_context().kernel); });
+  return true;
+}
+
+void start_current_pe() { start_pe(); }
+
+void start_current_pe(const Rendezvous& rendezvous) { start_pe(rendezvous); }
+
+void start_current_pe(const Invitation& invitation) { start_pe(invitation); }
+
+// Under `belfry run` MPI's world would be one process. That is right for a job of one, and an MPI
+// program with more is refused once it has joined, so that there is one message.
+bool should_meet_through_mpi() {
+  if (hal::current_task().pe != nullptr) return false;
+  if (launch::foreign_placement()) return true;
+  if (or_die(launcher_placement).size > 1) return false;
+  return !launch::belfry_run_socket() || !launch::mpi_call_of_program().empty();
+}
+
+bool has_current_pe() { return find_pe() != nullptr; }
+
+bool attempt(void (*action)(const void*), const void* state) {
+  try {
+    action(state);
+    return true;
+  } catch (const Error& error) {
+    launch::print_cause(error.what());
+    return false;
+  }
+}
+
+void finish_current_pe() {
+  if (hal::current_task().pe != nullptr || users == 0) return;
+  if (--users != 0) return;
+  or_die([] { set_roots(nullptr); });
+  delete std::exchange(process_pe, nullptr);
+}
+
+HostRuntime& current_pe() {
+  HostRuntime* runtime = find_pe();
+  if (runtime == nullptr) {
+    hal::die_on_host("the library was used before its init call or after its finalize call");
+  }
+  return *runtime;
+}
+
+ContextHandle current_default_context() {
+  const HostRuntime* runtime = find_pe();
+  return runtime != nullptr ? runtime->default_context() : ContextHandle{};
+}
+
+int current_rank() { return current_placement().rank; }
+
+int current_size() { return current_placement().size; }
+
+void exit_job(int status) {
+  if (HostRuntime* runtime = find_pe()) runtime->exit(status);
+  std::exit(status);  // NOLINT(concurrency-mt-unsafe): no task of the library is running.
+}
+
+}  // namespace belfry::detail

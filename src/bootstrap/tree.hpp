@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include <belfry/rendezvous.hpp>
+
+#include "src/bootstrap/bootstrap.hpp"
+#include "src/bootstrap/tree_links.hpp"
+
+namespace belfry::launch {
+
+/// Joins the processes of a rendezvous, on whatever hosts they are. `addresses` are this host's. If
+/// they cannot all be connected, the job ends.
+std::unique_ptr<Bootstrap> join_tree(const Rendezvous& rendezvous,
+                                     std::span<const SocketAddress> addresses,
+                                     const Settings& settings);
+
+}  // namespace belfry::launch

@@ -1,0 +1,23 @@
+belfry_add_layer(runtime ON bootstrap SOURCES
+  error_text.cpp
+  host_runtime.cpp
+  memory/heap_backing.cpp
+  memory/program_variables.cpp
+  memory/range_allocator.cpp
+  memory/recycling_pool.cpp
+  memory/scratch.cpp
+  memory/symmetric_heap.cpp
+  memory/user_buffers.cpp
+  pe.cpp
+  queues/context_queues.cpp
+  queues/kernel_self_test.cpp
+  queues/queue_numbers.cpp
+  queues/self_test.cpp
+  queues/self_test_finding.cpp
+  queues/send_queues.cpp
+  side.cpp
+  stats.cpp
+  teams/host_arrays.cpp
+  teams/split.cpp
+  teams/teams.cpp
+)

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <exception>
+
+#include <belfry/host_runtime.hpp>
+
+namespace belfry::detail {
+
+/// The PE that a HostRuntime owns, with its part in a job of processes. src/backend/ makes it.
+class JoinedJob {
+ public:
+  virtual ~JoinedJob() = default;
+  [[nodiscard]] virtual Pe& pe() const = 0;
+  /// Collective. Finishes the PE and leaves the job. A failure ends the job.
+  virtual void leave(const HostRuntime& runtime) = 0;
+
+  /// Whether the caller is unwinding from an exception that was thrown after the join.
+  [[nodiscard]] bool is_unwinding() const { return std::uncaught_exceptions() > exceptions_; }
+
+ private:
+  int exceptions_ = std::uncaught_exceptions();
+};
+
+}  // namespace belfry::detail

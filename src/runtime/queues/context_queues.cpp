@@ -1,0 +1,94 @@
+#include "src/runtime/queues/context_queues.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+#include <vector>
+
+#include <belfry/detail/context_pool.hpp>
+#include <belfry/hal/gpu/executor.hpp>
+
+#include "src/runtime/queues/queue_numbers.hpp"
+
+namespace belfry {
+namespace {
+
+std::uint32_t queues_each(bool dc, std::uint32_t pes) {
+  constexpr std::uint32_t most_initiators = 4;
+  return dc ? std::min(most_initiators, std::bit_floor(pes)) : pes;
+}
+
+}  // namespace
+
+// A software NIC is quicker with a real GPU's rings in host memory. An emulated GPU's cost nothing,
+// and let the audit judge the fences that a cluster will run with.
+bool has_rings_in_gpu(const hal::Processor& poster, const Settings& settings) {
+  if (poster.calls == nullptr) return false;
+  if (settings.ring_memory == RingMemory::automatic) return !poster.is_real_gpu();
+  return settings.ring_memory == RingMemory::gpu;
+}
+
+ContextQueues::ContextQueues(std::uint32_t contexts, std::uint32_t depth,
+                             const hal::Processor& poster, const Settings& settings, hal::Nic& nic,
+                             Bootstrap& bootstrap)
+    : poster_(poster),
+      dc_(settings.transport == Transport::dc),
+      counts_doorbells_(settings.stats),
+      first_count_(nic.traits().first_count),
+      each_(queues_each(dc_, bootstrap.placement().size)),
+      contexts_in_batch_(poster.is_real_gpu() ? contexts : 1),
+      pairs_(nic.create_queues({.type = dc_ ? hal::QueueType::dci : hal::QueueType::rc,
+                                .count = contexts * each_,
+                                .depth = depth,
+                                .poster = poster,
+                                .in_gpu = has_rings_in_gpu(poster, settings)})),
+      batches_(contexts / contexts_in_batch_) {
+  if (dc_) return;
+  std::vector<std::uint32_t> mine(std::size_t{contexts} * each_);
+  for (std::uint32_t i = 0; i < mine.size(); ++i) mine[i] = pairs_->number(i);
+  const std::vector<std::uint32_t> theirs = exchange_queue_numbers(bootstrap, mine);
+  for (std::uint32_t i = 0; i < mine.size(); ++i) {
+    pairs_->connect(i, static_cast<int>(i % each_), theirs[i]);
+  }
+}
+
+void ContextQueues::assign(std::uint32_t context, detail::ContextState& state) {
+  Batch& batch = batches_.at(context / contexts_in_batch_);
+  const std::uint32_t place = context % contexts_in_batch_;
+  if (!batch.queues) {
+    std::vector<hal::QueuePair> pairs(std::size_t{contexts_in_batch_} * each_);
+    for (std::uint32_t index = (context - place) * each_; hal::QueuePair & pair : pairs) {
+      pair = pairs_->pair(index++);
+    }
+    batch.queues =
+        std::make_unique<SendQueues>(poster_, std::move(pairs), first_count_, counts_doorbells_);
+    batch.ready = true;
+  }
+  state.queues = batch.queues->data() + std::size_t{place} * each_;
+  state.queue_mask = dc_ ? each_ - 1 : ~0U;
+  state.queue_count = each_;
+}
+
+void ContextQueues::await_posted(const hal::ErrorChannel& errors) const {
+  for (const Batch& batch : batches_) {
+    if (batch.ready) batch.queues->await_posted(errors);
+  }
+}
+
+void ContextQueues::add_doorbells(Stats& stats) const {
+  for (const Batch& batch : batches_) {
+    if (!batch.ready) continue;
+    const std::vector<SendQueues::Progress> queues = batch.queues->progress();
+    for (std::size_t i = 0; i < queues.size(); ++i) {
+      stats.peers[i % each_].doorbells += queues[i].doorbells;
+    }
+  }
+}
+
+void detail::give_queues(ContextState& context) {
+  const hal::executor::NoPreemption allocating;
+  const SideState& side = *context.side;
+  side.pool->assign(static_cast<std::uint32_t>(&context - side.contexts - 1), context);
+}
+
+}  // namespace belfry

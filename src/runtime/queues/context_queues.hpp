@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include <belfry/detail/state.hpp>
+#include <belfry/settings.hpp>
+
+#include "hal/nic/nic.hpp"
+#include "src/bootstrap/bootstrap.hpp"
+#include "src/runtime/queues/send_queues.hpp"
+
+namespace belfry {
+
+/// For the mlx5 NIC, `auto` must have been settled.
+bool has_rings_in_gpu(const hal::Processor& poster, const Settings& settings);
+
+/// The queues of some contexts of one side: on RC one to each PE, on DC a few for all.
+class ContextQueues {
+ public:
+  /// Collective. `contexts` is at least 1, and the same on every PE.
+  ContextQueues(std::uint32_t contexts, std::uint32_t depth, const hal::Processor& poster,
+                const Settings& settings, hal::Nic& nic, Bootstrap& bootstrap);
+
+  /// Gives the queues of one of the contexts to `state`. The first call for a context sets them up,
+  /// except on a real GPU, whose kernels could not ask for that.
+  void assign(std::uint32_t context, detail::ContextState& state);
+  /// Those of context 0, which must have been assigned.
+  [[nodiscard]] const SendQueues& first() const { return *batches_.front().queues; }
+  void await_posted(const hal::ErrorChannel& errors) const;
+  void add_doorbells(Stats& stats) const;
+
+ private:
+  /// The queues of the contexts that are set up together.
+  struct Batch {
+    std::unique_ptr<SendQueues> queues;
+    std::atomic<bool> ready{false};  ///< For threads that do not own its contexts.
+  };
+
+  hal::Processor poster_;
+  bool dc_;
+  bool counts_doorbells_;
+  std::uint64_t first_count_;
+  std::uint32_t each_;
+  std::uint32_t contexts_in_batch_;
+  std::unique_ptr<hal::QueueSet> pairs_;
+  std::vector<Batch> batches_;
+};
+
+}  // namespace belfry

@@ -1,0 +1,4 @@
+belfry_add_layer(settings ON hal SOURCES
+  settings.cpp
+  table.cpp
+)

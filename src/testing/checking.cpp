@@ -1,0 +1,71 @@
+#include "src/testing/checking.hpp"
+
+#include <pthread.h>
+
+#include <deque>
+#include <mutex>
+#include <optional>
+
+#include "hal/base/mapping.hpp"
+#include "sim/check/record/reporter.hpp"
+#include "src/settings/launcher_variables.hpp"
+#include "src/testing/shared_variable.hpp"
+
+namespace belfry {
+namespace {
+
+using sim::check::Channel;
+using sim::check::Event;
+using sim::check::Reporter;
+
+struct Reporting {
+  hal::Mapping memory;
+  std::function<void()> end_spin;
+  Channel& channel = *reinterpret_cast<Channel*>(memory.data());
+  std::optional<Reporter> reporter{};
+  /// These are kept too, since a thread that a body started may outlive its Cluster.
+  std::deque<Reporter> of_clusters{};
+  std::mutex mutex{};
+};
+
+/// Never destroyed: exit handlers are checked too.
+constinit Reporting* reporting = nullptr;
+
+}  // namespace
+
+void start_reporting(int rank, void (*end_job)(const char*)) {
+  std::optional<hal::Mapping> memory = take_shared(launch::checker_variable, sizeof(Channel));
+  if (!memory) return;
+  reporting = new Reporting{std::move(*memory), [end_job] {
+                              end_job("a thread has spun for long with nothing else happening");
+                            }};
+  hal::current_task().checker =
+      &reporting->reporter.emplace(reporting->channel, 0, rank, reporting->end_spin);
+  pthread_atfork(nullptr, nullptr, [] { hal::current_task().checker = nullptr; });
+}
+
+void report_hang() {
+  if (reporting != nullptr) reporting->reporter->note_hang(/*certain=*/true);
+}
+
+bool is_being_checked() { return reporting != nullptr; }
+
+ClusterCheckers::ClusterCheckers(int n_pes) {
+  if (reporting == nullptr) return;
+  job_ = static_cast<std::uint16_t>(reporting->channel.clusters++ % UINT16_MAX + 1);
+  const std::scoped_lock lock(reporting->mutex);
+  for (int pe = 0; pe < n_pes; ++pe) {
+    all_.push_back(
+        &reporting->of_clusters.emplace_back(reporting->channel, job_, pe, reporting->end_spin));
+  }
+}
+
+ClusterCheckers::~ClusterCheckers() {
+  if (job_ != 0) reporting->channel.send({.kind = Event::Kind::job_end, .job = job_}, {});
+}
+
+void ClusterCheckers::report_hang() const {
+  if (job_ != 0) reporting->channel.send({.kind = Event::Kind::hang, .flags = 1, .job = job_}, {});
+}
+
+}  // namespace belfry

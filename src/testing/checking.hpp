@@ -1,0 +1,37 @@
+// Puts the PEs of a job under `belfry check`.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include <belfry/hal/base/checker_hooks.hpp>
+
+namespace belfry {
+
+inline constexpr std::string_view uncheckable_gpu =
+    "kernels on a real GPU cannot be checked; build the program with `belfry cc --check`";
+
+/// Gives the calling thread a checker, if `belfry check` started this process as PE `rank`.
+void start_reporting(int rank, void (*end_job)(const char* cause));
+/// Tells `belfry check`, if it is listening, that every task waits for ever.
+void report_hang();
+bool is_being_checked();
+
+/// The witnesses of one run of a Cluster. There are none unless the process is being checked.
+class ClusterCheckers {
+ public:
+  explicit ClusterCheckers(int n_pes);
+  ~ClusterCheckers();
+  ClusterCheckers(const ClusterCheckers&) = delete;
+  ClusterCheckers& operator=(const ClusterCheckers&) = delete;
+
+  [[nodiscard]] hal::CheckerHooks* of(int pe) const { return all_.empty() ? nullptr : all_[pe]; }
+  void report_hang() const;
+
+ private:
+  std::uint16_t job_ = 0;
+  std::vector<hal::CheckerHooks*> all_;
+};
+
+}  // namespace belfry

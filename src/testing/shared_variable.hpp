@@ -1,0 +1,16 @@
+// Memory that the tool hands down to its PEs, by name, through the environment.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "hal/base/mapping.hpp"
+
+namespace belfry {
+
+void offer_shared(const char* variable, const hal::Mapping& memory);
+
+/// Nothing if the variable is unset. This process's children do not inherit it. Throws Error.
+std::optional<hal::Mapping> take_shared(const char* variable, std::size_t bytes);
+
+}  // namespace belfry

@@ -10,11 +10,13 @@ belfry_add_layer(hal SOURCES
   gpu/cpu/api_memory.cpp
   gpu/cpu/api_stream.cpp
   gpu/cpu/blocks.cpp
+  gpu/cpu/convergence.cpp
   gpu/cpu/fiber.cpp
   gpu/cpu/gpu_calls.cpp
   gpu/cpu/kernel.cpp
   gpu/cpu/lane.cpp
   gpu/cpu/machine.cpp
+  gpu/cpu/position.cpp
   gpu/cpu/rendezvous.cpp
   gpu/cpu/wave.cpp
   gpu/device_memory.cpp

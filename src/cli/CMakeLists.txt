@@ -6,6 +6,12 @@ belfry_add_part(belfry_rewriter STATIC
   cc/edits.cpp
   cc/files.cpp
   cc/launches.cpp
+  cc/positions/expressions.cpp
+  cc/positions/followed.cpp
+  cc/positions/functions.cpp
+  cc/positions/statements.cpp
+  cc/positions/syntax.cpp
+  cc/positions/volatiles.cpp
   cc/rewriter.cpp
   cc/shared_declaration.cpp
   cc/shared_memory.cpp

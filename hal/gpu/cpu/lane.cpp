@@ -178,6 +178,7 @@ void switch_point() {
   if (running.lane == nullptr || running.preempt_count != 0) return;
   running.time_slice -= switch_point_cost;
   if (running.time_slice <= 0) {
+    running.lane->wave->accessed = true;
     end_time_slice();
   } else if (--running.switch_points_left < 0) {
     give_way();

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include <belfry/hal/base/checker_hooks.hpp>
+#include <belfry/hal/gpu/frame.hpp>
 
 #include "hal/gpu/cpu/running.hpp"
 
@@ -21,18 +22,41 @@ namespace {
   return start_switch(*lane.fiber, prepare(next));
 }
 
-[[gnu::always_inline]] inline Resumption converge(Wait wait, WaveOperation operation,
-                                                  std::uint64_t value, unsigned source, Site site) {
-  ++running.preempt_count;
-  Lane& lane = this_lane();
+[[gnu::always_inline]] inline Resumption converge(Lane& lane, Wait wait, WaveOperation operation,
+                                                  Site site) {
   lane.wait = wait;
   lane.operation = operation;
-  lane.value = value;
-  lane.source = static_cast<std::uint8_t>(source & static_cast<unsigned>(warpSize - 1));
   lane.site = site;
-  lane.stack_used = running.stack_limit + lane.fiber->size - stack_pointer();
   lane.wave->converging |= lane.bit;
   return suspend(lane);
+}
+
+/// The frame that keeps the lane's position from being exact: an irreducible function's, or the
+/// outermost one if that is no kernel's. Null: there is none.
+const Frame* inexact_frame(const Frame& innermost) {
+  for (const Frame* frame = &innermost;; frame = frame->caller) {
+    if (frame->kind() == FrameKind::kernel) return nullptr;
+    if (frame->kind() == FrameKind::irreducible || frame->caller == nullptr) return frame;
+  }
+}
+
+bool has_exact_position(const Lane& lane) {
+  return lane.task.frame != nullptr && inexact_frame(*lane.task.frame) == nullptr;
+}
+
+[[noreturn, gnu::cold]] void refuse_inexact(const Lane& lane, Site site) {
+  const Frame* frame = lane.task.frame != nullptr ? inexact_frame(*lane.task.frame) : nullptr;
+  if (frame != nullptr && frame->kind() == FrameKind::irreducible) {
+    fail_lane(
+        "reached a wave operation without a mask at {}:{}, inside {}. That function jumps into a "
+        "loop or to a computed label, so which lanes are converged is not defined. Enter each loop "
+        "at its top, or use the _sync forms.",
+        site.file, site.line, frame->name);
+  }
+  fail_lane(
+      "reached a wave operation without a mask at {}:{}, but its kernel was compiled without "
+      "tracking which lanes are converged. Compile the kernel's file with belfry cc -fgpu-rdc.",
+      site.file, site.line);
 }
 
 Block::Tally wait_for_block(bool predicate, std::uint64_t value, Site site) {
@@ -52,13 +76,39 @@ Block::Tally wait_for_block(bool predicate, std::uint64_t value, Site site) {
 
 }  // namespace
 
-Resumption begin_active_mask(Site site) {
-  return converge(Wait::active_mask, WaveOperation::sync, 0, 0, site);
+Resumption begin_any_subset(Site site) {
+  ++running.preempt_count;
+  Lane& lane = this_lane();
+  lane.stack_used = running.stack_limit + lane.fiber->size - stack_pointer();
+  return converge(lane, Wait::any_subset, WaveOperation::active_mask, site);
 }
 
 Resumption begin_with_converged(WaveOperation operation, std::uint64_t value, unsigned source_lane,
                                 Site site) {
-  return converge(Wait::converged, operation, value, source_lane, site);
+  ++running.preempt_count;
+  Lane& lane = this_lane();
+  if (!has_exact_position(lane)) refuse_inexact(lane, site);
+  lane.task.frame->step += steps::one_event;
+  lane.value = value;
+  lane.source = static_cast<std::uint8_t>(source_lane & static_cast<unsigned>(warpSize - 1));
+  // Under independent thread scheduling an active mask waits for nobody.
+  const bool independent = operation == WaveOperation::active_mask && lane.wave->scatter != nullptr;
+  return converge(lane, independent ? Wait::in_step : Wait::converged, operation, site);
+}
+
+void keep_in_step(bool always_waits, Site site) {
+  constexpr int amd_wave = 64;
+  if (running.lane == nullptr || running.preempt_count != 0 || warpSize != amd_wave) return;
+  const PreemptGuard guard;
+  Lane& lane = *running.lane;
+  if (lane.wave->scatter != nullptr || !has_exact_position(lane)) return;
+  lane.task.frame->step += steps::one_event;
+  lane.wait = always_waits ? Wait::converged : Wait::in_step;
+  lane.operation = WaveOperation::in_step;
+  lane.site = site;
+  lane.wave->accessed = true;
+  lane.wave->converging |= lane.bit;
+  block_lane(lane);
 }
 
 Resumption begin_with_mask(std::uint64_t mask, WaveOperation operation, std::uint64_t value,

@@ -24,7 +24,15 @@ struct Wave;
 using LaneMask = std::uint64_t;
 
 /// What a blocked lane waits in.
-enum class Wait : std::uint8_t { masked, converged, active_mask, block, named, grid };
+enum class Wait : std::uint8_t {
+  masked,
+  converged,  ///< For every lane that may reach its position.
+  in_step,    ///< The same, but not for lanes that spin.
+  any_subset,
+  block,
+  named,
+  grid,
+};
 
 struct Lane {
   Wave* wave = nullptr;
@@ -40,7 +48,7 @@ struct Lane {
   WaveOperation operation = WaveOperation::sync;
 
   Site site{};
-  std::uintptr_t stack_used = 0;   ///< At the last operation without a mask.
+  std::uintptr_t stack_used = 0;   ///< At the last any_subset().
   std::int32_t preempt_count = 0;  ///< Running::preempt_count, during a wave operation.
   std::int32_t time_slice_at_pause = 0;
   std::uint32_t last_attempt = 0;
@@ -54,7 +62,7 @@ struct Wave {
   LaneMask ready = 0;       ///< Runs in this turn.
   LaneMask deferred = 0;    ///< Runs in the next turn.
   LaneMask masked = 0;      ///< Waits for the lanes that its mask names.
-  LaneMask converging = 0;  ///< Waits to learn which lanes reach its site.
+  LaneMask converging = 0;  ///< Waits to learn which lanes join it.
   LaneMask at_block = 0;
   LaneMask at_named = 0;
   LaneMask at_grid = 0;
@@ -63,7 +71,7 @@ struct Wave {
   LaneMask live = 0;
   LaneMask paused = 0;    ///< Deferred by pause().
   LaneMask polled = 0;    ///< Has paused in this Kernel::Sweep.
-  LaneMask lagging = 0;   ///< Has kept an active mask waiting for so long that it may be spinning.
+  LaneMask lagging = 0;   ///< Has kept others waiting for so long that it may be spinning.
   LaneMask spinning = 0;  ///< Under lockstep: paused lately, and so holds up the others.
   LaneMask spinning_before = 0;  ///< As this turn began. Until then the others keep in step.
 
@@ -71,8 +79,10 @@ struct Wave {
   Block* block = nullptr;
   Random* scatter = nullptr;  ///< Null unless Options::scatter_seed is set.
   int budget = 0;             ///< Operations left in this turn.
-  int turns_held = 0;         ///< Turns for which converging lanes have waited for deferred ones.
+  int time_held = 0;          ///< For how long converging lanes have waited for deferred ones.
   int passed_over = 0;        ///< Groups that have gone on while others were left converging.
+  bool accessed = false;      ///< In this turn a lane has made accesses that may be polls.
+  bool stalled = false;       ///< Its converging lanes wait only for lanes at a named barrier.
 
   [[nodiscard]] bool can_run() const {
     return (ready | deferred | converging) != 0 || interrupted != nullptr;
@@ -107,6 +117,14 @@ struct Wave {
   [[nodiscard]] LaneMask free_of_spinners(LaneMask among) const;
   Lane* choose_next();
   void complete_masked(LaneMask mask);
+  void compute(LaneMask group);
+
+  // These are in convergence.cpp.
+  struct Group;
+  void note_time_held();
+  [[nodiscard]] Group group_of(const Lane& leader) const;
+  [[nodiscard]] bool must_wait(const Group& group) const;
+  [[nodiscard]] bool may_leave_named_barrier() const;
   bool release_converging();
   void release(LaneMask group);
 };

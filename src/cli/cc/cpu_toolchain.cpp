@@ -63,12 +63,12 @@ class CpuToolchain final : public Toolchain {
     workspace().run(compiler(), words);
   }
 
-  static Rewritten rewrite_file(const std::string& path) {
+  Rewritten rewrite_file(const std::string& path) const {
     Words own = installation().include_directories;
     own.push_back(installation().cpu_include_directory);
     const std::string text = read_file(path);
     try {
-      return rewrite(text, path, own);
+      return rewrite(text, path, own, request().has_flag("-fgpu-rdc"));
     } catch (const Error& error) {
       // Unprefixed, as editors expect a compiler's diagnostic.
       fmt::print(stderr, "{}\n", error.what());

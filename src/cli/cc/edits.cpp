@@ -17,6 +17,10 @@ void Edits::insert_after(std::string_view place, std::string text) {
   edits_.push_back({offset_of(place) + place.size(), Rank::after_previous, 0, std::move(text)});
 }
 
+void Edits::insert_between(std::string_view place, std::string text) {
+  edits_.push_back({offset_of(place) + place.size(), Rank::between, 0, std::move(text)});
+}
+
 void Edits::replace(std::string_view place, std::string text) {
   edits_.push_back({offset_of(place), Rank::replacement, place.size(), std::move(text)});
 }

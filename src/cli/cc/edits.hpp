@@ -18,6 +18,8 @@ class Edits {
   void prepend(std::string_view place, std::string text);
   void insert_before(std::string_view place, std::string text);
   void insert_after(std::string_view place, std::string text);
+  /// After `place` and all else that is inserted after it, but before what goes before the next.
+  void insert_between(std::string_view place, std::string text);
   /// Of replacements that overlap, the first holds.
   void replace(std::string_view place, std::string text);
   /// Overwrites with spaces, which keeps the columns of the rest of the line.
@@ -27,7 +29,7 @@ class Edits {
 
  private:
   /// The order of edits at one offset, where one token ends and the next begins.
-  enum class Rank : std::uint8_t { first, after_previous, before_next, replacement };
+  enum class Rank : std::uint8_t { first, after_previous, between, before_next, replacement };
 
   struct Edit {
     std::size_t offset;

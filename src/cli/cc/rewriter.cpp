@@ -4,6 +4,7 @@
 
 #include "src/cli/cc/edits.hpp"
 #include "src/cli/cc/launches.hpp"
+#include "src/cli/cc/positions/statements.hpp"
 #include "src/cli/cc/shared_memory.hpp"
 #include "src/cli/cc/tokens.hpp"
 
@@ -25,7 +26,7 @@ bool is_unroll_hint(std::string_view pragma) {
 }  // namespace
 
 Rewritten rewrite(std::string_view source, std::string_view path,
-                  const std::vector<std::string>& own_directories) {
+                  const std::vector<std::string>& own_directories, bool relocatable) {
   const Tokens tokens(source, path);
   Edits edits(source);
   rewrite_launches(tokens, edits);
@@ -34,15 +35,17 @@ Rewritten rewrite(std::string_view source, std::string_view path,
     if (is_unroll_hint(pragma)) edits.blank(pragma);
   }
 
+  std::vector<bool> own;
+  for (const SourceFile& file : tokens.files()) {
+    own.push_back(std::ranges::any_of(own_directories, [&](auto& directory) { return is_inside(file.path, directory); }));
+  }
   Rewritten result;
   for (Index i = 0; i < tokens.size(); ++i) {
     if (!tokens.is(i, "__belfry_global__") && !tokens.is(i, "__belfry_device__")) continue;
     edits.blank(tokens[i].text);
-    const std::string& file = tokens.files()[tokens[i].file].path;
-    if (std::ranges::none_of(own_directories, [&](auto& own) { return is_inside(file, own); })) {
-      result.has_device_code = true;
-    }
+    result.has_device_code |= !own[tokens[i].file];
   }
+  if (result.has_device_code) note_positions(tokens, own, relocatable, edits);
   result.text = edits.apply();
   return result;
 }

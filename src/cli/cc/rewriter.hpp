@@ -14,8 +14,9 @@ struct Rewritten {
 
 /// Turns preprocessed HIP into C++ for the CPU executor, line for line, in time linear in its
 /// length. `path` names the text until its first line marker, and `own_directories` hold Belfry's
-/// headers. Throws Error, whose text starts with file and line, for what cannot be rewritten.
+/// headers. `relocatable` says that its device code may call that of other files through pointers.
+/// Throws Error, whose text starts with file and line, for what cannot be rewritten.
 Rewritten rewrite(std::string_view source, std::string_view path,
-                  const std::vector<std::string>& own_directories = {});
+                  const std::vector<std::string>& own_directories = {}, bool relocatable = false);
 
 }  // namespace belfry::cli::driver

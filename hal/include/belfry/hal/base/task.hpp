@@ -14,6 +14,7 @@ class CheckerHooks;
 
 namespace executor {
 class Machine;
+struct Frame;
 struct Lane;
 }  // namespace executor
 
@@ -29,6 +30,7 @@ struct TaskLocals {
 
 struct Task : TaskLocals {
   executor::Lane* lane = nullptr;  ///< Set for the lanes of a kernel on the CPU executor.
+  executor::Frame* frame = nullptr;  ///< The innermost of a lane's position.
   std::uint64_t id = 0;            ///< Filled in by the audit when it first sees the task.
   // These two are the checker's.
   void* notes = nullptr;

@@ -48,7 +48,7 @@ class Machine {
   std::unique_ptr<State> state_;
 };
 
-/// Names a wave operation. Compilers duplicate calls, so a return address would not do.
+/// The source line of a wave operation or barrier.
 struct Site {
   const char* file;
   int line;
@@ -73,23 +73,29 @@ struct Stack {
 };
 Stack lane_stack();
 
-enum class WaveOperation : std::uint8_t { sync, ballot, all, shuffle, match };
+enum class WaveOperation : std::uint8_t { sync, ballot, all, shuffle, match, active_mask, in_step };
 
 // A wave operation is two calls. The first ends in a jump to another lane's stack, and so a lane
 // comes back from it by a jump too. The processor would mispredict a return every time, because
 // that lane made its call one operation earlier.
 using Resumption = void*;
-Resumption begin_active_mask(Site site);
+Resumption begin_any_subset(Site site);
 Resumption begin_with_mask(std::uint64_t mask, WaveOperation operation, std::uint64_t value,
                            unsigned source_lane, Site site);
 Resumption begin_with_converged(WaveOperation operation, std::uint64_t value, unsigned source_lane,
                                 Site site);
 std::uint64_t end_operation(Resumption resumption);
 
-/// The lanes of this wave that reach `site` together.
-[[gnu::always_inline]] inline std::uint64_t active_mask(Site site = Site::here()) {
-  return end_operation(begin_active_mask(site));
+/// Some of the lanes of this wave that are at `site`, whichever way they came. It needs no position,
+/// and does not wait for lanes that spin.
+[[gnu::always_inline]] inline std::uint64_t any_subset(Site site = Site::here()) {
+  return end_operation(begin_any_subset(site));
 }
+
+/// Where a wave has one program counter, waits for the lanes that will reach the caller's position.
+/// Unless it `always_waits`, it goes on without lanes that spin, since they may be waiting for the
+/// caller's next store. It promises no order, so `belfry check` does not hear of it.
+void keep_in_step(bool always_waits, Site site);
 
 /// Says that the lane is in a stretch of code which the lanes of `mask` entered together, or in
 /// none if that is 0. Gives the mask that it replaces. See ConvergedScope in lanes.hpp.
@@ -104,8 +110,8 @@ std::uint64_t set_converged_scope(std::uint64_t mask);
   return end_operation(begin_with_mask(mask, operation, value, source_lane, site));
 }
 
-/// The same among the lanes that reach `site` together. It waits for lanes that are still on their
-/// way, however long they spin, and Options::scatter_seed does not split it.
+/// The same among the lanes that reach the caller's position (see frame.hpp). It waits for lanes
+/// that are still on their way, however long they take.
 [[gnu::always_inline]] inline std::uint64_t with_converged(WaveOperation operation,
                                                            std::uint64_t value,
                                                            unsigned source_lane, Site site) {

@@ -139,7 +139,7 @@ BELFRY_INLINE std::uint64_t block_in_grid() { return in_kernel() ? executor::blo
 
 /// The lanes that are here together. It may be any subset of those that will get here.
 BELFRY_INLINE Lanes active_lanes(executor::Site site = executor::Site::here()) {
-  return in_kernel() ? executor::active_mask(site) : 1;
+  return in_kernel() ? executor::any_subset(site) : 1;
 }
 /// Also orders memory among those lanes.
 BELFRY_HD inline void sync_wave(Lanes mask) {

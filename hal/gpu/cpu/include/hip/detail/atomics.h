@@ -113,6 +113,7 @@ Operand<T> atomic_decrement(T* address, Operand<T> limit, int order) {
 }
 
 inline void fence(int order) {
+  keep_in_step(/*always_waits=*/false, Site::here());
   // g++ warns that ThreadSanitizer ignores fences, which is no fault of the program's.
 #pragma GCC diagnostic push
 #ifndef __clang__

@@ -9,10 +9,11 @@
 #include <belfry/hal/gpu/executor.hpp>
 
 #include "coordinates.h"
+#include "position.h"
 
 namespace belfry::hal::executor {
 
-/// The lanes that reach a site together.
+/// The lanes that reach the caller's position.
 struct Converged {
   Site site;
 
@@ -102,7 +103,10 @@ inline unsigned source_xor(int bits, int width) {
 namespace belfry::hal::executor::wave_calls {
 
 inline unsigned __lane_id() { return lane_id(); }
-inline unsigned long long __activemask(BELFRY_SITE) { return active_mask(site); }
+
+inline unsigned long long __activemask(BELFRY_SITE) {
+  return Converged{site}(WaveOperation::active_mask, 0);
+}
 
 inline void __syncthreads(BELFRY_SITE) { count_block(false, site); }
 
@@ -189,7 +193,7 @@ BELFRY_REDUCE(__reduce_xor_sync, a ^ b)
 
 inline void __builtin_amdgcn_s_barrier(BELFRY_SITE) { count_block(false, site); }
 inline unsigned __builtin_amdgcn_wavefrontsize() { return wave_size(); }
-inline unsigned long long __builtin_amdgcn_read_exec(BELFRY_SITE) { return active_mask(site); }
+inline unsigned long long __builtin_amdgcn_read_exec(BELFRY_SITE) { return __activemask(site); }
 
 inline void __builtin_amdgcn_wave_barrier(BELFRY_SITE) {
   with_converged(WaveOperation::sync, 0, 0, site);

@@ -1,0 +1,19 @@
+// Comparing the positions of lanes. <belfry/hal/gpu/frame.hpp> says what a position is.
+#pragma once
+
+#include <cstdint>
+
+#include <belfry/hal/gpu/frame.hpp>
+
+namespace belfry::hal::executor {
+
+enum class Progress : std::uint8_t {
+  behind,  ///< It may yet reach the other position.
+  level,
+  elsewhere,  ///< It is past the other position, or in an arm or a callee that bypasses it.
+};
+
+/// Where the lane whose innermost frame is `own` stands against `other`. Null: outside all frames.
+Progress progress_against(const Frame* own, const Frame* other);
+
+}  // namespace belfry::hal::executor

@@ -1,0 +1,32 @@
+// Which functions note their lanes' positions.
+#pragma once
+
+#include <vector>
+
+#include "src/cli/cc/positions/functions.hpp"
+#include "src/cli/cc/positions/syntax.hpp"
+#include "src/cli/cc/positions/volatiles.hpp"
+
+namespace belfry::cli::driver {
+
+/// What the functions of one file have in common.
+struct Unit {
+  explicit Unit(const Tokens& text) : tokens(text), volatiles(text) {}
+
+  const Tokens& tokens;
+  std::vector<Function> functions;
+  /// For each of `functions`.
+  std::vector<bool> followed;
+  /// An operator, constructor or destructor reaches a wave operation, so any name may hide one.
+  bool has_implicit_operations = false;
+  /// Names whose calls may go to different functions in different lanes.
+  Names indirect;
+  /// Those that are declared outside functions.
+  Volatiles volatiles;
+};
+
+/// Follows all device code if `always`, or if some of it may depend on which lanes are converged.
+/// Otherwise it follows none. `own` says which files are Belfry's.
+Unit choose_followed(const Tokens& tokens, const std::vector<bool>& own, bool always);
+
+}  // namespace belfry::cli::driver

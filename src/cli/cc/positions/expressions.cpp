@@ -209,7 +209,7 @@ class Expressions {
 
   /// Whether lanes may count different numbers of events in the call whose arguments start at `open`.
   [[nodiscard]] bool may_differ(Index first, Index open) const {
-    if (!tokens_.is(open, "(") || is_specifier(tokens_, first) || tokens_.is(first - 1, "new")) return false;
+    if (!tokens_.is(open, "(") || is_specifier(tokens_, first)) return false;
     if (tokens_.is_any(tokens_[open].partner - 1, "* &")) return false;  // It is part of a type.
     const std::string_view name = tokens_[open - 1].text;
     if (tokens_.is(open - 1, "]") || tokens_.is(first, "std") || tokens_.is(first + 1, "std")) return true;
@@ -245,11 +245,13 @@ class Expressions {
     for (Index i = range.first; i < range.end; previous = std::exchange(i, operators_.next(i, range.end))) {
       const bool after_template = tokens_.is(previous, "<") && previous != i - 1;
       if (tokens_.is_identifier(i) || tokens_.is(i, "::")) {
+        // The parentheses after a new-expression's type belong to it.
+        resets_counts = resets_counts && !tokens_.is(i, "new");
         if (i == range.first || !continues_name(i, after_template)) first = i;
         continue;
       }
       if (tokens_[i].kind == TokenKind::literal) first = i;
-      if (!tokens_.opens(i) || takes_unevaluated_operand(tokens_, i - 1)) continue;
+      if (!tokens_.opens(i) || takes_unevaluated_operand(tokens_, i - 1) || opens_requirements(tokens_, i)) continue;
       if (lambda_body(tokens_, i) != no_token || is_statement_expression(tokens_, i)) {
         first = i;
         continue;

@@ -168,8 +168,8 @@ class FunctionFinder {
     scope.head.first = i + 1;
     if (const Index body = lambda_body(tokens_, i); body != no_token) {
       lambdas_.push_back(lambda_at(i, body));
-    } else if (!tokens_.is(i, "{")) {
-      // Only braces make a scope of their own kind.
+    } else if (!tokens_.is(i, "{") || opens_requirements(tokens_, i)) {
+      // No declarations or statements are directly inside.
     } else if (!lambdas_.empty() && lambdas_.back().body == i) {
       scope.function = add(lambdas_.back());
       lambdas_.pop_back();

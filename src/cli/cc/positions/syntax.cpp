@@ -43,6 +43,14 @@ bool is_statement_expression(const Tokens& tokens, Index open) {
   return close + 1 == tokens[open].partner && tokens.is(close - 1, ";");
 }
 
+bool opens_requirements(const Tokens& tokens, Index open) {
+  if (!tokens.is(open, "{")) return false;
+  if (!tokens.is(open - 1, ")")) return tokens.is(open - 1, "requires");
+  // In `void f() requires (a) {`, the keyword starts a clause, and the braces are the function's.
+  const Index keyword = tokens[open - 1].partner - 1;
+  return tokens.is(keyword, "requires") && tokens.is_any(keyword - 1, "requires return & | ( ! = ,");
+}
+
 bool opens_arguments(const Tokens& tokens, Index open) {
   if (!tokens.opens(open) || tokens.is(open, "[")) return false;
   const Index last = open - 1;

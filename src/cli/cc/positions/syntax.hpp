@@ -28,6 +28,8 @@ bool takes_unevaluated_operand(const Tokens& tokens, Index i);
 bool is_specifier(const Tokens& tokens, Index i);
 bool is_assembly(const Tokens& tokens, Index i);
 bool is_statement_expression(const Tokens& tokens, Index open);
+/// Whether `open` is the `{` of a requires-expression.
+bool opens_requirements(const Tokens& tokens, Index open);
 /// Whether the bracket at `open` may hold the arguments of a function or a constructor.
 bool opens_arguments(const Tokens& tokens, Index open);
 /// How many tokens the `&&`, `||`, `and` or `or` at `i` has. 0: there is none.

@@ -1,6 +1,5 @@
-// bfloat16 under its older name.
 #pragma once
 
-#include "hip_bf16.h"
+#include <belfry/hal/gpu/portable/hip_bfloat16.h>
 
-using hip_bfloat16 = __hip_bfloat16;  // NOLINT(readability-identifier-naming)
+#include "hip_bf16.h"

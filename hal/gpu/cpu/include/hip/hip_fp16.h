@@ -1,37 +1,37 @@
 // IEEE half precision.
 #pragma once
 
-#include "detail/short_float.h"
+#include "detail/short_float_functions.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
 inline namespace belfry_cpu {
 
 using __half = belfry::hal::executor::ShortFloat<10>;
 using __half2 = belfry::hal::executor::ShortPair<10>;
+using __half_raw = __half::Raw;
+using __half2_raw = __half2::Raw;
 using half = __half;
 using half2 = __half2;
 
-BELFRY_SHORT_FLOAT_FUNCTIONS(__half, __half2)
+BELFRY_SHORT_FLOAT_FUNCTIONS(__half, __half2, half, double)
 
-inline __half __float2half(float value) { return value; }
-inline __half __float2half_rn(float value) { return value; }
-inline __half __int2half_rn(int value) { return value; }
-inline float __half2float(__half value) { return value; }
-inline __half __ushort_as_half(unsigned short bits) { return __half::from_bits(bits); }
-
-inline unsigned short __half_as_ushort(__half value) {
-  return belfry::hal::executor::same_bits<unsigned short>(value);
-}
-
-inline __half2 make_half2(__half low, __half high) { return {low, high}; }
-inline __half2 __halves2half2(__half low, __half high) { return {low, high}; }
-inline __half2 __half2half2(__half both) { return {both, both}; }
-inline __half2 __float2half2_rn(float both) { return {both, both}; }
-inline __half2 __floats2half2_rn(float low, float high) { return {low, high}; }
-inline __half2 __float22half2_rn(float2 pair) { return {pair.x, pair.y}; }
-inline float2 __half22float2(__half2 pair) { return {pair.x, pair.y}; }
-inline __half __low2half(__half2 pair) { return pair.x; }
-inline __half __high2half(__half2 pair) { return pair.y; }
+// AMD's functions ignore their suffix: they truncate to an integer, and round to the nearest half.
+#define BELFRY_HALF_CONVERSION(word, Integer, mode)                                           \
+  inline Integer __half2##word##_##mode(__half value) { return static_cast<Integer>(value); } \
+  inline __half __##word##2half_##mode(Integer value) { return value; }
+#define BELFRY_HALF_CONVERSIONS(word, Integer) \
+  BELFRY_HALF_CONVERSION(word, Integer, rn)    \
+  BELFRY_HALF_CONVERSION(word, Integer, rz)    \
+  BELFRY_HALF_CONVERSION(word, Integer, rd)    \
+  BELFRY_HALF_CONVERSION(word, Integer, ru)
+BELFRY_HALF_CONVERSIONS(short, short)
+BELFRY_HALF_CONVERSIONS(ushort, unsigned short)
+BELFRY_HALF_CONVERSIONS(int, int)
+BELFRY_HALF_CONVERSIONS(uint, unsigned)
+BELFRY_HALF_CONVERSIONS(ll, long long)
+BELFRY_HALF_CONVERSIONS(ull, unsigned long long)
+#undef BELFRY_HALF_CONVERSIONS
+#undef BELFRY_HALF_CONVERSION
 
 }  // namespace belfry_cpu
 // NOLINTEND(readability-identifier-naming)

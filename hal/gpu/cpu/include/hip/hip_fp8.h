@@ -1,3 +1,3 @@
 #pragma once
 
-#error "Belfry's CPU executor does not support fp8 types"
+#include <belfry/hal/gpu/portable/hip_fp8.h>

@@ -14,12 +14,15 @@
 #include <algorithm>
 
 #include "detail/atomics.h"
+#include "detail/conversions.h"
+#include "detail/integer_math.h"
 #include "detail/intrinsics.h"
 #include "detail/math.h"
 #include "detail/rewrite_targets.h"
 #include "detail/wave.h"
 #include "hip_runtime_api.h"
 #include "hip_vector_types.h"
+#include "library_types.h"
 
 using belfry::hal::executor::blockDim;
 using belfry::hal::executor::blockIdx;

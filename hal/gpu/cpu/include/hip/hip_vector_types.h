@@ -26,37 +26,38 @@ struct __attribute__((may_alias)) HIP_vector_type<T, 3> {
 };
 
 template <class T>
-struct __attribute__((may_alias,
-                      aligned(sizeof(T) < 4 ? 4 * sizeof(T) : 16))) HIP_vector_type<T, 4> {
+struct __attribute__((may_alias, aligned(4 * sizeof(T)))) HIP_vector_type<T, 4> {
   T x, y, z, w;
 };
 
-#define BELFRY_VECTOR_OPERATOR(op)                                                            \
-  template <class T, int Size>                                                                \
-  constexpr HIP_vector_type<T, Size>& operator op##=(HIP_vector_type<T, Size>& a,             \
-                                                     const HIP_vector_type<T, Size>& b) {     \
-    a.x = static_cast<T>(a.x op b.x);                                                         \
-    if constexpr (Size > 1) a.y = static_cast<T>(a.y op b.y);                                 \
-    if constexpr (Size > 2) a.z = static_cast<T>(a.z op b.z);                                 \
-    if constexpr (Size > 3) a.w = static_cast<T>(a.w op b.w);                                 \
-    return a;                                                                                 \
-  }                                                                                           \
-  template <class T, int Size>                                                                \
-  constexpr HIP_vector_type<T, Size>& operator op##=(HIP_vector_type<T, Size>& a,             \
-                                                     std::remove_cv_t<T> b) {                 \
-    return a op## = belfry_splat<T, Size>(b);                                                 \
-  }                                                                                           \
-  template <class T, int Size>                                                                \
-  constexpr auto operator op(HIP_vector_type<T, Size> a, const HIP_vector_type<T, Size>& b) { \
-    return a op## = b;                                                                        \
-  }                                                                                           \
-  template <class T, int Size>                                                                \
-  constexpr auto operator op(HIP_vector_type<T, Size> a, std::remove_cv_t<T> b) {             \
-    return a op## = b;                                                                        \
-  }                                                                                           \
-  template <class T, int Size>                                                                \
-  constexpr auto operator op(std::remove_cv_t<T> a, const HIP_vector_type<T, Size>& b) {      \
-    return belfry_splat<T, Size>(a) op b;                                                     \
+#define BELFRY_VECTOR_OPERATOR(op)                                                        \
+  template <class T, int Size>                                                            \
+  constexpr HIP_vector_type<T, Size>& operator op##=(HIP_vector_type<T, Size>& a,         \
+                                                     const HIP_vector_type<T, Size>& b) { \
+    a.x = static_cast<T>(a.x op b.x);                                                     \
+    if constexpr (Size > 1) a.y = static_cast<T>(a.y op b.y);                             \
+    if constexpr (Size > 2) a.z = static_cast<T>(a.z op b.z);                             \
+    if constexpr (Size > 3) a.w = static_cast<T>(a.w op b.w);                             \
+    return a;                                                                             \
+  }                                                                                       \
+  template <class T, int Size>                                                            \
+  constexpr HIP_vector_type<T, Size>& operator op##=(HIP_vector_type<T, Size>& a,         \
+                                                     std::remove_cv_t<T> b) {             \
+    return a op## = belfry_splat<T, Size>(b);                                             \
+  }                                                                                       \
+  template <class T, int Size>                                                            \
+  constexpr auto operator op(const HIP_vector_type<T, Size>& a,                           \
+                             const HIP_vector_type<T, Size>& b) {                         \
+    auto result = a;                                                                      \
+    return result op## = b;                                                               \
+  }                                                                                       \
+  template <class T, int Size>                                                            \
+  constexpr auto operator op(const HIP_vector_type<T, Size>& a, std::remove_cv_t<T> b) {  \
+    return a op belfry_splat<T, Size>(b);                                                 \
+  }                                                                                       \
+  template <class T, int Size>                                                            \
+  constexpr auto operator op(std::remove_cv_t<T> a, const HIP_vector_type<T, Size>& b) {  \
+    return belfry_splat<T, Size>(a) op b;                                                 \
   }
 
 template <class T, int Size>
@@ -76,7 +77,21 @@ BELFRY_VECTOR_OPERATOR(/)
 BELFRY_VECTOR_OPERATOR(&)
 BELFRY_VECTOR_OPERATOR(|)
 BELFRY_VECTOR_OPERATOR(^)
+BELFRY_VECTOR_OPERATOR(%)
+BELFRY_VECTOR_OPERATOR(<<)
+BELFRY_VECTOR_OPERATOR(>>)
 #undef BELFRY_VECTOR_OPERATOR
+
+// Not 0 - a, which would leave the sign of +0 as it is.
+template <class T, int Size>
+constexpr HIP_vector_type<T, Size> operator-(const HIP_vector_type<T, Size>& a) {
+  return a * static_cast<T>(-1);
+}
+
+template <class T, int Size>
+constexpr HIP_vector_type<T, Size> operator~(const HIP_vector_type<T, Size>& a) {
+  return a ^ static_cast<T>(-1);
+}
 
 template <class T, int Size>
 constexpr bool operator==(const HIP_vector_type<T, Size>& a, const HIP_vector_type<T, Size>& b) {

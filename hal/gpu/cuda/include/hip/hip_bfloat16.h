@@ -1,5 +1,5 @@
 #pragma once
 
-#include "hip_bf16.h"
+#include <belfry/hal/gpu/portable/hip_bfloat16.h>
 
-using hip_bfloat16 = __hip_bfloat16;
+#include "hip_bf16.h"

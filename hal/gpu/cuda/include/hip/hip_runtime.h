@@ -15,6 +15,7 @@
 #include "detail/intrinsics.h"
 #include "detail/wave.h"
 #include "hip_runtime_api.h"
+#include "library_types.h"
 
 #define __HIP_PLATFORM_NVIDIA__ 1
 

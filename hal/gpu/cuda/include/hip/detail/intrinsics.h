@@ -1,4 +1,4 @@
-// The clocks, sleeps and cache hints that HIP has and CUDA spells otherwise.
+// The clocks, sleeps, hints and arithmetic that HIP has and CUDA spells otherwise.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -24,6 +24,15 @@ __device__ __forceinline__ unsigned long long __builtin_amdgcn_s_memrealtime() {
 __device__ __forceinline__ void __builtin_amdgcn_s_sleep(int duration) {
   __nanosleep(32U * duration);
 }
+
+__device__ __forceinline__ float __builtin_amdgcn_rcpf(float x) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+
+// Hints to AMD's schedulers.
+__device__ __forceinline__ void __builtin_amdgcn_s_setprio(int /*priority*/) {}
+__device__ __forceinline__ void __builtin_amdgcn_sched_barrier(int /*mask*/) {}
 
 template <class T>
 __device__ __forceinline__ std::remove_cv_t<T> belfry_nontemporal_load(T* address) {

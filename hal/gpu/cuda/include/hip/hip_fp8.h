@@ -1,0 +1,3 @@
+#pragma once
+
+#include <belfry/hal/gpu/portable/hip_fp8.h>

@@ -1,0 +1,3 @@
+#pragma once
+
+#include <belfry/hal/gpu/portable/library_types.h>

@@ -14,5 +14,7 @@ using __hip_bfloat162_raw = __hip_bfloat162::Raw;
 // As on AMD GPUs, __hfma rounds to a float first.
 BELFRY_SHORT_FLOAT_FUNCTIONS(__hip_bfloat16, __hip_bfloat162, bfloat16, float)
 
+inline __hip_bfloat16 __double2bfloat16(double value) { return value; }
+
 }  // namespace belfry_cpu
 // NOLINTEND(readability-identifier-naming)

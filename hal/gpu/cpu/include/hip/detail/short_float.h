@@ -11,6 +11,7 @@ namespace belfry::hal::executor {
 
 template <int FractionBits>
 class ShortFloat {
+  static constexpr bool is_half = FractionBits == 10;
   using Format = FloatFormat<std::uint16_t, FractionBits>;
 
   /// Makes an operator a template, so that with any other operand the value is taken as a float.
@@ -18,23 +19,18 @@ class ShortFloat {
   using IfSame = std::enable_if_t<std::is_same_v<T, ShortFloat>, int>;
 
  public:
-  static constexpr bool is_half = FractionBits == 10;
-
   struct Raw {
     unsigned short x;
   };
 
   ShortFloat() = default;
   ShortFloat(Raw raw) : bits_(raw.x) {}
+  ShortFloat(float value, Rounding rounding) : bits_(Format::from(value, rounding)) {}
 
   template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
   ShortFloat(T value) : bits_(Format::from(value)) {}
 
   static ShortFloat from_bits(std::uint16_t bits) { return Raw{bits}; }
-
-  static ShortFloat rounded(float value, Rounding rounding) {
-    return from_bits(Format::from(value, rounding));
-  }
 
   operator Raw() const { return {bits_}; }
   operator float() const { return Format::to_float(bits_); }

@@ -1,4 +1,5 @@
 // The functions that __half and __hip_bfloat16 both have. `One` is either type, and `Two` its pair.
+// Those that AMD's headers lack are left out, because programs for AMD GPUs define their own.
 #pragma once
 
 #include <cmath>
@@ -6,7 +7,7 @@
 #include "../hip_runtime.h"
 #include "short_float.h"
 
-// Each of these three defines a function of single values, and its form for pairs.
+// Each of these defines functions of single values, and their forms for pairs.
 #define BELFRY_SHORT_UNARY(One, Two, name, name2, result) \
   inline One name(One a) { return result; }               \
   inline Two name2(Two a) { return {name(a.x), name(a.y)}; }
@@ -15,19 +16,15 @@
   inline One name(One a, One b) { return result; }         \
   inline Two name2(Two a, Two b) { return {name(a.x, b.x), name(a.y, b.y)}; }
 
-#define BELFRY_SHORT_COMPARISON(One, Two, name, result)  \
-  inline bool __h##name(One a, One b) { return result; } \
-  inline Two __h##name##2(Two a, Two b) { return {__h##name(a.x, b.x), __h##name(a.y, b.y)}; }
-
-#define BELFRY_SHORT_RELATION(One, Two, name, op)                                           \
-  BELFRY_SHORT_COMPARISON(One, Two, name, float{a} op float{b})                             \
-  BELFRY_SHORT_COMPARISON(One, Two, name##u, __hisnan(a) || __hisnan(b) || __h##name(a, b)) \
+#define BELFRY_SHORT_RELATION(One, Two, name, op)                                                  \
+  inline bool __h##name(One a, One b) { return float{a} op float{b}; }                             \
+  inline Two __h##name##2(Two a, Two b) { return {__h##name(a.x, b.x), __h##name(a.y, b.y)}; }     \
+  inline bool __h##name##u(One a, One b) { return __hisnan(a) || __hisnan(b) || __h##name(a, b); } \
   inline bool __hb##name##2(Two a, Two b) { return __h##name(a.x, b.x) && __h##name(a.y, b.y); }
 
-#define BELFRY_SHORT_ARITHMETIC(One, Two, name, op)            \
-  BELFRY_SHORT_BINARY(One, Two, name, name##2, a op b)         \
-  BELFRY_SHORT_BINARY(One, Two, name##_rn, name##2_rn, a op b) \
-  BELFRY_SHORT_BINARY(One, Two, name##_sat, name##2_sat, __saturatef(a op b))
+#define BELFRY_SHORT_ARITHMETIC(One, Two, name, op)    \
+  BELFRY_SHORT_BINARY(One, Two, name, name##2, a op b) \
+  BELFRY_SHORT_BINARY(One, Two, name##_rn, name##2_rn, a op b)
 
 #define BELFRY_SHORT_MATH(One, Two, name) \
   BELFRY_SHORT_UNARY(One, Two, h##name, h2##name, ::name(double{a}))
@@ -35,27 +32,13 @@
 /// `word` is the format's part of the names. `Fused` is the type in which __hfma works.
 #define BELFRY_SHORT_FLOAT_FUNCTIONS(One, Two, word, Fused)                                 \
   inline One __float2##word(float value) { return value; }                                  \
-  inline One __float2##word##_rn(float value) { return value; }                             \
-  inline One __float2##word##_rz(float value) {                                             \
-    return One::rounded(value, belfry::hal::Rounding::rz);                                  \
-  }                                                                                         \
-  inline One __float2##word##_rd(float value) {                                             \
-    return One::rounded(value, belfry::hal::Rounding::rd);                                  \
-  }                                                                                         \
-  inline One __float2##word##_ru(float value) {                                             \
-    return One::rounded(value, belfry::hal::Rounding::ru);                                  \
-  }                                                                                         \
-  inline One __double2##word(double value) { return value; }                                \
   inline float __##word##2float(One a) { return a; }                                        \
   inline One __ushort_as_##word(unsigned short bits) { return One::from_bits(bits); }       \
   inline One __short_as_##word(short bits) { return belfry::hal::bit_cast<One>(bits); }     \
   inline unsigned short __##word##_as_ushort(One a) { return One::Raw(a).x; }               \
   inline short __##word##_as_short(One a) { return belfry::hal::bit_cast<short>(a); }       \
-  inline Two make_##word##2(One low, One high) { return {low, high}; }                      \
   inline Two __halves2##word##2(One low, One high) { return {low, high}; }                  \
   inline Two __##word##2##word##2(One both) { return {both, both}; }                        \
-  inline Two __float2##word##2_rn(float both) { return {both, both}; }                      \
-  inline Two __floats2##word##2_rn(float low, float high) { return {low, high}; }           \
   inline Two __float22##word##2_rn(float2 pair) { return {pair.x, pair.y}; }                \
   inline float2 __##word##22float2(Two a) { return {a.x, a.y}; }                            \
   inline float __low2float(Two a) { return a.x; }                                           \
@@ -71,12 +54,8 @@
   inline bool __hisinf(One a) { return std::isinf(float{a}); }                              \
   inline Two __hisnan2(Two a) { return {__hisnan(a.x), __hisnan(a.y)}; }                    \
   inline One __hfma(One a, One b, One c) { return std::fma(Fused{a}, Fused{b}, Fused{c}); } \
-  inline One __hfma_sat(One a, One b, One c) { return __saturatef(__hfma(a, b, c)); }       \
   inline Two __hfma2(Two a, Two b, Two c) {                                                 \
     return {__hfma(a.x, b.x, c.x), __hfma(a.y, b.y, c.y)};                                  \
-  }                                                                                         \
-  inline Two __hfma2_sat(Two a, Two b, Two c) {                                             \
-    return {__hfma_sat(a.x, b.x, c.x), __hfma_sat(a.y, b.y, c.y)};                          \
   }                                                                                         \
   BELFRY_SHORT_ARITHMETIC(One, Two, __hadd, +)                                              \
   BELFRY_SHORT_ARITHMETIC(One, Two, __hsub, -)                                              \
@@ -84,14 +63,6 @@
   BELFRY_SHORT_BINARY(One, Two, __hdiv, __h2div, a / b)                                     \
   BELFRY_SHORT_BINARY(One, Two, __hmax, __hmax2, belfry_cpu::max(float{a}, float{b}))       \
   BELFRY_SHORT_BINARY(One, Two, __hmin, __hmin2, belfry_cpu::min(float{a}, float{b}))       \
-  BELFRY_SHORT_BINARY(One, Two, __hmax_nan, __hmax2_nan,                                    \
-                      __hisnan(a)   ? a                                                     \
-                      : __hisnan(b) ? b                                                     \
-                                    : __hmax(a, b))                                         \
-  BELFRY_SHORT_BINARY(One, Two, __hmin_nan, __hmin2_nan,                                    \
-                      __hisnan(a)   ? a                                                     \
-                      : __hisnan(b) ? b                                                     \
-                                    : __hmin(a, b))                                         \
   BELFRY_SHORT_RELATION(One, Two, eq, ==)                                                   \
   BELFRY_SHORT_RELATION(One, Two, ne, !=)                                                   \
   BELFRY_SHORT_RELATION(One, Two, lt, <)                                                    \

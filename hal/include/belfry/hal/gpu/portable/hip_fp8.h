@@ -181,13 +181,14 @@ struct Fp8x4 {
   __hip_fp8x4_storage_t __x;
 
   Fp8x4() = default;
-  BELFRY_HD Fp8x4(float4 all) : __x(join(float2{all.x, all.y}, float2{all.z, all.w})) {}
+  BELFRY_HD Fp8x4(float4 all) : __x(join(make_float2(all.x, all.y), make_float2(all.z, all.w))) {}
   BELFRY_HD Fp8x4(__half2 low, __half2 high) : __x(join(low, high)) {}
   BELFRY_HD Fp8x4(__hip_bfloat162 low, __hip_bfloat162 high) : __x(join(low, high)) {}
 
   // A template, because CUDA 13 warns wherever double4 is named.
   template <class Double4, std::enable_if_t<std::is_same_v<decltype(Double4::w), double>, int> = 0>
-  BELFRY_HD Fp8x4(const Double4& all) : __x(join(double2{all.x, all.y}, double2{all.z, all.w})) {}
+  BELFRY_HD Fp8x4(const Double4& all)
+      : __x(join(make_double2(all.x, all.y), make_double2(all.z, all.w))) {}
 
   BELFRY_HD operator float4() const {
     return {fp8_to_float(__x, Format), fp8_to_float(__x >> 8U, Format),

@@ -3,7 +3,8 @@ set(platforms "")
 if(BELFRY_GPU STREQUAL hip)
   set(platforms CPU_ONLY)
 endif()
-belfry_kernel_test(hip_subset_test ${platforms} device_calls_test.hip host_calls_test.hip)
+belfry_kernel_test(hip_subset_test ${platforms} device_calls_test.hip host_calls_test.hip
+  intrinsics_test.hip)
 
 belfry_kernel_test(executor_test CPU_ONLY
   failures_test.hip machine_test.hip refused.hip scheduling_test.hip)
@@ -16,7 +17,7 @@ if(BELFRY_GPU STREQUAL cpu)
   endforeach()
 
   # Each passes if the compiler refuses the feature in the words given.
-  foreach(refusal "TEXTURE;not support textures" "GRAPH;not support graphs" "FP8;not support fp8"
+  foreach(refusal "TEXTURE;not support textures" "GRAPH;not support graphs"
                   "SHARED;compile with belfry cc" "UNTYPED_KERNEL;without a cast")
     list(POP_FRONT refusal feature words)
     string(TOLOWER executor_refuses.${feature} name)

@@ -5,8 +5,6 @@
 hipTextureObject_t texture;
 #elif defined(USE_GRAPH)
 int capture() { return hipStreamBeginCapture(nullptr, 0); }
-#elif defined(USE_FP8)
-#include <hip/hip_fp8.h>
 #elif defined(USE_SHARED)
 __global__ void kernel() { __shared__ int word; }
 #elif defined(USE_UNTYPED_KERNEL)

@@ -37,7 +37,7 @@ class FloatFormat {
   }
 
   BELFRY_HD static constexpr bool is_infinite(Bits bits) {
-    return Kind == NonFinite::ieee && (bits & (sign - 1)) == largest + 1;
+    return (bits & (sign - 1)) > largest && !is_nan(bits);
   }
 
   /// Rounds once. With `saturate`, a finite value that is too large gives the largest finite

@@ -11,7 +11,8 @@ target_compile_definitions(cc_driver_test PRIVATE CMAKE_PROGRAM="${CMAKE_COMMAND
 target_link_libraries(cc_driver_test PRIVATE cc_sandbox)
 
 belfry_host_test(cc_convergence_test
-  convergence/generator.cpp convergence/interpreter.cpp convergence/printer.cpp convergence/property_test.cpp)
+  convergence/generator.cpp convergence/interpreter.cpp convergence/printer.cpp convergence/property_test.cpp
+  convergence/refusals_test.cpp)
 target_link_libraries(cc_convergence_test PRIVATE cc_sandbox)
 
 belfry_kernel_test(cc_kernels_test CPU_ONLY APART kernels_test.hip kernels_other_unit.hip)

@@ -84,11 +84,43 @@ TEST_CASE("any jumble of tokens is rewritten line for line or refused") {
   CHECK(refused > 1000);
 }
 
+TEST_CASE("any jumble of statements in a kernel is given positions line for line or refused") {
+  // clang-format off
+  constexpr std::array pieces = {
+      " f", " v", "(", ")", "[", "]", "{", "}", ";", ",", " < ", ">", "?", ":", "::", "&&", "||", "=", "...",
+      "\n", " if ", " else ", " for ", " while ", " do ", " switch ", " case ", " goto f;", " f: ", " try ",
+      " catch ", " return ", " volatile ", " auto ", " struct ", " operator", "[[a]]", "[=]{", "({", ";})",
+      "f(1)", "(f(1))", "(;;)", "{f();}", "v[1]"};
+  // clang-format on
+  int followed = 0;
+  for (unsigned seed = 0; seed < 20000; ++seed) {
+    std::minstd_rand random(seed);
+    random.discard(2);
+    std::string source = "namespace belfry_position {} __belfry_global__ void k(volatile int* v) {";
+    for (auto n = random() % 12; n > 0; --n) source += pieces[random() % pieces.size()];
+    source += "}";
+    CAPTURE(source);
+    const std::string text = rewrite(source, "a.hip").text;
+    REQUIRE(std::ranges::count(text, '\n') == std::ranges::count(source, '\n'));
+    followed += text.find(".at(") != std::string::npos ? 1 : 0;
+  }
+  CHECK(followed > 1000);
+}
+
 // At this size recursion would overflow the stack, and quadratic time would pass CTest's limit.
 TEST_CASE("deep nesting and long runs give output in proportion to the input") {
   constexpr int n = 40000;
   const std::string shared = "__belfry_shared__ int a;";
+  const std::string kernel =
+      "namespace belfry_position {} __belfry_global__ void k() { __ballot(1);";
   for (const std::string& source : {
+           kernel + repeated("if (f()) ", n) + "f(); }",
+           kernel + repeated("{", n) + "f();" + repeated("}", n + 1),
+           kernel + repeated("f(a && ", n / 4) + "a" + repeated(")", n / 4) + "; }",
+           kernel + repeated("a < f() ? f() : ", n / 8) + "a; }",
+           kernel + repeated("f(a) || ", n) + "a; }",
+           kernel + repeated("again: f(); ", n) + "}",
+           kernel + repeated("[] { f(", n) + repeated("); }", n) + "; }",
            repeated("k<<<1,1>>>(", n) + repeated(")", n),
            repeated("k<<<1,", n) + repeated(">>>()", n),
            repeated("k<<<(", n) + repeated(")>>>()", n),

@@ -7,7 +7,7 @@ belfry_kernel_test(hip_subset_test ${platforms} device_calls_test.hip host_calls
   intrinsics_test.hip)
 
 belfry_kernel_test(executor_test CPU_ONLY
-  failures_test.hip machine_test.hip refused.hip scheduling_test.hip)
+  convergence_test.hip failures_test.hip machine_test.hip refused.hip scheduling_test.hip)
 
 if(BELFRY_GPU STREQUAL cpu)
   foreach(setting WAVE=32 LOCKSTEP=on SCATTER_SEED=7)

@@ -74,13 +74,14 @@ __global__ void signal_past_spinners(Verdict* verdict) {
   if (threadIdx.x == 1) EXPECT(await_at_least(&flag, 1));
   if (threadIdx.x == 2) {
     int polls = 100'000;
-    while (flag == 0 && --polls > 0) __activemask();
+    while (flag == 0 && --polls > 0) executor::any_subset();
     EXPECT(polls > 0);
   }
-  if (threadIdx.x == 3) flag = static_cast<int>(__activemask());
+  if (threadIdx.x == 3) flag = static_cast<int>(executor::any_subset());
 }
 
-TEST_CASE("an active mask does not wait for ever for lanes that wait for it") {
+TEST_CASE(
+    "the mask that Belfry's own calls take does not wait for ever for lanes that wait for it") {
   check_at_both_widths(signal_past_spinners, false);
 }
 

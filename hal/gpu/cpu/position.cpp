@@ -18,7 +18,7 @@ bool same_function(const Frame& a, const Frame& b) {
 
 Step step_at(const Frame& frame, Step depth) {
   return depth < steps::depth_of(frame.step) ? reinterpret_cast<const Step*>(&frame + 1)[depth]
-                                            : frame.step;
+                                             : frame.step;
 }
 
 Progress progress_within(const Frame& own, const Frame& other) {
@@ -29,12 +29,14 @@ Progress progress_within(const Frame& own, const Frame& other) {
     const bool mine_ends = depth == steps::depth_of(own.step);
     const bool theirs_ends = depth == steps::depth_of(other.step);
     if (steps::place_of(mine) != steps::place_of(theirs)) {
-      return steps::place_of(mine) < steps::place_of(theirs) ? Progress::behind : Progress::elsewhere;
+      return steps::place_of(mine) < steps::place_of(theirs) ? Progress::behind
+                                                             : Progress::elsewhere;
     }
     // One of them is about to enter the loop or the arm that the other is in.
     if (mine_ends != theirs_ends) return mine_ends ? Progress::behind : Progress::elsewhere;
     if (mine != theirs) {
-      const bool may_follow = (mine & steps::arm) == 0 && steps::count_of(mine) < steps::count_of(theirs);
+      const bool may_follow =
+          (mine & steps::arm) == 0 && steps::count_of(mine) < steps::count_of(theirs);
       return may_follow ? Progress::behind : Progress::elsewhere;
     }
     if (mine_ends) return Progress::level;
@@ -46,11 +48,14 @@ Progress progress_within(const Frame& own, const Frame& other) {
 // Frames are linked from the inside out, and the outermost difference decides.
 Progress progress_against(const Frame* own, const Frame* other) {
   int deeper = frames_from(own) - frames_from(other);
-  Progress progress = deeper < 0 ? Progress::behind : deeper > 0 ? Progress::elsewhere : Progress::level;
+  Progress progress = deeper < 0   ? Progress::behind
+                      : deeper > 0 ? Progress::elsewhere
+                                   : Progress::level;
   for (; deeper > 0; --deeper) own = own->caller;
   for (; deeper < 0; ++deeper) other = other->caller;
   for (; own != nullptr; own = own->caller, other = other->caller) {
-    if (const Progress here = progress_within(*own, *other); here != Progress::level) progress = here;
+    if (const Progress here = progress_within(*own, *other); here != Progress::level)
+      progress = here;
   }
   return progress;
 }

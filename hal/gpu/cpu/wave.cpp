@@ -17,8 +17,10 @@ constexpr int operations_in_turn = 61;
 
 /// Turns the operands of a group into its results.
 void Wave::compute(LaneMask group) {
-  if (const Task& task = lanes[std::countr_zero(group)].task; task.checker != nullptr && task.calls == 0) {
-    task.checker->open_barrier(CheckerHooks::BarrierScope::wave, block->index, lanes[0].thread, group);
+  if (const Task& task = lanes[std::countr_zero(group)].task;
+      task.checker != nullptr && task.calls == 0) {
+    task.checker->open_barrier(CheckerHooks::BarrierScope::wave, block->index, lanes[0].thread,
+                               group);
   }
   std::array<std::uint64_t, widest_wave> operands;  // Only the group's entries are read.
   LaneMask votes = 0;

@@ -69,10 +69,10 @@ struct Wave {
   Lane* interrupted = nullptr;  ///< Was running when the turn was suspended for other waves.
 
   LaneMask live = 0;
-  LaneMask paused = 0;    ///< Deferred by pause().
-  LaneMask polled = 0;    ///< Has paused in this Kernel::Sweep.
-  LaneMask lagging = 0;   ///< Has kept others waiting for so long that it may be spinning.
-  LaneMask spinning = 0;  ///< Under lockstep: paused lately, and so holds up the others.
+  LaneMask paused = 0;           ///< Deferred by pause().
+  LaneMask polled = 0;           ///< Has paused in this Kernel::Sweep.
+  LaneMask lagging = 0;          ///< Has kept others waiting for so long that it may be spinning.
+  LaneMask spinning = 0;         ///< Under lockstep: paused lately, and so holds up the others.
   LaneMask spinning_before = 0;  ///< As this turn began. Until then the others keep in step.
 
   std::span<Lane> lanes;

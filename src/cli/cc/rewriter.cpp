@@ -37,7 +37,8 @@ Rewritten rewrite(std::string_view source, std::string_view path,
 
   std::vector<bool> own;
   for (const SourceFile& file : tokens.files()) {
-    own.push_back(std::ranges::any_of(own_directories, [&](auto& directory) { return is_inside(file.path, directory); }));
+    own.push_back(std::ranges::any_of(
+        own_directories, [&](auto& directory) { return is_inside(file.path, directory); }));
   }
   Rewritten result;
   for (Index i = 0; i < tokens.size(); ++i) {

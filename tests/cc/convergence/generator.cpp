@@ -30,7 +30,9 @@ class Generator {
     std::uint32_t region = 0;
   };
 
-  std::uint32_t below(std::uint32_t limit) { return static_cast<std::uint32_t>(random_.below(limit)); }
+  std::uint32_t below(std::uint32_t limit) {
+    return static_cast<std::uint32_t>(random_.below(limit));
+  }
 
   Expression leaf(const Around& around) {
     using Kind = Expression::Kind;
@@ -50,7 +52,9 @@ class Generator {
     using Kind = Expression::Kind;
     if (depth > 0 && below(3) == 0) {
       if (below(5) == 0) return {Kind::negation, 0, {test(around, depth - 1)}};
-      return {below(2) == 0 ? Kind::both : Kind::either, 0, {test(around, depth - 1), test(around, depth - 1)}};
+      return {below(2) == 0 ? Kind::both : Kind::either,
+              0,
+              {test(around, depth - 1), test(around, depth - 1)}};
     }
     Expression varied{Kind::mix, 0, {value(around, depth - 1), {Kind::argument, 0, {}}}};
     return {Kind::one_in, 2 + below(2), {below(4) == 0 ? value(around, depth - 1) : varied}};
@@ -71,7 +75,9 @@ class Generator {
       case 6:
         if (callees_ < 2) break;
         return {Kind::call_by_pointer, below(callees_ - 1), {operand(), test(around, 0)}};
-      case 7: return {below(2) == 0 ? Kind::fold : Kind::algorithm, below(callees_), {operand(), operand()}};
+      case 7:
+        return {
+            below(2) == 0 ? Kind::fold : Kind::algorithm, below(callees_), {operand(), operand()}};
       case 8: return {Kind::mix, 0, {operand(), operand()}};
       default: break;
     }
@@ -90,10 +96,13 @@ class Generator {
     using Kind = Statement::Kind;
     Statement leave{.kind = Kind::leave_function, .expressions = {value(around, 1)}, .blocks = {}};
     const std::uint32_t pick = below(4);
-    if (pick == 0 && around.may_continue) leave = {.kind = Kind::next_iteration, .expressions = {}, .blocks = {}};
-    if (pick == 1 && around.may_break) leave = {.kind = Kind::leave_loop, .expressions = {}, .blocks = {}};
+    if (pick == 0 && around.may_continue)
+      leave = {.kind = Kind::next_iteration, .expressions = {}, .blocks = {}};
+    if (pick == 1 && around.may_break)
+      leave = {.kind = Kind::leave_loop, .expressions = {}, .blocks = {}};
     if (pick == 2 && around.region != 0) {
-      leave = {.kind = Kind::leave_region, .number = around.region, .expressions = {}, .blocks = {}};
+      leave = {
+          .kind = Kind::leave_region, .number = around.region, .expressions = {}, .blocks = {}};
     }
     Block arm = below(2) == 0 ? block(around, 0) : Block{};
     arm.push_back(leave);
@@ -126,7 +135,8 @@ class Generator {
       around.may_break = true;
       for (int arm = 0; arm < 3; ++arm) {
         made.blocks.push_back(block(around, depth - 1));
-        if (below(3) != 0) made.blocks.back().push_back({.kind = Kind::leave_loop, .expressions = {}, .blocks = {}});
+        if (below(3) != 0)
+          made.blocks.back().push_back({.kind = Kind::leave_loop, .expressions = {}, .blocks = {}});
       }
     } else {
       made.kind = Kind::region;

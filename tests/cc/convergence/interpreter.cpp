@@ -30,11 +30,14 @@ Values each(Mask mask, Compute compute) {
 template <class Test>
 Mask those(Mask mask, Test test) {
   Mask chosen = 0;
-  for_lanes(mask, [&](int lane) { chosen |= static_cast<Mask>(static_cast<bool>(test(lane))) << lane; });
+  for_lanes(mask,
+            [&](int lane) { chosen |= static_cast<Mask>(static_cast<bool>(test(lane))) << lane; });
   return chosen;
 }
 
-Values truth(Mask mask) { return each(mask, [](int) { return 1U; }); }
+Values truth(Mask mask) {
+  return each(mask, [](int) { return 1U; });
+}
 
 /// One call of a function by some lanes.
 class Call {
@@ -46,7 +49,9 @@ class Call {
   }
 
  private:
-  Call(const Kernel& kernel, const Values& argument) : kernel_(kernel), argument_(argument) { hash_.fill(1); }
+  Call(const Kernel& kernel, const Values& argument) : kernel_(kernel), argument_(argument) {
+    hash_.fill(1);
+  }
 
   Mask holds(const Expression& test, Mask mask) {
     const Values values = value(test, mask);
@@ -95,12 +100,14 @@ class Call {
     switch (e.kind) {
       case Kind::mix: return each(mask, [&](int lane) { return (a[lane] * 7) + b[lane]; });
       case Kind::one_in:
-        return truth(those(mask, [&](int lane) { return (a[lane] * 2654435761U >> 13U) % e.number == 0; }));
+        return truth(
+            those(mask, [&](int lane) { return (a[lane] * 2654435761U >> 13U) % e.number == 0; }));
       case Kind::first_lane: return each(mask, [&](int) { return a[std::countr_zero(mask)]; });
       case Kind::call: return run(kernel_, e.number, mask, a);
       case Kind::call_by_pointer: {
         const Mask first = those(mask, [&](int lane) { return b[lane]; });
-        return merge(mask, first, run(kernel_, e.number, first, a), run(kernel_, e.number + 1, mask & ~first, a));
+        return merge(mask, first, run(kernel_, e.number, first, a),
+                     run(kernel_, e.number + 1, mask & ~first, a));
       }
       case Kind::fold: return truth(odd(odd(mask, a), b));
       default: break;
@@ -108,7 +115,8 @@ class Call {
     Mask found = 0;
     for (std::uint32_t round = 0; round < most_iterations; ++round) {
       const Mask lanes = those(mask & ~found, [&](int lane) { return round < b[lane] % 4; });
-      const Values results = run(kernel_, e.number, lanes, each(lanes, [&](int lane) { return a[lane] + round; }));
+      const Values results =
+          run(kernel_, e.number, lanes, each(lanes, [&](int lane) { return a[lane] + round; }));
       found |= those(lanes, [&](int lane) { return results[lane] % 3 == 0; });
     }
     return truth(found);
@@ -156,7 +164,8 @@ class Call {
     };
     const Mask outer_broke = std::exchange(broke_, 0);
     Mask falling = 0;
-    for (std::size_t arm = 0; arm < s.blocks.size(); ++arm) falling = block(s.blocks[arm], falling | choosing(arm));
+    for (std::size_t arm = 0; arm < s.blocks.size(); ++arm)
+      falling = block(s.blocks[arm], falling | choosing(arm));
     return falling | choosing(s.blocks.size()) | std::exchange(broke_, outer_broke);
   }
 
@@ -171,10 +180,13 @@ class Call {
       }
       case Kind::loop: return loop(s, mask);
       case Kind::selection: return selection(s, mask);
-      case Kind::region: mask = block(s.blocks[0], mask); return mask | std::exchange(jumped_[s.number], 0);
+      case Kind::region:
+        mask = block(s.blocks[0], mask);
+        return mask | std::exchange(jumped_[s.number], 0);
       case Kind::delay:
         for_lanes(mask, [&](int lane) {
-          for (std::uint32_t n = argument_[lane] % 16 == 3 ? 9000 : 0; n != 0; --n) hash_[lane] = (hash_[lane] * 5) + n;
+          for (std::uint32_t n = argument_[lane] % 16 == 3 ? 9000 : 0; n != 0; --n)
+            hash_[lane] = (hash_[lane] * 5) + n;
         });
         return mask;
       case Kind::leave_loop: broke_ |= mask; break;
@@ -200,7 +212,8 @@ std::string interpret(const Kernel& kernel, unsigned wave_size) {
   std::string line;
   for (unsigned first = 0; first < threads; first += wave_size) {
     const Mask mask = ~Mask{0} >> (64 - std::min(wave_size, threads - first));
-    const Values hashes = Call::run(kernel, kernel.size() - 1, mask, each(mask, [&](int lane) { return first + lane; }));
+    const Values hashes = Call::run(kernel, kernel.size() - 1, mask,
+                                    each(mask, [&](int lane) { return first + lane; }));
     for_lanes(mask, [&](int lane) { line += fmt::format("{:x} ", hashes[lane]); });
   }
   return line;

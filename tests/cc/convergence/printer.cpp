@@ -23,16 +23,25 @@ class Printer {
     sources.other += open;
     for (std::uint32_t i = 0; i + 1 < kernel_.size(); ++i) {
       using Form = Function::Form;
-      const std::string body = fmt::format("(u32 x) {{\nu32 h = 1;\n{}return h;\n}}", block(kernel_[i].body));
+      const std::string body =
+          fmt::format("(u32 x) {{\nu32 h = 1;\n{}return h;\n}}", block(kernel_[i].body));
       std::string text;
       switch (kernel_[i].form) {
         case Form::plain: text = fmt::format("static __device__ u32 f{}{}\n", i, body); break;
-        case Form::inlined: text = fmt::format("__device__ __forceinline__ u32 f{}{}\n", i, body); break;
-        case Form::templated: text = fmt::format("template <int = 0> __device__ u32 f{}{}\n", i, body); break;
-        case Form::lambda: text = fmt::format("constexpr auto f{} = [] __device__ {};\n", i, body); break;
+        case Form::inlined:
+          text = fmt::format("__device__ __forceinline__ u32 f{}{}\n", i, body);
+          break;
+        case Form::templated:
+          text = fmt::format("template <int = 0> __device__ u32 f{}{}\n", i, body);
+          break;
+        case Form::lambda:
+          text = fmt::format("constexpr auto f{} = [] __device__ {};\n", i, body);
+          break;
         case Form::member_operator:
-          text = fmt::format("struct S{0} {{ __device__ u32 operator<<{1} }};\nstatic S{0} s{0};\n"
-                             "static __device__ u32 f{0}(u32 x) {{ return s{0} << x; }}\n", i, body);
+          text = fmt::format(
+              "struct S{0} {{ __device__ u32 operator<<{1} }};\nstatic S{0} s{0};\n"
+              "static __device__ u32 f{0}(u32 x) {{ return s{0} << x; }}\n",
+              i, body);
           break;
         case Form::other_file:
           text = fmt::format("__device__ u32 f{}(u32 x);\n", i);
@@ -44,7 +53,8 @@ class Printer {
     }
     in_kernel_ = true;
     sources.main += fmt::format(
-        "__global__ void kernel(u32* out) {{\nconst u32 x = threadIdx.x;\nu32& h = out[x] = 1;\n{}}}\n}}\n",
+        "__global__ void kernel(u32* out) {{\nconst u32 x = threadIdx.x;\nu32& h = out[x] = "
+        "1;\n{}}}\n}}\n",
         block(kernel_.back().body));
     sources.other += "}\n";
   }
@@ -72,15 +82,21 @@ class Printer {
                    ? fmt::format("(s{} << {})", e.number, operand(0))
                    : fmt::format("f{}({})", e.number, operand(0));
       case Kind::call_by_pointer:
-        return fmt::format("({} ? {} : {})({})", operand(1), pointer(e.number), pointer(e.number + 1), operand(0));
-      case Kind::fold: return fmt::format("all_odd({}, {}, {})", pointer(e.number), operand(0), operand(1));
+        return fmt::format("({} ? {} : {})({})", operand(1), pointer(e.number),
+                           pointer(e.number + 1), operand(0));
+      case Kind::fold:
+        return fmt::format("all_odd({}, {}, {})", pointer(e.number), operand(0), operand(1));
       case Kind::algorithm: break;
     }
-    return fmt::format("(u32)std::any_of(rounds, rounds + {} % 4, [y = {}](u32 r) {{ return f{}(y + r) % 3 == 0; }})",
-                       operand(1), operand(0), e.number);
+    return fmt::format(
+        "(u32)std::any_of(rounds, rounds + {} % 4, [y = {}](u32 r) {{ return f{}(y + r) % 3 == 0; "
+        "}})",
+        operand(1), operand(0), e.number);
   }
 
-  static std::string pointer(std::uint32_t function) { return fmt::format("static_cast<u32 (*)(u32)>(f{})", function); }
+  static std::string pointer(std::uint32_t function) {
+    return fmt::format("static_cast<u32 (*)(u32)>(f{})", function);
+  }
 
   std::string block(const Block& statements) {
     std::string all;
@@ -103,14 +119,16 @@ class Printer {
         return fmt::format("for (u32 {0} = 0; {0} < {1} && {2}; h = h * 31 + {3}, ++{0})\n{4}", i,
                            most_iterations, test, text(s.expressions[1]), inner);
       case Statement::Loop::test_first:
-        return fmt::format("{{ u32 {0} = -1U;\nwhile (++{0} < {1} && {2})\n{3}}}\n", i, most_iterations, test, inner);
+        return fmt::format("{{ u32 {0} = -1U;\nwhile (++{0} < {1} && {2})\n{3}}}\n", i,
+                           most_iterations, test, inner);
       case Statement::Loop::test_last:
-        return fmt::format("{{ u32 {0} = 0;\ndo {3}while (++{0} < {1} && {2}); }}\n", i, most_iterations, test, inner);
+        return fmt::format("{{ u32 {0} = 0;\ndo {3}while (++{0} < {1} && {2}); }}\n", i,
+                           most_iterations, test, inner);
       case Statement::Loop::ranged: return fmt::format("for (u32 {} : rounds)\n{}", i, inner);
       case Statement::Loop::by_goto: break;
     }
-    return fmt::format("{{ u32 {0} = 0;\nagain{4}: {3}if (++{0} < {1} && {2}) goto again{4}; }}\n", i,
-                       most_iterations, test, inner, ++labels_);
+    return fmt::format("{{ u32 {0} = 0;\nagain{4}: {3}if (++{0} < {1} && {2}) goto again{4}; }}\n",
+                       i, most_iterations, test, inner, ++labels_);
   }
 
   std::string text(const Statement& s) {
@@ -132,7 +150,9 @@ class Printer {
       case Kind::leave_region: return fmt::format("goto end{};\n", s.number);
       case Kind::leave_function: break;
     }
-    return fmt::format(fmt::runtime(in_kernel_ ? "return void(h = h * 31 + {});\n" : "return h * 31 + {};\n"), value());
+    return fmt::format(
+        fmt::runtime(in_kernel_ ? "return void(h = h * 31 + {});\n" : "return h * 31 + {};\n"),
+        value());
   }
 
   const Kernel& kernel_;
@@ -160,7 +180,8 @@ Sources print(const std::vector<Kernel>& kernels) {
     puts("");
   }}
 }}
-)", threads, list);
+)",
+                              threads, list);
   return sources;
 }
 

@@ -19,12 +19,14 @@ TEST_CASE("random kernels give what a machine with a stack of masks gives, at bo
   for (int batch = 0; batch < batches; ++batch) {
     const int first_seed = batch * kernels_in_batch;
     std::vector<Kernel> kernels;
-    for (int i = 0; i < kernels_in_batch; ++i) kernels.push_back(generate(first_seed + i, batch % 4 == 0));
+    for (int i = 0; i < kernels_in_batch; ++i)
+      kernels.push_back(generate(first_seed + i, batch % 4 == 0));
     const Sources sources = print(kernels);
     const Sandbox sandbox;
     sandbox.write("main.hip", sources.main);
     sandbox.write("other.hip", sources.other);
-    sandbox.must_run(Sandbox::cc({"-w", levels[batch % levels.size()], "main.hip", "other.hip", "-o", "kernels"}));
+    sandbox.must_run(Sandbox::cc(
+        {"-w", levels[batch % levels.size()], "main.hip", "other.hip", "-o", "kernels"}));
 
     for (const unsigned width : {32U, 64U}) {
       const Outcome outcome = sandbox.run({"./kernels"}, {fmt::format("BELFRY_WAVE={}", width)});
@@ -34,7 +36,8 @@ TEST_CASE("random kernels give what a machine with a stack of masks gives, at bo
         std::string line;
         std::getline(lines, line);
         REQUIRE_MESSAGE((line == interpret(kernels[i], width)),
-                        fmt::format("seed {} at width {}:\n{}", first_seed + i, width, print({kernels[i]}).main));
+                        fmt::format("seed {} at width {}:\n{}", first_seed + i, width,
+                                    print({kernels[i]}).main));
       }
     }
   }

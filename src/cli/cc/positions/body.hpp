@@ -32,6 +32,8 @@ struct Body {
   /// How many loops and arms are around the place that is being rewritten.
   Step depth = 0;
   int recursion = 0;
+  /// How many more tokens may be read. Each level of nesting reads its tokens again.
+  Index allowance = 0;
 
   [[nodiscard]] Index events(Range range) const {
     return range.empty() ? 0 : events_before[range.end] - events_before[range.first];
@@ -51,13 +53,17 @@ struct Body {
   }
 };
 
-/// Refuses text that nests so deeply that the rewriter would run out of stack.
+/// Refuses text that nests so deeply that the rewriter would run out of stack, or take quadratic
+/// time.
 class Nested {
  public:
-  Nested(Body& body, Index where) : body_(body) {
+  Nested(Body& body, Range text) : body_(body) {
     constexpr int deepest = 2000;
-    if (++body_.recursion > deepest) {
-      body_.tokens.fail(where, "this code nests too deeply for the CPU executor; move part of it into a function");
+    body_.allowance -= text.end - text.first;
+    if (++body_.recursion > deepest || body_.allowance < 0) {
+      body_.tokens.fail(
+          text.first,
+          "this code nests too deeply for the CPU executor; move part of it into a function");
     }
   }
   ~Nested() { --body_.recursion; }

@@ -1,5 +1,6 @@
-// An operand that only some lanes evaluate gets a place of its own: `a && (at(7), f())`. That is all
-// that is needed when nothing follows in the statement, because the next statement has a later place.
+// An operand that only some lanes evaluate gets a place of its own: `a && (at(7), f())`. That is
+// all that is needed when nothing follows in the statement, because the next statement has a later
+// place.
 //
 // Otherwise the lanes must meet again within the statement, whose operands C++ evaluates in an
 // unspecified order. So the conditional expression becomes one event, with a frame of its own.
@@ -15,11 +16,12 @@ namespace {
 
 class Expressions {
  public:
-  explicit Expressions(Body& body) : body_(body), tokens_(body.tokens), operators_(body.operators) {}
+  explicit Expressions(Body& body)
+      : body_(body), tokens_(body.tokens), operators_(body.operators) {}
 
   void list(Range range, After after) {
     if (!matters(range)) return;
-    const Nested nested(body_, range.first);
+    const Nested nested(body_, range);
     if (operators_.find(range, "...") < range.end - 1 || is_right_fold(range)) {
       fold(range, after);
       return;
@@ -62,7 +64,8 @@ class Expressions {
     const Index open = tokens_[declarator.end - 1].partner;
     if (!tokens_.is_any(declarator.end - 1, ") }") || open == no_token) return {};
     const bool is_class_body = tokens_.is_any(declarator.first, "struct class union");
-    return is_class_body || takes_unevaluated_operand(tokens_, open - 1) ? Range{} : inside(tokens_, open);
+    return is_class_body || takes_unevaluated_operand(tokens_, open - 1) ? Range{}
+                                                                         : inside(tokens_, open);
   }
 
   [[nodiscard]] bool can_place(Range declarator) const {
@@ -76,7 +79,8 @@ class Expressions {
       list(operand, After::nothing);
       return;
     }
-    body_.insert(operand.first, fmt::format(" (::belfry_position::at({}), ", body_.new_place(operand.first)));
+    body_.insert(operand.first,
+                 fmt::format(" (::belfry_position::at({}), ", body_.new_place(operand.first)));
     list(operand, After::nothing);
     body_.insert(operand.end, ")");
   }
@@ -101,7 +105,8 @@ class Expressions {
 
   [[nodiscard]] bool is_right_fold(Range range) const {
     const Index before = range.end - 2;
-    return tokens_.is(range.end - 1, "...") && !tokens_.closes(before) && !tokens_.is(before, ">") &&
+    return tokens_.is(range.end - 1, "...") && !tokens_.closes(before) &&
+           !tokens_.is(before, ">") &&
            (tokens_[before].kind == TokenKind::punctuator || tokens_.is_any(before, "and or"));
   }
 
@@ -135,7 +140,7 @@ class Expressions {
 
   void assignment(Range range, After after) {
     if (!matters(range)) return;
-    const Nested nested(body_, range.first);
+    const Nested nested(body_, range);
     for (Index i = range.first; i < range.end; i = operators_.next(i, range.end)) {
       if (tokens_.is(i, "?")) {
         choice(range, i, after);
@@ -158,8 +163,8 @@ class Expressions {
   }
 
   [[nodiscard]] bool stores_in_step(Range target, Range value) const {
-    return body_.volatiles.use_in(target) != Volatiles::Use::none && !tokens_.is(value.first, "{") &&
-           body_.volatiles.use_in(value) != Volatiles::Use::none;
+    return body_.volatiles.use_in(target) != Volatiles::Use::none &&
+           !tokens_.is(value.first, "{") && body_.volatiles.use_in(value) != Volatiles::Use::none;
   }
 
   void choice(Range range, Index question, After after) {
@@ -207,12 +212,14 @@ class Expressions {
     return false;
   }
 
-  /// Whether lanes may count different numbers of events in the call whose arguments start at `open`.
+  /// Whether lanes may count different numbers of events in the call whose arguments start at
+  /// `open`.
   [[nodiscard]] bool may_differ(Index first, Index open) const {
     if (!tokens_.is(open, "(") || is_specifier(tokens_, first)) return false;
     if (tokens_.is_any(tokens_[open].partner - 1, "* &")) return false;  // It is part of a type.
     const std::string_view name = tokens_[open - 1].text;
-    if (tokens_.is(open - 1, "]") || tokens_.is(first, "std") || tokens_.is(first + 1, "std")) return true;
+    if (tokens_.is(open - 1, "]") || tokens_.is(first, "std") || tokens_.is(first + 1, "std"))
+      return true;
     for (Index i = open + 1; i < tokens_[open].partner; i = tokens_.skip(i)) {
       if (lambda_body(tokens_, i) != no_token) return true;
     }
@@ -234,7 +241,8 @@ class Expressions {
     if (!tokens_.is(i, "::")) {
       return tokens_.is_any(i - (tokens_.is(i - 1, "~") ? 2 : 1), ". -> :: template typename");
     }
-    if (tokens_.is(i - 1, ")")) return takes_unevaluated_operand(tokens_, tokens_[i - 1].partner - 1);
+    if (tokens_.is(i - 1, ")"))
+      return takes_unevaluated_operand(tokens_, tokens_[i - 1].partner - 1);
     return (tokens_.is_name(i - 1) && !tokens_.is(i - 1, "new")) || after_template;
   }
 
@@ -242,7 +250,8 @@ class Expressions {
   void operands(Range range, After after, bool resets_counts = true) {
     Index first = range.first;  // Of the postfix expression that is being read.
     Index previous = no_token;
-    for (Index i = range.first; i < range.end; previous = std::exchange(i, operators_.next(i, range.end))) {
+    for (Index i = range.first; i < range.end;
+         previous = std::exchange(i, operators_.next(i, range.end))) {
       const bool after_template = tokens_.is(previous, "<") && previous != i - 1;
       if (tokens_.is_identifier(i) || tokens_.is(i, "::")) {
         // The parentheses after a new-expression's type belong to it.
@@ -251,19 +260,23 @@ class Expressions {
         continue;
       }
       if (tokens_[i].kind == TokenKind::literal) first = i;
-      if (!tokens_.opens(i) || takes_unevaluated_operand(tokens_, i - 1) || opens_requirements(tokens_, i)) continue;
+      if (!tokens_.opens(i) || takes_unevaluated_operand(tokens_, i - 1) ||
+          opens_requirements(tokens_, i))
+        continue;
       if (lambda_body(tokens_, i) != no_token || is_statement_expression(tokens_, i)) {
         first = i;
         continue;
       }
-      const bool continues = tokens_.is(i - 1, ">")   ? after_template
-                             : tokens_.is(i - 1, ")") ? tokens_.is(i, "[") || follows_callee(i)
-                                                      : tokens_.is_name(i - 1) || tokens_.closes(i - 1);
+      const bool continues = tokens_.is(i - 1, ">") ? after_template
+                             : tokens_.is(i - 1, ")")
+                                 ? tokens_.is(i, "[") || follows_callee(i)
+                                 : tokens_.is_name(i - 1) || tokens_.closes(i - 1);
       if (i == range.first || !continues) first = i;
       const bool is_call = first != i && opens_arguments(tokens_, i);
       list(inside(tokens_, i), within(range, inside(tokens_, i), after));
       const Range call{first, tokens_.skip(i)};
-      if (is_call && resets_counts && within(range, call, after) == After::events && may_differ(first, i)) {
+      if (is_call && resets_counts && within(range, call, after) == After::events &&
+          may_differ(first, i)) {
         body_.insert(call.first, " (");
         body_.insert(call.end, ", ::belfry_position::returned())");
       }
@@ -277,7 +290,9 @@ class Expressions {
 
 }  // namespace
 
-void follow_expressions(Body& body, Range list, After after) { Expressions(body).list(list, after); }
+void follow_expressions(Body& body, Range list, After after) {
+  Expressions(body).list(list, after);
+}
 
 void follow_clause(Body& body, Range clause, bool is_condition) {
   if (body.operators.declares(clause, is_condition)) {
@@ -294,13 +309,15 @@ bool follow_loop_clause(Body& body, Range clause, bool is_condition) {
     expressions.place(expressions.initializer(clause));
     return true;
   }
-  // A loop that polls one word needs no lockstep, and is much faster without.
-  if (body.volatiles.use_in(clause) != Volatiles::Use::element) {
+  const Volatiles::Use use = body.volatiles.use_in(clause);
+  if (use == Volatiles::Use::none) {
     expressions.place(clause);
     return true;
   }
-  body.insert(clause.first, fmt::format(" ::belfry_position::at({}), ::belfry_position::in_step(false), ",
-                                        body.new_place(clause.first)));
+  // A loop that polls one word needs no lockstep, and is much faster without.
+  body.insert(clause.first, fmt::format(" ::belfry_position::at({}), ::belfry_position::{}, ",
+                                        body.new_place(clause.first),
+                                        use == Volatiles::Use::word ? "poll()" : "in_step(false)"));
   expressions.list(clause, After::nothing);
   return true;
 }

@@ -17,8 +17,8 @@ void follow_expressions(Body& body, Range list, After after);
 /// An expression statement, a declaration or a condition.
 void follow_clause(Body& body, Range clause, bool is_condition);
 
-/// A loop's condition or increment, which has no statement before it to give it a place. False if it
-/// cannot be given one.
+/// A loop's condition or increment, which has no statement before it to give it a place. False if
+/// it cannot be given one.
 bool follow_loop_clause(Body& body, Range clause, bool is_condition);
 
 }  // namespace belfry::cli::driver

@@ -9,21 +9,36 @@ namespace {
 using Form = Function::Form;
 
 const Names& unmasked_operations() {
-  static const Names names = {
-      "__activemask", "__ballot", "__any", "__all", "__shfl", "__shfl_up", "__shfl_down", "__shfl_xor",
-      "__match_any", "__match_all", "coalesced_threads", "__builtin_amdgcn_read_exec",
-      "__builtin_amdgcn_wave_barrier", "__builtin_amdgcn_ballot_w32", "__builtin_amdgcn_ballot_w64",
-      "__builtin_amdgcn_readlane", "__builtin_amdgcn_readfirstlane", "__builtin_amdgcn_ds_bpermute"};
+  static const Names names = {"__activemask",
+                              "__ballot",
+                              "__any",
+                              "__all",
+                              "__shfl",
+                              "__shfl_up",
+                              "__shfl_down",
+                              "__shfl_xor",
+                              "__match_any",
+                              "__match_all",
+                              "coalesced_threads",
+                              "__builtin_amdgcn_read_exec",
+                              "__builtin_amdgcn_wave_barrier",
+                              "__builtin_amdgcn_ballot_w32",
+                              "__builtin_amdgcn_ballot_w64",
+                              "__builtin_amdgcn_readlane",
+                              "__builtin_amdgcn_readfirstlane",
+                              "__builtin_amdgcn_ds_bpermute"};
   return names;
 }
 
 bool is_fence(const Tokens& tokens, Index i) {
-  return tokens.is_any(i, "__threadfence __threadfence_block __threadfence_system __builtin_amdgcn_fence");
+  return tokens.is_any(
+      i, "__threadfence __threadfence_block __threadfence_system __builtin_amdgcn_fence");
 }
 
 class Chooser {
  public:
-  Chooser(Unit& unit, const std::vector<bool>& own) : unit_(unit), tokens_(unit.tokens), own_(own) {}
+  Chooser(Unit& unit, const std::vector<bool>& own)
+      : unit_(unit), tokens_(unit.tokens), own_(own) {}
 
   void run(bool always) {
     while (hooks_ < tokens_.size() && !tokens_.is(hooks_, "belfry_position")) ++hooks_;
@@ -35,7 +50,8 @@ class Chooser {
     for (std::size_t number = 0; number < unit_.functions.size(); ++number) {
       const Function& function = unit_.functions[number];
       // A function that only the host can call may still make a lambda for a kernel.
-      const bool starts_here = !function.kernel && (function.form == Form::lambda || operates_[number]);
+      const bool starts_here =
+          !function.kernel && (function.form == Form::lambda || operates_[number]);
       if (function.device || (starts_here && converges_[number])) follow(number);
     }
     follow_callees();
@@ -49,7 +65,8 @@ class Chooser {
   }
 
   Range text_of(const Function& function) const {
-    return {function.first, function.body == no_token ? function.first : tokens_.skip(function.body)};
+    return {function.first,
+            function.body == no_token ? function.first : tokens_.skip(function.body)};
   }
 
   /// Gives each token to the innermost function that it is in.
@@ -61,7 +78,8 @@ class Chooser {
     relevant_.assign(functions.size(), false);
     for (std::size_t number = 0; number < functions.size(); ++number) {
       const Function& function = functions[number];
-      relevant_[number] = function.device || (function.outer ? relevant_[*function.outer] : is_users(function.first));
+      relevant_[number] = function.device ||
+                          (function.outer ? relevant_[*function.outer] : is_users(function.first));
       if (!relevant_[number]) continue;
       if (function.outer) inner_[*function.outer].push_back(number);
       if (!function.kernel && !function.name.empty()) named_[function.name].push_back(number);
@@ -74,7 +92,8 @@ class Chooser {
       for (Index i = start; i < text_of(function).end; ++i) {
         while (nested != inner_[number].end() && functions[*nested].body < i) ++nested;
         if (nested != inner_[number].end() && functions[*nested].body == i) i = tokens_[i].partner;
-        if (!tokens_.is_identifier(i) || !mentions_[number].insert(tokens_[i].text).second) continue;
+        if (!tokens_.is_identifier(i) || !mentions_[number].insert(tokens_[i].text).second)
+          continue;
         users_[tokens_[i].text].push_back(number);
         if (unmasked_operations().contains(tokens_[i].text)) operates_[number] = true;
       }
@@ -111,7 +130,8 @@ class Chooser {
 
   void note_virtual(Index keyword, Index end) {
     Index i = keyword + 1;
-    while (i < end && !opens_arguments(tokens_, i) && !tokens_.is_any(i, "; virtual")) i = tokens_.skip(i);
+    while (i < end && !opens_arguments(tokens_, i) && !tokens_.is_any(i, "; virtual"))
+      i = tokens_.skip(i);
     if (tokens_.is(i, "(")) unit_.indirect.insert(tokens_[i - 1].text);
   }
 
@@ -125,7 +145,9 @@ class Chooser {
       converges_[number] = true;
     };
     for (const auto& [name, numbers] : named_) {
-      const auto is_defined = [&](std::size_t number) { return functions[number].body != no_token; };
+      const auto is_defined = [&](std::size_t number) {
+        return functions[number].body != no_token;
+      };
       if (std::ranges::none_of(numbers, is_defined)) add(numbers.front());
     }
     for (std::size_t number = 0; number < functions.size(); ++number) {
@@ -201,16 +223,18 @@ class Chooser {
         if (tokens_.is_any(i, "= ; {")) chooses = false;
         chooses |= tokens_.is(i, "?") || logical_operator_length(tokens_, i) != 0;
         if (chooses && is_operation(i)) {
-          tokens_.fail(i, "the CPU executor cannot tell which lanes reach a wave operation under "
-                          "?:, && or || in a default argument or a member's initializer; move the "
-                          "expression into a function");
+          tokens_.fail(i,
+                       "the CPU executor cannot tell which lanes reach a wave operation under "
+                       "?:, && or || in a default argument or a member's initializer; move the "
+                       "expression into a function");
         }
       }
     };
     for (const Range range : outside_) check(range);
     for (const Function& function : unit_.functions) {
       if (!function.device || function.body == no_token) continue;
-      check({function.first, function.initializers != no_token ? function.initializers : function.body});
+      check({function.first,
+             function.initializers != no_token ? function.initializers : function.body});
     }
   }
 

@@ -9,6 +9,7 @@ namespace {
 
 /// How far a head's template arguments and a lambda's specifiers are read. It keeps time linear.
 constexpr Index longest_head = 256;
+constexpr int deepest_lambda = 64;
 
 /// What a declaration has shown so far, in a namespace or a class.
 struct Head {
@@ -112,7 +113,8 @@ class FunctionFinder {
   }
 
   void note_local_class(Index key) {
-    for (Index i = key + 1; i < key + longest_head && !tokens_.is_any(i, "; = ) ,") && i < tokens_.size();
+    for (Index i = key + 1;
+         i < key + longest_head && !tokens_.is_any(i, "; = ) ,") && i < tokens_.size();
          i = tokens_.skip(i)) {
       if (!tokens_.is(i, "{")) continue;
       local_class_ = {.body = i, .name = key + 1};
@@ -133,6 +135,11 @@ class FunctionFinder {
   std::optional<std::size_t> add(Function function) {
     if (skipped_[tokens_[function.first].file]) return std::nullopt;
     function.outer = scopes_.back().function;
+    if (function.outer) function.nesting = functions_[*function.outer].nesting + 1;
+    if (function.nesting > deepest_lambda) {
+      tokens_.fail(function.first,
+                   "these lambdas nest too deeply for the CPU executor; make one a function");
+    }
     functions_.push_back(function);
     return functions_.size() - 1;
   }
@@ -217,7 +224,8 @@ Index lambda_body(const Tokens& tokens, Index i) {
   }
   if (tokens.is_name(i - 1) || tokens.is_any(i - 1, "] delete")) return no_token;
   Index at = tokens.skip(i);
-  if (tokens.is(at, "<")) at = angle_end(tokens, at, std::min(at + longest_head, tokens.size())) + 1;
+  if (tokens.is(at, "<"))
+    at = angle_end(tokens, at, std::min(at + longest_head, tokens.size())) + 1;
   while (tokens.is_any(at, "__belfry_device__ __attribute__ mutable constexpr noexcept static") ||
          tokens.is(at, "(") || (tokens.is(at, "[") && tokens.is(at + 1, "["))) {
     at = tokens.skip(at);

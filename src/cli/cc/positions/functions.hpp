@@ -34,6 +34,8 @@ struct Function {
   bool device = false;
   /// The innermost function that it is inside.
   std::optional<std::size_t> outer;
+  /// How many functions it is inside.
+  int nesting = 0;
 };
 
 /// In order of their bodies, so each comes after the one that it is inside. Files for which

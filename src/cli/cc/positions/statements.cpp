@@ -27,9 +27,11 @@ class Statements {
 
   void run() {
     const Range text = inside(tokens_, function_.body);
+    body_.allowance = (Index{1} << 20) + (32 * (text.end - function_.first));
     if (function_.initializers != no_token) follow_initializers();
     if (!function_.kernel && !needs_positions(text)) return;
-    for (Index i = text.first; i < text.end; i = is_nested_function(i) ? body_.operators.next(i, text.end) : i + 1) {
+    for (Index i = text.first; i < text.end;
+         i = is_nested_function(i) ? body_.operators.next(i, text.end) : i + 1) {
       if (tokens_.is(i, "goto")) jumps_[tokens_[i + 1].text].push_back(i);
       irreducible_ |= tokens_.is(i, "goto") && tokens_.is(i + 1, "*");
     }
@@ -64,10 +66,12 @@ class Statements {
   [[nodiscard]] std::uint32_t identity() const {
     std::uint32_t hash = 0x811c9dc5U ^ tokens_[function_.body].line;  // FNV-1a.
     for (Index i = function_.first; i <= tokens_[function_.body].partner; ++i) {
-      for (const char c : tokens_[i].text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x01000193U;
+      for (const char c : tokens_[i].text)
+        hash = (hash ^ static_cast<unsigned char>(c)) * 0x01000193U;
     }
-    const bool hidden = function_.form == Function::Form::implicit && !body_.unit.has_implicit_operations;
-    const FrameKind kind = irreducible_        ? FrameKind::irreducible
+    const bool hidden =
+        function_.form == Function::Form::implicit && !body_.unit.has_implicit_operations;
+    const FrameKind kind = irreducible_       ? FrameKind::irreducible
                            : function_.kernel ? FrameKind::kernel
                            : hidden           ? FrameKind::implicit
                                               : FrameKind::called;
@@ -81,7 +85,9 @@ class Statements {
     }
   }
 
-  [[nodiscard]] bool is_attribute(Index i) const { return tokens_.is(i, "[") && tokens_.is(i + 1, "["); }
+  [[nodiscard]] bool is_attribute(Index i) const {
+    return tokens_.is(i, "[") && tokens_.is(i + 1, "[");
+  }
 
   /// The token after the label that starts at `i`, or `i` if none does.
   [[nodiscard]] Index after_label(Index i, Index end) const {
@@ -100,7 +106,7 @@ class Statements {
   Index end_of(Index first, Index limit) {
     if (first >= limit) return limit;
     if (const auto known = ends_.find(first); known != ends_.end()) return known->second;
-    const Nested nested(body_, first);
+    const Nested nested(body_, {first, first});
     Index end = first;
     if (const Index after = after_label(first, limit); after != first) {
       end = end_of(after, limit);
@@ -136,7 +142,9 @@ class Statements {
   Level open_level(Index where, Step place) {
     const Level level{body_.depth++, place, 0};
     if (body_.depth == steps::depths) {
-      tokens_.fail(where, "the CPU executor follows at most 63 nested loops; move the inner ones into a function");
+      tokens_.fail(
+          where,
+          "the CPU executor follows at most 63 nested loops; move the inner ones into a function");
     }
     deepest_ = std::max(deepest_, body_.depth);
     return {level.depth, level.place, body_.new_place(where)};
@@ -151,7 +159,7 @@ class Statements {
   }
 
   void block(Range range, bool gives_value = false) {
-    const Nested nested(body_, range.first);
+    const Nested nested(body_, range);
     for (Index i = range.first; i < range.end;) {
       if (const Index end = cycle_end(i, range); end != no_token) {
         cycle({i, end});
@@ -169,7 +177,8 @@ class Statements {
       i = end;
     }
     // Destructors run here.
-    if (body_.unit.has_implicit_operations && !gives_value && needs_positions(range) && !falls_through(range.end)) {
+    if (body_.unit.has_implicit_operations && !gives_value && needs_positions(range) &&
+        !falls_through(range.end)) {
       mark(range.end);
     }
   }
@@ -184,7 +193,8 @@ class Statements {
     for (Index i = first; i < block.end && (i == first || i < end);) {
       if (const Index after = after_label(i, block.end); after != i) {
         const auto jumps = jumps_.find(tokens_[after - 2].text);
-        if (jumps != jumps_.end() && jumps->second.back() > i) end = std::max(end, jumps->second.back() + 1);
+        if (jumps != jumps_.end() && jumps->second.back() > i)
+          end = std::max(end, jumps->second.back() + 1);
         i = after;
       } else {
         i = end_of(i, block.end);
@@ -212,7 +222,8 @@ class Statements {
   void check_jumps_to(Index colon) {
     const auto jumps = jumps_.find(tokens_[colon - 1].text);
     if (jumps == jumps_.end() || loop_.text.empty()) return;
-    irreducible_ |= !loop_.text.holds(jumps->second.front()) || !loop_.text.holds(jumps->second.back());
+    irreducible_ |=
+        !loop_.text.holds(jumps->second.front()) || !loop_.text.holds(jumps->second.back());
   }
 
   /// A label that heads no loop.
@@ -234,7 +245,8 @@ class Statements {
     if (tokens_.is(first, "{") && tokens_.opens(first)) {
       body_.insert(first + 1, start);
       block(inside(tokens_, first));
-    } else if (!start.empty() || needs_positions(range) || mentions(range, "for while do goto case default") ||
+    } else if (!start.empty() || needs_positions(range) ||
+               mentions(range, "for while do goto case default") ||
                after_label(first, limit) != first) {
       body_.insert(first, " {" + start);
       block(range);
@@ -260,7 +272,8 @@ class Statements {
     } else if (tokens_.is_any(first, "for while do")) {
       loop(range, first);
     } else if (tokens_.is(first, "try")) {
-      for (Index i = first + 1; i < range.end && tokens_.is(i, "{"); i = tokens_.skip(tokens_.skip(i) + 1)) {
+      for (Index i = first + 1; i < range.end && tokens_.is(i, "{");
+           i = tokens_.skip(tokens_.skip(i) + 1)) {
         substatement(i, range.end, i == first + 1 ? "" : fmt::format(" {}.resume();", frame_));
       }
     } else if (tokens_.is(first, "goto")) {
@@ -274,7 +287,9 @@ class Statements {
   }
 
   void simple(Index start, Range text) {
-    if (!needs_positions(text) || tokens_.is_any(text.first, "static_assert typedef using namespace __label__")) return;
+    if (!needs_positions(text) ||
+        tokens_.is_any(text.first, "static_assert typedef using namespace __label__"))
+      return;
     mark(start);
     if (is_assembly(tokens_, text.first)) return;
     const bool returns = tokens_.is(text.first, "return");
@@ -284,7 +299,9 @@ class Statements {
     // What an assignment stores to is not read, and what a declaration declares is not accessed.
     Range read = text;
     const Index equals = body_.operators.find(text, declares ? "= ( {" : "=");
-    const bool replaces = declares || (equals != text.end && (tokens_.is_identifier(equals - 1) || tokens_.closes(equals - 1)));
+    const bool replaces =
+        declares ||
+        (equals != text.end && (tokens_.is_identifier(equals - 1) || tokens_.closes(equals - 1)));
     if (replaces) read.first = equals;
     if (body_.volatiles.use_in(declares ? read : text) != Use::none) {
       keep_in_step(start, text.first, body_.volatiles.use_in(read) == Use::element);
@@ -297,15 +314,16 @@ class Statements {
   }
 
   void keep_in_step(Index before, Index statement, bool always_waits) {
-    body_.insert(before, fmt::format(" ::belfry_position::in_step({}, __builtin_FILE(), {});", always_waits,
-                                     tokens_[statement].line));
+    body_.insert(before, fmt::format(" ::belfry_position::in_step({}, __builtin_FILE(), {});",
+                                     always_waits, tokens_[statement].line));
   }
 
   /// What is in the parentheses of an `if` or a `switch`.
   void head(Index start, Range text) {
     if (!needs_positions(text)) return;
     mark(start);
-    if (body_.volatiles.use_in(text) != Use::none) keep_in_step(start, text.first, /*always_waits=*/false);
+    if (body_.volatiles.use_in(text) != Use::none)
+      keep_in_step(start, text.first, /*always_waits=*/false);
     const Index semicolon = body_.operators.find(text, ";");
     if (semicolon == text.end) {
       follow_clause(body_, text, /*is_condition=*/true);
@@ -317,7 +335,9 @@ class Statements {
 
   [[nodiscard]] bool has_label(Range range) const {
     for (Index i = range.first; i < range.end; ++i) {
-      if (tokens_.is(i, "case") || (tokens_.is(i + 1, ":") && tokens_.is_any(i - 1, "; { } ) else"))) return true;
+      if (tokens_.is(i, "case") ||
+          (tokens_.is(i + 1, ":") && tokens_.is_any(i - 1, "; { } ) else")))
+        return true;
     }
     return false;
   }
@@ -353,7 +373,8 @@ class Statements {
     const Index open = tests_last ? end_of(first, range.end) + 1 : keyword + 1;
     if (!tokens_.opens(open)) return;
     Range condition = inside(tokens_, open);
-    if (tests_last && condition.end == condition.first + 1 && tokens_.is_any(condition.first, "0 false")) {
+    if (tests_last && condition.end == condition.first + 1 &&
+        tokens_.is_any(condition.first, "0 false")) {
       substatement(first, range.end);
       return;
     }
@@ -370,7 +391,8 @@ class Statements {
     if (tokens_.is(keyword, "for")) {
       const Index end = condition.end;
       const Index semicolon = body_.operators.find(condition, ";");
-      if (semicolon != end) follow_clause(body_, {condition.first, semicolon}, /*is_condition=*/false);
+      if (semicolon != end)
+        follow_clause(body_, {condition.first, semicolon}, /*is_condition=*/false);
       condition.first = semicolon != end ? semicolon + 1 : condition.first;
       condition.end = body_.operators.find(condition, ";");
       increment = {condition.end + 1, end};
@@ -386,8 +408,9 @@ class Statements {
     // The iterator's operators run after the body, however that ends.
     if (scope_end) {
       body_.insertions[*scope_end].text = fmt::format(
-          " {{ __attribute__((cleanup(belfry_leave_scope))) const ::belfry_position::Step {}_{} = {};", frame_,
-          level.depth, body_.new_place(keyword));
+          " {{ __attribute__((cleanup(belfry_leave_scope))) const ::belfry_position::Step {}_{} = "
+          "{};",
+          frame_, level.depth, body_.new_place(keyword));
       body_.insert(end, " }");
     }
     follow_loop_clause(body_, increment, /*is_condition=*/false);
@@ -427,10 +450,13 @@ std::vector<Index> count_events(const Unit& unit) {
     if (!unit.followed[number]) continue;
     const Function& function = unit.functions[number];
     for (Index i = std::max(done, function.first); i <= tokens[function.body].partner; done = ++i) {
-      const bool may_hide_one = unit.has_implicit_operations && tokens.is_name(i) && !is_specifier(tokens, i) &&
-                                !tokens.is_any(i, "__null nullptr true false break continue goto fallthrough");
+      const bool may_hide_one =
+          unit.has_implicit_operations && tokens.is_name(i) && !is_specifier(tokens, i) &&
+          !tokens.is_any(i, "__null nullptr true false break continue goto fallthrough");
       before[i] = count;
-      if (may_hide_one || opens_arguments(tokens, i) || is_assembly(tokens, i) || is_statement_expression(tokens, i)) ++count;
+      if (may_hide_one || opens_arguments(tokens, i) || is_assembly(tokens, i) ||
+          is_statement_expression(tokens, i))
+        ++count;
       before[i + 1] = count;
     }
   }
@@ -445,7 +471,6 @@ void note_positions(const Tokens& tokens, const std::vector<bool>& own, bool alw
   const std::vector<Index> events_before = count_events(unit);
 
   // A nested function sees the names of the outermost one.
-  std::vector<int> nesting(unit.functions.size(), 0);
   std::vector<std::size_t> outermost(unit.functions.size());
   std::optional<std::size_t> current;
   Names variables;
@@ -453,7 +478,6 @@ void note_positions(const Tokens& tokens, const std::vector<bool>& own, bool alw
   for (std::size_t number = 0; number < unit.functions.size(); ++number) {
     const Function& function = unit.functions[number];
     outermost[number] = function.outer ? outermost[*function.outer] : number;
-    nesting[number] = function.outer ? nesting[*function.outer] + 1 : 0;
     if (!unit.followed[number]) continue;
     if (std::exchange(current, outermost[number]) != outermost[number]) {
       const Function& whole = unit.functions[*current];
@@ -463,7 +487,7 @@ void note_positions(const Tokens& tokens, const std::vector<bool>& own, bool alw
       volatiles.learn(text);
     }
     Body body{unit, tokens, variables, volatiles, events_before};
-    Statements(body, function, fmt::format("belfry_frame{}", nesting[number])).run();
+    Statements(body, function, fmt::format("belfry_frame{}", function.nesting)).run();
     for (Body::Insertion& insertion : body.insertions) {
       edits.insert_between(tokens[insertion.before - 1].text, std::move(insertion.text));
     }

@@ -48,15 +48,16 @@ bool opens_requirements(const Tokens& tokens, Index open) {
   if (!tokens.is(open - 1, ")")) return tokens.is(open - 1, "requires");
   // In `void f() requires (a) {`, the keyword starts a clause, and the braces are the function's.
   const Index keyword = tokens[open - 1].partner - 1;
-  return tokens.is(keyword, "requires") && tokens.is_any(keyword - 1, "requires return & | ( ! = ,");
+  return tokens.is(keyword, "requires") &&
+         tokens.is_any(keyword - 1, "requires return & | ( ! = ,");
 }
 
 bool opens_arguments(const Tokens& tokens, Index open) {
   if (!tokens.opens(open) || tokens.is(open, "[")) return false;
   const Index last = open - 1;
   if (tokens.is_identifier(last)) {
-    return tokens.is_name(last) && !is_specifier(tokens, last) && !tokens.is_any(last, "try catch") &&
-           !takes_unevaluated_operand(tokens, last);
+    return tokens.is_name(last) && !is_specifier(tokens, last) &&
+           !tokens.is_any(last, "try catch") && !takes_unevaluated_operand(tokens, last);
   }
   if (tokens.is(open, "{")) return tokens.is(last, ">");
   if (tokens.is(last, ">")) {
@@ -71,7 +72,8 @@ bool opens_arguments(const Tokens& tokens, Index open) {
 
 Index logical_operator_length(const Tokens& tokens, Index i) {
   if (tokens.is_identifier(i)) return tokens.is_any(i, "and or") ? 1 : 0;
-  return tokens.is_any(i, "& |") && tokens.is(i + 1, tokens[i].text) && touches_next(tokens, i) ? 2 : 0;
+  return tokens.is_any(i, "& |") && tokens.is(i + 1, tokens[i].text) && touches_next(tokens, i) ? 2
+                                                                                                : 0;
 }
 
 bool ends_assignment_operator(const Tokens& tokens, Index i) {
@@ -100,10 +102,13 @@ Names bare_names(const Tokens& tokens, Range range) {
 Index Operators::template_end(Index open, Index end) const {
   const Index name = open - 1;
   if (!tokens_.is_name(name)) return no_token;
+  const bool is_template =
+      tokens_.is(name - 1, "template") ||
+      tokens_.is_any(name, "static_cast reinterpret_cast const_cast dynamic_cast");
+  if (!is_template && !tokens_.is(name - 1, "::") && variables_.contains(tokens_[name].text))
+    return no_token;
   const Index close = angle_end(tokens_, open, std::min(end, open + longest_template_arguments));
-  if (close == no_token || tokens_.is(name - 1, "template")) return close;
-  if (tokens_.is_any(name, "static_cast reinterpret_cast const_cast dynamic_cast")) return close;
-  if (!tokens_.is(name - 1, "::") && variables_.contains(tokens_[name].text)) return no_token;
+  if (close == no_token || is_template) return close;
   if (tokens_[close + 1].kind == TokenKind::literal) return no_token;
 
   bool has_condition = false;
@@ -167,7 +172,8 @@ bool Operators::declares(Range range, bool is_condition) const {
     if (!tokens_.is_name(i) || tokens_.is(i, "new")) return false;
     const bool is_variable = variables_.contains(tokens_[i].text) && !tokens_.is(i - 1, "::");
     if (tokens_.is(++i, "<")) {
-      const Index close = angle_end(tokens_, i, std::min(range.end, i + longest_template_arguments));
+      const Index close =
+          angle_end(tokens_, i, std::min(range.end, i + longest_template_arguments));
       if (close == no_token || (is_variable && is_condition)) return false;
       i = close + 1;
     }

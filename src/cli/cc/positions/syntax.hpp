@@ -45,7 +45,8 @@ Names bare_names(const Tokens& tokens, Range range);
 class Operators {
  public:
   /// `variables` are names that cannot be templates.
-  Operators(const Tokens& tokens, const Names& variables) : tokens_(tokens), variables_(variables) {}
+  Operators(const Tokens& tokens, const Names& variables)
+      : tokens_(tokens), variables_(variables) {}
 
   /// The token after `i`, or after the brackets, template arguments or lambda that it starts.
   [[nodiscard]] Index next(Index i, Index end) const;

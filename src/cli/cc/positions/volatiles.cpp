@@ -29,7 +29,8 @@ bool Volatiles::is_variable(Index i) const {
 void Volatiles::learn_declarators(Index qualifier, Index end) {
   const Tokens& tokens = *tokens_;
   Index first = qualifier;
-  while (first > qualifier - 8 && (tokens.is_identifier(first - 1) || tokens.is(first - 1, "::"))) --first;
+  while (first > qualifier - 8 && (tokens.is_identifier(first - 1) || tokens.is(first - 1, "::")))
+    --first;
   if (tokens.is(first - 1, "=") && tokens.is(first - 3, "using")) {
     types_.insert(tokens[first - 2].text);
     return;

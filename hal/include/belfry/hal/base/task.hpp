@@ -29,9 +29,9 @@ struct TaskLocals {
 };
 
 struct Task : TaskLocals {
-  executor::Lane* lane = nullptr;  ///< Set for the lanes of a kernel on the CPU executor.
+  executor::Lane* lane = nullptr;    ///< Set for the lanes of a kernel on the CPU executor.
   executor::Frame* frame = nullptr;  ///< The innermost of a lane's position.
-  std::uint64_t id = 0;            ///< Filled in by the audit when it first sees the task.
+  std::uint64_t id = 0;              ///< Filled in by the audit when it first sees the task.
   // These two are the checker's.
   void* notes = nullptr;
   std::uint32_t calls = 0;  ///< How many announced calls it is inside.

@@ -86,8 +86,8 @@ Resumption begin_with_converged(WaveOperation operation, std::uint64_t value, un
                                 Site site);
 std::uint64_t end_operation(Resumption resumption);
 
-/// Some of the lanes of this wave that are at `site`, whichever way they came. It needs no position,
-/// and does not wait for lanes that spin.
+/// Some of the lanes of this wave that are at `site`, whichever way they came. It needs no
+/// position, and does not wait for lanes that spin.
 [[gnu::always_inline]] inline std::uint64_t any_subset(Site site = Site::here()) {
   return end_operation(begin_any_subset(site));
 }

@@ -150,6 +150,11 @@ BELFRY_HOOK void in_step(bool always_waits, const char* file = __builtin_FILE(),
   }
 }
 
+/// Goes before a loop's test of a volatile word, so that other lanes soon see that this one spins.
+BELFRY_HOOK void poll() {
+  if (!__builtin_is_constant_evaluated()) belfry::hal::executor::switch_point();
+}
+
 /// `target = in_step_after(waits, value)`: every lane loads its value before any lane stores.
 template <class T, std::enable_if_t<std::is_scalar_v<T>, int> = 0>
 BELFRY_HOOK T in_step_after(bool always_waits, T value, const char* file = __builtin_FILE(),
@@ -175,7 +180,9 @@ BELFRY_HOOK void belfry_leave_frame(const void* function) {
   belfry_position::at_run_time::pop(static_cast<const belfry_position::Frame*>(function));
 }
 
-BELFRY_HOOK void belfry_leave_scope(const belfry_position::Step* place) { belfry_position::at(*place); }
+BELFRY_HOOK void belfry_leave_scope(const belfry_position::Step* place) {
+  belfry_position::at(*place);
+}
 
 #undef BELFRY_HOOK
 #undef BELFRY_UNSEEN

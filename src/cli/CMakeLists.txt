@@ -9,6 +9,7 @@ belfry_add_part(belfry_rewriter STATIC
   cc/positions/expressions.cpp
   cc/positions/followed.cpp
   cc/positions/functions.cpp
+  cc/positions/pass.cpp
   cc/positions/statements.cpp
   cc/positions/syntax.cpp
   cc/positions/volatiles.cpp

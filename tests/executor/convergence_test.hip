@@ -145,6 +145,12 @@ __device__ constexpr int triangle(int n) {
   return sum;
 }
 
+template <int N, bool Small = N<64> __device__ int count_if_small(bool which) {
+  if (which == Small) return lanes_here();
+  return lanes_here();
+}
+
+template <class... Pack>
 __global__ void use_every_syntax(Verdict* verdict) {
   static_assert(triangle(4) == 10);
   constexpr int three = [] { return triangle(2); }();
@@ -172,11 +178,42 @@ __global__ void use_every_syntax(Verdict* verdict) {
     lanes_here();
   });
   EXPECT(block == warpSize);
+  EXPECT((lane < static_cast<int>(sizeof...(Pack)) ? lanes_here() : lanes_here()) ==
+         (lane < 2 ? 2 : warpSize - 2));
+  EXPECT(count_if_small<8>(lane % 2 == 0) == half);
   if (lane < 8) EXPECT(cooperative_groups::coalesced_threads().size() == 8);
 }
 
 TEST_CASE("recursion, folds, declarations in conditions and constant expressions all work") {
-  check_convergence(use_every_syntax);
+  check_convergence(use_every_syntax<int, int>);
+}
+
+/// Spoils its elements when it dies.
+struct Pair {
+  int items[2];
+  __device__ ~Pair() { static_cast<volatile int&>(items[1]) = -1; }
+  __device__ const int* begin() const { return items; }
+  __device__ const int* end() const { return items + 2; }
+};
+
+__global__ void keep_meanings(Verdict* verdict) {
+  using Word = int;
+  Word words[4] = {1, 2, 3, 4};
+  Word(*rows)[2] = reinterpret_cast<Word(*)[2]>(words);
+  Word (*const counter)() = lanes_here;
+  EXPECT(rows[1][0] == 3 && counter() == warpSize);
+  const auto make = [](int value) { return Pair{{value, value}}; };
+  const Pair& kept{make(5)};
+  for (const int item : make(7)) EXPECT(item == 7 && __any(1));
+  EXPECT(kept.items[1] == 5);
+  const struct {
+    int a : 4, b : 4;
+  } bits{1, 2};
+  EXPECT(__any(is_odd_lane() ? bits.a : bits.b));
+}
+
+TEST_CASE("declarators, bit-fields and the lifetimes of temporaries keep their meaning") {
+  check_convergence(keep_meanings);
 }
 
 __global__ void hand_over_between_arms(Verdict* verdict) {
@@ -188,6 +225,18 @@ __global__ void hand_over_between_arms(Verdict* verdict) {
   } else if (threadIdx.x < 4) {
     atomicAdd(&flag, lanes_here());
   }
+  switch (threadIdx.x) {
+    case 0: EXPECT(await_at_least(&flag, 4)); break;
+    case 1: atomicAdd(&flag, lanes_here()); break;
+    default: break;
+  }
+  [&] {
+    if (threadIdx.x == 0) {
+      EXPECT(await_at_least(&flag, 5));
+      return;
+    }
+    if (threadIdx.x == 1) atomicAdd(&flag, lanes_here());
+  }();
   if (__lane_id() < 16) {
     __syncwarp();
   } else {
@@ -212,7 +261,8 @@ TEST_CASE("a wave operation waits for a lane that is at a named barrier") {
   check_convergence(rejoin_after_named_barrier);
 }
 
-__device__ void scan_in_lockstep(volatile int* sums, unsigned lane) {
+template <class Pointer>
+__device__ void scan_in_lockstep(Pointer sums, unsigned lane) {
   for (unsigned step = 1; step < 64; step *= 2) {
     if (lane >= step) sums[lane] = sums[lane] + sums[lane - step];
   }
@@ -226,10 +276,13 @@ __global__ void lean_on_lockstep(int* results) {
   if (lane == 9) {
     for (int i = 0; i < 1000; ++i) executor::pause();
   }
-  scan_in_lockstep(words, lane);
-  auto* shared = static_cast<volatile int*>(words);
+  auto* shared = static_cast<volatile int*>(&words[0]);
+  scan_in_lockstep(shared, lane);
   shared[lane] = shared[63 - lane];
-  if (lane == 63) chosen = 1000;
+  if (lane == 63) {
+    for (int i = 0; i < 1000; ++i) executor::pause();
+    chosen = 1000;
+  }
   results[lane] = chosen;
   __threadfence_block();
   results[lane] += words[(lane + 1) % 64];
@@ -253,12 +306,53 @@ TEST_CASE("under independent thread scheduling, code that leans on lockstep is w
   CHECK(right < 64);
 }
 
+struct VolatileWords {
+  int* words;
+  __device__ volatile int& operator[](unsigned i) const { return words[i]; }
+};
+
+struct Sum {
+  int value;
+  __device__ void operator+=(const volatile Sum& other) volatile { value = value + other.value; }
+};
+
+__global__ void scan_through_operators(Verdict* verdict) {
+  __shared__ int words[64];
+  __shared__ volatile Sum sums[64];
+  const unsigned lane = threadIdx.x;
+  const VolatileWords view{words};
+  view[lane] = 1;
+  sums[lane].value = 1;
+  for (unsigned step = 1; step < 64; step *= 2) {
+    if (lane >= step) view[lane] = view[lane] + view[lane - step];
+    if (lane >= step) sums[lane] += sums[lane - step];
+  }
+  EXPECT(words[lane] == static_cast<int>(lane) + 1 && sums[lane].value == words[lane]);
+}
+
+TEST_CASE("operators that give or take a volatile keep lanes in step too") {
+  const OwnMachine machine;
+  check_kernel(scan_through_operators, 1, 64);
+}
+
+__global__ void sync_half_a_wave(Verdict* verdict) {
+  if (__lane_id() < 32) __syncwarp();
+  EXPECT(lanes_here() == 64);
+}
+
+TEST_CASE("at wave 64, lanes that call __syncwarp in a branch rejoin the others after it") {
+  const OwnMachine machine;
+  check_kernel(sync_half_a_wave, 1, 64);
+}
+
 __global__ void take_turns(volatile unsigned* turn, int* lock) {
   while (*turn != 63 - threadIdx.x) {
   }
   *turn = *turn + 1;
+  __syncthreads();
   while (atomicCAS(lock, 0, 1) != 0) {
   }
+  turn[0] = turn[0] + 1;
   __threadfence();
   atomicExch(lock, 0);
 }
@@ -269,7 +363,7 @@ TEST_CASE("a flag's store and a fence do not wait for lanes that spin until they
   const Buffer<int> lock;
   take_turns<<<1, 64>>>(turn.get(), lock.get());
   finish();
-  CHECK(*turn == 64);
+  CHECK(*turn == 128);
 }
 
 // NOLINTEND(bugprone-branch-clone, misc-redundant-expression)

@@ -16,9 +16,10 @@ namespace belfry::hal::executor {
 namespace {
 
 // How long a group that need not wait for spinning lanes does wait. A turn of plain computation
-// counts 1, and a turn in which lanes may have polled counts more.
-constexpr int polling_turn = 256;
-constexpr int longest_hold = 64 * polling_turn;
+// counts 1, and other turns count more.
+constexpr int longest_hold = 1 << 14;
+constexpr int polling_turn = longest_hold / 4;
+constexpr int turn_before_subset = longest_hold / 64;
 constexpr int most_passed_over = 256;
 
 bool same_file(Site a, Site b) { return a.file == b.file || std::strcmp(a.file, b.file) == 0; }
@@ -39,7 +40,8 @@ bool seems_behind(const Lane& a, const Lane& b) {
 struct Wave::Group {
   const Lane* leader = nullptr;
   LaneMask members = 0;
-  LaneMask behind = 0;  ///< Lanes that may yet join it.
+  LaneMask behind = 0;   ///< Lanes that may yet join it.
+  LaneMask joining = 0;  ///< Those of them that cannot be waiting for it.
 };
 
 void Wave::note_time_held() {
@@ -50,7 +52,11 @@ void Wave::note_time_held() {
     for_each_lane(converging, [&](int id) { found |= lanes[id].wait != Wait::any_subset; });
     return found;
   };
-  time_held = !held ? 0 : time_held + (polled_lately || !waits_at_position() ? polling_turn : 1);
+  if (held) {
+    time_held += !waits_at_position() ? turn_before_subset : polled_lately ? polling_turn : 1;
+  } else {
+    time_held = 0;
+  }
   if (time_held > longest_hold) lagging |= deferred;
 }
 
@@ -66,26 +72,48 @@ Wave::Group Wave::group_of(const Lane& leader) const {
   for_each_lane(live & ~(at_block | at_grid | leader.bit), [&](int id) {
     const Lane& lane = lanes[id];
     const Progress progress = progress_against(lane.task.frame, leader.task.frame);
-    if (progress == Progress::behind) {
+    if (progress == Progress::behind || progress == Progress::joining) {
       group.behind |= lane.bit;
+      if (progress == Progress::joining) group.joining |= lane.bit;
     } else if (progress == Progress::level && (converging & lane.bit) != 0 &&
                at_same_call(lane, leader)) {
       group.members |= lane.bit;
     }
   });
-  // Nor can lanes whose mask names a member.
-  for_each_lane(group.behind & masked, [&](int id) {
-    if ((lanes[id].mask & group.members) != 0) group.behind &= ~lanes[id].bit;
-  });
   return group;
 }
 
 bool Wave::must_wait(const Group& group) const {
-  const LaneMask busy = deferred & ~paused & ~lagging;
-  if (group.leader->wait == Wait::converged) return group.behind != 0;
-  if (passed_over > most_passed_over) return false;
-  if (group.leader->wait == Wait::any_subset) return busy != 0;
-  return (group.behind & (ready | busy | converging)) != 0;
+  switch (group.leader->wait) {
+    case Wait::any_subset:
+      return passed_over <= most_passed_over && (deferred & ~paused & ~lagging) != 0;
+    case Wait::in_step:
+      return (group.joining |
+              (group.behind & (ready | deferred | converging) & ~paused & ~lagging)) != 0;
+    default: return group.behind != 0;
+  }
+}
+
+// Lanes whose mask names a member cannot move before the group does. The exception is AMD's
+// __syncwarp(), which waits only for the lanes of its own branch.
+bool Wave::set_aside_masked(Group& group) {
+  LaneMask stuck = 0;
+  LaneMask syncing = 0;
+  for_each_lane(group.behind & masked, [&](int id) {
+    const Lane& lane = lanes[id];
+    if ((lane.mask & group.members) == 0) return;
+    const bool is_syncwarp = lane.operation == WaveOperation::sync && lane.mask == ~LaneMask{0} &&
+                             lane.site.file != nullptr;
+    (is_syncwarp && warpSize == amd_wave_size ? syncing : stuck) |= lane.bit;
+  });
+  group.behind &= ~stuck;
+  group.joining &= ~stuck;
+  if (syncing == 0 || group.leader->wait != Wait::converged || group.behind != syncing)
+    return false;
+  masked &= ~syncing;
+  wake(syncing);
+  compute(syncing);
+  return true;
 }
 
 bool Wave::may_leave_named_barrier() const {
@@ -102,7 +130,8 @@ bool Wave::release_converging() {
   LaneMask behind_blocked_lanes = 0;
   LaneMask released = 0;
   for (LaneMask rest = converging; rest != 0;) {
-    const Group group = group_of(lanes[std::countr_zero(rest)]);
+    Group group = group_of(lanes[std::countr_zero(rest)]);
+    if (set_aside_masked(group)) return true;
     rest &= ~group.members;
     if (held_up && free_of_spinners(group.members) == 0) continue;
     if (must_wait(group)) {
@@ -132,7 +161,9 @@ bool Wave::release_converging() {
 
 void Wave::release(LaneMask group) {
   converging &= ~group;
-  lagging &= ~group;
+  // Lanes that take a lock in turn stay marked, or each holder would wait for the rest again.
+  if (lanes[std::countr_zero(group)].wait != Wait::in_step || (group & ~lagging) != 0)
+    lagging &= ~group;
   wake(group);
   const WaveOperation operation = lanes[std::countr_zero(group)].operation;
   if (operation == WaveOperation::in_step) return;

@@ -9,6 +9,9 @@ namespace belfry::hal::executor {
 
 enum class Progress : std::uint8_t {
   behind,  ///< It may yet reach the other position.
+  /// Behind, in an arm of a branch, and the other position is where the arms have joined. So the
+  /// lane is not waiting for anything that the other does there.
+  joining,
   level,
   elsewhere,  ///< It is past the other position, or in an arm or a callee that bypasses it.
 };

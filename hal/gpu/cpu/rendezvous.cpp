@@ -97,8 +97,7 @@ Resumption begin_with_converged(WaveOperation operation, std::uint64_t value, un
 }
 
 void keep_in_step(bool always_waits, Site site) {
-  constexpr int amd_wave = 64;
-  if (running.lane == nullptr || running.preempt_count != 0 || warpSize != amd_wave) return;
+  if (running.lane == nullptr || running.preempt_count != 0 || warpSize != amd_wave_size) return;
   const PreemptGuard guard;
   Lane& lane = *running.lane;
   if (lane.wave->scatter != nullptr || !has_exact_position(lane)) return;

@@ -23,6 +23,9 @@ struct Wave;
 /// A set of the lanes of one wave.
 using LaneMask = std::uint64_t;
 
+/// A wave of this size has one program counter. Only AMD's GPUs have such waves.
+constexpr int amd_wave_size = 64;
+
 /// What a blocked lane waits in.
 enum class Wait : std::uint8_t {
   masked,
@@ -123,6 +126,7 @@ struct Wave {
   struct Group;
   void note_time_held();
   [[nodiscard]] Group group_of(const Lane& leader) const;
+  bool set_aside_masked(Group& group);
   [[nodiscard]] bool must_wait(const Group& group) const;
   [[nodiscard]] bool may_leave_named_barrier() const;
   bool release_converging();

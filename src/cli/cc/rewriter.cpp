@@ -4,7 +4,7 @@
 
 #include "src/cli/cc/edits.hpp"
 #include "src/cli/cc/launches.hpp"
-#include "src/cli/cc/positions/statements.hpp"
+#include "src/cli/cc/positions/pass.hpp"
 #include "src/cli/cc/shared_memory.hpp"
 #include "src/cli/cc/tokens.hpp"
 

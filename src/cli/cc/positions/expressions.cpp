@@ -22,7 +22,7 @@ class Expressions {
   void list(Range range, After after) {
     if (!matters(range)) return;
     const Nested nested(body_, range);
-    if (operators_.find(range, "...") < range.end - 1 || is_right_fold(range)) {
+    if (is_fold(range)) {
       fold(range, after);
       return;
     }
@@ -42,20 +42,21 @@ class Expressions {
     for (const Range declarator : operators_.items(range)) {
       const Range value = initializer(declarator);
       if (body_.events(value) == 0) continue;
-      // A reference would not keep a temporary alive through a hook.
       const bool is_reference = operators_.find({declarator.first, value.first}, "&") < value.first;
+      if (is_reference) bind(value);
       const Range rest{declarator.end + 1, range.end};
-      const After after = is_reference || can_place_next(rest) ? After::nothing : After::events;
       if (!placed && can_place(declarator)) {
         place(value);
-      } else if (tokens_.is(value.first - 1, "=")) {
-        assignment(value, after);
       } else {
-        list(value, After::events);
+        const bool is_last = tokens_.is(value.first - 1, "=") && can_place_next(rest);
+        list(value, is_reference || is_last ? After::nothing : After::events);
       }
       placed = false;
     }
   }
+
+  /// A reference would not keep a temporary alive through a hook, so `value` gets none around it.
+  void bind(Range value) { bound_ = value.first; }
 
   /// What follows the `=`, or is inside the last brackets.
   [[nodiscard]] Range initializer(Range declarator) const {
@@ -103,11 +104,14 @@ class Expressions {
     return true;
   }
 
-  [[nodiscard]] bool is_right_fold(Range range) const {
-    const Index before = range.end - 2;
-    return tokens_.is(range.end - 1, "...") && !tokens_.closes(before) &&
-           !tokens_.is(before, ">") &&
-           (tokens_[before].kind == TokenKind::punctuator || tokens_.is_any(before, "and or"));
+  /// A fold's `...` follows an operator or comes first. A pack expansion's follows an operand.
+  [[nodiscard]] bool is_fold(Range range) const {
+    for (Index i = range.first; i < range.end; i = operators_.next(i, range.end)) {
+      if (!tokens_.is(i, "...") || tokens_.closes(i - 1) || tokens_.is(i - 1, ">")) continue;
+      if (tokens_[i - 1].kind == TokenKind::punctuator || tokens_.is_any(i - 1, "and or"))
+        return true;
+    }
+    return false;
   }
 
   /// Calls `inner` for an expression of which lanes may evaluate different parts.
@@ -153,7 +157,8 @@ class Expressions {
       const bool in_step = stores_in_step(target, value);
       if (in_step) {
         const bool exchanges = body_.volatiles.use_in(value) == Volatiles::Use::element;
-        body_.insert(value.first, fmt::format(" ::belfry_position::in_step_after({}, ", exchanges));
+        body_.insert(value.first, fmt::format(" ::belfry_position::in_step_after({}, {}, ",
+                                              body_.volatiles.condition_of(target), exchanges));
       }
       assignment(value, in_step ? After::events : within(range, value, after));
       if (in_step) body_.insert(value.end, ")");
@@ -172,7 +177,7 @@ class Expressions {
     const Range condition{range.first, question};
     const Range yes{question + 1, colon};
     const Range no{colon + 1, range.end};
-    if (!has_event_or_store(yes) && !has_event_or_store(no)) {
+    if (is_inert(yes) && is_inert(no)) {
       logical(condition, after);
       return;
     }
@@ -202,6 +207,15 @@ class Expressions {
     });
   }
 
+  /// Names and members call no operator, and a hook would change bit-fields and constants.
+  [[nodiscard]] bool is_inert(Range arm) const {
+    if (!has_event_or_store(arm)) return true;
+    for (Index i = arm.first; i < arm.end; ++i) {
+      if (tokens_[i].kind == TokenKind::punctuator && !tokens_.is_any(i, ". -> ::")) return false;
+    }
+    return true;
+  }
+
   /// A volatile store may keep lanes in step, which is an event too.
   [[nodiscard]] bool has_event_or_store(Range range) const {
     if (body_.events(range) != 0) return true;
@@ -216,7 +230,9 @@ class Expressions {
   /// `open`.
   [[nodiscard]] bool may_differ(Index first, Index open) const {
     if (!tokens_.is(open, "(") || is_specifier(tokens_, first)) return false;
-    if (tokens_.is_any(tokens_[open].partner - 1, "* &")) return false;  // It is part of a type.
+    // These may be part of a type.
+    if (tokens_.is_any(tokens_[open].partner - 1, "* &") || may_open_declarator(tokens_, open))
+      return false;
     const std::string_view name = tokens_[open - 1].text;
     if (tokens_.is(open - 1, "]") || tokens_.is(first, "std") || tokens_.is(first + 1, "std"))
       return true;
@@ -275,8 +291,8 @@ class Expressions {
       const bool is_call = first != i && opens_arguments(tokens_, i);
       list(inside(tokens_, i), within(range, inside(tokens_, i), after));
       const Range call{first, tokens_.skip(i)};
-      if (is_call && resets_counts && within(range, call, after) == After::events &&
-          may_differ(first, i)) {
+      if (is_call && resets_counts && first != bound_ &&
+          within(range, call, after) == After::events && may_differ(first, i)) {
         body_.insert(call.first, " (");
         body_.insert(call.end, ", ::belfry_position::returned())");
       }
@@ -286,12 +302,19 @@ class Expressions {
   Body& body_;
   const Tokens& tokens_;
   const Operators& operators_;
+  Index bound_ = no_token;
 };
 
 }  // namespace
 
 void follow_expressions(Body& body, Range list, After after) {
   Expressions(body).list(list, after);
+}
+
+void follow_referent(Body& body, Range expression) {
+  Expressions expressions(body);
+  expressions.bind(expression);
+  expressions.list(expression, After::nothing);
 }
 
 void follow_clause(Body& body, Range clause, bool is_condition) {
@@ -315,9 +338,12 @@ bool follow_loop_clause(Body& body, Range clause, bool is_condition) {
     return true;
   }
   // A loop that polls one word needs no lockstep, and is much faster without.
+  const std::string hook =
+      use == Volatiles::Use::word
+          ? "poll()"
+          : fmt::format("in_step({}, false)", body.volatiles.condition_of(clause));
   body.insert(clause.first, fmt::format(" ::belfry_position::at({}), ::belfry_position::{}, ",
-                                        body.new_place(clause.first),
-                                        use == Volatiles::Use::word ? "poll()" : "in_step(false)"));
+                                        body.new_place(clause.first), hook));
   expressions.list(clause, After::nothing);
   return true;
 }

@@ -14,6 +14,9 @@ enum class After : std::uint8_t { nothing, events };
 /// A comma-separated list of expressions.
 void follow_expressions(Body& body, Range list, After after);
 
+/// What a reference is bound to, such as the range of a `for`.
+void follow_referent(Body& body, Range expression);
+
 /// An expression statement, a declaration or a condition.
 void follow_clause(Body& body, Range clause, bool is_condition);
 

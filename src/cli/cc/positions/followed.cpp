@@ -49,19 +49,32 @@ class Chooser {
     find_converging();
     for (std::size_t number = 0; number < unit_.functions.size(); ++number) {
       const Function& function = unit_.functions[number];
-      // A function that only the host can call may still make a lambda for a kernel.
-      const bool starts_here =
-          !function.kernel && (function.form == Form::lambda || operates_[number]);
-      if (function.device || (starts_here && converges_[number])) follow(number);
+      if (function.device ||
+          (unit_.converges[number] && (operates_[number] || is_implicitly_device(function))))
+        follow(number);
     }
     follow_callees();
-    if (!always && !is_needed()) unit_.followed.assign(unit_.functions.size(), false);
+    for (std::size_t number = 0; number < unit_.functions.size(); ++number) {
+      const Function& function = unit_.functions[number];
+      if (!unit_.followed[number] || (function.outer && unit_.followed[*function.outer])) continue;
+      unit_.uses_volatile |=
+          unit_.volatiles.within(function).use_in(text_of(function)) != Volatiles::Use::none;
+    }
+    if (!always && !unit_.uses_volatile && !is_needed())
+      unit_.followed.assign(unit_.functions.size(), false);
     refuse_unfollowed_choices();
   }
 
  private:
   bool is_users(Index i) const {
     return !own_[tokens_[i].file] && !tokens_.files()[tokens_[i].file].system_header;
+  }
+
+  bool is_implicitly_device(const Function& function) const {
+    for (Index i = function.first; i < function.parameters; ++i) {
+      if (tokens_.is_any(i, "constexpr operator")) return true;
+    }
+    return function.form == Form::lambda;
   }
 
   Range text_of(const Function& function) const {
@@ -72,9 +85,10 @@ class Chooser {
   /// Gives each token to the innermost function that it is in.
   void read_functions() {
     const std::vector<Function>& functions = unit_.functions;
-    mentions_.resize(functions.size());
+    calls_.resize(functions.size());
     inner_.resize(functions.size());
     operates_.assign(functions.size(), false);
+    launches_.assign(functions.size(), false);
     relevant_.assign(functions.size(), false);
     for (std::size_t number = 0; number < functions.size(); ++number) {
       const Function& function = functions[number];
@@ -87,15 +101,23 @@ class Chooser {
     for (std::size_t number = 0; number < functions.size(); ++number) {
       if (!relevant_[number] || functions[number].body == no_token) continue;
       const Function& function = functions[number];
+      // An operator that gives or takes a volatile keeps lanes in step.
+      for (Index i = function.first; function.name == "operator" && i < function.body; ++i) {
+        if (tokens_.is(i, "volatile")) operates_[number] = true;
+      }
       auto nested = inner_[number].begin();
       const Index start = function.initializers != no_token ? function.initializers : function.body;
       for (Index i = start; i < text_of(function).end; ++i) {
         while (nested != inner_[number].end() && functions[*nested].body < i) ++nested;
         if (nested != inner_[number].end() && functions[*nested].body == i) i = tokens_[i].partner;
-        if (!tokens_.is_identifier(i) || !mentions_[number].insert(tokens_[i].text).second)
-          continue;
-        users_[tokens_[i].text].push_back(number);
-        if (unmasked_operations().contains(tokens_[i].text)) operates_[number] = true;
+        if (tokens_.is(i, "<<") && tokens_.is(i + 1, "<")) launches_[number] = true;
+        if (!tokens_.is_identifier(i)) continue;
+        if (tokens_.is_any(i + 1, "( < {")) calls_[number].insert(tokens_[i].text);
+        std::vector<std::size_t>& users = users_[tokens_[i].text];
+        if (users.empty() || users.back() != number) users.push_back(number);
+        if (is_operation(i) ||
+            (tokens_.is(i + 1, "<") && unmasked_operations().contains(tokens_[i].text)))
+          operates_[number] = true;
       }
     }
   }
@@ -138,11 +160,11 @@ class Chooser {
   /// Those that reach a wave operation without a mask, or may do so in another file.
   void find_converging() {
     const std::vector<Function>& functions = unit_.functions;
-    converges_.assign(functions.size(), false);
+    unit_.converges.assign(functions.size(), false);
     std::vector<std::size_t> waiting;
     const auto add = [&](std::size_t number) {
-      if (!converges_[number]) waiting.push_back(number);
-      converges_[number] = true;
+      if (!unit_.converges[number]) waiting.push_back(number);
+      unit_.converges[number] = true;
     };
     for (const auto& [name, numbers] : named_) {
       const auto is_defined = [&](std::size_t number) {
@@ -157,7 +179,10 @@ class Chooser {
     while (!waiting.empty()) {
       const Function& function = functions[waiting.back()];
       waiting.pop_back();
-      unit_.has_implicit_operations |= function.form == Form::implicit && function.device;
+      if (function.form == Form::implicit && function.device) {
+        unit_.has_implicit_operations = true;
+        unit_.has_converging_operators |= function.name == "operator";
+      }
       if (function.outer) add(*function.outer);
       if (function.kernel || !seen.insert(function.name).second) continue;
       for (const std::size_t user : users_[function.name]) add(user);
@@ -178,13 +203,13 @@ class Chooser {
       const std::size_t number = waiting_.back();
       waiting_.pop_back();
       for (const std::size_t nested : inner_[number]) follow(nested);
-      for (const std::string_view name : mentions_[number]) {
+      for (const std::string_view name : calls_[number]) {
         const auto callees = named_.find(name);
         if (callees == named_.end() || !seen.insert(name).second) continue;
         const auto is_device = [&](std::size_t callee) { return unit_.functions[callee].device; };
         const bool has_device_form = std::ranges::any_of(callees->second, is_device);
         for (const std::size_t callee : callees->second) {
-          if (!has_device_form || converges_[callee]) follow(callee);
+          if (!launches_[callee] && (!has_device_form || unit_.converges[callee])) follow(callee);
         }
       }
     }
@@ -195,10 +220,9 @@ class Chooser {
       const Function& function = unit_.functions[number];
       if (function.body == no_token && !function.kernel) return true;
       if (!unit_.followed[number]) continue;
-      if (converges_[number]) return true;
+      if (unit_.converges[number]) return true;
       if (function.outer && unit_.followed[*function.outer]) continue;
       const Range text = text_of(function);
-      if (unit_.volatiles.use_in(text) != Volatiles::Use::none) return true;
       for (Index i = text.first; i < text.end; ++i) {
         if (is_fence(tokens_, i) || is_assembly(tokens_, i) || is_operation(i)) return true;
       }
@@ -247,11 +271,11 @@ class Chooser {
   std::vector<Range> outside_;
 
   // For each function.
-  std::vector<Names> mentions_;
+  std::vector<Names> calls_;
   std::vector<std::vector<std::size_t>> inner_;
   std::vector<bool> relevant_;
   std::vector<bool> operates_;
-  std::vector<bool> converges_;
+  std::vector<bool> launches_;
 
   // For each name: the functions that have it, and those that mention it.
   std::unordered_map<std::string_view, std::vector<std::size_t>> named_;

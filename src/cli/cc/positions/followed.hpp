@@ -17,8 +17,14 @@ struct Unit {
   std::vector<Function> functions;
   /// For each of `functions`.
   std::vector<bool> followed;
-  /// An operator, constructor or destructor reaches a wave operation, so any name may hide one.
+  /// For each: it reaches a wave operation without a mask, or may do so in another file.
+  std::vector<bool> converges;
+  /// A constructor, a destructor or an operator converges, so any statement may have an event.
   bool has_implicit_operations = false;
+  /// An operator does, so any operand may.
+  bool has_converging_operators = false;
+  /// Device code has a volatile access or type.
+  bool uses_volatile = false;
   /// Names whose calls may go to different functions in different lanes.
   Names indirect;
   /// Those that are declared outside functions.

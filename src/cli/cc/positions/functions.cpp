@@ -68,9 +68,11 @@ class FunctionFinder {
     if (tokens_.is(i, ";")) {
       if (head.device && head.parameters != no_token && !head.has_initializer) add(head, no_token);
       head = {.first = i + 1};
-    } else if (tokens_.is(i, "__belfry_global__")) {
-      head.kernel = head.device = true;
-    } else if (tokens_.is(i, "__belfry_device__")) {
+    } else if (tokens_.is_any(i, "__belfry_global__ __belfry_device__")) {
+      if (head.has_initializer && !lambdas_.empty()) return;
+      // An earlier `=` was in a template's head, whose end a comparison has hidden.
+      if (head.has_initializer) head = {.first = head.first};
+      head.kernel |= tokens_.is(i, "__belfry_global__");
       head.device = true;
     } else if (i < head.resume || head.has_initializer) {
       return;
@@ -148,6 +150,7 @@ class FunctionFinder {
     return add({.form = is_implicit(head) ? Function::Form::implicit : Function::Form::named,
                 .name = tokens_[head.name].text,
                 .first = head.first,
+                .parameters = head.parameters,
                 .initializers = head.initializers,
                 .body = body,
                 .kernel = head.kernel,

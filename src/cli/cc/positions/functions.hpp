@@ -26,6 +26,8 @@ struct Function {
   Form form = Form::named;
   std::string_view name;
   Index first = no_token;
+  /// Its `(`. None for a lambda.
+  Index parameters = no_token;
   /// The `:` before a constructor's initializers.
   Index initializers = no_token;
   /// Its `{`. None for a declaration.

@@ -19,23 +19,33 @@ namespace steps = hal::executor::steps;
 using hal::executor::FrameKind;
 using Use = Volatiles::Use;
 
+/// Arms that are deeper than this leave the rest of a Step's depths to loops.
+constexpr Step deepest_arm = 40;
+
 class Statements {
  public:
-  /// `frame` names the variable that holds the function's Frame.
-  Statements(Body& body, const Function& function, std::string frame)
-      : body_(body), tokens_(body.tokens), function_(function), frame_(std::move(frame)) {}
+  Statements(Body& body, const Function& function, bool hidden)
+      : body_(body),
+        tokens_(body.tokens),
+        function_(function),
+        hidden_(hidden),
+        frame_(fmt::format("belfry_frame{}", function.nesting)) {}
 
   void run() {
     const Range text = inside(tokens_, function_.body);
     body_.allowance = (Index{1} << 20) + (32 * (text.end - function_.first));
     if (function_.initializers != no_token) follow_initializers();
-    if (!function_.kernel && !needs_positions(text)) return;
+    // Its callers' accesses are volatile, and have no name that says so.
+    const bool gives_volatile = function_.name == "operator" &&
+                                mentions({function_.first, function_.parameters}, "volatile");
+    if (!function_.kernel && !gives_volatile && !needs_positions(text)) return;
     for (Index i = text.first; i < text.end;
          i = is_nested_function(i) ? body_.operators.next(i, text.end) : i + 1) {
       if (tokens_.is(i, "goto")) jumps_[tokens_[i + 1].text].push_back(i);
       irreducible_ |= tokens_.is(i, "goto") && tokens_.is(i + 1, "*");
     }
     const std::size_t entry = body_.insert(text.first, "");
+    if (gives_volatile) keep_in_step(text.first, "true", /*always_waits=*/false);
     block(text, /*gives_value=*/function_.form == Function::Form::statement_expression);
     for (const auto& [label, insertion] : forward_jumps_) {
       body_.insertions[insertion].text += cycle_entries_[label];
@@ -52,6 +62,7 @@ class Statements {
   }
 
   [[nodiscard]] bool needs_positions(Range range) const {
+    if (body_.unit.has_implicit_operations) return !range.empty();
     return body_.events(range) != 0 || body_.volatiles.use_in(range) != Use::none;
   }
 
@@ -69,11 +80,9 @@ class Statements {
       for (const char c : tokens_[i].text)
         hash = (hash ^ static_cast<unsigned char>(c)) * 0x01000193U;
     }
-    const bool hidden =
-        function_.form == Function::Form::implicit && !body_.unit.has_implicit_operations;
     const FrameKind kind = irreducible_       ? FrameKind::irreducible
                            : function_.kernel ? FrameKind::kernel
-                           : hidden           ? FrameKind::implicit
+                           : hidden_          ? FrameKind::implicit
                                               : FrameKind::called;
     return (hash >> 9U << 8U) | static_cast<std::uint32_t>(kind);
   }
@@ -160,6 +169,8 @@ class Statements {
 
   void block(Range range, bool gives_value = false) {
     const Nested nested(body_, range);
+    Index last = range.first;
+    bool declares = false;
     for (Index i = range.first; i < range.end;) {
       if (const Index end = cycle_end(i, range); end != no_token) {
         cycle({i, end});
@@ -173,18 +184,17 @@ class Statements {
         continue;
       }
       const Index end = end_of(i, range.end);
+      last = i;
+      declares = declares || (body_.unit.has_implicit_operations &&
+                              body_.operators.declares({i, end - 1}, /*is_condition=*/false));
       statement({i, end});
       i = end;
     }
-    // Destructors run here.
-    if (body_.unit.has_implicit_operations && !gives_value && needs_positions(range) &&
-        !falls_through(range.end)) {
+    // Destructors run here. After a jump, g++ would take the place for a way out of the block.
+    if (declares && !gives_value &&
+        !mentions({last, range.end}, "return throw fallthrough __fallthrough__")) {
       mark(range.end);
     }
-  }
-
-  [[nodiscard]] bool falls_through(Index end) const {
-    return mentions({end - 5, end}, "fallthrough __fallthrough__");
   }
 
   /// The end of the statements that jump back to the label at `first`, or to a label among them.
@@ -265,10 +275,7 @@ class Statements {
     } else if (tokens_.is(first, "if")) {
       branch(range, first);
     } else if (tokens_.is(first, "switch")) {
-      head(range.first, inside(tokens_, first + 1));
-      ++switches_;
-      substatement(tokens_.skip(first + 1), range.end);
-      --switches_;
+      selection(range, first);
     } else if (tokens_.is_any(first, "for while do")) {
       loop(range, first);
     } else if (tokens_.is(first, "try")) {
@@ -291,7 +298,12 @@ class Statements {
         tokens_.is_any(text.first, "static_assert typedef using namespace __label__"))
       return;
     mark(start);
-    if (is_assembly(tokens_, text.first)) return;
+    if (is_assembly(tokens_, text.first)) {
+      // Like a fence, it keeps the compiler from moving accesses.
+      if (tokens_.is(text.end - 2, "\"memory\""))
+        keep_in_step(start, "true", /*always_waits=*/false);
+      return;
+    }
     const bool returns = tokens_.is(text.first, "return");
     while (tokens_.is_any(text.first, "return throw delete __extension__")) ++text.first;
     const bool declares = !returns && body_.operators.declares(text, /*is_condition=*/false);
@@ -304,7 +316,8 @@ class Statements {
         (equals != text.end && (tokens_.is_identifier(equals - 1) || tokens_.closes(equals - 1)));
     if (replaces) read.first = equals;
     if (body_.volatiles.use_in(declares ? read : text) != Use::none) {
-      keep_in_step(start, text.first, body_.volatiles.use_in(read) == Use::element);
+      keep_in_step(start, body_.volatiles.condition_of(declares ? read : text),
+                   body_.volatiles.use_in(read) == Use::element);
     }
     if (returns) {
       follow_expressions(body_, text, After::nothing);
@@ -313,17 +326,18 @@ class Statements {
     }
   }
 
-  void keep_in_step(Index before, Index statement, bool always_waits) {
-    body_.insert(before, fmt::format(" ::belfry_position::in_step({}, __builtin_FILE(), {});",
-                                     always_waits, tokens_[statement].line));
+  void keep_in_step(Index before, std::string_view is_volatile, bool always_waits) {
+    body_.insert(before,
+                 fmt::format(" ::belfry_position::in_step({}, {});", is_volatile, always_waits));
   }
 
   /// What is in the parentheses of an `if` or a `switch`.
   void head(Index start, Range text) {
     if (!needs_positions(text)) return;
     mark(start);
-    if (body_.volatiles.use_in(text) != Use::none)
-      keep_in_step(start, text.first, /*always_waits=*/false);
+    if (body_.volatiles.use_in(text) != Use::none) {
+      keep_in_step(start, body_.volatiles.condition_of(text), /*always_waits=*/false);
+    }
     const Index semicolon = body_.operators.find(text, ";");
     if (semicolon == text.end) {
       follow_clause(body_, text, /*is_condition=*/true);
@@ -333,38 +347,102 @@ class Statements {
     irreducible_ |= !follow_loop_clause(body_, {semicolon + 1, text.end}, /*is_condition=*/true);
   }
 
-  [[nodiscard]] bool has_label(Range range) const {
+  /// Whether a lane may jump into the text from outside.
+  bool has_label(Range range) {
+    Index inner_switch_end = range.first;
     for (Index i = range.first; i < range.end; ++i) {
-      if (tokens_.is(i, "case") ||
-          (tokens_.is(i + 1, ":") && tokens_.is_any(i - 1, "; { } ) else")))
+      if (tokens_.is(i, "switch") && i >= inner_switch_end) inner_switch_end = end_of(i, range.end);
+      if (tokens_.is_any(i, "case default") && i >= inner_switch_end) return true;
+      if (!tokens_.is(i + 1, ":")) continue;
+      const auto jumps = jumps_.find(tokens_[i].text);
+      if (jumps != jumps_.end() &&
+          !(range.holds(jumps->second.front()) && range.holds(jumps->second.back())))
         return true;
     }
     return false;
   }
 
+  bool always_returns(Range arm) {
+    if (mentions(arm, "break continue goto")) return false;
+    if (tokens_.is(arm.first, "{") && tokens_.opens(arm.first)) arm = inside(tokens_, arm.first);
+    for (Index i = arm.first; i < arm.end; i = end_of(i, arm.end)) {
+      if (tokens_.is(i, "return")) return true;
+    }
+    return false;
+  }
+
+  // Source order is enough to tell which lanes meet. Knowing a lane's arm also tells who need not
+  // wait for it, should it spin there.
   void branch(Range range, Index keyword) {
     const Index open = head_of(keyword);
     const bool is_constant = open != keyword + 1;
     if (!is_constant) head(range.first, inside(tokens_, open));
     const Range yes{tokens_.skip(open), end_of(tokens_.skip(open), range.end)};
     const Range no{yes.end + 1, range.end};
-
-    // Lanes in one arm cannot reach the other, so they need not keep it waiting. Beyond some depth
-    // the arms just run one after the other.
-    constexpr Step deepest_arm = 16;
-    const bool may_take_long = body_.events(yes) != 0 || mentions(yes, "for while do");
-    if (is_constant || !may_take_long || !needs_positions(no) || body_.depth >= deepest_arm ||
-        has_label(range)) {
-      substatement(yes.first, yes.end);
-      if (!no.empty()) substatement(no.first, no.end);
-      return;
-    }
-    Step place = body_.new_place(keyword) + steps::arm;
+    const bool has_arms =
+        !is_constant && body_.depth < deepest_arm && !has_label(yes) && !has_label(no);
+    Step place = has_arms ? body_.new_place(keyword) + steps::arm : 0;
     for (const Range arm : {yes, no}) {
-      substatement(arm.first, arm.end, entry_of(open_level(arm.first, place)));
+      if (has_arms && (needs_positions(arm) || mentions(arm, "for while do"))) {
+        const Step level = place + (always_returns(arm) ? steps::arm_returns : 0);
+        substatement(arm.first, arm.end, entry_of(open_level(arm.first, level)));
+        --body_.depth;
+      } else if (!arm.empty()) {
+        substatement(arm.first, arm.end);
+      }
+      place += steps::one_event;
+    }
+  }
+
+  /// Cuts the body of a `switch` into runs of cases that fall through to each other. Gives none if
+  /// some label is not at the body's top level, or is not a case.
+  std::vector<Range> runs_of_cases(Range text) {
+    std::vector<Range> runs;
+    bool falls_through = false;
+    for (Index i = text.first; i < text.end;) {
+      if (const Index after = after_label(i, text.end); after != i) {
+        if (!tokens_.is_any(i, "case default")) return {};
+        if (!std::exchange(falls_through, true)) runs.push_back({i, i});
+        i = after;
+      } else {
+        const Index end = end_of(i, text.end);
+        if (runs.empty() || has_label({i, end})) return {};
+        const Index last = tokens_.is(end - 1, "}") ? end - 3 : end - 2;
+        const bool breaks =
+            tokens_.is(last, "break") &&
+            (last == i || (tokens_.is(i, "{") && tokens_.is_any(last - 1, "; { }")));
+        falls_through = !breaks && !tokens_.is_any(i, "return continue");
+        i = end;
+      }
+      runs.back().end = i;
+    }
+    return runs;
+  }
+
+  void selection(Range range, Index keyword) {
+    head(range.first, inside(tokens_, keyword + 1));
+    const Index first = tokens_.skip(keyword + 1);
+    const bool has_arms = tokens_.is(first, "{") && tokens_.opens(first) &&
+                          body_.depth < deepest_arm &&
+                          (needs_positions(range) || mentions(range, "for while do"));
+    const std::vector<Range> runs =
+        has_arms ? runs_of_cases(inside(tokens_, first)) : std::vector<Range>{};
+    ++switches_;
+    if (runs.empty()) substatement(first, range.end);
+    Step place = body_.new_place(keyword) + steps::arm;
+    for (const Range run : runs) {
+      const std::string entry = entry_of(open_level(run.first, place));
+      for (Index i = run.first; i < run.end;) {
+        const Index after = after_label(i, run.end);
+        const Index end = after != i ? after : end_of(i, run.end);
+        if (after == i) statement({i, end});
+        if (after != i && after_label(after, run.end) == after) body_.insert(after, entry);
+        i = end;
+      }
       --body_.depth;
       place += steps::one_event;
     }
+    --switches_;
   }
 
   void loop(Range range, Index keyword) {
@@ -378,7 +456,10 @@ class Statements {
       substatement(first, range.end);
       return;
     }
-    if (!needs_positions(range) && !mentions(range, "goto")) {
+    // OpenMP accepts only plain loop headers, and no kernel has its loops.
+    const bool is_parallel =
+        pragmas_before(tokens_, keyword).find(" omp ") != std::string_view::npos;
+    if (is_parallel || (!needs_positions(range) && !mentions(range, "goto"))) {
       // A lane may spin here, and others must know that it has come this far.
       mark(range.first);
       return;
@@ -398,8 +479,8 @@ class Statements {
       increment = {condition.end + 1, end};
       if (condition.end == end) {
         const Index colon = body_.operators.find(std::exchange(condition, {}), ":");
-        follow_expressions(body_, {colon + 1, end}, After::events);
-        if (body_.unit.has_implicit_operations) scope_end = body_.insert(first, "");
+        follow_referent(body_, {colon + 1, end});
+        if (body_.unit.has_converging_operators) scope_end = body_.insert(first, "");
       }
     }
     const Loop outer = std::exchange(loop_, {range, switches_});
@@ -427,6 +508,8 @@ class Statements {
   Body& body_;
   const Tokens& tokens_;
   const Function& function_;
+  const bool hidden_;
+  /// The variable that holds the function's Frame.
   const std::string frame_;
   std::unordered_map<Index, Index> ends_;
   /// For each label, the `goto` tokens that name it.
@@ -441,57 +524,10 @@ class Statements {
   bool irreducible_ = false;
 };
 
-std::vector<Index> count_events(const Unit& unit) {
-  const Tokens& tokens = unit.tokens;
-  std::vector<Index> before(tokens.size() + 2, 0);
-  Index done = 0;
-  Index count = 0;
-  for (std::size_t number = 0; number < unit.functions.size(); ++number) {
-    if (!unit.followed[number]) continue;
-    const Function& function = unit.functions[number];
-    for (Index i = std::max(done, function.first); i <= tokens[function.body].partner; done = ++i) {
-      const bool may_hide_one =
-          unit.has_implicit_operations && tokens.is_name(i) && !is_specifier(tokens, i) &&
-          !tokens.is_any(i, "__null nullptr true false break continue goto fallthrough");
-      before[i] = count;
-      if (may_hide_one || opens_arguments(tokens, i) || is_assembly(tokens, i) ||
-          is_statement_expression(tokens, i))
-        ++count;
-      before[i + 1] = count;
-    }
-  }
-  return before;
-}
-
 }  // namespace
 
-void note_positions(const Tokens& tokens, const std::vector<bool>& own, bool always, Edits& edits) {
-  const Unit unit = choose_followed(tokens, own, always);
-  if (std::ranges::find(unit.followed, true) == unit.followed.end()) return;
-  const std::vector<Index> events_before = count_events(unit);
-
-  // A nested function sees the names of the outermost one.
-  std::vector<std::size_t> outermost(unit.functions.size());
-  std::optional<std::size_t> current;
-  Names variables;
-  Volatiles volatiles = unit.volatiles.local();
-  for (std::size_t number = 0; number < unit.functions.size(); ++number) {
-    const Function& function = unit.functions[number];
-    outermost[number] = function.outer ? outermost[*function.outer] : number;
-    if (!unit.followed[number]) continue;
-    if (std::exchange(current, outermost[number]) != outermost[number]) {
-      const Function& whole = unit.functions[*current];
-      const Range text{whole.first, tokens.skip(whole.body)};
-      variables = bare_names(tokens, text);
-      volatiles = unit.volatiles.local();
-      volatiles.learn(text);
-    }
-    Body body{unit, tokens, variables, volatiles, events_before};
-    Statements(body, function, fmt::format("belfry_frame{}", function.nesting)).run();
-    for (Body::Insertion& insertion : body.insertions) {
-      edits.insert_between(tokens[insertion.before - 1].text, std::move(insertion.text));
-    }
-  }
+void follow_function(Body& body, const Function& function, bool hidden) {
+  Statements(body, function, hidden).run();
 }
 
 }  // namespace belfry::cli::driver

@@ -1,15 +1,10 @@
 #pragma once
 
-#include <vector>
-
-#include "src/cli/cc/edits.hpp"
-#include "src/cli/cc/tokens.hpp"
+#include "src/cli/cc/positions/body.hpp"
 
 namespace belfry::cli::driver {
 
-/// Makes device functions note their lanes' positions, as <belfry/hal/gpu/frame.hpp> describes.
-/// `own` says which files are Belfry's. Unless `always` is set, a file is left alone if none of its
-/// device code can depend on which lanes are converged.
-void note_positions(const Tokens& tokens, const std::vector<bool>& own, bool always, Edits& edits);
+/// Gives the function a frame, and its statements their places. `hidden`: its calls are no events.
+void follow_function(Body& body, const Function& function, bool hidden);
 
 }  // namespace belfry::cli::driver

@@ -17,6 +17,7 @@ bool touches_next(const Tokens& tokens, Index i) {
 }  // namespace
 
 bool takes_unevaluated_operand(const Tokens& tokens, Index i) {
+  if (tokens.is(i, "...")) return tokens.is(i - 1, "sizeof");
   return tokens.is_identifier(i) &&
          (tokens.is_any(i,
                         "sizeof alignof __alignof__ alignas decltype __decltype typeof __typeof "
@@ -88,6 +89,16 @@ Index angle_end(const Tokens& tokens, Index open, Index limit) {
     if (tokens.is(i, ">") && --depth == 0) return i;
   }
   return no_token;
+}
+
+std::string_view pragmas_before(const Tokens& tokens, Index i) {
+  const std::string_view gap(tokens[i - 1].text.end(), tokens[i].text.begin());
+  return gap.substr(std::min(gap.find("#pragma"), gap.size()));
+}
+
+bool may_open_declarator(const Tokens& tokens, Index open) {
+  return tokens.is(open, "(") && tokens.is_any(open + 1, "* &") &&
+         tokens.is_any(tokens.skip(open), "[ (");
 }
 
 Names bare_names(const Tokens& tokens, Range range) {
@@ -181,6 +192,7 @@ bool Operators::declares(Range range, bool is_condition) const {
   }
   const Index after_type = i;
   while (tokens_.is_any(i, "* &") || is_specifier(tokens_, i)) ++i;
+  if (!is_condition && may_open_declarator(tokens_, i)) return true;
   if (i >= range.end || !tokens_.is_name(i)) return false;
   if (is_condition) return tokens_.is_any(i + 1, "= {");
   if (logical_operator_length(tokens_, after_type) != 0) return tokens_.is_any(i + 1, "= {");

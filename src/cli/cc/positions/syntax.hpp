@@ -38,6 +38,10 @@ Index logical_operator_length(const Tokens& tokens, Index i);
 bool ends_assignment_operator(const Tokens& tokens, Index i);
 /// The `>` before `limit` that would close the `<` at `open`, or no_token.
 Index angle_end(const Tokens& tokens, Index open, Index limit);
+/// The text between token `i` and the one before, from its first pragma on.
+std::string_view pragmas_before(const Tokens& tokens, Index i);
+/// Whether `open` starts a declarator such as `(*rows)[4]`, or arguments that look like one.
+bool may_open_declarator(const Tokens& tokens, Index open);
 /// The names in `range` that stand somewhere with no arguments or `::` after them.
 Names bare_names(const Tokens& tokens, Range range);
 

@@ -24,6 +24,8 @@ constexpr Step places = Step{1} << 19;
 constexpr Step depths = 64;
 constexpr Step arm = places * depths;
 constexpr Step one_event = arm * 2;
+/// Added to an arm's number if no lane goes on from that arm to the rest of the function.
+constexpr Step arm_returns = one_event << 20;
 /// Where lanes may have counted different numbers of events, they round up to a multiple of this.
 constexpr Step many_events = one_event << 26;
 

@@ -142,10 +142,15 @@ BELFRY_HOOK Rejoined returned() {
   return {};
 }
 
-/// Goes before a statement with a volatile access. See executor::keep_in_step().
-BELFRY_HOOK void in_step(bool always_waits, const char* file = __builtin_FILE(),
+template <class... Pointers>
+constexpr bool has_volatile_elements =
+    (std::is_volatile_v<std::remove_all_extents_t<std::remove_pointer_t<std::decay_t<Pointers>>>> ||
+     ...);
+
+/// Goes before a statement that may have a volatile access. See executor::keep_in_step().
+BELFRY_HOOK void in_step(bool is_volatile, bool always_waits, const char* file = __builtin_FILE(),
                          int line = __builtin_LINE()) {
-  if (!__builtin_is_constant_evaluated()) {
+  if (is_volatile && !__builtin_is_constant_evaluated()) {
     belfry::hal::executor::keep_in_step(always_waits, {file, line});
   }
 }
@@ -155,18 +160,18 @@ BELFRY_HOOK void poll() {
   if (!__builtin_is_constant_evaluated()) belfry::hal::executor::switch_point();
 }
 
-/// `target = in_step_after(waits, value)`: every lane loads its value before any lane stores.
+/// `target = in_step_after(..., value)`: every lane loads its value before any lane stores.
 template <class T, std::enable_if_t<std::is_scalar_v<T>, int> = 0>
-BELFRY_HOOK T in_step_after(bool always_waits, T value, const char* file = __builtin_FILE(),
-                            int line = __builtin_LINE()) {
-  in_step(always_waits, file, line);
+BELFRY_HOOK T in_step_after(bool is_volatile, bool always_waits, T value,
+                            const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+  in_step(is_volatile, always_waits, file, line);
   return value;
 }
 
 template <class T, std::enable_if_t<!std::is_scalar_v<std::decay_t<T>>, int> = 0>
-BELFRY_HOOK T&& in_step_after(bool always_waits, T&& value, const char* file = __builtin_FILE(),
-                              int line = __builtin_LINE()) {
-  in_step(always_waits, file, line);
+BELFRY_HOOK T&& in_step_after(bool is_volatile, bool always_waits, T&& value,
+                              const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
+  in_step(is_volatile, always_waits, file, line);
   return static_cast<T&&>(value);
 }
 

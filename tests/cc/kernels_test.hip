@@ -81,7 +81,22 @@ __global__ void across_units(int* out) {
   out[global_thread()] = *header_slot_from_other_unit();
 }
 
+template <class Kernel>
+void launch_through_star(Kernel&& kernel, int* out) {
+  *kernel<<<1, 1>>>(out);
+}
+
+__global__ void increment(int* out) { ++*out; }
+
 }  // namespace
+
+TEST_CASE("a star before a launch belongs to the kernel") {
+  int count = 0;
+  launch_through_star(increment, &count);
+  launch_through_star(&increment, &count);
+  REQUIRE(hipDeviceSynchronize() == hipSuccess);
+  CHECK(count == 2);
+}
 
 TEST_CASE("shared variables are one to a block") {
   SUBCASE("with several declarators") { check_shared_in_block(declarators<int>); }

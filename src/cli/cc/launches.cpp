@@ -84,10 +84,12 @@ void rewrite_launches(const Tokens& tokens, Edits& edits) {
   Index floor = 0;
   for (Index i = 0; i < tokens.size(); ++i) {
     if (!starts_launch(tokens, i)) continue;
-    const Index start = kernel_start(tokens, i - 1, floor);
+    Index start = kernel_start(tokens, i - 1, floor);
     if (start < floor) {
       tokens.fail(i, "expected a kernel before '<<<'; write kernel<<<grid, block>>>(arguments)");
     }
+    // A launch has no value, so a `*` before it can only belong to the kernel, as hipify reads it.
+    while (start > floor && tokens.is(start - 1, "*")) --start;
     const Index end = configuration_end(tokens, i + 2);
     if (end == no_token) {
       tokens.fail(i, "'<<<' has no matching '>>>('; write kernel<<<grid, block>>>(arguments)");

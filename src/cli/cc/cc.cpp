@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
 
 #include <belfry/hal/base/error.hpp>
@@ -83,6 +84,27 @@ void refuse_to_overwrite_sources(const Request& request) {
   }
 }
 
+/// Belfry's own options come last, so they overrule -fno-sanitize=... and the like, but not these.
+void require_instrumentation(const Request& request) {
+  const auto refuse = [&](std::initializer_list<std::string_view> parts, const char* victim) {
+    for (const std::string& word : request.words(Flag::Use::everywhere)) {
+      const auto is_in_word = [&](auto part) { return word.find(part) != std::string::npos; };
+      if (std::ranges::any_of(parts, is_in_word)) {
+        throw Error(fmt::format("{} would defeat {}; drop it", word, victim));
+      }
+    }
+  };
+  if (request.gpu != Gpu::cpu) return;
+  refuse({"-fsanitize-coverage-allowlist", "-fsanitize-coverage-ignorelist",
+          "-fsanitize-coverage-whitelist", "-fsanitize-coverage-blacklist",
+          "-fsanitize-coverage=func", "-sanitizer-coverage-", "-fdisable-tree-sancov"},
+         "the pre-emption of kernels on the CPU");
+  if (!request.check) return;
+  refuse({"-fsanitize-ignorelist", "-fsanitize-blacklist", "-fno-sanitize-thread-",
+          "-tsan-instrument-", "-fdisable-tree-tsan"},
+         "--check");
+}
+
 /// --version, -dumpmachine, -print-search-dirs and the like.
 void answer_query(const Request& request, const Toolchain& toolchain, Workspace& workspace) {
   Words words = request.words(Flag::Use::everywhere);
@@ -137,6 +159,7 @@ int cc(const std::vector<std::string>& args) {
       fmt::print("{}", driver::usage);
     } else {
       driver::require_checkable(request);
+      driver::require_instrumentation(request);
       driver::build(request);
     }
     return 0;

@@ -44,6 +44,8 @@ class CpuToolchain final : public Toolchain {
     // A call in every basic block lets the executor pre-empt a spin loop at a repeatable point.
     // Through the procedure linkage table, each would take a second jump to reach the library.
     if (rewritten.has_device_code) append(words, {"-fsanitize-coverage=trace-pc", "-fno-plt"});
+    // g++ would add those calls at the link, which is not told to.
+    if (rewritten.has_device_code) words.emplace_back("-fno-lto");
     append(words, job.stage_flags());
     words.push_back(path);
     workspace().run(compiler(), words, request().launcher);

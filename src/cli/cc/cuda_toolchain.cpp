@@ -6,6 +6,7 @@
 
 #include <belfry/hal/base/error.hpp>
 
+#include "src/cli/cc/gpu_options.hpp"
 #include "src/cli/cc/installation.hpp"
 #include "src/cli/cc/toolchain.hpp"
 
@@ -105,11 +106,7 @@ class CudaToolchain final : public Toolchain {
     append(words, {"-Xptxas", "--maxntid=1024"});
     append(words, architecture_flags());
     for (const std::string& flag : cxx_flags()) translate_common(words, flag);
-    for (const Flag& flag : request().flags(Flag::Use::gpu_compiler)) {
-      const bool for_amd = starts_with_any(
-          flag.words.front(), {"-f", "-mcu", "-mno", "-mun", "-mwave", "--hip", "--rocm", "-lamd"});
-      if (!for_amd) append(words, flag.words);
-    }
+    append(words, request().words(Flag::Use::gpu_compiler));
     translate_preprocessor(words, preprocessor_flags(job, installation().cuda_include_directory));
 
     const bool lists_dependencies = request().has_flag("-M") || request().has_flag("-MM");
@@ -132,6 +129,8 @@ class CudaToolchain final : public Toolchain {
         runtime.push_back("-L" + (toolkit / folder).string());
       }
     }
+    // nvcc gives these to the host compiler when it links, too: -fopenmp, for one, needs that.
+    append(runtime, host_compiler_options(request()));
     append(runtime, {"-lcudart_static", "-ldl", "-lrt"});
     workspace().run(host_compiler(), link_arguments(inputs, runtime));
   }

@@ -30,7 +30,6 @@ class HipToolchain final : public Toolchain {
     append(words, architecture_flags());
     append(words, cxx_flags());
     append(words, request().words(Flag::Use::gpu_compiler));
-    std::erase(words, "-lamdhip64");
     std::erase(words, "--hip-link");
     words.emplace_back("-DBELFRY_GPU_HIP");
     append(words, preprocessor_flags(job, ""));

@@ -9,21 +9,13 @@
 
 #include <belfry/hal/base/error.hpp>
 
+#include "src/cli/cc/gpu_options.hpp"
 #include "src/cli/cc/response_files.hpp"
 
 namespace belfry::cli::driver {
 namespace {
 
 using Use = Flag::Use;
-
-enum class Shape : std::uint8_t {
-  /// Exactly this word.
-  plain,
-  /// Any word that starts so.
-  prefix,
-  /// Takes a value: the rest of the word, or else the next word.
-  valued,
-};
 
 struct Rule {
   Use use;
@@ -34,20 +26,6 @@ struct Rule {
 /// The first rule that matches holds.
 const std::vector<Rule>& rules() {
   static const std::vector<Rule> table = {
-      {Use::gpu_compiler,
-       Shape::plain,
-       {"-G", "-lineinfo", "--generate-line-info", "-use_fast_math", "--use_fast_math",
-        "--expt-relaxed-constexpr", "--extended-lambda", "--expt-extended-lambda", "--hip-link",
-        "-fgpu-rdc", "-fno-gpu-rdc", "-munsafe-fp-atomics", "-mcumode", "-mno-cumode",
-        "-mwavefrontsize64", "-mno-wavefrontsize64", "--resource-usage", "-lamdhip64"}},
-      {Use::gpu_compiler,
-       Shape::prefix,
-       {"--rocm-", "--hip-", "--cuda-", "--offload-", "--gpu-max", "-fgpu-", "-fhip-"}},
-      {Use::gpu_compiler,
-       Shape::valued,
-       {"-gencode", "--generate-code", "-Xptxas", "-Xcudafe", "-Xcompiler", "-maxrregcount",
-        "--maxrregcount", "--default-stream", "-diag-suppress", "--diag-suppress", "-Xarch_device",
-        "-Xarch_host"}},
       {Use::dependencies, Shape::plain, {"-M", "-MM", "-MD", "-MMD", "-MP", "-MG"}},
       {Use::dependencies, Shape::valued, {"-MF", "-MT", "-MQ"}},
       {Use::dependencies, Shape::prefix, {"-Wp,-M"}},
@@ -106,7 +84,9 @@ std::optional<Language> language_of_file(const std::string& path) {
 
 class Parser {
  public:
-  explicit Parser(Words words) : words_(std::move(words)) {}
+  /// Without a platform, options of GPU compilers are only stepped over.
+  Parser(Words words, std::optional<Gpu> platform)
+      : words_(std::move(words)), platform_(platform) {}
 
   Request run() {
     for (; next_ < words_.size(); ++next_) {
@@ -114,7 +94,7 @@ class Parser {
       if (word == "-" || !word.starts_with('-')) {
         input(word);
       } else if (!own_switch(word) && !own_option()) {
-        request_.items.emplace_back(flag(word));
+        add(flag(word));
       }
     }
     if (request_.has_flag("-M") || request_.has_flag("-MM")) stop_at(Stage::preprocess);
@@ -198,6 +178,10 @@ class Parser {
   }
 
   Flag flag(const std::string& word) {
+    if (const std::optional<Shape> shape = gpu_option_shape(word)) {
+      if (*shape == Shape::valued) return {Use::gpu_compiler, {word, next_word()}};
+      return {Use::gpu_compiler, {word}};
+    }
     for (const Rule& rule : rules()) {
       for (const std::string_view name : rule.names) {
         if (rule.shape == Shape::plain ? word != name : !word.starts_with(name)) continue;
@@ -206,6 +190,30 @@ class Parser {
       }
     }
     return {Use::everywhere, {word}};
+  }
+
+  void add(Flag flag) {
+    if (flag.use != Use::gpu_compiler || !platform_) {
+      request_.items.emplace_back(std::move(flag));
+      return;
+    }
+    GpuOption option = translate_gpu_option(flag.words, *platform_);
+    if (!option.for_gpu_compiler.empty()) {
+      request_.items.emplace_back(Flag{Use::gpu_compiler, std::move(option.for_gpu_compiler)});
+    }
+    // What `-Xcompiler a` passes on may be the value of what the previous one passed on.
+    while (!option.ordinary.empty() && takes_next_word(option.ordinary.back()) &&
+           next_ + 2 < words_.size() && words_[next_ + 1] == flag.words.front()) {
+      option.ordinary.push_back(words_[next_ += 2]);
+    }
+    words_.insert(words_.begin() + static_cast<std::ptrdiff_t>(next_) + 1, option.ordinary.begin(),
+                  option.ordinary.end());
+  }
+
+  static bool takes_next_word(std::string_view word) {
+    return std::ranges::any_of(rules(), [&](const Rule& rule) {
+      return rule.shape == Shape::valued && std::ranges::find(rule.names, word) != rule.names.end();
+    });
   }
 
   void input(const std::string& path) {
@@ -224,6 +232,7 @@ class Parser {
   }
 
   Words words_;
+  std::optional<Gpu> platform_;
   std::size_t next_ = 0;
   std::optional<Language> language_;
   std::string named_language_;
@@ -270,7 +279,9 @@ bool Request::has_flag_starting(std::string_view prefix) const {
 }
 
 Request parse_request(const Words& arguments) {
-  return Parser(expand_response_files(arguments)).run();
+  // The platform may come last, so the options of GPU compilers are translated in a second reading.
+  const Words words = expand_response_files(arguments);
+  return Parser(words, Parser(words, std::nullopt).run().gpu).run();
 }
 
 }  // namespace belfry::cli::driver

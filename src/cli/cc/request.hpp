@@ -34,6 +34,16 @@ struct Source {
   std::string named_language;
 };
 
+/// How an option is spelt.
+enum class Shape : std::uint8_t {
+  /// Exactly this word.
+  plain,
+  /// Any word that starts so.
+  prefix,
+  /// Takes a value: the rest of the word, or else the next word.
+  valued,
+};
+
 /// An option, with its value if that is a word of its own.
 struct Flag {
   enum class Use : std::uint8_t { preprocess, dependencies, link, gpu_compiler, everywhere };
@@ -67,7 +77,7 @@ struct Request {
 };
 
 /// Throws Error for a command line that no compiler could follow. Options that it does not know are
-/// left for the compiler to judge.
+/// left for the compiler to judge, and those of GPU compilers are translated for the platform.
 Request parse_request(const Words& arguments);
 
 inline void append(Words& words, const Words& more) {

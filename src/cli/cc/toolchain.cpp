@@ -8,6 +8,7 @@
 #include <belfry/hal/base/error.hpp>
 
 #include "src/cli/cc/checking.hpp"
+#include "src/cli/cc/gpu_options.hpp"
 #include "src/cli/cc/installation.hpp"
 
 namespace belfry::cli::driver {
@@ -87,7 +88,7 @@ Words Toolchain::common_flags() const {
 Words Toolchain::cxx_flags() const {
   Words words = common_flags();
   std::erase_if(words, [](const std::string& word) { return is_standard(word) && !is_cxx(word); });
-  if (request_.check) append(words, checked_compile_flags(host_compiler().program));
+  append(words, instrumentation_flags(host_compiler().program));
   return words;
 }
 
@@ -121,13 +122,21 @@ Words Toolchain::link_arguments(const Words& inputs, const Words& runtime) const
   return words;
 }
 
+Words Toolchain::instrumentation_flags(const std::string& compiler) const {
+  if (!request_.check) return {};
+  Words words = checked_compile_flags(compiler);
+  words.emplace_back("-fno-lto");  // g++ would instrument at the link, which lacks these flags.
+  return words;
+}
+
 void Toolchain::compile_c(const Job& job) {
   Words words = common_flags();
+  append(words, host_compiler_options(request_));
   std::erase_if(words, [](const std::string& word) { return is_standard(word) && is_cxx(word); });
   const Tool tool = overridden(
       "BELFRY_CC",
       {installation().c_compiler, "Belfry was built with it: install it, or set BELFRY_CC"});
-  if (request_.check) append(words, checked_compile_flags(tool.program));
+  append(words, instrumentation_flags(tool.program));
   append(words, preprocessor_flags(job, ""));
   append(words, job.stage_flags());
   if (!job.source.named_language.empty()) append(words, {"-x", job.source.named_language});

@@ -57,6 +57,9 @@ class Toolchain {
   Workspace& workspace() const { return workspace_; }
 
  private:
+  /// What --check adds, after the user's flags.
+  Words instrumentation_flags(const std::string& compiler) const;
+
   const Request& request_;
   Workspace& workspace_;
 };

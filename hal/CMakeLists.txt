@@ -7,17 +7,24 @@ belfry_add_layer(hal SOURCES
   base/text.cpp
   base/thread_state.cpp
   gpu/cpu/api_device.cpp
+  gpu/cpu/api_graph.cpp
+  gpu/cpu/api_launch.cpp
   gpu/cpu/api_memory.cpp
   gpu/cpu/api_stream.cpp
+  gpu/cpu/api_symbol.cpp
   gpu/cpu/blocks.cpp
+  gpu/cpu/capture.cpp
   gpu/cpu/convergence.cpp
   gpu/cpu/fiber.cpp
   gpu/cpu/gpu_calls.cpp
+  gpu/cpu/graph.cpp
   gpu/cpu/kernel.cpp
   gpu/cpu/lane.cpp
   gpu/cpu/machine.cpp
+  gpu/cpu/operation.cpp
   gpu/cpu/position.cpp
   gpu/cpu/rendezvous.cpp
+  gpu/cpu/variables.cpp
   gpu/cpu/wave.cpp
   gpu/device_memory.cpp
   nic/mlx5/capabilities.cpp

@@ -8,7 +8,7 @@ function(belfry_describe_kernel_sources program)
     ${belfry_SOURCE_DIR}/hal/gpu/cpu/include $<TARGET_PROPERTY:${program},INCLUDE_DIRECTORIES>)
   target_compile_definitions(${target} PRIVATE
     BELFRY_GPU_CPU BELFRY_CC_REWRITE __belfry_global__= __belfry_device__=
-    __belfry_shared__=thread_local
+    __belfry_constant__= __belfry_managed__= __belfry_shared__=thread_local
     $<TARGET_PROPERTY:${program},COMPILE_DEFINITIONS>)
 endfunction()
 

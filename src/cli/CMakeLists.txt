@@ -3,9 +3,12 @@ find_package(nlohmann_json REQUIRED)
 
 # `belfry cc`. Of the tool's parts, only these two can change a kernel's object file.
 belfry_add_part(belfry_rewriter STATIC
+  cc/device_variables.cpp
   cc/edits.cpp
   cc/files.cpp
+  cc/kernel_entries.cpp
   cc/launches.cpp
+  cc/parameters.cpp
   cc/positions/expressions.cpp
   cc/positions/followed.cpp
   cc/positions/functions.cpp
@@ -16,13 +19,16 @@ belfry_add_part(belfry_rewriter STATIC
   cc/rewriter.cpp
   cc/shared_declaration.cpp
   cc/shared_memory.cpp
+  cc/statement_walk.cpp
   cc/tokens.cpp
+  cc/variable_declaration.cpp
 )
 belfry_add_part(belfry_driver STATIC
   cc/cc.cpp
   cc/checking.cpp
   cc/cpu_toolchain.cpp
   cc/cuda_toolchain.cpp
+  cc/gpu_options.cpp
   cc/hip_toolchain.cpp
   cc/installation.cpp
   cc/request.cpp

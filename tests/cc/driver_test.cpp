@@ -80,8 +80,54 @@ TEST_CASE("a lane in a bare volatile loop lets the lane that it waits for run") 
       hipFree(turn);
       return last == 8 ? 0 : 1;
     })");
-  box.must_run(cc({"-O2", "spin.hip"}));
+  box.must_run(cc({"-O2", "-flto", "-fno-sanitize-coverage=trace-pc", "spin.hip"}));
   box.must_run({"timeout", "60", "./a.out"});
+}
+
+TEST_CASE("--check sees loads and stores whatever options come with it") {
+  const Sandbox box;
+  box.write("a.c", "void set(int* word) { *word = 1; }");
+  const Outcome outcome = box.run(cc({"--check", "-flto", "-fno-sanitize=all", "-c", "a.c"}));
+  if (outcome.says("cannot be combined")) return;  // Belfry was built with a sanitizer.
+  CHECK(box.must_run({"objdump", "-r", "a.o"}).find("__tsan_write4") != std::string::npos);
+}
+
+TEST_CASE("options of GPU compilers reach each platform's compiler in its own spelling") {
+  const Sandbox box;
+  box.write("a.hip", "");
+  box.write("echo", "#!/bin/sh\necho \" $* \"\n");
+  fs::permissions(box.path("echo"), fs::perms::owner_all);
+  const auto passes = [&](Sandbox::Words arguments, std::string_view wanted) {
+    arguments.insert(arguments.end(), {"-E", "a.hip", "--rocm-path=/usr"});
+    const Outcome outcome = box.run(cc(arguments), {"BELFRY_CXX=./echo"});
+    CHECK_MESSAGE(outcome.says(wanted), outcome.output);
+  };
+  passes({"-Xcompiler", "-fPIC,-Wall", "-Xcompiler=-pthread"}, " -fPIC -Wall -pthread ");
+  passes({"-Xcompiler", "-include", "-Xcompiler", "b.h"}, " -include b.h ");
+  passes({"-Xarch_host", "-fopenmp", "-Xarch_device", "-O3", "-G"}, " -fopenmp -O3 -g ");
+  passes({"-Xcompiler", "-Ofast", "--gpu=hip"}, " -Xarch_host -Ofast ");
+  passes({"--gpu=hip", "--use_fast_math"}, " -fgpu-flush-denormals-to-zero ");
+  passes({"--gpu=hip", "--default-stream", "per-thread", "-Xptxas", "-v", "-rdc=true"},
+         " -fgpu-default-stream=per-thread -fgpu-rdc ");
+  passes({"--gpu=cuda", "-fgpu-default-stream=per-thread", "-fgpu-flush-denormals-to-zero"},
+         " --default-stream per-thread --ftz=true ");
+  box.write("b.c", "");
+  CHECK(box.run(cc({"--gpu=cuda", "-Xcompiler", "-fPIC,-O3", "-c", "b.c"}), {"BELFRY_CC=./echo"})
+            .says(" -fPIC -O3 "));
+}
+
+TEST_CASE("a device variable that cannot have copies is refused by name") {
+  const Sandbox box;
+  const auto refuses = [&](std::string_view source, std::string_view cause) {
+    box.write("a.cpp", "#include <hip/hip_runtime_api.h>\n" + std::string(source));
+    const Outcome outcome = box.run(cc({"-fsyntax-only", "a.cpp"}));
+    CHECK_MESSAGE((outcome.status == 1 && outcome.says("a.cpp:2:") && outcome.says(cause)),
+                  outcome.output);
+  };
+  refuses("const int n = 1; __device__ int v(n * n + n);", "cannot tell the device variable v");
+  refuses("__device__ int v; __device__ int& r = v;", "use a pointer");
+  refuses("__device__ void f(int i) { switch (i) { static int v; case 0: ++v; } }",
+          "a jump passes the static variable v");
 }
 
 TEST_CASE("make compiles and links separately, and rebuilds when a header changes") {
@@ -163,6 +209,13 @@ TEST_CASE("a bad command line gets one line that names the cause") {
   refuses({"main.cpp", "-o"}, "-o needs a value");
   refuses({"-c", "main.cpp", "answer.c", "-o", "x.o"}, "-o names one file");
   refuses({"main.cpp", "-o", "./main.cpp"}, "would overwrite the source");
+  refuses({"main.cpp", "--use_fast_math"}, "--use_fast_math cannot be honoured with --gpu cpu");
+  refuses({"main.cpp", "--default-stream", "per-thread"}, "name hipStreamPerThread");
+  refuses({"main.cpp", "-Xarch_device", "-DA"}, "-Xarch_device -DA cannot");
+  refuses({"main.cpp", "-Xcompiler", "-O2,-ffast-math"}, "host code and kernels alike");
+  refuses({"main.cpp", "--gpu=cuda", "--offload-device-only"}, "only clang");
+  refuses({"main.cpp", "-fdisable-tree-sancov"}, "would defeat the pre-emption");
+  refuses({"main.cpp", "--check", "-Xcompiler", "-fsanitize=address"}, "cannot be combined");
   refuses({"@loop"}, "includes itself");
   refuses({"@absent"}, "cannot read absent");
   refuses({"main.cpp"}, "BELFRY_CXX must name one program", {"BELFRY_CXX=no-such-compiler"});

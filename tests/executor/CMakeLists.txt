@@ -3,8 +3,8 @@ set(platforms "")
 if(BELFRY_GPU STREQUAL hip)
   set(platforms CPU_ONLY)
 endif()
-belfry_kernel_test(hip_subset_test ${platforms} device_calls_test.hip host_calls_test.hip
-  intrinsics_test.hip)
+belfry_kernel_test(hip_subset_test ${platforms} device_calls_test.hip graphs_test.hip
+  host_calls_test.hip intrinsics_test.hip)
 
 belfry_kernel_test(executor_test CPU_ONLY
   convergence_test.hip failures_test.hip machine_test.hip refused.hip scheduling_test.hip)
@@ -17,8 +17,8 @@ if(BELFRY_GPU STREQUAL cpu)
   endforeach()
 
   # Each passes if the compiler refuses the feature in the words given.
-  foreach(refusal "TEXTURE;not support textures" "GRAPH;not support graphs"
-                  "SHARED;compile with belfry cc" "UNTYPED_KERNEL;without a cast")
+  foreach(refusal "TEXTURE;not support textures" "GRAPH;not support updates of whole graphs"
+                  "SHARED;compile with belfry cc" "DEFAULT_STREAM;name hipStreamPerThread")
     list(POP_FRONT refusal feature words)
     string(TOLOWER executor_refuses.${feature} name)
     add_test(NAME ${name} COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -DUSE_${feature}

@@ -1,8 +1,9 @@
 // What host code may expect of HIP, on the CPU executor and on a real GPU alike.
 #include <array>
 #include <string_view>
+#include <thread>
 
-#include "tests/executor/support.hpp"
+#include "tests/executor/streams.hpp"
 
 namespace {
 
@@ -52,42 +53,6 @@ TEST_CASE("a launch of a bad shape is refused, and the error is reported once") 
     finish();
   }
 }
-
-struct Step {
-  int wait_for;
-  int then_store;
-};
-
-__global__ void take_step(int* word, Step step, Verdict* verdict) {
-  const long long start = clock64();
-  while (__hip_atomic_load(word, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_SYSTEM) < step.wait_for &&
-         clock64() - start < patience) {
-    __builtin_amdgcn_s_sleep(1);
-  }
-  EXPECT(clock64() - start < patience);
-  __hip_atomic_store(word, step.then_store, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_SYSTEM);
-}
-
-struct Streams {
-  explicit Streams(unsigned flags) {
-    REQUIRE(hipStreamCreateWithFlags(&first, flags) == hipSuccess);
-    REQUIRE(hipStreamCreateWithFlags(&second, flags) == hipSuccess);
-  }
-  ~Streams() {
-    CHECK(hipStreamDestroy(first) == hipSuccess);
-    CHECK(hipStreamDestroy(second) == hipSuccess);
-  }
-
-  void step(hipStream_t stream, int wait_for, int then_store) const {
-    take_step<<<1, 1, 0, stream>>>(word.get(), Step{wait_for, then_store}, verdict.get());
-  }
-  void set_word(int value) const { __atomic_store_n(word.get(), value, __ATOMIC_RELEASE); }
-
-  hipStream_t first = nullptr;
-  hipStream_t second = nullptr;
-  Buffer<int> word{1, Buffer<int>::pinned};
-  Buffer<Verdict> verdict;
-};
 
 TEST_CASE("a launch returns at once, with its arguments copied") {
   const Streams streams(hipStreamDefault);
@@ -176,6 +141,64 @@ TEST_CASE("device variables are reached by symbol, within their bounds") {
   CHECK(result == 42);
   CHECK(hipMemcpyToSymbol(HIP_SYMBOL(factors), values, sizeof values, 4) == hipErrorInvalidValue);
   CHECK(hipGetLastError() == hipErrorInvalidValue);
+}
+
+TEST_CASE("a symbol may be passed as a const void*, and nothing else is taken for one") {
+  const void* symbol = factors;
+  const int values[] = {3, 5};
+  int read = 0;
+  std::size_t size = 0;
+  void* address = nullptr;
+  CHECK(hipMemcpyToSymbol(symbol, values, sizeof values, 0, hipMemcpyHostToDevice) == hipSuccess);
+  CHECK(hipMemcpyFromSymbolAsync(&read, symbol, 4, 4, hipMemcpyDeviceToHost) == hipSuccess);
+  finish();
+  CHECK(read == 5);
+  CHECK(hipGetSymbolSize(&size, symbol) == hipSuccess);
+  CHECK(size == sizeof values);
+  REQUIRE(hipGetSymbolAddress(&address, symbol) == hipSuccess);
+  hipPointerAttribute_t attributes{};
+  CHECK(hipPointerGetAttributes(&attributes, address) == hipSuccess);
+  CHECK(attributes.type == hipMemoryTypeDevice);
+
+  CHECK(hipMemcpyFromSymbol(&read, symbol, 4, 5) == hipErrorInvalidValue);
+  CHECK(hipMemcpyToSymbol(symbol, values, 4, 0, hipMemcpyDeviceToHost) ==
+        hipErrorInvalidMemcpyDirection);
+  CHECK(hipMemcpyToSymbol(read, values, 4) == hipErrorInvalidSymbol);
+  CHECK(hipGetSymbolSize(&size, static_cast<const void*>(&read)) == hipErrorInvalidSymbol);
+  CHECK(hipGetLastError() == hipErrorInvalidSymbol);
+}
+
+TEST_CASE("a kernel is launched by its address, with its arguments copied") {
+  const Streams streams(hipStreamDefault);
+  const void* table[] = {reinterpret_cast<const void*>(take_step),
+                         reinterpret_cast<const void*>(add<int, 3>)};
+  int* word = streams.word.get();
+  Verdict* verdict = streams.verdict.get();
+  Step step{1, 2};
+  int amount = 10;
+  void* for_step[] = {static_cast<void*>(&word), &step, static_cast<void*>(&verdict)};
+  void* for_add[] = {static_cast<void*>(&word), &amount};
+  CHECK(hipLaunchKernel(table[0], 1, 1, for_step, 0, streams.first) == hipSuccess);
+  CHECK(hipLaunchCooperativeKernel(table[1], 1, 1, for_add, 0, streams.first) == hipSuccess);
+  step.then_store = amount = 99;
+  streams.set_word(1);
+  check_verdict(streams.verdict);
+  CHECK(*word == 32);
+
+  CHECK(hipFuncSetAttribute(table[0], hipFuncAttributeMaxDynamicSharedMemorySize, 1 << 30) ==
+        hipErrorInvalidValue);
+  CHECK(hipGetLastError() == hipErrorInvalidValue);
+}
+
+TEST_CASE("each thread has a stream of its own, which waits for no other thread's") {
+  const Streams streams(hipStreamDefault);
+  streams.step(hipStreamPerThread, 1, 2);
+  std::thread([&] {
+    streams.step(hipStreamPerThread, 0, 1);
+    CHECK(hipStreamSynchronize(hipStreamPerThread) == hipSuccess);
+  }).join();
+  check_verdict(streams.verdict);
+  CHECK(*streams.word == 2);
 }
 
 TEST_CASE("kernels can use registered host memory") {

@@ -170,6 +170,111 @@ TEST_CASE("an IPC handle maps the same memory, until that is freed") {
   CHECK(hipIpcOpenMemHandle(&view, handle, 0) == hipErrorInvalidHandle);
 }
 
+TEST_CASE("calls that a GPU's runtime refuses are refused") {
+  const OwnMachine machine;
+  int number = 0;
+  void* memory = nullptr;
+  void* arguments[] = {nullptr, &number};
+  const void* kernel = reinterpret_cast<const void*>(wait_then_add);
+  CHECK(hipLaunchKernel(&number, 1, 1, nullptr) == hipErrorInvalidDeviceFunction);
+  CHECK(hipLaunchKernel(reinterpret_cast<const void*>(finish), 1, 1, nullptr) ==
+        hipErrorInvalidDeviceFunction);
+  CHECK(hipLaunchKernel(kernel, 1, 1, nullptr) == hipErrorInvalidValue);
+  CHECK(hipLaunchKernel(kernel, 1, 1, arguments) == hipErrorInvalidValue);
+  CHECK(hipFuncSetAttribute(kernel, hipFuncAttributePreferredSharedMemoryCarveout, 101) ==
+        hipErrorInvalidValue);
+  CHECK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&number, kernel, 0, 0) ==
+        hipErrorInvalidValue);
+  CHECK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&number, wait_then_add, 64, 0) == hipSuccess);
+  CHECK(number == 1);
+  CHECK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&number, kernel, 64, 1 << 20) == hipSuccess);
+  CHECK(number == 0);
+  CHECK(hipHostMalloc(&memory, 1, hipHostMallocCoherent | hipHostMallocNonCoherent) ==
+        hipErrorInvalidValue);
+  CHECK(hipHostRegister(&number, sizeof number, 0x100) == hipErrorInvalidValue);
+  CHECK(hipStreamDestroy(hipStreamPerThread) == hipErrorInvalidHandle);
+
+  CHECK(hipDeviceEnablePeerAccess(1, 0) == hipSuccess);
+  CHECK(hipDeviceEnablePeerAccess(1, 0) == hipErrorPeerAccessAlreadyEnabled);
+  CHECK(hipDeviceDisablePeerAccess(1) == hipSuccess);
+  CHECK(hipDeviceDisablePeerAccess(1) == hipErrorPeerAccessNotEnabled);
+}
+
+TEST_CASE("an event belongs to the device on which it was created") {
+  const OwnMachine machine;
+  hipEvent_t events[2] = {};
+  for (const int device : {0, 1}) {
+    REQUIRE(hipSetDevice(device) == hipSuccess);
+    REQUIRE(hipEventCreate(&events[device]) == hipSuccess);
+    CHECK(hipEventRecord(events[device]) == hipSuccess);
+    finish();
+  }
+  float milliseconds = 0;
+  CHECK(hipEventRecord(events[0]) == hipErrorInvalidHandle);
+  CHECK(hipEventElapsedTime(&milliseconds, events[0], events[1]) == hipErrorInvalidHandle);
+  for (hipEvent_t event : events) CHECK(hipEventDestroy(event) == hipSuccess);
+}
+
+TEST_CASE("unregistering host memory waits for the kernels that may use it") {
+  const OwnMachine machine;
+  int word = 0;
+  REQUIRE(hipHostRegister(&word, sizeof word, hipHostRegisterDefault) == hipSuccess);
+  count_down<<<1, 1>>>(1'000'000);
+  wait_then_add<<<1, 1>>>(&word, 0);
+  CHECK(hipHostUnregister(&word) == hipSuccess);
+  CHECK(word == 1);
+}
+
+__global__ void fail() { __trap(); }
+
+TEST_CASE("a kernel that fails on a branch of a graph stops what depends on it, and its stream") {
+  const OwnMachine machine;
+  int word = 0;
+  int* address = &word;
+  int least = 0;
+  void* arguments[] = {static_cast<void*>(&address), &least};
+  const hipKernelNodeParams failing{1, nullptr, reinterpret_cast<void*>(fail), 1, nullptr, 0};
+  const hipKernelNodeParams adding{1, nullptr,   reinterpret_cast<void*>(wait_then_add),
+                                   1, arguments, 0};
+  hipGraph_t graph = nullptr;
+  hipGraphNode_t nodes[3] = {};
+  hipGraphExec_t executable = nullptr;
+  REQUIRE(hipGraphCreate(&graph, 0) == hipSuccess);
+  CHECK(hipGraphAddEmptyNode(&nodes[0], graph, nullptr, 0) == hipSuccess);
+  CHECK(hipGraphAddKernelNode(&nodes[1], graph, nullptr, 0, &failing) == hipSuccess);
+  CHECK(hipGraphAddKernelNode(&nodes[2], graph, nodes, 2, &adding) == hipSuccess);
+  REQUIRE(hipGraphInstantiateWithFlags(&executable, graph, 0) == hipSuccess);
+  CHECK(hipGraphLaunch(executable, hipStreamPerThread) == hipSuccess);
+  CHECK(hipGraphLaunch(executable, hipStreamPerThread) == hipSuccess);
+  CHECK(hipGraphExecDestroy(executable) == hipSuccess);
+  CHECK(hipStreamSynchronize(hipStreamPerThread) == hipErrorLaunchFailure);
+  CHECK(word == 0);
+
+  CHECK(hipGraphAddDependencies(graph, &nodes[2], &nodes[0], 1) == hipSuccess);
+  CHECK(hipGraphInstantiateWithFlags(&executable, graph, 0) == hipErrorInvalidValue);
+  CHECK(hipGraphDestroy(graph) == hipSuccess);
+}
+
+template <class Body>
+__global__ void call(Body body) {
+  body();
+}
+
+TEST_CASE("a static variable of a lambda without a mark is not shared by two devices") {
+  const OwnMachine machine;
+  int seen = 0;
+  const auto count = [out = &seen] {
+    static int calls = 0;
+    *out = ++calls;
+  };
+  for (const int device : {3, 3, 4}) {
+    REQUIRE(hipSetDevice(device) == hipSuccess);
+    call<<<1, 1>>>(count);
+    CHECK(hipDeviceSynchronize() == (device == 3 ? hipSuccess : hipErrorLaunchFailure));
+  }
+  CHECK(seen == 2);
+}
+
 __global__ void poll_for_ever() {
   for (;;) executor::pause();
 }

@@ -1,12 +1,13 @@
 // Programs that must not compile for the CPU executor without `belfry cc`.
+#ifdef USE_DEFAULT_STREAM
+#define HIP_API_PER_THREAD_DEFAULT_STREAM
+#endif
 #include <hip/hip_runtime.h>
 
 #if defined(USE_TEXTURE)
 hipTextureObject_t texture;
 #elif defined(USE_GRAPH)
-int capture() { return hipStreamBeginCapture(nullptr, 0); }
+int update() { return hipGraphExecUpdate(nullptr, nullptr, nullptr, nullptr); }
 #elif defined(USE_SHARED)
 __global__ void kernel() { __shared__ int word; }
-#elif defined(USE_UNTYPED_KERNEL)
-hipError_t launch(const void* kernel) { return hipLaunchKernel(kernel, 1, 1, nullptr); }
 #endif

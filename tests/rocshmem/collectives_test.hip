@@ -193,5 +193,36 @@ TEST_CASE_FIXTURE(Session, "stream calls return at once and run in the stream's 
   CHECK(r->roots == 21);
 }
 
+__global__ void next_round(Relay* relay) { relay->sent[0] += rocshmem_my_pe() + 1; }
+
+TEST_CASE_FIXTURE(Session, "stream calls are captured in a graph that is launched many times") {
+  constexpr int launches = 20;
+  auto* r = make<Relay>();
+  hipStream_t stream = nullptr;
+  hipGraph_t graph = nullptr;
+  hipGraphExec_t executable = nullptr;
+  REQUIRE(hipStreamCreate(&stream) == hipSuccess);
+  REQUIRE(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal) == hipSuccess);
+  hipLaunchKernelGGL(next_round, 1, 1, 0, stream, r);
+  rocshmem_putmem_signal_on_stream(r->received, r->sent, sizeof(int), &r->arrived, 1,
+                                   ROCSHMEM_SIGNAL_ADD, next, stream);
+  rocshmem_barrier_all_on_stream(stream);
+  rocshmem_ctx_int_sum_reduce_on_stream(ROCSHMEM_CTX_DEFAULT, ROCSHMEM_TEAM_WORLD, &r->total,
+                                        r->received, 1, stream);
+  rocshmem_broadcastmem_on_stream(ROCSHMEM_TEAM_WORLD, &r->roots, r->sent, sizeof(int), 2, stream);
+  rocshmem_sync_all_on_stream(stream);
+  REQUIRE(hipStreamEndCapture(stream, &graph) == hipSuccess);
+  REQUIRE(hipGraphInstantiate(&executable, graph, nullptr, nullptr, 0) == hipSuccess);
+  for (int i = 0; i < launches; ++i) CHECK(hipGraphLaunch(executable, stream) == hipSuccess);
+  check();
+  CHECK(r->arrived == launches);
+  CHECK(r->received[0] == launches * (previous + 1));
+  CHECK(r->total == launches * (1 + 2 + 3));
+  CHECK(r->roots == launches * 3);
+  CHECK(hipGraphExecDestroy(executable) == hipSuccess);
+  CHECK(hipGraphDestroy(graph) == hipSuccess);
+  CHECK(hipStreamDestroy(stream) == hipSuccess);
+}
+
 }  // namespace
 }  // namespace belfry::test::collectives_test

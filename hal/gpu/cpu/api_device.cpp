@@ -56,6 +56,14 @@ hipError_t give(T* destination, T value) {
   return hipSuccess;
 }
 
+hipError_t change_peer_access(int peer, bool enabled) {
+  Machine::State& machine = this_machine();
+  const int device = machine.host_thread().device;
+  if (!exists(peer) || peer == device) return hipErrorInvalidDevice;
+  if (machine.set_peer_access(device, peer, enabled)) return hipSuccess;
+  return enabled ? hipErrorPeerAccessAlreadyEnabled : hipErrorPeerAccessNotEnabled;
+}
+
 struct ErrorText {
   const char* name;
   const char* text;
@@ -85,6 +93,35 @@ ErrorText describe(hipError_t error) {
     case hipErrorCooperativeLaunchTooLarge:
       return {"hipErrorCooperativeLaunchTooLarge", "more blocks than can be resident at once"};
     case hipErrorNotSupported: return {"hipErrorNotSupported", "not supported"};
+    case hipErrorInvalidSymbol:
+      return {"hipErrorInvalidSymbol",
+              "not a device variable; pass the variable, or its address as a const void*"};
+    case hipErrorInvalidDeviceFunction:
+      return {"hipErrorInvalidDeviceFunction",
+              "not the address of a kernel that belfry cc compiled"};
+    case hipErrorIllegalState:
+      return {"hipErrorIllegalState", "the stream is not in the state that the call needs"};
+    case hipErrorPeerAccessNotEnabled:
+      return {"hipErrorPeerAccessNotEnabled", "peer access is not enabled"};
+    case hipErrorStreamCaptureUnsupported:
+      return {"hipErrorStreamCaptureUnsupported", "not permitted during a stream capture"};
+    case hipErrorStreamCaptureInvalidated:
+      return {"hipErrorStreamCaptureInvalidated", "an earlier error has spoilt the capture"};
+    case hipErrorStreamCaptureMerge:
+      return {"hipErrorStreamCaptureMerge", "two captures would be merged"};
+    case hipErrorStreamCaptureUnmatched:
+      return {"hipErrorStreamCaptureUnmatched", "the capture did not begin on this stream"};
+    case hipErrorStreamCaptureUnjoined:
+      return {"hipErrorStreamCaptureUnjoined",
+              "a stream of the capture was not joined to the one that began it"};
+    case hipErrorStreamCaptureIsolation:
+      return {"hipErrorStreamCaptureIsolation", "a capture would depend on work outside it"};
+    case hipErrorStreamCaptureImplicit:
+      return {"hipErrorStreamCaptureImplicit", "the null stream would depend on a capture"};
+    case hipErrorCapturedEvent:
+      return {"hipErrorCapturedEvent", "the event was last recorded in a capture"};
+    case hipErrorStreamCaptureWrongThread:
+      return {"hipErrorStreamCaptureWrongThread", "another thread began the capture"};
     case hipErrorUnknown: break;
   }
   return {"hipErrorUnknown", "unknown error"};
@@ -170,11 +207,10 @@ hipError_t hipDeviceCanAccessPeer(int* can_access, int device, int peer) {
 }
 
 hipError_t hipDeviceEnablePeerAccess(int peer, unsigned flags) {
-  if (!exists(peer) || peer == this_machine().host_thread().device) {
-    return record(hipErrorInvalidDevice);
-  }
-  return record(flags == 0 ? hipSuccess : hipErrorInvalidValue);
+  return record(flags == 0 ? change_peer_access(peer, true) : hipErrorInvalidValue);
 }
+
+hipError_t hipDeviceDisablePeerAccess(int peer) { return record(change_peer_access(peer, false)); }
 
 hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
   if (least != nullptr) *least = 0;

@@ -17,6 +17,8 @@
 #include <belfry/hal/base/checker_hooks.hpp>
 
 #include "hal/gpu/cpu/machine.hpp"
+#include "hal/gpu/cpu/operation.hpp"
+#include "hal/gpu/cpu/variables.hpp"
 
 extern "C" [[gnu::weak]] void __asan_poison_memory_region(const volatile void* address,
                                                           std::size_t size);
@@ -87,6 +89,8 @@ std::size_t whole_pages(std::size_t size) { return (size + page_size() - 1) & ~(
 hipError_t allocate(void** pointer, std::size_t size, Origin origin) {
   if (pointer == nullptr) return record(hipErrorInvalidValue);
   *pointer = nullptr;
+  if (const hipError_t refusal = permit_unsafe_call(); refusal != hipSuccess)
+    return record(refusal);
   if (size == 0) return hipSuccess;
   // Asked first because a sanitizer's allocator ends the program instead of failing.
   const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_size();
@@ -101,13 +105,19 @@ hipError_t allocate(void** pointer, std::size_t size, Origin origin) {
   return hipSuccess;
 }
 
-// Waits for the device as a GPU's runtime does, so that what would deadlock there does here.
+// A GPU's runtime waits before it takes memory away, so what would deadlock there does here.
+void wait_for_device(int device) {
+  Machine::State& machine = this_machine();
+  machine.wait(machine.marks_of_device(device));
+}
+
 hipError_t release(void* pointer, std::initializer_list<Origin> origins) {
   if (pointer == nullptr) return hipSuccess;
+  if (const hipError_t refusal = permit_unsafe_call(); refusal != hipSuccess)
+    return record(refusal);
   const auto region = regions().take(pointer, origins);
   if (!region) return record(hipErrorInvalidValue);
-  Machine::State& machine = this_machine();
-  machine.wait(machine.marks_of_device(region->device));
+  wait_for_device(region->device);
   if (region->file >= 0) {
     close(region->file);
     void* own_again = mmap(pointer, whole_pages(region->size), PROT_READ | PROT_WRITE,
@@ -118,10 +128,20 @@ hipError_t release(void* pointer, std::initializer_list<Origin> origins) {
   return hipSuccess;
 }
 
+/// The allocation or the device variable that holds `address`.
+std::optional<Region> region_of(const void* address) {
+  if (const auto allocation = regions().containing(address)) return allocation;
+  const std::optional<VariableCopy> variable = variable_containing(address);
+  if (!variable) return std::nullopt;
+  return Region{variable->bytes.data(), variable->bytes.size(),
+                variable->managed ? Origin::managed : Origin::device,
+                variable->device.value_or(this_machine().host_thread().device)};
+}
+
 /// False for a null pointer, and for a range that runs off the end of an allocation.
 bool is_usable(const void* pointer, std::size_t size) {
   if (pointer == nullptr) return false;
-  const auto region = regions().containing(pointer);
+  const auto region = region_of(pointer);
   if (!region || region->origin == Origin::registered) return true;
   return std::cmp_less_equal(size,
                              region->base + region->size - static_cast<const std::byte*>(pointer));
@@ -131,47 +151,47 @@ void announce(const void* memory, std::size_t size, bool writes) {
   belfry::hal::tell_checker([&](auto& checker) { checker.touch({memory, size}, writes); });
 }
 
-template <class Action>
-hipError_t run_on_stream(hipStream_t handle, bool and_wait, Action action) {
+/// Runs the operation on the calling thread, when its turn in `stream` has come.
+hipError_t run_in_turn(const std::shared_ptr<Stream>& stream, const Operation& operation) {
   Machine::State& machine = this_machine();
-  const auto stream = machine.find(handle);
-  if (!stream) return record(hipErrorInvalidHandle);
-  if (and_wait) {
-    const hipError_t status = machine.synchronize(machine.marks_before_new_work(stream));
-    if (status == hipSuccess) action();
-    return record(status);
-  }
-  machine.submit(stream, {[action](FiberPool&) {
-                   action();
-                   return true;
-                 }});
-  return hipSuccess;
+  const hipError_t status = machine.synchronize(machine.marks_before_new_work(stream));
+  if (status == hipSuccess) operation.on_host();
+  return status;
 }
 
-hipError_t copy(void* to, const void* from, std::size_t size, hipMemcpyKind kind,
-                hipStream_t stream, bool and_wait) {
-  if (kind > hipMemcpyDefault) return record(hipErrorInvalidMemcpyDirection);
-  if (size == 0) return hipSuccess;
-  if (!is_usable(to, size) || !is_usable(from, size)) return record(hipErrorInvalidValue);
-  // As in HIP, a copy from or to pageable host memory is over when the call returns.
+/// hipMemcpy and hipMemset, which AMD's runtime refuses during any capture.
+hipError_t run_synchronously(const Made& made) {
+  Machine::State& machine = this_machine();
+  if (machine.captures.spoil_all()) return record(hipErrorStreamCaptureImplicit);
+  return record(made.status != hipSuccess ? made.status
+                                          : run_in_turn(machine.find(nullptr), made.operation));
+}
+
+bool involves_pageable_memory(const void* to, const void* from, hipMemcpyKind kind) {
   const bool from_device = kind == hipMemcpyDeviceToHost || kind == hipMemcpyDeviceToDevice;
   const bool to_device = kind == hipMemcpyHostToDevice || kind == hipMemcpyDeviceToDevice;
-  const bool pageable =
-      (!from_device && !regions().containing(from)) || (!to_device && !regions().containing(to));
-  return run_on_stream(stream, and_wait || pageable, [=] {
-    announce(from, size, /*writes=*/false);
-    announce(to, size, /*writes=*/true);
-    std::memmove(to, from, size);
-  });
+  return (!from_device && !region_of(from)) || (!to_device && !region_of(to));
 }
 
-hipError_t fill(void* to, int value, std::size_t size, hipStream_t stream, bool and_wait) {
-  if (size == 0) return hipSuccess;
-  if (!is_usable(to, size)) return record(hipErrorInvalidValue);
-  return run_on_stream(stream, and_wait, [=] {
-    announce(to, size, /*writes=*/true);
-    std::memset(to, value, size);
-  });
+void fill_row(std::byte* row, std::size_t bytes, const hipMemsetParams& fill) {
+  announce(row, bytes, /*writes=*/true);
+  if (fill.elementSize == 1) {
+    std::memset(row, static_cast<int>(fill.value), bytes);
+    return;
+  }
+  static_assert(std::endian::native == std::endian::little);
+  for (std::size_t at = 0; at < bytes; at += fill.elementSize) {
+    std::memcpy(row + at, &fill.value, fill.elementSize);
+  }
+}
+
+hipMemsetParams byte_fill(void* to, int value, std::size_t size) {
+  return {.dst = to,
+          .elementSize = 1,
+          .height = 1,
+          .pitch = 0,
+          .value = static_cast<unsigned char>(value),
+          .width = size};
 }
 
 /// What a hipIpcMemHandle_t holds. Only the exporter's user may open its files under /proc.
@@ -204,6 +224,33 @@ int move_to_file(const Region& region) {
 
 }  // namespace
 
+Made belfry::hal::executor::make_copy(void* to, const void* from, std::size_t size,
+                                      hipMemcpyKind kind) {
+  if (kind > hipMemcpyDefault) return {hipErrorInvalidMemcpyDirection};
+  if (!is_usable(to, size) || !is_usable(from, size)) return {hipErrorInvalidValue};
+  return {hipSuccess, {hipGraphNodeTypeMemcpy, [=] {
+                         announce(from, size, /*writes=*/false);
+                         announce(to, size, /*writes=*/true);
+                         std::memmove(to, from, size);
+                       }}};
+}
+
+Made belfry::hal::executor::make_fill(const hipMemsetParams& fill) {
+  const std::size_t element = fill.elementSize;
+  std::size_t row = 0;
+  std::size_t last_row = 0;
+  const bool fits = (element == 1 || element == 2 || element == 4) && fill.height != 0 &&
+                    !__builtin_mul_overflow(fill.width, element, &row) &&
+                    !__builtin_mul_overflow(fill.height - 1, fill.pitch, &last_row) &&
+                    (fill.height == 1 || fill.pitch >= row) && last_row + row >= row;
+  if (!fits || !is_usable(fill.dst, last_row + row)) return {hipErrorInvalidValue};
+  return {hipSuccess, {hipGraphNodeTypeMemset, [fill, row] {
+                         for (std::size_t y = 0; y < fill.height; ++y) {
+                           fill_row(static_cast<std::byte*>(fill.dst) + y * fill.pitch, row, fill);
+                         }
+                       }}};
+}
+
 inline namespace belfry_cpu {
 
 hipError_t hipMalloc(void** pointer, std::size_t size) {
@@ -220,7 +267,9 @@ hipError_t hipMallocManaged(void** pointer, std::size_t size, unsigned flags) {
   return allocate(pointer, size, Origin::managed);
 }
 
-hipError_t hipHostMalloc(void** pointer, std::size_t size, unsigned /*flags*/) {
+hipError_t hipHostMalloc(void** pointer, std::size_t size, unsigned flags) {
+  constexpr unsigned opposites = hipHostMallocCoherent | hipHostMallocNonCoherent;
+  if ((flags & opposites) == opposites) return record(hipErrorInvalidValue);
   return allocate(pointer, size, Origin::pinned);
 }
 
@@ -230,16 +279,19 @@ hipError_t hipFree(void* pointer) {
 
 hipError_t hipHostFree(void* pointer) { return release(pointer, {Origin::pinned}); }
 
-hipError_t hipHostRegister(void* pointer, std::size_t size, unsigned /*flags*/) {
-  if (pointer == nullptr || size == 0) return record(hipErrorInvalidValue);
+hipError_t hipHostRegister(void* pointer, std::size_t size, unsigned flags) {
+  constexpr unsigned known = 0xf;
+  if (pointer == nullptr || size == 0 || (flags & ~known) != 0) return record(hipErrorInvalidValue);
   const bool added = regions().add({static_cast<std::byte*>(pointer), size, Origin::registered,
                                     this_machine().host_thread().device});
   return record(added ? hipSuccess : hipErrorHostMemoryAlreadyRegistered);
 }
 
 hipError_t hipHostUnregister(void* pointer) {
-  const bool known = regions().take(pointer, {Origin::registered}).has_value();
-  return record(known ? hipSuccess : hipErrorHostMemoryNotRegistered);
+  const auto region = regions().take(pointer, {Origin::registered});
+  if (!region) return record(hipErrorHostMemoryNotRegistered);
+  wait_for_device(region->device);
+  return hipSuccess;
 }
 
 hipError_t hipHostGetDevicePointer(void** device_pointer, void* host_pointer, unsigned flags) {
@@ -253,7 +305,7 @@ hipError_t hipHostGetDevicePointer(void** device_pointer, void* host_pointer, un
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* pointer) {
   if (attributes == nullptr) return record(hipErrorInvalidValue);
   void* address = const_cast<void*>(pointer);
-  const auto region = regions().containing(pointer);
+  const auto region = region_of(pointer);
   if (!region) {
     *attributes = {hipMemoryTypeUnregistered, -2, nullptr, address};
   } else if (region->origin == Origin::device || region->origin == Origin::imported) {
@@ -266,20 +318,24 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void
 }
 
 hipError_t hipMemcpy(void* to, const void* from, std::size_t size, hipMemcpyKind kind) {
-  return copy(to, from, size, kind, nullptr, true);
+  if (size == 0 && kind <= hipMemcpyDefault) return hipSuccess;
+  return run_synchronously(make_copy(to, from, size, kind));
 }
 
 hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t size, hipMemcpyKind kind,
                           hipStream_t stream) {
-  return copy(to, from, size, kind, stream, false);
+  if (size == 0 && kind <= hipMemcpyDefault) return hipSuccess;
+  // As in HIP, a copy from or to pageable host memory is over when the call returns.
+  return issue(stream, make_copy(to, from, size, kind),
+               involves_pageable_memory(to, from, kind) ? run_in_turn : nullptr);
 }
 
 hipError_t hipMemset(void* to, int value, std::size_t size) {
-  return fill(to, value, size, nullptr, true);
+  return size == 0 ? hipSuccess : run_synchronously(make_fill(byte_fill(to, value, size)));
 }
 
 hipError_t hipMemsetAsync(void* to, int value, std::size_t size, hipStream_t stream) {
-  return fill(to, value, size, stream, false);
+  return size == 0 ? hipSuccess : issue(stream, make_fill(byte_fill(to, value, size)));
 }
 
 hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t* handle, void* pointer) {
@@ -322,6 +378,7 @@ hipError_t hipIpcOpenMemHandle(void** pointer, hipIpcMemHandle_t handle, unsigne
 hipError_t hipIpcCloseMemHandle(void* pointer) {
   const auto region = regions().take(pointer, {Origin::imported});
   if (!region) return record(hipErrorInvalidValue);
+  wait_for_device(region->device);
   munmap(pointer, region->size);
   return hipSuccess;
 }

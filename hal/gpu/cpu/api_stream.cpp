@@ -1,11 +1,10 @@
-// HIP's launches, streams and events.
+// HIP's streams and events.
 
 #include <chrono>
-#include <cstdio>
 #include <utility>
 
-#include "hal/gpu/cpu/kernel.hpp"
 #include "hal/gpu/cpu/machine.hpp"
+#include "hal/gpu/cpu/operation.hpp"
 
 using namespace belfry::hal::executor;
 
@@ -17,6 +16,8 @@ struct TimedEvent {
   struct Recording {
     std::vector<Mark> marks;
     Stamp stamp;
+    /// Set instead if it was recorded in a capture.
+    std::optional<CapturePoint> captured{};
   };
 
   Recording latest() {
@@ -25,53 +26,36 @@ struct TimedEvent {
   }
 
   unsigned flags = hipEventDefault;
+  int device = 0;
   std::mutex mutex;
   Recording recording;
 };
 
 TimedEvent& event_of(hipEvent_t handle) { return *reinterpret_cast<TimedEvent*>(handle); }
 
-hipError_t submit(hipStream_t handle, Work work) {
+/// hipStreamSynchronize or hipStreamQuery, as `await` is one or the other member of the machine.
+hipError_t await_stream(hipStream_t handle, auto await) {
   Machine::State& machine = this_machine();
   const auto stream = machine.find(handle);
   if (!stream) return record(hipErrorInvalidHandle);
-  machine.submit(stream, std::move(work));
-  return hipSuccess;
+  hipError_t status = machine.captures.permit_wait_for(*stream);
+  if (status == hipSuccess) status = permit_unsafe_call();
+  return record(status == hipSuccess ? (machine.*await)(machine.marks_of(stream)) : status);
 }
 
-bool has_valid_shape(const Launch& launch) {
-  const auto fits = [](dim3 size, unsigned x, unsigned y_and_z) {
-    return size.x - 1 < x && size.y - 1 < y_and_z && size.z - 1 < y_and_z;
-  };
-  return fits(launch.grid, widest_grid, tallest_grid) &&
-         fits(launch.block, most_threads_in_block, most_threads_in_block) &&
-         launch.block.volume() <= most_threads_in_block;
+hipError_t await_event(hipEvent_t event, auto await) {
+  if (event == nullptr) return record(hipErrorInvalidHandle);
+  Machine::State& machine = this_machine();
+  const TimedEvent::Recording recording = event_of(event).latest();
+  if (recording.captured) {
+    machine.captures.spoil(*recording.captured);
+    return record(hipErrorCapturedEvent);
+  }
+  const hipError_t status = permit_unsafe_call();
+  return record(status == hipSuccess ? (machine.*await)(recording.marks) : status);
 }
 
 }  // namespace
-
-hipError_t belfry::hal::executor::enqueue(const Launch& launch, const KernelBody* body) {
-  if (in_kernel()) {
-    delete body;
-    std::fputs("belfry: kernel failed: it launched a kernel. Launch from the host.\n", stderr);
-    abort_kernel();
-  }
-  std::shared_ptr<const KernelBody> owner(body);
-  Machine::State& machine = this_machine();
-  const int cap = machine.options.resident_blocks;
-  if (!has_valid_shape(launch)) return record(hipErrorInvalidConfiguration);
-  if (launch.shared_bytes > most_dynamic_shared_bytes) return record(hipErrorInvalidValue);
-  if (launch.cooperative && cap > 0 && std::cmp_greater(launch.grid.volume(), cap)) {
-    return record(hipErrorCooperativeLaunchTooLarge);
-  }
-  const std::uint64_t seed = Random(machine.options.scatter_seed).next() + machine.launches++;
-  // The body is moved, so that the stream frees it. ThreadSanitizer cannot see a reference count
-  // in here unless the library is built with it.
-  return submit(
-      launch.stream, {[&machine, launch, owner = std::move(owner), seed](FiberPool& fibers) {
-        return Kernel(launch, *owner, machine.options, fibers, seed).run(machine.cancelled);
-      }});
-}
 
 inline namespace belfry_cpu {
 
@@ -82,8 +66,10 @@ hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags) {
 }
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
-  const auto found = stream != nullptr ? this_machine().find(stream) : nullptr;
+  const bool created = stream != nullptr && stream != hipStreamPerThread;
+  const auto found = created ? this_machine().find(stream) : nullptr;
   if (!found) return record(hipErrorInvalidHandle);
+  this_machine().captures.forget(*found);
   this_machine().close(*found);
   return hipSuccess;
 }
@@ -97,34 +83,36 @@ hipError_t hipStreamGetFlags(hipStream_t stream, unsigned* flags) {
 }
 
 hipError_t hipStreamSynchronize(hipStream_t stream) {
-  Machine::State& machine = this_machine();
-  const auto found = machine.find(stream);
-  return record(found ? machine.synchronize(machine.marks_of(found)) : hipErrorInvalidHandle);
+  return await_stream(stream, &Machine::State::synchronize);
 }
 
 hipError_t hipStreamQuery(hipStream_t stream) {
-  Machine::State& machine = this_machine();
-  const auto found = machine.find(stream);
-  return record(found ? machine.query(machine.marks_of(found)) : hipErrorInvalidHandle);
+  return await_stream(stream, &Machine::State::query);
 }
 
 hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags) {
-  if (event == nullptr) return record(hipErrorInvalidHandle);
+  Machine::State& machine = this_machine();
+  const auto found = machine.find(stream);
+  if (event == nullptr || !found) return record(hipErrorInvalidHandle);
   if (flags != 0) return record(hipErrorInvalidValue);
-  return submit(stream,
-                {.run = [](FiberPool&) { return true; }, .after = event_of(event).latest().marks});
+  TimedEvent::Recording recording = event_of(event).latest();
+  if (recording.captured) return record(machine.captures.join(*found, *recording.captured));
+  if (recording.marks.empty()) return hipSuccess;
+  if (const auto refusal = machine.captures.refuse(*found, hipErrorStreamCaptureIsolation)) {
+    return record(*refusal);
+  }
+  machine.submit(found,
+                 {.run = [](FiberPool&) { return true; }, .after = std::move(recording.marks)});
+  return hipSuccess;
 }
 
 hipError_t hipLaunchHostFunc(hipStream_t stream, hipHostFn_t function, void* data) {
-  if (function == nullptr) return record(hipErrorInvalidValue);
-  return submit(stream, {[function, data](FiberPool&) {
-                  function(data);
-                  return true;
-                }});
+  return issue(stream, make_host_call(function, data));
 }
 
 hipError_t hipDeviceSynchronize() {
   Machine::State& machine = this_machine();
+  if (machine.captures.spoil_all()) return record(hipErrorStreamCaptureUnsupported);
   return record(machine.synchronize(machine.marks_of_device(machine.host_thread().device)));
 }
 
@@ -133,6 +121,7 @@ hipError_t hipEventCreateWithFlags(hipEvent_t* event, unsigned flags) {
   if (event == nullptr || (flags & ~known) != 0) return record(hipErrorInvalidValue);
   auto made = std::make_unique<TimedEvent>();
   made->flags = flags;
+  made->device = this_machine().host_thread().device;
   *event = reinterpret_cast<hipEvent_t>(made.release());
   return hipSuccess;
 }
@@ -146,7 +135,15 @@ hipError_t hipEventDestroy(hipEvent_t event) {
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
   Machine::State& machine = this_machine();
   const auto found = machine.find(stream);
-  if (event == nullptr || !found) return record(hipErrorInvalidHandle);
+  if (event == nullptr || !found || found->device != event_of(event).device) {
+    return record(hipErrorInvalidHandle);
+  }
+  CapturePoint point;
+  if (const auto status = machine.captures.mark(*found, point)) {
+    const std::scoped_lock lock(event_of(event).mutex);
+    if (*status == hipSuccess) event_of(event).recording = {{}, nullptr, std::move(point)};
+    return record(*status);
+  }
   const auto stamp = std::make_shared<TimedEvent::Stamp::element_type>();
   const Mark mark = machine.submit(found, {[stamp](FiberPool&) {
                                      *stamp = belfry::hal::scheduler().now();
@@ -158,14 +155,10 @@ hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream) {
 }
 
 hipError_t hipEventSynchronize(hipEvent_t event) {
-  if (event == nullptr) return record(hipErrorInvalidHandle);
-  return record(this_machine().synchronize(event_of(event).latest().marks));
+  return await_event(event, &Machine::State::synchronize);
 }
 
-hipError_t hipEventQuery(hipEvent_t event) {
-  if (event == nullptr) return record(hipErrorInvalidHandle);
-  return record(this_machine().query(event_of(event).latest().marks));
-}
+hipError_t hipEventQuery(hipEvent_t event) { return await_event(event, &Machine::State::query); }
 
 hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t stop) {
   if (milliseconds == nullptr) return record(hipErrorInvalidValue);
@@ -174,7 +167,10 @@ hipError_t hipEventElapsedTime(float* milliseconds, hipEvent_t start, hipEvent_t
   const auto to = event_of(stop).latest();
   const bool untimed =
       ((event_of(start).flags | event_of(stop).flags) & hipEventDisableTiming) != 0;
-  if (untimed || !from.stamp || !to.stamp) return record(hipErrorInvalidHandle);
+  if (from.captured || to.captured) return record(hipErrorCapturedEvent);
+  if (untimed || !from.stamp || !to.stamp || event_of(start).device != event_of(stop).device) {
+    return record(hipErrorInvalidHandle);
+  }
   const hipError_t status = this_machine().query({from.marks.front(), to.marks.front()});
   if (status != hipSuccess) return record(status);
   *milliseconds = std::chrono::duration<float, std::milli>(*to.stamp - *from.stamp).count();

@@ -11,6 +11,7 @@
 #include <belfry/hal/base/error.hpp>
 
 #include "hal/gpu/cpu/kernel.hpp"
+#include "hal/gpu/cpu/variables.hpp"
 
 namespace belfry::hal::executor {
 namespace {
@@ -110,25 +111,45 @@ hipStream_t Machine::State::create_stream(unsigned flags) {
 }
 
 std::shared_ptr<Stream> Machine::State::find(hipStream_t handle) {
-  const int device = handle == nullptr ? host_thread().device : 0;
-  const std::scoped_lock lock(mutex_);
-  if (handle == nullptr) {
-    std::shared_ptr<Stream>& stream = null_streams_[device];
-    if (!stream) stream = add_stream(device, hipStreamDefault);
+  if (handle == nullptr || handle == hipStreamPerThread) {
+    HostThread& thread = host_thread();
+    const std::scoped_lock lock(mutex_);
+    auto& stream = (handle == nullptr ? null_streams_ : thread.own_streams)[thread.device];
+    if (!stream) {
+      stream = add_stream(thread.device, hipStreamDefault);
+      stream->is_null = handle == nullptr;
+    }
     return stream;
   }
+  const std::scoped_lock lock(mutex_);
   for (const auto& stream : streams_) {
     if (reinterpret_cast<hipStream_t>(stream.get()) == handle && !stream->closed) return stream;
   }
   return nullptr;
 }
 
+std::shared_ptr<Stream> Machine::State::branch(Stream& owner, int device, std::size_t number) {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<Stream>& stream = owner.branches[{device, number}];
+  if (!stream) stream = add_stream(device, hipStreamNonBlocking);
+  return stream;
+}
+
+bool Machine::State::set_peer_access(int device, int peer, bool enabled) {
+  const std::scoped_lock lock(mutex_);
+  return enabled ? peer_access_.emplace(device, peer).second
+                 : peer_access_.erase({device, peer}) != 0;
+}
+
 // A closed stream finishes its work. Its task is joined by the first close() that finds it idle.
 void Machine::State::close(Stream& stream) {
   std::vector<std::shared_ptr<Stream>> idle;
+  decltype(stream.branches) branches;
   {
     const std::scoped_lock lock(mutex_);
     stream.closed = true;
+    branches.swap(stream.branches);
+    for (const auto& [key, branch] : branches) branch->closed = true;
     std::erase_if(streams_, [&](const auto& other) {
       const bool done = other->closed && other->finished == other->submitted && !other->failed;
       if (done) idle.push_back(other);
@@ -136,6 +157,7 @@ void Machine::State::close(Stream& stream) {
     });
   }
   scheduler().notify(stream.wake);
+  for (const auto& [key, branch] : branches) scheduler().notify(branch->wake);
   for (const auto& other : idle) other->task.reset();
 }
 
@@ -191,6 +213,7 @@ void Machine::State::land_withheld_writes() {
 }
 
 void Machine::State::serve(Stream& stream) {
+  serve_device(stream.device);
   FiberPool fibers(options.stack_size, run_lanes);
   for (;;) {
     std::optional<Work> work;
@@ -225,9 +248,7 @@ void Machine::State::serve(Stream& stream) {
 
 std::vector<Mark> Machine::State::marks_of(const std::shared_ptr<Stream>& stream) {
   const std::scoped_lock lock(mutex_);
-  const auto null_stream = null_streams_.find(stream->device);
-  const bool is_null = null_stream != null_streams_.end() && null_stream->second == stream;
-  std::vector<Mark> marks = is_null ? implicit_marks(*stream) : std::vector<Mark>{};
+  std::vector<Mark> marks = stream->is_null ? implicit_marks(*stream) : std::vector<Mark>{};
   marks.push_back({stream, stream->submitted});
   return marks;
 }

@@ -9,11 +9,14 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
+#include <utility>
 #include <vector>
 
 #include <belfry/hal/gpu/executor.hpp>
 
 #include "hal/base/scheduler.hpp"
+#include "hal/gpu/cpu/capture.hpp"
 #include "hal/gpu/cpu/include/hip/hip_runtime_api.h"
 
 namespace belfry::hal::executor {
@@ -40,6 +43,7 @@ struct Work {
 struct Stream {
   int device = 0;
   unsigned flags = hipStreamDefault;
+  bool is_null = false;
   std::deque<Work> queue;
   std::uint64_t submitted = 0;
   std::uint64_t finished = 0;
@@ -47,12 +51,17 @@ struct Stream {
   bool closed = false;
   Event wake;
   std::unique_ptr<TaskHandle> task;
+  /// Where the graphs that are launched on it run their parallel branches, by device and number.
+  std::map<std::pair<int, std::size_t>, std::shared_ptr<Stream>> branches;
 };
 
 /// What HIP keeps for each host thread.
 struct HostThread {
   int device = 0;
   hipError_t last_error = hipSuccess;
+  hipStreamCaptureMode capture_mode = hipStreamCaptureModeGlobal;
+  /// What hipStreamPerThread names, by device.
+  std::map<int, std::shared_ptr<Stream>> own_streams;
 };
 
 /// What a simulated NIC has written to a GPU's memory, and running kernels may not see yet.
@@ -70,7 +79,12 @@ struct Machine::State {
   hipStream_t create_stream(unsigned flags);
   /// The null handle gives the current device's null stream. Null: no such stream.
   std::shared_ptr<Stream> find(hipStream_t handle);
+  /// A stream that waits for no other, and is closed with `owner`.
+  std::shared_ptr<Stream> branch(Stream& owner, int device, std::size_t number);
   void close(Stream& stream);
+
+  /// False if access from `device` to `peer` was already so.
+  bool set_peer_access(int device, int peer, bool enabled);
 
   Mark submit(const std::shared_ptr<Stream>& stream, Work work);
 
@@ -98,6 +112,7 @@ struct Machine::State {
   std::atomic<std::uint64_t> launches{0};
   /// Notified whenever a piece of work is done.
   Event progress;
+  Captures captures;
 
  private:
   std::shared_ptr<Stream> add_stream(int device, unsigned flags);
@@ -110,6 +125,7 @@ struct Machine::State {
   std::vector<std::shared_ptr<Stream>> streams_;
   std::map<int, std::shared_ptr<Stream>> null_streams_;
   std::map<std::uint64_t, HostThread> host_threads_;
+  std::set<std::pair<int, int>> peer_access_;
   std::weak_ptr<WithheldWrites> withheld_;
 };
 

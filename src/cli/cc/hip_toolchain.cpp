@@ -41,6 +41,7 @@ class HipToolchain final : public Toolchain {
   void link(const Words& inputs) override {
     Words runtime = request().words(Flag::Use::gpu_compiler);
     if (request().has_flag("-fgpu-rdc")) {
+      runtime.emplace_back("--hip-link");
       append(runtime, location_flags());
       append(runtime, architecture_flags());
     }

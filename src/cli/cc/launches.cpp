@@ -6,6 +6,8 @@
 
 #include <string>
 
+#include "src/cli/cc/statement_walk.hpp"
+
 namespace belfry::cli::driver {
 namespace {
 
@@ -65,15 +67,11 @@ Index configuration_end(const Tokens& tokens, Index i) {
 }
 
 std::string on_one_line(const Tokens& tokens, Index first, Index end) {
-  std::string text;
-  for (Index i = first; i < end; ++i) {
-    if (tokens[i].text.find('\n') != std::string_view::npos) {
-      tokens.fail(i,
-                  "the kernel of a launch holds a string of several lines; put the kernel in a "
-                  "variable first");
-    }
-    if (i > first && tokens[i - 1].text.end() != tokens[i].text.begin()) text += ' ';
-    text += tokens[i].text;
+  std::string text = spell(tokens, first, end);
+  if (text.empty()) {
+    tokens.fail(first,
+                "the kernel of a launch holds a string of several lines; put the kernel in a "
+                "variable first");
   }
   return text;
 }

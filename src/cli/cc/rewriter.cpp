@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "src/cli/cc/device_variables.hpp"
 #include "src/cli/cc/edits.hpp"
+#include "src/cli/cc/kernel_entries.hpp"
 #include "src/cli/cc/launches.hpp"
 #include "src/cli/cc/positions/pass.hpp"
 #include "src/cli/cc/shared_memory.hpp"
@@ -31,6 +33,8 @@ Rewritten rewrite(std::string_view source, std::string_view path,
   Edits edits(source);
   rewrite_launches(tokens, edits);
   rewrite_shared_memory(tokens, edits);
+  rewrite_device_variables(tokens, edits);
+  register_kernels(tokens, edits);
   for (const std::string_view pragma : tokens.pragmas()) {
     if (is_unroll_hint(pragma)) edits.blank(pragma);
   }
@@ -46,7 +50,7 @@ Rewritten rewrite(std::string_view source, std::string_view path,
     edits.blank(tokens[i].text);
     result.has_device_code |= !own[tokens[i].file];
   }
-  if (result.has_device_code) note_positions(tokens, own, relocatable, edits);
+  if (result.has_device_code) positions::note_positions(tokens, own, relocatable, edits);
   result.text = edits.apply();
   return result;
 }

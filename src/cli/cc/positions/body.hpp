@@ -9,7 +9,7 @@
 
 #include "src/cli/cc/positions/followed.hpp"
 
-namespace belfry::cli::driver {
+namespace belfry::cli::driver::positions {
 
 using hal::executor::Step;
 
@@ -74,4 +74,4 @@ class Nested {
   Body& body_;
 };
 
-}  // namespace belfry::cli::driver
+}  // namespace belfry::cli::driver::positions

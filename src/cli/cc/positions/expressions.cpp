@@ -11,7 +11,7 @@
 #include <algorithm>
 #include <utility>
 
-namespace belfry::cli::driver {
+namespace belfry::cli::driver::positions {
 namespace {
 
 class Expressions {
@@ -348,4 +348,4 @@ bool follow_loop_clause(Body& body, Range clause, bool is_condition) {
   return true;
 }
 
-}  // namespace belfry::cli::driver
+}  // namespace belfry::cli::driver::positions

@@ -6,7 +6,7 @@
 
 #include "src/cli/cc/positions/body.hpp"
 
-namespace belfry::cli::driver {
+namespace belfry::cli::driver::positions {
 
 /// Whether the statement may have another event after an expression's own.
 enum class After : std::uint8_t { nothing, events };
@@ -24,4 +24,4 @@ void follow_clause(Body& body, Range clause, bool is_condition);
 /// it cannot be given one.
 bool follow_loop_clause(Body& body, Range clause, bool is_condition);
 
-}  // namespace belfry::cli::driver
+}  // namespace belfry::cli::driver::positions

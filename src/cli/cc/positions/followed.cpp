@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_map>
 
-namespace belfry::cli::driver {
+namespace belfry::cli::driver::positions {
 namespace {
 
 using Form = Function::Form;
@@ -291,4 +291,4 @@ Unit choose_followed(const Tokens& tokens, const std::vector<bool>& own, bool al
   return unit;
 }
 
-}  // namespace belfry::cli::driver
+}  // namespace belfry::cli::driver::positions

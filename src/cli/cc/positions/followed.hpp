@@ -7,7 +7,7 @@
 #include "src/cli/cc/positions/syntax.hpp"
 #include "src/cli/cc/positions/volatiles.hpp"
 
-namespace belfry::cli::driver {
+namespace belfry::cli::driver::positions {
 
 /// What the functions of one file have in common.
 struct Unit {
@@ -35,4 +35,4 @@ struct Unit {
 /// Otherwise it follows none. `own` says which files are Belfry's.
 Unit choose_followed(const Tokens& tokens, const std::vector<bool>& own, bool always);
 
-}  // namespace belfry::cli::driver
+}  // namespace belfry::cli::driver::positions

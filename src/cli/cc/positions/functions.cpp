@@ -4,7 +4,7 @@
 
 #include "src/cli/cc/positions/syntax.hpp"
 
-namespace belfry::cli::driver {
+namespace belfry::cli::driver::positions {
 namespace {
 
 /// How far a head's template arguments and a lambda's specifiers are read. It keeps time linear.
@@ -247,4 +247,4 @@ std::vector<Function> find_functions(const Tokens& tokens, const std::vector<boo
   return FunctionFinder(tokens, skipped).run();
 }
 
-}  // namespace belfry::cli::driver
+}  // namespace belfry::cli::driver::positions

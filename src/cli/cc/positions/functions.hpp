@@ -9,7 +9,7 @@
 
 #include "src/cli/cc/tokens.hpp"
 
-namespace belfry::cli::driver {
+namespace belfry::cli::driver::positions {
 
 /// A definition, or a declaration that is marked as device code.
 struct Function {
@@ -47,4 +47,4 @@ std::vector<Function> find_functions(const Tokens& tokens, const std::vector<boo
 /// The `{` of the lambda that starts at token `i`, or no_token if none starts there.
 Index lambda_body(const Tokens& tokens, Index i);
 
-}  // namespace belfry::cli::driver
+}  // namespace belfry::cli::driver::positions

@@ -6,7 +6,7 @@
 
 #include "src/cli/cc/positions/statements.hpp"
 
-namespace belfry::cli::driver {
+namespace belfry::cli::driver::positions {
 namespace {
 
 std::vector<Index> count_events(const Unit& unit) {
@@ -76,4 +76,4 @@ void note_positions(const Tokens& tokens, const std::vector<bool>& own, bool alw
   }
 }
 
-}  // namespace belfry::cli::driver
+}  // namespace belfry::cli::driver::positions

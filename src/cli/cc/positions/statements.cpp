@@ -12,7 +12,7 @@
 
 #include "src/cli/cc/positions/expressions.hpp"
 
-namespace belfry::cli::driver {
+namespace belfry::cli::driver::positions {
 namespace {
 
 namespace steps = hal::executor::steps;
@@ -530,4 +530,4 @@ void follow_function(Body& body, const Function& function, bool hidden) {
   Statements(body, function, hidden).run();
 }
 
-}  // namespace belfry::cli::driver
+}  // namespace belfry::cli::driver::positions

@@ -4,7 +4,7 @@
 
 #include "src/cli/cc/positions/functions.hpp"
 
-namespace belfry::cli::driver {
+namespace belfry::cli::driver::positions {
 namespace {
 
 /// In tokens. The bound keeps time linear.
@@ -199,4 +199,4 @@ bool Operators::declares(Range range, bool is_condition) const {
   return i + 1 == range.end || tokens_.is_any(i + 1, "= ( { [ , __attribute__");
 }
 
-}  // namespace belfry::cli::driver
+}  // namespace belfry::cli::driver::positions

@@ -7,7 +7,7 @@
 
 #include "src/cli/cc/tokens.hpp"
 
-namespace belfry::cli::driver {
+namespace belfry::cli::driver::positions {
 
 using Names = std::unordered_set<std::string_view>;
 
@@ -70,4 +70,4 @@ class Operators {
   const Names& variables_;
 };
 
-}  // namespace belfry::cli::driver
+}  // namespace belfry::cli::driver::positions

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-namespace belfry::cli::driver {
+namespace belfry::cli::driver::positions {
 namespace {
 
 /// In tokens. The bound keeps time linear.
@@ -181,4 +181,4 @@ std::string Volatiles::condition_of(Range range) const {
   return fmt::format("::belfry_position::has_volatile_elements<{}>", types);
 }
 
-}  // namespace belfry::cli::driver
+}  // namespace belfry::cli::driver::positions

@@ -8,7 +8,7 @@
 #include "src/cli/cc/positions/functions.hpp"
 #include "src/cli/cc/positions/syntax.hpp"
 
-namespace belfry::cli::driver {
+namespace belfry::cli::driver::positions {
 
 class Volatiles {
  public:
@@ -55,4 +55,4 @@ class Volatiles {
   bool of_volatile_object_ = false;
 };
 
-}  // namespace belfry::cli::driver
+}  // namespace belfry::cli::driver::positions

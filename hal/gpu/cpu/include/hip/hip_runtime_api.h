@@ -7,7 +7,9 @@
 #include <cstddef>
 
 #include "detail/api_types.h"
+#include "detail/graph_api.h"
 #include "detail/qualifiers.h"
+#include "detail/registration.h"
 #include "detail/unsupported.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -26,6 +28,7 @@ hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int device);
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int device);
 hipError_t hipDeviceCanAccessPeer(int* can_access, int device, int peer);
 hipError_t hipDeviceEnablePeerAccess(int peer, unsigned flags);
+hipError_t hipDeviceDisablePeerAccess(int peer);
 hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest);
 hipError_t hipDeviceSynchronize();
 hipError_t hipMemGetInfo(std::size_t* free, std::size_t* total);
@@ -94,53 +97,96 @@ hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t size, hipMemcp
 hipError_t hipMemset(void* to, int value, std::size_t size);
 hipError_t hipMemsetAsync(void* to, int value, std::size_t size, hipStream_t stream = nullptr);
 
+hipError_t hipMemcpyToSymbol(const void* symbol, const void* from, std::size_t size,
+                             std::size_t offset = 0, hipMemcpyKind kind = hipMemcpyHostToDevice);
+hipError_t hipMemcpyToSymbolAsync(const void* symbol, const void* from, std::size_t size,
+                                  std::size_t offset, hipMemcpyKind kind,
+                                  hipStream_t stream = nullptr);
+hipError_t hipMemcpyFromSymbol(void* to, const void* symbol, std::size_t size,
+                               std::size_t offset = 0, hipMemcpyKind kind = hipMemcpyDeviceToHost);
+hipError_t hipMemcpyFromSymbolAsync(void* to, const void* symbol, std::size_t size,
+                                    std::size_t offset, hipMemcpyKind kind,
+                                    hipStream_t stream = nullptr);
+hipError_t hipGetSymbolAddress(void** pointer, const void* symbol);
+hipError_t hipGetSymbolSize(std::size_t* size, const void* symbol);
+
+// As in HIP and CUDA, these take every argument but a `const void*` for the variable itself. So
+// `&variable` without a cast is hipErrorInvalidSymbol.
 template <class T>
 hipError_t hipMemcpyToSymbol(const T& symbol, const void* from, std::size_t size,
                              std::size_t offset = 0, hipMemcpyKind kind = hipMemcpyHostToDevice) {
-  return hipMemcpy(belfry::hal::executor::within(symbol, offset, size), from, size, kind);
+  return hipMemcpyToSymbol(belfry::hal::executor::symbol_of(symbol), from, size, offset, kind);
 }
 
 template <class T>
 hipError_t hipMemcpyToSymbolAsync(const T& symbol, const void* from, std::size_t size,
                                   std::size_t offset, hipMemcpyKind kind,
                                   hipStream_t stream = nullptr) {
-  return hipMemcpyAsync(belfry::hal::executor::within(symbol, offset, size), from, size, kind,
-                        stream);
+  return hipMemcpyToSymbolAsync(belfry::hal::executor::symbol_of(symbol), from, size, offset, kind,
+                                stream);
 }
 
 template <class T>
 hipError_t hipMemcpyFromSymbol(void* to, const T& symbol, std::size_t size, std::size_t offset = 0,
                                hipMemcpyKind kind = hipMemcpyDeviceToHost) {
-  return hipMemcpy(to, belfry::hal::executor::within(symbol, offset, size), size, kind);
+  return hipMemcpyFromSymbol(to, belfry::hal::executor::symbol_of(symbol), size, offset, kind);
 }
 
 template <class T>
 hipError_t hipMemcpyFromSymbolAsync(void* to, const T& symbol, std::size_t size, std::size_t offset,
                                     hipMemcpyKind kind, hipStream_t stream = nullptr) {
-  return hipMemcpyAsync(to, belfry::hal::executor::within(symbol, offset, size), size, kind,
-                        stream);
+  return hipMemcpyFromSymbolAsync(to, belfry::hal::executor::symbol_of(symbol), size, offset, kind,
+                                  stream);
 }
 
 template <class T>
 hipError_t hipGetSymbolAddress(void** pointer, const T& symbol) {
-  if (pointer == nullptr) return hipErrorInvalidValue;
-  *pointer = belfry::hal::executor::within(symbol, 0, 0);
-  return hipSuccess;
+  return hipGetSymbolAddress(pointer, belfry::hal::executor::symbol_of(symbol));
 }
+
+template <class T>
+hipError_t hipGetSymbolSize(std::size_t* size, const T& symbol) {
+  return hipGetSymbolSize(size, belfry::hal::executor::symbol_of(symbol));
+}
+
+hipError_t hipLaunchKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                           std::size_t shared_bytes = 0, hipStream_t stream = nullptr);
+hipError_t hipLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block, void** arguments,
+                                      std::size_t shared_bytes, hipStream_t stream);
 
 /// One block a multiprocessor, and with a cap on resident blocks one multiprocessor for each.
-template <class Kernel>
-hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel /*kernel*/,
-                                                        int /*threads*/, std::size_t /*shared*/) {
-  if (blocks == nullptr) return hipErrorInvalidValue;
-  *blocks = 1;
-  return hipSuccess;
-}
+hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* kernel,
+                                                        int threads, std::size_t shared_bytes);
 
 /// Every kernel may have the most shared memory without asking.
-template <class Kernel>
-hipError_t hipFuncSetAttribute(Kernel /*kernel*/, hipFuncAttribute /*attribute*/, int value) {
-  return value >= -1 ? hipSuccess : hipErrorInvalidValue;
+hipError_t hipFuncSetAttribute(const void* kernel, hipFuncAttribute attribute, int value);
+
+template <class... Parameters>
+hipError_t hipLaunchKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block, void** arguments,
+                           std::size_t shared_bytes = 0, hipStream_t stream = nullptr) {
+  return hipLaunchKernel(belfry::hal::executor::known_kernel(kernel), grid, block, arguments,
+                         shared_bytes, stream);
+}
+
+template <class... Parameters>
+hipError_t hipLaunchCooperativeKernel(void (*kernel)(Parameters...), dim3 grid, dim3 block,
+                                      void** arguments, std::size_t shared_bytes,
+                                      hipStream_t stream) {
+  return hipLaunchCooperativeKernel(belfry::hal::executor::known_kernel(kernel), grid, block,
+                                    arguments, shared_bytes, stream);
+}
+
+template <class... Parameters>
+hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, void (*kernel)(Parameters...),
+                                                        int threads, std::size_t shared_bytes) {
+  return hipOccupancyMaxActiveBlocksPerMultiprocessor(
+      blocks, belfry::hal::executor::known_kernel(kernel), threads, shared_bytes);
+}
+
+template <class... Parameters>
+hipError_t hipFuncSetAttribute(void (*kernel)(Parameters...), hipFuncAttribute attribute,
+                               int value) {
+  return hipFuncSetAttribute(belfry::hal::executor::known_kernel(kernel), attribute, value);
 }
 
 }  // namespace belfry_cpu

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "detail/api_types.h"
+#include "detail/graph_api.h"
 
 // Macros, so that CUDA's overloads, templates and default arguments carry over.
 #define hipGetErrorName cudaGetErrorName
@@ -19,6 +20,7 @@
 #define hipSetDevice cudaSetDevice
 #define hipDeviceCanAccessPeer cudaDeviceCanAccessPeer
 #define hipDeviceEnablePeerAccess cudaDeviceEnablePeerAccess
+#define hipDeviceDisablePeerAccess cudaDeviceDisablePeerAccess
 #define hipDeviceGetStreamPriorityRange cudaDeviceGetStreamPriorityRange
 #define hipDeviceSynchronize cudaDeviceSynchronize
 #define hipMemGetInfo cudaMemGetInfo
@@ -62,6 +64,7 @@
 #define hipMemcpyFromSymbol cudaMemcpyFromSymbol
 #define hipMemcpyFromSymbolAsync cudaMemcpyFromSymbolAsync
 #define hipGetSymbolAddress cudaGetSymbolAddress
+#define hipGetSymbolSize cudaGetSymbolSize
 
 #define hipLaunchKernel cudaLaunchKernel
 #define hipLaunchCooperativeKernel cudaLaunchCooperativeKernel

@@ -29,13 +29,8 @@ class BesideCapture {
   BesideCapture& operator=(const BesideCapture&) = delete;
 
  private:
-#if defined(__HIP__)
   void exchange() { static_cast<void>(hipThreadExchangeStreamCaptureMode(&mode_)); }
   hipStreamCaptureMode mode_ = hipStreamCaptureModeRelaxed;
-#else
-  void exchange() { static_cast<void>(cudaThreadExchangeStreamCaptureMode(&mode_)); }
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
-#endif
 };
 
 inline BusId bus_id(int device) {

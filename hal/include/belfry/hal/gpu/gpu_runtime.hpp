@@ -47,6 +47,7 @@ inline hipStream_t side_stream(int device) {
 
 inline void clear(int device, void* memory, std::size_t bytes) {
   const OnDevice on(device);
+  const BesideCapture beside;
   check(hipMemsetAsync(memory, 0, bytes, side_stream(device)), "clear GPU memory");
   check(hipStreamSynchronize(side_stream(device)), "clear GPU memory");
 }
@@ -54,6 +55,7 @@ inline void clear(int device, void* memory, std::size_t bytes) {
 template <bool Shared>
 void* allocate(int device, std::size_t bytes) {
   const OnDevice on(device);
+  const BesideCapture beside;
   void* memory = nullptr;
   check(Shared ? malloc_shared(&memory, bytes) : hipMalloc(&memory, bytes),
         ("allocate " + std::to_string(bytes) + " bytes").c_str());

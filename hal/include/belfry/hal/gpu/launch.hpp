@@ -13,7 +13,7 @@ hipError_t launch_block(Kernel* kernel, unsigned threads, void** arguments, hipS
 #if defined(__HIP__) || defined(__CUDACC__)
   const void* entry = reinterpret_cast<const void*>(kernel);
 #else
-  Kernel* entry = kernel;  // The executor unpacks the arguments by the kernel's type.
+  Kernel* entry = kernel;  // By its type, the executor knows it even without `belfry cc`.
 #endif
   return hipLaunchKernel(entry, dim3(1), dim3(threads), arguments, 0, stream);
 }

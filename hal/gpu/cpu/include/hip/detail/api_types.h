@@ -20,18 +20,31 @@ enum hipError_t : int {
   hipErrorMemoryAllocation = hipErrorOutOfMemory,
   hipErrorNotInitialized = 3,
   hipErrorInvalidConfiguration = 9,
+  hipErrorInvalidSymbol = 13,
   hipErrorInvalidMemcpyDirection = 21,
+  hipErrorInvalidDeviceFunction = 98,
   hipErrorNoDevice = 100,
   hipErrorInvalidDevice = 101,
   hipErrorInvalidHandle = 400,
   hipErrorInvalidResourceHandle = hipErrorInvalidHandle,
+  hipErrorIllegalState = 401,
   hipErrorNotReady = 600,
   hipErrorPeerAccessAlreadyEnabled = 704,
+  hipErrorPeerAccessNotEnabled = 705,
   hipErrorHostMemoryAlreadyRegistered = 712,
   hipErrorHostMemoryNotRegistered = 713,
   hipErrorLaunchFailure = 719,
   hipErrorCooperativeLaunchTooLarge = 720,
   hipErrorNotSupported = 801,
+  hipErrorStreamCaptureUnsupported = 900,
+  hipErrorStreamCaptureInvalidated = 901,
+  hipErrorStreamCaptureMerge = 902,
+  hipErrorStreamCaptureUnmatched = 903,
+  hipErrorStreamCaptureUnjoined = 904,
+  hipErrorStreamCaptureIsolation = 905,
+  hipErrorStreamCaptureImplicit = 906,
+  hipErrorCapturedEvent = 907,
+  hipErrorStreamCaptureWrongThread = 908,
   hipErrorUnknown = 999,
 };
 
@@ -143,6 +156,8 @@ inline constexpr unsigned hipHostRegisterIoMemory = 4;
 inline constexpr unsigned hipIpcMemLazyEnablePeerAccess = 1;
 
 }  // namespace belfry_cpu
+
+#define hipStreamPerThread (reinterpret_cast<hipStream_t>(2))
 // NOLINTEND(readability-identifier-naming)
 
 namespace belfry::hal::executor {
@@ -155,12 +170,10 @@ void** untyped(T** pointer) {
   return reinterpret_cast<void**>(const_cast<std::remove_cv_t<T>**>(pointer));
 }
 
-/// The address of a range of a device variable. Null if the range does not fit.
+/// The address that names a device variable in HIP's C forms.
 template <class T>
-void* within(const T& symbol, std::size_t offset, std::size_t size) {
-  constexpr std::size_t whole = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
-  if (offset > whole || size > whole - offset) return nullptr;
-  return const_cast<char*>(&reinterpret_cast<const volatile char&>(symbol)) + offset;
+const void* symbol_of(const T& variable) {
+  return const_cast<const char*>(&reinterpret_cast<const volatile char&>(variable));
 }
 
 }  // namespace belfry::hal::executor

@@ -1,4 +1,4 @@
-// HIP's function and variable qualifiers. Under `belfry cc` three of them leave markers in the
+// HIP's function and variable qualifiers. Under `belfry cc` five of them leave markers in the
 // preprocessed text for the rewriter.
 #pragma once
 
@@ -7,16 +7,18 @@
 #ifdef BELFRY_CC_REWRITE
 #define __global__ __belfry_global__
 #define __device__ __belfry_device__
+#define __constant__ __belfry_constant__
+#define __managed__ __belfry_managed__
 #define __shared__ __belfry_shared__
 #else
 #define __global__
 #define __device__
+#define __constant__
+#define __managed__
 #define __shared__ _Pragma("GCC error \"__shared__ needs rewriting: compile with belfry cc\"")
 #endif
 
 #define __host__
-#define __constant__
-#define __managed__
 #define __forceinline__ inline __attribute__((always_inline))
 // Empty, because the standard library writes __attribute__((__noinline__)).
 #define __noinline__

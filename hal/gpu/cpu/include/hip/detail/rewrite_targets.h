@@ -1,9 +1,8 @@
-// What `belfry cc` turns `<<<>>>` and `__shared__` into, and HIP's other ways to launch.
+// What `belfry cc` turns `<<<>>>` and `__shared__` into, and hipLaunchKernelGGL.
 #pragma once
 
 #include <cstddef>
 #include <type_traits>
-#include <utility>
 
 #include <belfry/hal/gpu/executor.hpp>
 
@@ -97,46 +96,9 @@ auto launcher(ByName by_name, [[maybe_unused]] AddressOf address_of, dim3 grid, 
   }
 }
 
-template <class... Parameters, std::size_t... Index>
-hipError_t launch_unpacked(const Launch& launch, void (*kernel)(Parameters...),
-                           [[maybe_unused]] void** arguments,
-                           std::index_sequence<Index...> /*indices*/) {
-  return launch_with(launch, kernel, *static_cast<std::decay_t<Parameters>*>(arguments[Index])...);
-}
-
-template <class... Parameters>
-hipError_t launch_packed(const Launch& launch, void (*kernel)(Parameters...), void** arguments) {
-  return launch_unpacked(launch, kernel, arguments, std::index_sequence_for<Parameters...>{});
-}
-
-template <class Void>
-hipError_t launch_packed(const Launch& /*launch*/, Void* /*kernel*/, void** /*arguments*/) {
-  static_assert(!std::is_void_v<Void>,
-                "Belfry's CPU executor needs the kernel's type: pass it without a cast to void*");
-  return hipErrorNotSupported;
-}
-
 }  // namespace belfry::hal::executor
 
 // NOLINTBEGIN(readability-identifier-naming)
-inline namespace belfry_cpu {
-
-template <class Kernel>
-hipError_t hipLaunchKernel(Kernel* kernel, dim3 grid, dim3 block, void** arguments,
-                           std::size_t shared_bytes = 0, hipStream_t stream = nullptr) {
-  return belfry::hal::executor::launch_packed({grid, block, shared_bytes, stream, false}, kernel,
-                                              arguments);
-}
-
-template <class Kernel>
-hipError_t hipLaunchCooperativeKernel(Kernel* kernel, dim3 grid, dim3 block, void** arguments,
-                                      std::size_t shared_bytes, hipStream_t stream) {
-  return belfry::hal::executor::launch_packed({grid, block, shared_bytes, stream, true}, kernel,
-                                              arguments);
-}
-
-}  // namespace belfry_cpu
-
 #define HIP_KERNEL_NAME(...) __VA_ARGS__
 
 #define hipLaunchKernelGGL(kernel, grid, block, shared_bytes, stream, ...)                       \

@@ -31,6 +31,19 @@ inline constexpr auto hipErrorHostMemoryNotRegistered = cudaErrorHostMemoryNotRe
 inline constexpr auto hipErrorLaunchFailure = cudaErrorLaunchFailure;
 inline constexpr auto hipErrorCooperativeLaunchTooLarge = cudaErrorCooperativeLaunchTooLarge;
 inline constexpr auto hipErrorNotSupported = cudaErrorNotSupported;
+inline constexpr auto hipErrorInvalidSymbol = cudaErrorInvalidSymbol;
+inline constexpr auto hipErrorInvalidDeviceFunction = cudaErrorInvalidDeviceFunction;
+inline constexpr auto hipErrorIllegalState = cudaErrorIllegalState;
+inline constexpr auto hipErrorPeerAccessNotEnabled = cudaErrorPeerAccessNotEnabled;
+inline constexpr auto hipErrorStreamCaptureUnsupported = cudaErrorStreamCaptureUnsupported;
+inline constexpr auto hipErrorStreamCaptureInvalidated = cudaErrorStreamCaptureInvalidated;
+inline constexpr auto hipErrorStreamCaptureMerge = cudaErrorStreamCaptureMerge;
+inline constexpr auto hipErrorStreamCaptureUnmatched = cudaErrorStreamCaptureUnmatched;
+inline constexpr auto hipErrorStreamCaptureUnjoined = cudaErrorStreamCaptureUnjoined;
+inline constexpr auto hipErrorStreamCaptureIsolation = cudaErrorStreamCaptureIsolation;
+inline constexpr auto hipErrorStreamCaptureImplicit = cudaErrorStreamCaptureImplicit;
+inline constexpr auto hipErrorCapturedEvent = cudaErrorCapturedEvent;
+inline constexpr auto hipErrorStreamCaptureWrongThread = cudaErrorStreamCaptureWrongThread;
 inline constexpr auto hipErrorUnknown = cudaErrorUnknown;
 
 inline constexpr auto hipMemcpyHostToHost = cudaMemcpyHostToHost;
@@ -63,6 +76,8 @@ inline constexpr unsigned hipHostRegisterPortable = cudaHostRegisterPortable;
 inline constexpr unsigned hipHostRegisterMapped = cudaHostRegisterMapped;
 inline constexpr unsigned hipHostRegisterIoMemory = cudaHostRegisterIoMemory;
 inline constexpr unsigned hipIpcMemLazyEnablePeerAccess = cudaIpcMemLazyEnablePeerAccess;
+
+#define hipStreamPerThread cudaStreamPerThread
 
 // CUDA has one kind of pinned memory and one kind of device memory.
 inline constexpr unsigned hipHostMallocCoherent = 0;

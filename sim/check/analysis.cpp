@@ -1,6 +1,8 @@
 // Hands each event to the part that judges it. analysis_calls.cpp does that for the API's calls.
 #include "sim/check/analysis.hpp"
 
+#include <belfry/hal/base/ordering.hpp>
+
 #include <cstring>
 
 namespace belfry::sim::check {
@@ -44,6 +46,8 @@ void Analysis::take(const Event& event, std::span<const std::byte> payload) {
 }
 
 void Analysis::take_from(Thread& thread, const Event& event, std::span<const std::byte> payload) {
+  // Every load is taken to acquire, so only a fence that releases adds anything.
+  if (event.kind == Kind::fence && !object_in<hal::Ordering>(payload).releases()) return;
   const Origin origin{thread.who, sites_.at(event.pe).at(event.site)};
   if (event.kind != Kind::repeat && event.kind != Kind::touch && event.kind != Kind::read &&
       event.kind != Kind::fence)

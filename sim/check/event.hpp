@@ -25,8 +25,9 @@ struct Event {
     read,     ///< Address, bytes.
     write,    ///< Address, bytes.
     forget,   ///< Address, bytes: the memory has been freed. Flags: the program did it.
-    load,     ///< Address, bytes, value: a volatile or atomic one.
-    store,    ///< Address, bytes, value. Flags: StoreFlags.
+    // The payload of these three is a hal::Ordering.
+    load,   ///< Address, bytes, value: a volatile or atomic one.
+    store,  ///< Address, bytes, value. Flags: StoreFlags.
     fence,
     arrive,    ///< At a group call: a digest of its arguments. Flags: the Callers.
     call,      ///< The value of a put of one word, and whether it is one. Payload: a hal::Call.

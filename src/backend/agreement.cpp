@@ -11,6 +11,7 @@
 #include <belfry/hal/base/error.hpp>
 
 #include "src/bootstrap/gather.hpp"
+#include "src/runtime/memory/red_zones.hpp"
 #include "src/settings/table.hpp"
 
 namespace belfry {
@@ -119,7 +120,8 @@ Agreement agree(Bootstrap& bootstrap, const Settings& settings, const hal::Proce
   }
   const Placement placement = bootstrap.placement();
   const launch::Host host = launch::Host::current();
-  const std::vector<Standing> all = gather(bootstrap, Standing{host, settings.nic, choice.kind});
+  const std::vector<Standing> all =
+      gather(bootstrap, Standing{host, settings.nic, choice.kind, RedZones::are_checked()});
   const Terms terms = settle(all, settings.pes_per_node, gpu.is_real_gpu());
   const bool speaks = placement.rank == terms.weakest;
   if (terms.nic == NicKind::automatic || !terms.refusal.empty()) {
@@ -142,7 +144,11 @@ Agreement agree(Bootstrap& bootstrap, const Settings& settings, const hal::Proce
       if (!line.empty()) fmt::print(stderr, "belfry: {}\n", line);
     }
   }
-  return {choice, {.placement = placement, .pes_per_node = terms.pes_per_node, .gpu = gpu}};
+  return {choice,
+          {.placement = placement,
+           .pes_per_node = terms.pes_per_node,
+           .gpu = gpu,
+           .has_red_zones = std::ranges::any_of(all, &Standing::has_address_sanitizer)}};
 }
 
 }  // namespace belfry

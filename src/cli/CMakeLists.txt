@@ -3,6 +3,10 @@ find_package(nlohmann_json REQUIRED)
 
 # `belfry cc`. Of the tool's parts, only these two can change a kernel's object file.
 belfry_add_part(belfry_rewriter STATIC
+  cc/assembly.cpp
+  cc/assembly_amd.cpp
+  cc/assembly_instruction.cpp
+  cc/assembly_ptx.cpp
   cc/device_variables.cpp
   cc/edits.cpp
   cc/files.cpp

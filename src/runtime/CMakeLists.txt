@@ -5,6 +5,7 @@ belfry_add_layer(runtime ON bootstrap SOURCES
   memory/program_variables.cpp
   memory/range_allocator.cpp
   memory/recycling_pool.cpp
+  memory/red_zones.cpp
   memory/scratch.cpp
   memory/symmetric_heap.cpp
   memory/user_buffers.cpp

@@ -3,6 +3,7 @@
 #include <belfry/hal/gpu/gpu_calls.hpp>
 
 #include "src/bootstrap/bootstrap.hpp"
+#include "src/runtime/memory/red_zones.hpp"
 
 namespace belfry {
 
@@ -17,6 +18,8 @@ struct Topology {
   hal::Processor gpu{};
   /// Host threads load from and store to their own PE's heap although it is in that GPU's memory.
   bool host_reaches_gpu_heap = false;
+  /// Some PE has AddressSanitizer, so all leave room between symmetric objects.
+  bool has_red_zones = RedZones::are_checked();
 
   [[nodiscard]] bool shares_node_with(int pe) const {
     return pe / pes_per_node == placement.rank / pes_per_node;

@@ -103,7 +103,7 @@ TEST_CASE("shared variables become members of one struct, and references to them
       rewritten("void k() { static volatile __belfry_shared__ alignas(8) P<A, B> a[N], *b; }");
   CHECK(contains(text, "{ volatile alignas(8) P<A, B> a[N], *b; };"));
   CHECK(contains(text, "auto& a = ::belfry::hal::executor::block_shared<belfry_shared_"));
-  CHECK(contains(text, ">().b; }"));
+  CHECK(contains(text, "::b)>(); }"));
   CHECK_FALSE(contains(text, "static"));
 }
 
@@ -160,4 +160,9 @@ TEST_CASE("device code counts only outside Belfry's own headers") {
 
 TEST_CASE("unroll hints are dropped and other pragmas kept") {
   CHECK(rewritten("#pragma unroll 4\n#pragma pack(1)\n") == "#pragmapack(1)");
+}
+
+TEST_CASE("a kernel is registered though a default argument of its template has a colon") {
+  CHECK(contains(rewritten("template <int A, int B = A ? A : 1> __belfry_global__ void k() {}"),
+                 "&k<A, B>"));
 }

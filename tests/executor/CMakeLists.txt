@@ -3,8 +3,8 @@ set(platforms "")
 if(BELFRY_GPU STREQUAL hip)
   set(platforms CPU_ONLY)
 endif()
-belfry_kernel_test(hip_subset_test ${platforms} device_calls_test.hip graphs_test.hip
-  host_calls_test.hip intrinsics_test.hip)
+belfry_kernel_test(hip_subset_test ${platforms} assembly_test.hip atomics_test.hip
+  device_calls_test.hip graphs_test.hip host_calls_test.hip intrinsics_test.hip)
 
 belfry_kernel_test(executor_test CPU_ONLY
   convergence_test.hip failures_test.hip machine_test.hip refused.hip scheduling_test.hip)

@@ -19,7 +19,7 @@ diff -ru docs/reference "$work/pages" ||
 
 # Prints the OpenSHMEM and rocSHMEM functions, macros and constants that a text names.
 names() {
-  grep -oE '\b((roc)?shmem_\w+ ?\(|_?(ROC)?SHMEM_\w+)' | tr -d ' (' |
+  grep -oE '\b((roc)?shmem_\w+( ?\(|\{)|_?(ROC)?SHMEM_\w+)' | tr -d ' ({' |
     grep -vxE 'rocshmem_(default|invalid)_ctx' | sort -u # See unpromised.txt.
 }
 

@@ -36,20 +36,26 @@ rocshmem_source() {
   without_file_comment $folder/types.hpp
   section
   source_of $folder/generate.hpp |
-    sed -e 's/typename Api::Half/__half/' -e 's/typename Api::Bfloat16/__hip_bfloat16/'
+    sed -e 's/typename BelfryApi::Half/__half/' \
+      -e 's/typename BelfryApi::Bfloat16/__hip_bfloat16/'
   echo '#define ROW(name, type) @row name type;'
   for list in $(type_lists_of $folder/generate.hpp); do echo "@rows $list; $list(ROW)"; done
   for list in $(type_lists_of $folder/generate.hpp); do
     echo "#define $list(X) @list $list; X(TYPENAME, TYPE) @list;"
   done
   echo '#define BELFRY_ROCSHMEM_LAZY'
+  echo '#define BELFRY_ROCSHMEM_FUNCTION(Result, name, parameters, ...) Result name parameters {}'
+  # A function object is shown as the calls that it takes.
+  echo '#define FENCE(name, ...) BELFRY_HD void name(__VA_ARGS__) {}'
   section Start-up
   without_file_comment $folder/mpi.hpp
   section 'Queries, unique IDs and the heap'
   without_file_comment $folder/runtime.hpp
   for part in teams transfers atomics synchronization collectives streams; do
     section "${part^}"
-    source_of $folder/$part.hpp
+    source_of $folder/$part.hpp | sed -E \
+      -e 's/.*Fence<> (\w+).*/FENCE(\1) FENCE(\1, int pe)/' \
+      -e 's/.*Fence<(\w+)> (\w+).*/FENCE(\2, \1 ctx) FENCE(\2, \1 ctx, int pe)/'
   done
 }
 
@@ -114,7 +120,7 @@ differ from rocSHMEM's. All but the macros and the stand-ins for MPI are in name
 
 - Host threads and kernels may call a function that is marked `__host__ __device__`. The others are for host threads.
 - `TYPENAME` and `TYPE` stand for each member of a [type list](#type-lists), as in `rocshmem_uint_p(unsigned int* dest, ...)`.
-- Most functions are templates with one default parameter, which is not shown.
+- Under g++ most functions are templates with one default parameter, which is not shown.
 END
 
 page openshmem 'OpenSHMEM reference' <<'END'

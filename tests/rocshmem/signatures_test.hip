@@ -4,6 +4,17 @@
 
 #include <type_traits>
 
+#include <rocshmem/rocshmem_config.h>
+#include <rocshmem/rocshmem_AMO.hpp>
+#include <rocshmem/rocshmem_COLL.hpp>
+#include <rocshmem/rocshmem_P2P_SYNC.hpp>
+#include <rocshmem/rocshmem_RMA.hpp>
+#include <rocshmem/rocshmem_RMA_X.hpp>
+#include <rocshmem/rocshmem_SIG_OP.hpp>
+#include <rocshmem/rocshmem_common.hpp>
+#include <rocshmem/rocshmem_debug.hpp>
+#include <rocshmem/rocshmem_mpi.hpp>
+
 #include "tests/rocshmem/support.hpp"
 
 #if __has_include(<hip/hip_bf16.h>)
@@ -16,6 +27,9 @@ using Bfloat16 = hip_bfloat16;
 
 namespace belfry::test::signatures_test {
 namespace {
+
+// Argument-dependent lookup finds the calls that take a context.
+static_assert(std::is_void_v<decltype(rocshmem_ctx_fence(rocshmem::ROCSHMEM_CTX_DEFAULT, 0))>);
 
 using namespace rocshmem;
 using Ctx = rocshmem_ctx_t;
@@ -130,6 +144,47 @@ static_assert(std::is_trivial_v<Ctx>, "it must be able to live in __shared__ mem
 static_assert(std::is_same_v<decltype(rocshmem::ROCSHMEM_TEAM_WORLD), uint64_t*>);
 static_assert(std::is_same_v<decltype(rocshmem::ROCSHMEM_CTX_DEFAULT), Ctx>);
 static_assert(sizeof(rocshmem_uniqueid_t) == 128);
+
+// Wrappers such as DeepEP's bind these names without saying their types.
+[[maybe_unused]] const auto& bound_put = rocshmem_int_put_nbi_wave;
+[[maybe_unused]] const auto& bound_half_p = rocshmem_ctx_half_p;
+[[maybe_unused]] const auto& bound_destroy = rocshmem_team_destroy;
+const auto& bound_barrier = rocshmem::rocshmem_barrier_all;
+const auto& bound_fence = rocshmem::rocshmem_fence;
+const auto& bound_ctx_fence = rocshmem_ctx_fence;
+#if !defined(__clang__) && !defined(__CUDACC__)
+static_assert(std::is_same_v<decltype(&rocshmem_int_p<>), void (*)(int*, int, int)>);
+#endif
+static_assert(std::is_same_v<decltype(bound_put), void (&)(int*, const int*, size_t, int)>);
+static_assert(std::is_same_v<decltype(bound_half_p), void (&)(Ctx, __half*, __half, int)>);
+static_assert(std::is_same_v<decltype(bound_destroy), void (&)(Members)>);
+
+__global__ void fence_each_way(int pe) {
+  rocshmem_fence();
+  rocshmem_fence(pe);
+  rocshmem_ctx_fence(ROCSHMEM_CTX_DEFAULT, pe);
+}
+
+TEST_CASE_FIXTURE(Session, "a call that is bound to a reference or a pointer acts as the call") {
+  int* words = make<int>(5);
+  const auto put = &rocshmem_int_p;
+  void (*const fence_of_all)() = rocshmem_fence;
+  void (*const fence_of_one)(int) = &rocshmem_fence;
+  put(words, 1, next);
+  bound_fence();
+  put(words + 1, 2, next);
+  bound_ctx_fence(ROCSHMEM_CTX_DEFAULT);
+  put(words + 2, 3, next);
+  fence_of_all();
+  put(words + 3, 4, next);
+  fence_of_one(next);
+  put(words + 4, 5, next);
+  rocshmem_int_wait_until(words + 4, ROCSHMEM_CMP_EQ, 5);
+  CHECK(words[0] + words[1] + words[2] + words[3] == 10);
+  bound_barrier();
+  hipLaunchKernelGGL(fence_each_way, 1, 1, 0, nullptr, next);
+  check();
+}
 
 __global__ void reduce_short_floats(int* failed_line, __half* halves, Bfloat16* brains) {
   const auto me = static_cast<float>(rocshmem_my_pe());

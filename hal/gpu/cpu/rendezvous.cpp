@@ -149,7 +149,7 @@ std::uint64_t broadcast_block(std::uint64_t value) {
 
 unsigned count_block(bool predicate, Site site) { return wait_for_block(predicate, 0, site).count; }
 
-void sync_named(unsigned id, unsigned threads, Site site) {
+static void come_to_named(unsigned id, unsigned threads, bool waits, Site site) {
   const PreemptGuard guard;
   Lane& lane = this_lane();
   Block& block = *lane.wave->block;
@@ -157,10 +157,12 @@ void sync_named(unsigned id, unsigned threads, Site site) {
     fail_lane("names barrier {} at {}:{}. Use 0 to {}.", id, site.file, site.line,
               block.at_named.size() - 1);
   }
-  lane.wait = Wait::named;
-  lane.source = static_cast<std::uint8_t>(id);
-  lane.site = site;
-  lane.wave->at_named |= lane.bit;
+  if (waits) {
+    lane.wait = Wait::named;
+    lane.source = static_cast<std::uint8_t>(id);
+    lane.site = site;
+    lane.wave->at_named |= lane.bit;
+  }
   if (++block.at_named[id] >= threads) {
     block.at_named[id] = 0;
     tell_checker([&](CheckerHooks& checker) {
@@ -175,7 +177,15 @@ void sync_named(unsigned id, unsigned threads, Site site) {
       wave.wake(group);
     }
   }
-  block_lane(lane);
+  if (waits) block_lane(lane);
+}
+
+void sync_named(unsigned id, unsigned threads, Site site) {
+  come_to_named(id, threads, /*waits=*/true, site);
+}
+
+void arrive_named(unsigned id, unsigned threads, Site site) {
+  come_to_named(id, threads, /*waits=*/false, site);
 }
 
 void sync_grid(Site site) {

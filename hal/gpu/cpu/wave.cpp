@@ -16,6 +16,7 @@ constexpr int operations_in_turn = 61;
 }  // namespace
 
 /// Turns the operands of a group into its results.
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the lanes.
 void Wave::compute(LaneMask group) {
   if (const Task& task = lanes[std::countr_zero(group)].task;
       task.checker != nullptr && task.calls == 0) {

@@ -16,58 +16,53 @@ void access(const volatile void* address, std::size_t bytes, bool writes, const 
   if (Reporter* reporter = Reporter::of_program()) reporter->access(address, bytes, writes, code);
 }
 
-bool releases(int order) {
-  const int plain = order & 0xff;  // Above it are hints.
-  return plain == __ATOMIC_RELEASE || plain == __ATOMIC_ACQ_REL || plain == __ATOMIC_SEQ_CST;
-}
-
 template <class T>
-T load(const volatile T* word, const void* code) {
+T load(const volatile T* word, int order, const void* code) {
   Reporter* reporter = Reporter::of_program();
   if (reporter != nullptr) Reporter::before_load();
   const T value = __atomic_load_n(word, __ATOMIC_SEQ_CST);
-  if (reporter != nullptr) reporter->load(word, sizeof(T), value, code);
+  if (reporter != nullptr) reporter->load(word, sizeof(T), value, order, code);
   return value;
 }
 
 void note_store(const volatile void* word, std::size_t bytes, std::uint64_t value, int flags,
-                const void* code) {
+                int order, const void* code) {
   if (Reporter* reporter = Reporter::of_program()) {
-    reporter->store(word, bytes, value, static_cast<std::uint8_t>(flags), code);
+    reporter->store(word, bytes, value, static_cast<std::uint8_t>(flags), order, code);
   }
 }
 
 template <class T>
 void store(volatile T* word, T value, int order, const void* code) {
-  note_store(word, sizeof(T), value, Event::value_known | (releases(order) ? Event::releases : 0),
-             code);
+  note_store(word, sizeof(T), value, Event::value_known, order, code);
   __atomic_store_n(word, value, __ATOMIC_SEQ_CST);
 }
 
 /// One that changes nothing is a load, as in a spin on atomicAdd(flag, 0). Gives the old value.
 template <class T>
-T modify(volatile T* word, int order, const void* code, auto change) {
+T modify(volatile T* word, auto order_for, const void* code, auto change) {
   Reporter* reporter = Reporter::of_program();
   if (reporter != nullptr) Reporter::before_load();
   T old = __atomic_load_n(word, __ATOMIC_SEQ_CST);
   for (;;) {
     const T next = static_cast<T>(change(old));
     if (next != old) {
-      note_store(word, sizeof(T), next,
-                 Event::value_known | Event::modifies | (releases(order) ? Event::releases : 0),
-                 code);
+      note_store(word, sizeof(T), next, Event::value_known | Event::modifies, order_for(old), code);
     }
     if (__atomic_compare_exchange_n(word, &old, next, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
       break;
   }
-  if (reporter != nullptr) reporter->load(word, sizeof(T), old, code);
+  if (reporter != nullptr) reporter->load(word, sizeof(T), old, order_for(old), code);
   return old;
 }
 
 template <class T>
-bool compare_swap(volatile T* word, T* expected, T value, int order, const void* code) {
+bool compare_swap(volatile T* word, T* expected, T value, int success, int failure,
+                  const void* code) {
   const T wanted = *expected;
-  *expected = modify(word, order, code, [=](T old) { return old == wanted ? value : old; });
+  *expected = modify(
+      word, [=](T old) { return old == wanted ? success : failure; }, code,
+      [=](T old) { return old == wanted ? value : old; });
   return *expected == wanted;
 }
 
@@ -82,18 +77,22 @@ bool compare_swap(volatile T* word, T* expected, T value, int order, const void*
 #define MODIFY_HOOK(bits, name, result)                                                    \
   std::uint##bits##_t __tsan_atomic##bits##_##name(volatile std::uint##bits##_t* word,     \
                                                    std::uint##bits##_t value, int order) { \
-    return modify(word, order, CALLER, [=]([[maybe_unused]] auto old) { return result; }); \
+    return modify(                                                                         \
+        word, [=](auto) { return order; }, CALLER,                                         \
+        [=]([[maybe_unused]] auto old) { return result; });                                \
   }
 
 #define WORD_HOOKS(bytes, bits, T)                                                               \
   PLAIN_HOOKS(, bytes)                                                                           \
   PLAIN_HOOKS(unaligned_, bytes)                                                                 \
   PLAIN_HOOKS(unaligned_volatile_, bytes)                                                        \
-  void __tsan_volatile_read##bytes(T* at) { load(at, CALLER); }                                  \
+  void __tsan_volatile_read##bytes(T* at) { load(at, __ATOMIC_RELAXED, CALLER); }                \
   void __tsan_volatile_write##bytes(T* at) {                                                     \
-    note_store(at, bytes, 0, Event::is_volatile, CALLER);                                        \
+    note_store(at, bytes, 0, Event::is_volatile, __ATOMIC_RELAXED, CALLER);                      \
   }                                                                                              \
-  T __tsan_atomic##bits##_load(const volatile T* word, int) { return load(word, CALLER); }       \
+  T __tsan_atomic##bits##_load(const volatile T* word, int order) {                              \
+    return load(word, order, CALLER);                                                            \
+  }                                                                                              \
   void __tsan_atomic##bits##_store(volatile T* word, T value, int order) {                       \
     store(word, value, order, CALLER);                                                           \
   }                                                                                              \
@@ -105,16 +104,16 @@ bool compare_swap(volatile T* word, T* expected, T value, int order, const void*
   MODIFY_HOOK(bits, fetch_xor, old ^ value)                                                      \
   MODIFY_HOOK(bits, fetch_nand, ~(old & value))                                                  \
   int __tsan_atomic##bits##_compare_exchange_strong(volatile T* word, T* expected, T value,      \
-                                                    int order, int) {                            \
-    return compare_swap(word, expected, value, order, CALLER);                                   \
+                                                    int order, int failure) {                    \
+    return compare_swap(word, expected, value, order, failure, CALLER);                          \
   }                                                                                              \
   int __tsan_atomic##bits##_compare_exchange_weak(volatile T* word, T* expected, T value,        \
-                                                  int order, int) {                              \
-    return compare_swap(word, expected, value, order, CALLER);                                   \
+                                                  int order, int failure) {                      \
+    return compare_swap(word, expected, value, order, failure, CALLER);                          \
   }                                                                                              \
   T __tsan_atomic##bits##_compare_exchange_val(volatile T* word, T expected, T value, int order, \
-                                               int) {                                            \
-    compare_swap(word, &expected, value, order, CALLER);                                         \
+                                               int failure) {                                    \
+    compare_swap(word, &expected, value, order, failure, CALLER);                                \
     return expected;                                                                             \
   }
 
@@ -140,8 +139,13 @@ void __tsan_atomic_signal_fence(int /*order*/) {}
 
 void __tsan_atomic_thread_fence(int order) {
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
-  if (Reporter* reporter = Reporter::of_program(); reporter != nullptr && releases(order))
-    reporter->fence();
+  if (Reporter* reporter = Reporter::of_program()) reporter->fence(order);
+}
+
+void belfry_checked_scope(int scope) {
+  if (Reporter* reporter = Reporter::of_program()) {
+    reporter->set_scope(static_cast<belfry::hal::MemoryScope>(scope));
+  }
 }
 
 // The constructor of each instrumented file calls it.

@@ -118,14 +118,14 @@ void __real___cxa_guard_release(void* guard);
 int __wrap___cxa_guard_acquire(void* guard) {
   const int must_make = __real___cxa_guard_acquire(guard);
   if (Reporter* reporter = Reporter::of_program(); reporter != nullptr && must_make == 0)
-    reporter->load(guard, 1, 1, __builtin_return_address(0));
+    reporter->load(guard, 1, 1, __ATOMIC_ACQUIRE, __builtin_return_address(0));
   return must_make;
 }
 
 void __wrap___cxa_guard_release(void* guard) {
   using belfry::sim::check::Event;
   if (Reporter* reporter = Reporter::of_program())
-    reporter->store(guard, 1, 1, Event::value_known | Event::releases, __builtin_return_address(0));
+    reporter->store(guard, 1, 1, Event::value_known, __ATOMIC_RELEASE, __builtin_return_address(0));
   __real___cxa_guard_release(guard);
 }
 

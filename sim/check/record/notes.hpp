@@ -55,7 +55,12 @@ struct Reporter::Notes {
     return stack.overlaps(address, 1) && !lent.overlaps(address, bytes);
   }
 
+  [[nodiscard]] hal::Ordering ordering(int order) const {
+    return {static_cast<std::uint8_t>(order), scope};  // Above the low byte are hints.
+  }
+
   std::uint32_t id = 0;
+  hal::MemoryScope scope = hal::MemoryScope::system;
   Range stack;
   Range lent;  ///< Covers the parts of the stack that non-blocking calls or other threads may have.
   bool has_lent = false;  ///< It has given any memory to such a call.

@@ -240,30 +240,42 @@ void Reporter::count_step(Notes& own) {
 }
 
 void Reporter::load(const volatile void* address, std::uint64_t bytes, std::uint64_t value,
-                    const void* code) {
+                    int order, const void* code) {
   const Busy busy;
   Notes& own = notes();
   if (repeats(own, address, bytes, value, code)) return;
-  send(
-      own,
-      {.kind = Kind::load, .site = site_of(code), .a = number_of(address), .b = bytes, .c = value});
+  send(own,
+       {.kind = Kind::load, .site = site_of(code), .a = number_of(address), .b = bytes, .c = value},
+       bytes_of(own.ordering(order)));
 }
 
 void Reporter::store(const volatile void* address, std::uint64_t bytes, std::uint64_t value,
-                     std::uint8_t flags, const void* code) {
+                     std::uint8_t flags, int order, const void* code) {
   const Busy busy;
-  send(notes(), {.kind = Kind::store,
-                 .flags = flags,
-                 .site = site_of(code),
-                 .a = number_of(address),
-                 .b = bytes,
-                 .c = value});
+  Notes& own = notes();
+  const hal::Ordering ordering = own.ordering(order);
+  if (ordering.releases()) flags |= Event::releases;
+  send(own,
+       {.kind = Kind::store,
+        .flags = flags,
+        .site = site_of(code),
+        .a = number_of(address),
+        .b = bytes,
+        .c = value},
+       bytes_of(ordering));
 }
 
-void Reporter::fence() {
+void Reporter::set_scope(hal::MemoryScope scope) {
+  const Busy busy;
+  notes().scope = scope;
+}
+
+void Reporter::fence(int order) {
   const Busy busy;
   // A spin loop may have one, and it changes nothing there.
-  if (Notes& own = notes(); !own.spinning) send_idle(own, {.kind = Kind::fence});
+  if (Notes& own = notes(); !own.spinning) {
+    send_idle(own, {.kind = Kind::fence}, bytes_of(own.ordering(order)));
+  }
 }
 
 void Reporter::forget(const void* address, std::uint64_t bytes) {

@@ -10,6 +10,7 @@
 #include <unordered_map>
 
 #include <belfry/hal/base/checker_hooks.hpp>
+#include <belfry/hal/base/ordering.hpp>
 
 #include "hal/base/scheduler.hpp"
 #include "sim/check/channel.hpp"
@@ -36,11 +37,13 @@ class Reporter final : public hal::CheckerHooks {
   void access(const volatile void* address, std::uint64_t bytes, bool writes, const void* code);
   /// Call it before a volatile or atomic load, since other tasks may run here.
   static void before_load();
-  void load(const volatile void* address, std::uint64_t bytes, std::uint64_t value,
+  void load(const volatile void* address, std::uint64_t bytes, std::uint64_t value, int order,
             const void* code);
   void store(const volatile void* address, std::uint64_t bytes, std::uint64_t value,
-             std::uint8_t flags, const void* code);
-  void fence();
+             std::uint8_t flags, int order, const void* code);
+  void fence(int order);
+  /// The scope of the calling thread's loads, stores and fences from now on.
+  void set_scope(hal::MemoryScope scope);
   void forget(const void* address, std::uint64_t bytes);
 
   void begin(const hal::Call& call, hal::Callers callers) override;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/cli/cc/assembly.hpp"
 #include "src/cli/cc/device_variables.hpp"
 #include "src/cli/cc/edits.hpp"
 #include "src/cli/cc/kernel_entries.hpp"
@@ -31,6 +32,7 @@ Rewritten rewrite(std::string_view source, std::string_view path,
                   const std::vector<std::string>& own_directories, bool relocatable) {
   const Tokens tokens(source, path);
   Edits edits(source);
+  rewrite_assembly(tokens, edits);
   rewrite_launches(tokens, edits);
   rewrite_shared_memory(tokens, edits);
   rewrite_device_variables(tokens, edits);

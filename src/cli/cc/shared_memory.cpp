@@ -193,7 +193,8 @@ class SharedMemory {
             fmt::format("::belfry::hal::executor::dynamic_shared<belfry_shared_{}>()", text);
       } else {
         variable.storage =
-            fmt::format("::belfry::hal::executor::block_shared<{}>().{}", type, text);
+            fmt::format("::belfry::hal::executor::block_shared<{0}, {1}, decltype({0}::{2})>()",
+                        type, name - declaration.first, text);
       }
       group.variables.push_back(variables_.size());
       visible_[text].push_back(variables_.size());

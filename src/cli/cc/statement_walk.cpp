@@ -50,7 +50,10 @@ void StatementWalk::leave() {
 void StatementWalk::note_word_or_sign() {
   Statement& statement = levels_.back().statement;
   const std::string_view text = tokens_[at_].text;
-  if (text == ";" || (text == ":" && statement.class_head_depth < 0 && !statement.marked)) {
+  // A template's default argument may be a conditional expression.
+  const bool ends_label = text == ":" && statement.class_head_depth < 0 && !statement.marked &&
+                          !tokens_.is(statement.first, "template");
+  if (text == ";" || ends_label) {
     statement = {.first = at_ + 1};
   } else if (text == kernel_marker || text == device_marker) {
     statement.marked = true;

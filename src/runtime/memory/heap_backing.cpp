@@ -150,6 +150,13 @@ void HeapBacking::pin_as_one() {
   pin(0, committed());
 }
 
+std::vector<std::byte*> HeapBacking::mappings() const {
+  if (owner().is_real_gpu()) return {};
+  std::vector<std::byte*> bases{base_};
+  for (const hal::Mapping& neighbour : neighbours_) bases.push_back(neighbour.data());
+  return bases;
+}
+
 RegionPlan HeapBacking::plan(bool for_kernels) const {
   const bool across_bus = in_gpu_ && !for_kernels;
   detail::Region region{};

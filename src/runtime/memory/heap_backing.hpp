@@ -43,6 +43,9 @@ class HeapBacking {
   [[nodiscard]] std::size_t alignment() const { return alignment_; }
   /// Whose memory it is.
   [[nodiscard]] hal::Processor owner() const { return in_gpu_ ? topology_.gpu : hal::Processor{}; }
+  /// Where this process has mapped this PE's heap and, unless they share the process, its
+  /// neighbours'.
+  [[nodiscard]] std::vector<std::byte*> mappings() const;
   [[nodiscard]] RegionPlan plan(bool for_kernels) const;
 
  private:

@@ -47,19 +47,29 @@ struct SymmetricHeap::Call {
 /// Not the size of a page, which may differ between the job's hosts.
 constexpr std::size_t reserved_unit = 4096;
 
+/// The addresses that a heap of `limit` bytes needs. Red zones get an eighth more, and enough for
+/// 512 objects at least.
+static std::size_t with_red_zones(std::size_t limit, std::size_t red_zone) {
+  return red_zone == 0 ? limit : limit + std::max(limit / 8, 512 * red_zone);
+}
+
 SymmetricHeap::SymmetricHeap(const Settings& settings, std::size_t reserved,
                              const Topology& topology, hal::Nic& nic, Bootstrap& bootstrap,
                              std::function<void()> on_growth)
     : limit_(hal::round_up(settings.heap_size, RangeAllocator::granule)),
       reserved_(hal::round_up(reserved, reserved_unit)),
+      red_zone_(topology.has_red_zones ? RangeAllocator::granule : 0),
       bootstrap_(&bootstrap),
       on_growth_(std::move(on_growth)),
-      backing_(reserved_ + limit_, settings, topology, nic),
-      ranges_(reserved_ + limit_) {}
+      backing_(reserved_ + with_red_zones(limit_, red_zone_), settings, topology, nic),
+      ranges_(reserved_ + with_red_zones(limit_, red_zone_)) {}
 
 void SymmetricHeap::start() {
   backing_.map_peers(*bootstrap_);
-  take(reserved_, 1);
+  for (std::byte* base : backing_.mappings()) red_zones_.watch(base);
+  place(reserved_,
+        [&](RangeAllocator& ranges) { return ranges.allocate(reserved_ + red_zone_, 1); });
+  red_zones_.allow(0, reserved_, committed_);
 }
 
 void SymmetricHeap::finish() { agree({Call::Kind::finish}); }
@@ -93,14 +103,19 @@ void* SymmetricHeap::reallocate(void* object, std::size_t bytes, std::size_t ali
   }
   const std::size_t offset = offset_of(object);
   agree({Call::Kind::reallocate, bytes, alignment, offset});
-  const std::size_t old_bytes = ranges_.size_of(offset).value_or(0);
+  const std::size_t old_bytes = objects_.at(offset);
+  if (!allows(bytes, old_bytes)) return refuse_for_room(bytes, alignment);
   std::byte* moved = place(bytes, [&](RangeAllocator& ranges) {
-    return ranges.resize(offset, bytes) ? offset : ranges.allocate(bytes, alignment);
+    const std::size_t length = bytes + red_zone_;
+    return ranges.resize(offset, length) ? offset : ranges.allocate(length, alignment);
   });
   if (moved == nullptr) return refuse_for_room(bytes, alignment);
+  if (moved == object) remove_object(offset);
+  add_object(moved, bytes);
   if (moved == object) return object;
   hal::copy_with(backing_.owner(), moved, object, old_bytes);
   ranges_.release(offset);
+  remove_object(offset);
   meet_all(*bootstrap_);  // Or a quick peer's put would be overwritten by the copy.
   return moved;
 }
@@ -110,6 +125,7 @@ void SymmetricHeap::free(void* object) {
   const std::size_t offset = offset_of(object);
   agree({.kind = Call::Kind::free, .offset = offset});
   ranges_.release(offset);
+  remove_object(offset);
 }
 
 std::byte* SymmetricHeap::take(std::size_t bytes, std::size_t alignment) {
@@ -117,14 +133,36 @@ std::byte* SymmetricHeap::take(std::size_t bytes, std::size_t alignment) {
     return refuse(fmt::format("cannot align symmetric memory to {}; use a power of two up to {}",
                               alignment, backing_.alignment()));
   }
-  std::byte* object =
-      place(bytes, [&](RangeAllocator& ranges) { return ranges.allocate(bytes, alignment); });
-  return object != nullptr ? object : refuse_for_room(bytes, alignment);
+  if (!allows(bytes)) return refuse_for_room(bytes, alignment);
+  std::byte* object = place(
+      bytes, [&](RangeAllocator& ranges) { return ranges.allocate(bytes + red_zone_, alignment); });
+  if (object == nullptr) return refuse_for_room(bytes, alignment);
+  add_object(object, bytes);
+  return object;
+}
+
+bool SymmetricHeap::allows(std::size_t bytes, std::size_t freed) const {
+  return bytes <= limit_ - held_ + hal::round_up(freed, RangeAllocator::granule);
+}
+
+void SymmetricHeap::add_object(const std::byte* object, std::size_t bytes) {
+  const std::size_t offset = object - backing_.base();
+  objects_[offset] = bytes;
+  held_ += hal::round_up(bytes, RangeAllocator::granule);
+  red_zones_.allow(offset, bytes, committed_);
+  if (red_zone_ != 0) meet_all(*bootstrap_);  // Or a quick peer's put would find the bytes red.
+}
+
+void SymmetricHeap::remove_object(std::size_t offset) {
+  const std::size_t length =
+      hal::round_up(objects_.extract(offset).mapped(), RangeAllocator::granule);
+  held_ -= length;
+  red_zones_.forbid(offset, length);
 }
 
 std::byte* SymmetricHeap::place(std::size_t bytes, const Placing& attempt) {
   if (const auto offset = attempt(ranges_)) {
-    commit(*offset + bytes);
+    commit(*offset + bytes + red_zone_);
     return backing_.base() + *offset;
   }
   // Borders waste room, but doing without them means waiting for kernels, so they go only if that
@@ -133,7 +171,7 @@ std::byte* SymmetricHeap::place(std::size_t bytes, const Placing& attempt) {
   const auto offset = joined.remove_borders() ? attempt(joined) : std::nullopt;
   if (!offset) return nullptr;
   ranges_ = std::move(joined);
-  commit(*offset + bytes);
+  commit(*offset + bytes + red_zone_);
   backing_.pin_as_one();
   ranges_.add_border(committed_);
   meet_all(*bootstrap_);
@@ -148,7 +186,8 @@ std::byte* SymmetricHeap::refuse(std::string_view reason) const {
 std::byte* SymmetricHeap::refuse_for_room(std::size_t bytes, std::size_t alignment) const {
   RangeAllocator joined = ranges_;
   joined.remove_borders();
-  const std::size_t gap = joined.largest_gap();
+  const std::size_t gap =
+      std::min(std::max(joined.largest_gap(), red_zone_) - red_zone_, limit_ - held_);
   return refuse(fmt::format(
       "no room for {} bytes{} in the symmetric heap of {}, whose largest gap is {}; raise "
       "--heap-size (BELFRY_HEAP_SIZE)",

@@ -33,9 +33,13 @@ extern "C" {
 #endif
 void* belfry_checked_copy(void* to, const void* from, __SIZE_TYPE__ bytes);
 void* belfry_checked_fill(void* to, int value, __SIZE_TYPE__ bytes);
+void belfry_checked_scope(int scope);
 #ifdef __cplusplus
 }
 #endif
+
+/* The executor's atomics and fences call it with their hal::MemoryScope. */
+#define BELFRY_CHECKED_SCOPE belfry_checked_scope
 
 /* g++ turns these into moves that it does not instrument. */
 #ifndef __clang__

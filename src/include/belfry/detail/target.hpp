@@ -9,6 +9,7 @@
 #include <belfry/detail/queue/merge.hpp>
 #include <belfry/detail/queue/publish.hpp>
 #include <belfry/detail/state.hpp>
+#include <belfry/hal/base/address_sanitizer.hpp>
 #include <belfry/hal/base/atomic.hpp>
 #include <belfry/hal/base/bits.hpp>
 #include <belfry/team.hpp>
@@ -100,6 +101,8 @@ BELFRY_INLINE Target resolve(const SideState& side, const void* pointer, std::si
   if (place.region == nullptr) {
     fail(side.errors, ErrorCode::not_symmetric, address_of(pointer), bytes);
   }
+  // Every PE's objects lie alike, and the sanitizer would not see what a NIC does to them.
+  hal::sanitize_access(pointer, bytes);
   std::byte* copy = place.region->copies[pe];
   return {place, pe, copy == nullptr ? nullptr : copy + place.offset,
           !hal::in_kernel() && (pe == side.my_pe || side.heap.copies[pe] != nullptr)};

@@ -1,7 +1,7 @@
 // The lists of types, and what turns a list into a family of calls.
 //
-// There are some 3,000 names, and a file uses a few. So each is a template whose one parameter has
-// a default, and whose body depends on it: until it is called, it is only parsed.
+// There are some 3,000 names, and a file uses a few. So the body of each depends on a template
+// parameter, BelfryApi: until it is called, it is only parsed.
 #pragma once
 
 #include <cstddef>
@@ -51,8 +51,8 @@
   BELFRY_ROCSHMEM_INTEGER_TYPES(X)   \
   X(float, float)                    \
   X(double, double)                  \
-  X(half, typename Api::Half)        \
-  X(bfloat16, typename Api::Bfloat16)
+  X(half, typename BelfryApi::Half)  \
+  X(bfloat16, typename BelfryApi::Bfloat16)
 
 /// Calls X(name_operation, type, belfry::op's name for it) for the reductions of one type.
 #define BELFRY_ROCSHMEM_ARITHMETIC(X, N, T) \
@@ -61,21 +61,41 @@
 
 #define BELFRY_UNPARENTHESIZE(...) __VA_ARGS__
 
-#define BELFRY_ROCSHMEM_LAZY template <class Api = detail::Handles>
+#define BELFRY_ROCSHMEM_LAZY template <class BelfryApi = detail::Handles>
+
+// A function's type can be deduced from its bare name, as in `auto& put = rocshmem_int_put`, only
+// if it is no template. g++ alone makes an exception, so there `&rocshmem_int_put<>` is valid too.
+#if defined(__clang__) || defined(__CUDACC__)
+#define BELFRY_ROCSHMEM_DECLARE inline
+#define BELFRY_ROCSHMEM_DEFINE friend
+#else
+#define BELFRY_ROCSHMEM_DECLARE template <class = void>
+#define BELFRY_ROCSHMEM_DEFINE \
+  template <class>             \
+  friend
+#endif
+
+/// A friend that a class template defines is not instantiated until it is used, though its
+/// signature depends on nothing.
+#define BELFRY_ROCSHMEM_FUNCTION(Result, name, parameters, ...) \
+  BELFRY_ROCSHMEM_DECLARE Result name parameters;               \
+  template <class BelfryApi>                                    \
+  struct belfry_##name {                                        \
+    BELFRY_ROCSHMEM_DEFINE Result name parameters __VA_ARGS__   \
+  };                                                            \
+  static_assert(sizeof(belfry_##name<detail::Handles>) != 0);
 
 /// Defines rocshmem_NAME, which makes CALL on the default context.
-#define BELFRY_ROCSHMEM_PLAIN_CALL(Result, name, parameters, call)   \
-  BELFRY_ROCSHMEM_LAZY BELFRY_HD Result rocshmem_##name parameters { \
-    return static_cast<Result>(Api::context().call);                 \
-  }
+#define BELFRY_ROCSHMEM_PLAIN_CALL(Result, name, parameters, call)        \
+  BELFRY_ROCSHMEM_FUNCTION(BELFRY_HD Result, rocshmem_##name, parameters, \
+                           { return static_cast<Result>(BelfryApi::context().call); })
 
 /// Also defines rocshmem_ctx_NAME, which is given the context.
-#define BELFRY_ROCSHMEM_CALL(Result, name, parameters, call)                                   \
-  BELFRY_ROCSHMEM_PLAIN_CALL(Result, name, parameters, call)                                   \
-  BELFRY_ROCSHMEM_LAZY                                                                         \
-  BELFRY_HD Result rocshmem_ctx_##name(rocshmem_ctx_t ctx, BELFRY_UNPARENTHESIZE parameters) { \
-    return Api::context(ctx).call;                                                             \
-  }
+#define BELFRY_ROCSHMEM_CALL(Result, name, parameters, call)                       \
+  BELFRY_ROCSHMEM_PLAIN_CALL(Result, name, parameters, call)                       \
+  BELFRY_ROCSHMEM_FUNCTION(BELFRY_HD Result, rocshmem_ctx_##name,                  \
+                           (rocshmem_ctx_t ctx, BELFRY_UNPARENTHESIZE parameters), \
+                           { return BelfryApi::context(ctx).call; })
 
 /// The same for a thread, a wave and a work-group.
 #define BELFRY_ROCSHMEM_SCOPED_CALL(Result, name, parameters, call)  \
@@ -95,6 +115,7 @@ inline namespace BELFRY_PLATFORM {
 
 /// Converts between rocSHMEM's handles and Belfry's.
 struct Handles {
+  using Ctx = rocshmem_ctx_t;
   using Half = belfry::hal::Half;
   using Bfloat16 = belfry::hal::Bfloat16;
 
@@ -127,3 +148,10 @@ BELFRY_INLINE int status_of(bool succeeded) {
 }
 
 }  // namespace rocshmem::detail
+
+namespace rocshmem {
+inline namespace BELFRY_PLATFORM {
+/// What the name means outside a template.
+using BelfryApi = detail::Handles;
+}  // namespace BELFRY_PLATFORM
+}  // namespace rocshmem

@@ -10,10 +10,9 @@
 namespace rocshmem {
 inline namespace BELFRY_PLATFORM {
 
-#define BELFRY_STREAM_CALL(name, parameters, call)                   \
-  BELFRY_ROCSHMEM_LAZY void rocshmem_##name##_on_stream parameters { \
-    belfry::OnStream(Api::context(), stream).call;                   \
-  }
+#define BELFRY_STREAM_CALL(name, parameters, call)                        \
+  BELFRY_ROCSHMEM_FUNCTION(void, rocshmem_##name##_on_stream, parameters, \
+                           { belfry::OnStream(BelfryApi::context(), stream).call; })
 
 BELFRY_STREAM_CALL(putmem,
                    (void* dest, const void* source, std::size_t n, int pe, hipStream_t stream),
@@ -39,27 +38,30 @@ BELFRY_STREAM_CALL(signal_wait_until,
 BELFRY_STREAM_CALL(quiet, (hipStream_t stream), quiet())
 BELFRY_STREAM_CALL(barrier_all, (hipStream_t stream), barrier())
 BELFRY_STREAM_CALL(sync_all, (hipStream_t stream), sync())
-BELFRY_STREAM_CALL(barrier, (rocshmem_team_t team, hipStream_t stream), barrier(Api::team(team)))
-BELFRY_STREAM_CALL(team_sync, (rocshmem_team_t team, hipStream_t stream), sync(Api::team(team)))
+BELFRY_STREAM_CALL(barrier, (rocshmem_team_t team, hipStream_t stream),
+                   barrier(BelfryApi::team(team)))
+BELFRY_STREAM_CALL(team_sync, (rocshmem_team_t team, hipStream_t stream),
+                   sync(BelfryApi::team(team)))
 BELFRY_STREAM_CALL(alltoallmem,
                    (rocshmem_team_t team, void* dest, const void* source, std::size_t n,
                     hipStream_t stream),
-                   alltoall(Api::team(team), dest, source, n))
+                   alltoall(BelfryApi::team(team), dest, source, n))
 BELFRY_STREAM_CALL(broadcastmem,
                    (rocshmem_team_t team, void* dest, const void* source, std::size_t n, int root,
                     hipStream_t stream),
-                   broadcast(Api::team(team), dest, source, n, root))
+                   broadcast(BelfryApi::team(team), dest, source, n, root))
 
 // A kernel cannot use a context that the host made, which is the only other kind a caller has.
-#define BELFRY_STREAM_REDUCTION(name, T, Op)                                              \
-  BELFRY_ROCSHMEM_LAZY int rocshmem_ctx_##name##_reduce_on_stream(                        \
-      rocshmem_ctx_t /*ctx*/, rocshmem_team_t team, T* dest, const T* source, int nelems, \
-      hipStream_t stream) {                                                               \
-    belfry::OnStream(Api::context(), stream)                                              \
-        .reduce(Api::team(team), dest, source, static_cast<std::size_t>(nelems),          \
-                belfry::op::Op{});                                                        \
-    return ROCSHMEM_SUCCESS;                                                              \
-  }
+#define BELFRY_STREAM_REDUCTION(name, T, Op)                                                  \
+  BELFRY_ROCSHMEM_FUNCTION(int, rocshmem_ctx_##name##_reduce_on_stream,                       \
+                           (rocshmem_ctx_t /*ctx*/, rocshmem_team_t team, T * dest,           \
+                            const T* source, int nelems, hipStream_t stream),                 \
+                           {                                                                  \
+                             belfry::OnStream(BelfryApi::context(), stream)                   \
+                                 .reduce(BelfryApi::team(team), dest, source,                 \
+                                         static_cast<std::size_t>(nelems), belfry::op::Op{}); \
+                             return ROCSHMEM_SUCCESS;                                         \
+                           })
 #define BELFRY_ARITHMETIC(N, T) BELFRY_ROCSHMEM_ARITHMETIC(BELFRY_STREAM_REDUCTION, N, T)
 #define BELFRY_LOGIC(N, T) BELFRY_ROCSHMEM_LOGIC(BELFRY_STREAM_REDUCTION, N, T)
 

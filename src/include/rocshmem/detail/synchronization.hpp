@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <rocshmem/detail/fence.hpp>
 #include <rocshmem/detail/generate.hpp>
 
 namespace rocshmem {
@@ -29,11 +30,10 @@ inline namespace BELFRY_PLATFORM {
   BELFRY_MANY_WAITS(N, T, , T, conditions)                                          \
   BELFRY_MANY_WAITS(N, T, _vector, const T*, vector_conditions)
 
-#define BELFRY_NULLARY_CALL(name, call)                                         \
-  BELFRY_ROCSHMEM_PLAIN_CALL(void, name, (), call)                              \
-  BELFRY_ROCSHMEM_LAZY BELFRY_HD void rocshmem_ctx_##name(rocshmem_ctx_t ctx) { \
-    Api::context(ctx).call;                                                     \
-  }
+#define BELFRY_NULLARY_CALL(name, call)                                               \
+  BELFRY_ROCSHMEM_PLAIN_CALL(void, name, (), call)                                    \
+  BELFRY_ROCSHMEM_FUNCTION(BELFRY_HD void, rocshmem_ctx_##name, (rocshmem_ctx_t ctx), \
+                           { BelfryApi::context(ctx).call; })
 
 #define BELFRY_WORLD_CALL(name, method)                                  \
   BELFRY_NULLARY_CALL(name, method(belfry::Team::world()))               \
@@ -45,17 +45,16 @@ BELFRY_ROCSHMEM_PLAIN_CALL(std::uint64_t, signal_wait_until,
                            (std::uint64_t* sig_addr, int cmp, std::uint64_t value),
                            wait_until(sig_addr, ::belfry::detail::to_cmp(cmp), value))
 
-BELFRY_NULLARY_CALL(fence, fence())
+/// These two are function objects, so that `auto& f = rocshmem_fence` is valid.
+BELFRY_ROCSHMEM_OBJECT detail::Fence<> rocshmem_fence{};
+BELFRY_ROCSHMEM_OBJECT detail::Fence<rocshmem_ctx_t> rocshmem_ctx_fence{};
 BELFRY_NULLARY_CALL(quiet, quiet())
-BELFRY_ROCSHMEM_CALL(void, fence, (int pe), fence(pe))
 
-BELFRY_ROCSHMEM_LAZY BELFRY_HD void rocshmem_ctx_pe_quiet(rocshmem_ctx_t ctx, const int* pes,
-                                                          std::size_t npes) {
-  belfry::detail::quiet_each(Api::context(ctx), pes, npes);
-}
-BELFRY_ROCSHMEM_LAZY BELFRY_HD void rocshmem_pe_quiet(const int* pes, std::size_t npes) {
-  belfry::detail::quiet_each(Api::context(), pes, npes);
-}
+BELFRY_ROCSHMEM_FUNCTION(BELFRY_HD void, rocshmem_ctx_pe_quiet,
+                         (rocshmem_ctx_t ctx, const int* pes, std::size_t npes),
+                         { belfry::detail::quiet_each(BelfryApi::context(ctx), pes, npes); })
+BELFRY_ROCSHMEM_FUNCTION(BELFRY_HD void, rocshmem_pe_quiet, (const int* pes, std::size_t npes),
+                         { belfry::detail::quiet_each(BelfryApi::context(), pes, npes); })
 
 BELFRY_INLINE void rocshmem_threadfence_system() { belfry::hal::complete_stores(); }
 BELFRY_INLINE void rocshmem_ctx_threadfence_system(rocshmem_ctx_t /*ctx*/) {

@@ -10,65 +10,69 @@
 namespace rocshmem {
 inline namespace BELFRY_PLATFORM {
 
-BELFRY_ROCSHMEM_LAZY int rocshmem_ctx_create(std::int64_t /*options*/, rocshmem_ctx_t* ctx) {
-  *ctx = Api::ctx(Api::context().create().handle(), ROCSHMEM_TEAM_WORLD);
-  return detail::status_of(*ctx != ROCSHMEM_CTX_INVALID);
-}
-BELFRY_ROCSHMEM_LAZY void rocshmem_ctx_destroy(rocshmem_ctx_t ctx) { Api::context(ctx).destroy(); }
+BELFRY_ROCSHMEM_FUNCTION(int, rocshmem_ctx_create, (std::int64_t /*options*/, rocshmem_ctx_t* ctx),
+                         {
+                           *ctx = BelfryApi::ctx(BelfryApi::context().create().handle(),
+                                                 ROCSHMEM_TEAM_WORLD);
+                           return detail::status_of(*ctx != ROCSHMEM_CTX_INVALID);
+                         })
+BELFRY_ROCSHMEM_FUNCTION(void, rocshmem_ctx_destroy, (rocshmem_ctx_t ctx),
+                         { BelfryApi::context(ctx).destroy(); })
 
 /// One thread writes `*ctx`, which is therefore in __shared__ memory.
-BELFRY_ROCSHMEM_LAZY BELFRY_HD int rocshmem_wg_team_create_ctx(rocshmem_team_t team,
-                                                               long /*options*/,
-                                                               rocshmem_ctx_t* ctx) {
-  const auto made = Api::context().work_group().create(Api::team(team));
-  belfry::detail::once<belfry::detail::WorkGroup>([&] { *ctx = Api::ctx(made.handle(), team); });
-  return detail::status_of(made.valid());
-}
-BELFRY_ROCSHMEM_LAZY BELFRY_HD int rocshmem_wg_ctx_create(std::int64_t options,
-                                                          rocshmem_ctx_t* ctx) {
-  return rocshmem_wg_team_create_ctx<Api>(ROCSHMEM_TEAM_WORLD, options, ctx);
-}
-BELFRY_ROCSHMEM_LAZY BELFRY_HD void rocshmem_wg_ctx_destroy(rocshmem_ctx_t* ctx) {
-  Api::context(*ctx).work_group().destroy();
-}
+BELFRY_ROCSHMEM_FUNCTION(BELFRY_HD int, rocshmem_wg_team_create_ctx,
+                         (rocshmem_team_t team, long /*options*/, rocshmem_ctx_t* ctx), {
+                           const auto made =
+                               BelfryApi::context().work_group().create(BelfryApi::team(team));
+                           belfry::detail::once<belfry::detail::WorkGroup>(
+                               [&] { *ctx = BelfryApi::ctx(made.handle(), team); });
+                           return detail::status_of(made.valid());
+                         })
+BELFRY_ROCSHMEM_FUNCTION(BELFRY_HD int, rocshmem_wg_ctx_create,
+                         (std::int64_t options, rocshmem_ctx_t* ctx), {
+                           return rocshmem_wg_team_create_ctx(
+                               ROCSHMEM_TEAM_WORLD, options,
+                               static_cast<typename BelfryApi::Ctx*>(ctx));
+                         })
+BELFRY_ROCSHMEM_FUNCTION(BELFRY_HD void, rocshmem_wg_ctx_destroy, (rocshmem_ctx_t * ctx),
+                         { BelfryApi::context(*ctx).work_group().destroy(); })
 
-BELFRY_ROCSHMEM_LAZY BELFRY_HD int rocshmem_ctx_my_pe(rocshmem_ctx_t ctx) {
-  return Api::context(ctx).my_pe();
-}
-BELFRY_ROCSHMEM_LAZY BELFRY_HD int rocshmem_ctx_n_pes(rocshmem_ctx_t ctx) {
-  return Api::context(ctx).n_pes();
-}
+BELFRY_ROCSHMEM_FUNCTION(BELFRY_HD int, rocshmem_ctx_my_pe, (rocshmem_ctx_t ctx),
+                         { return BelfryApi::context(ctx).my_pe(); })
+BELFRY_ROCSHMEM_FUNCTION(BELFRY_HD int, rocshmem_ctx_n_pes, (rocshmem_ctx_t ctx),
+                         { return BelfryApi::context(ctx).n_pes(); })
 
-BELFRY_ROCSHMEM_PLAIN_CALL(int, team_my_pe, (rocshmem_team_t team), my_pe(Api::team(team)))
-BELFRY_ROCSHMEM_PLAIN_CALL(int, team_n_pes, (rocshmem_team_t team), n_pes(Api::team(team)))
+BELFRY_ROCSHMEM_PLAIN_CALL(int, team_my_pe, (rocshmem_team_t team), my_pe(BelfryApi::team(team)))
+BELFRY_ROCSHMEM_PLAIN_CALL(int, team_n_pes, (rocshmem_team_t team), n_pes(BelfryApi::team(team)))
 BELFRY_ROCSHMEM_PLAIN_CALL(int, team_translate_pe,
                            (rocshmem_team_t src_team, int src_pe, rocshmem_team_t dest_team),
-                           translate(Api::team(src_team), src_pe, Api::team(dest_team)))
+                           translate(BelfryApi::team(src_team), src_pe, BelfryApi::team(dest_team)))
 
-BELFRY_ROCSHMEM_LAZY int rocshmem_team_split_strided(rocshmem_team_t parent, int start, int stride,
-                                                     int size,
-                                                     const rocshmem_team_config_t* /*config*/,
-                                                     long /*mask*/, rocshmem_team_t* team) {
-  const auto made =
-      belfry::detail::current_pe().split_strided(Api::team(parent), start, stride, size);
-  *team = made ? team_with_index(made->index()) : ROCSHMEM_TEAM_INVALID;
-  return detail::status_of(made.has_value());
-}
+BELFRY_ROCSHMEM_FUNCTION(int, rocshmem_team_split_strided,
+                         (rocshmem_team_t parent, int start, int stride, int size,
+                          const rocshmem_team_config_t* /*config*/, long /*mask*/,
+                          rocshmem_team_t* team),
+                         {
+                           const auto made = belfry::detail::current_pe().split_strided(
+                               BelfryApi::team(parent), start, stride, size);
+                           *team = made ? team_with_index(made->index()) : ROCSHMEM_TEAM_INVALID;
+                           return detail::status_of(made.has_value());
+                         })
 
-BELFRY_ROCSHMEM_LAZY int rocshmem_team_split_2d(rocshmem_team_t parent, int xrange,
-                                                const rocshmem_team_config_t* /*xconfig*/,
-                                                long /*xmask*/, rocshmem_team_t* xteam,
-                                                const rocshmem_team_config_t* /*yconfig*/,
-                                                long /*ymask*/, rocshmem_team_t* yteam) {
-  const auto made = belfry::detail::current_pe().split_2d(Api::team(parent), xrange);
-  *xteam = made ? team_with_index(made->row.index()) : ROCSHMEM_TEAM_INVALID;
-  *yteam = made ? team_with_index(made->column.index()) : ROCSHMEM_TEAM_INVALID;
-  return detail::status_of(made.has_value());
-}
+BELFRY_ROCSHMEM_FUNCTION(
+    int, rocshmem_team_split_2d,
+    (rocshmem_team_t parent, int xrange, const rocshmem_team_config_t* /*xconfig*/, long /*xmask*/,
+     rocshmem_team_t* xteam, const rocshmem_team_config_t* /*yconfig*/, long /*ymask*/,
+     rocshmem_team_t* yteam),
+    {
+      const auto made = belfry::detail::current_pe().split_2d(BelfryApi::team(parent), xrange);
+      *xteam = made ? team_with_index(made->row.index()) : ROCSHMEM_TEAM_INVALID;
+      *yteam = made ? team_with_index(made->column.index()) : ROCSHMEM_TEAM_INVALID;
+      return detail::status_of(made.has_value());
+    })
 
-BELFRY_ROCSHMEM_LAZY void rocshmem_team_destroy(rocshmem_team_t team) {
-  belfry::detail::current_pe().destroy(Api::team(team));
-}
+BELFRY_ROCSHMEM_FUNCTION(void, rocshmem_team_destroy, (rocshmem_team_t team),
+                         { belfry::detail::current_pe().destroy(BelfryApi::team(team)); })
 
 }  // namespace BELFRY_PLATFORM
 }  // namespace rocshmem

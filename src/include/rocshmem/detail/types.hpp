@@ -88,6 +88,13 @@ struct rocshmem_ctx_t {
     return a.ctx_opaque == b.ctx_opaque && a.team_opaque == b.team_opaque;
   }
   BELFRY_HD friend bool operator!=(rocshmem_ctx_t a, rocshmem_ctx_t b) { return !(a == b); }
+
+ private:
+  // Argument-dependent lookup does not find the object of this name.
+  template <class... Pe>
+  BELFRY_HD friend void rocshmem_ctx_fence(rocshmem_ctx_t ctx, Pe... pe) {
+    belfry_fence_on(ctx, pe...);
+  }
 };
 
 /// Not an address, but a belfry::Team's index plus 1, so that it means the same to both sides.

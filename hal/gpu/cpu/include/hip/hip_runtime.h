@@ -13,6 +13,7 @@
 
 #include <algorithm>
 
+#include "detail/assembly_targets.h"
 #include "detail/atomics.h"
 #include "detail/conversions.h"
 #include "detail/integer_math.h"

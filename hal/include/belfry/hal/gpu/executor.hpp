@@ -145,6 +145,8 @@ std::uint64_t broadcast_block(std::uint64_t value);
 unsigned count_block(bool predicate, Site site);
 /// Waits until `threads` threads of the block have come to barrier `id`, which is below 16.
 void sync_named(unsigned id, unsigned threads, Site site);
+/// Counts as one of those threads, but does not wait.
+void arrive_named(unsigned id, unsigned threads, Site site);
 /// Waits for every thread of the grid that has not exited. Needs a cooperative launch.
 void sync_grid(Site site);
 

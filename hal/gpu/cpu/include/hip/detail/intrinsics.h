@@ -7,6 +7,7 @@
 #include <belfry/hal/gpu/executor.hpp>
 
 #include "api_types.h"
+#include "atomics.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
 inline namespace belfry_cpu {
@@ -23,7 +24,17 @@ inline std::uint64_t __builtin_amdgcn_s_memtime() { return clock64(); }
 inline std::uint64_t __builtin_amdgcn_s_memrealtime() { return wall_clock64(); }
 inline void __builtin_amdgcn_s_sleep(int /*duration*/) { belfry::hal::executor::pause(); }
 inline void __nanosleep(unsigned /*nanoseconds*/) { belfry::hal::executor::pause(); }
-inline void __builtin_amdgcn_s_waitcnt(int /*counts*/) { belfry::hal::executor::switch_point(); }
+
+/// As the instruction does in assembly, it acts as a work-group's fence if `vmcnt` is 0.
+inline void __builtin_amdgcn_s_waitcnt(int counts) {
+  constexpr int vmcnt_bits = 0xc00f;
+  if ((counts & vmcnt_bits) == 0) {
+    __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "workgroup");
+  } else {
+    __builtin_amdgcn_fence(__ATOMIC_RELAXED, "wavefront");
+  }
+}
+
 inline void __builtin_amdgcn_s_setprio(int /*priority*/) {}
 inline void __builtin_amdgcn_sched_barrier(int /*mask*/) {}
 

@@ -10,12 +10,13 @@
 
 namespace belfry::hal::executor {
 
-/// This block's `T`, which starts out as poison.
-template <class T>
+/// This block's variable at token `Index` of a `Declaration`. It starts out as poison, and is an
+/// allocation of its own, so that AddressSanitizer sees an overrun.
+template <class Declaration, int Index, class T>
 T& block_shared() {
   // Not const, so that no linker folds the keys of two types into one.
   static char key;
-  return *static_cast<T*>(block_storage(&key, sizeof(T), alignof(T)));
+  return *static_cast<T*>(block_storage(&key, sizeof(T), alignof(Declaration)));
 }
 
 /// The launch's dynamic shared memory as an `Array`, which has no bound.

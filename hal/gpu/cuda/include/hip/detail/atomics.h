@@ -1,4 +1,4 @@
-// clang's __hip_atomic_* builtins, on libcu++.
+// clang's atomic builtins, and the forms of HIP's atomics that CUDA lacks, on libcu++.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -6,24 +6,11 @@
 #include <cuda/atomic>
 #include <type_traits>
 
-#define __HIP_MEMORY_SCOPE_SINGLETHREAD 1
-#define __HIP_MEMORY_SCOPE_WAVEFRONT 2
-#define __HIP_MEMORY_SCOPE_WORKGROUP 3
-#define __HIP_MEMORY_SCOPE_AGENT 4
-#define __HIP_MEMORY_SCOPE_SYSTEM 5
+#include <belfry/hal/gpu/atomic_builtins.hpp>
 
 namespace belfry::hal::cuda_names {
 
-template <int Scope, class T>
-__host__ __device__ __forceinline__ auto atomic(T* address) {
-  constexpr auto scope = Scope == __HIP_MEMORY_SCOPE_SYSTEM  ? ::cuda::thread_scope_system
-                         : Scope == __HIP_MEMORY_SCOPE_AGENT ? ::cuda::thread_scope_device
-                                                             : ::cuda::thread_scope_block;
-  using Plain = std::remove_cv_t<T>;
-  return ::cuda::atomic_ref<Plain, scope>(*const_cast<Plain*>(address));
-}
-
-__host__ __device__ constexpr ::cuda::std::memory_order order(int builtin_order) {
+__host__ __device__ constexpr ::cuda::std::memory_order order_of(int builtin_order) {
   switch (builtin_order) {
     case __ATOMIC_RELAXED: return ::cuda::std::memory_order_relaxed;
     case __ATOMIC_CONSUME:
@@ -34,51 +21,125 @@ __host__ __device__ constexpr ::cuda::std::memory_order order(int builtin_order)
   }
 }
 
+/// Calls `use` with a cuda::atomic_ref. The branches vanish when `scope` is a constant.
+template <class T, class Use>
+BELFRY_INLINE auto with_atomic(T* address, MemoryScope scope, Use use) {
+  using Plain = AtomicValue<T>;
+  Plain& word = *const_cast<Plain*>(address);
+  if (scope == MemoryScope::system) {
+    return use(::cuda::atomic_ref<Plain, ::cuda::thread_scope_system>(word));
+  }
+  if (scope == MemoryScope::device) {
+    return use(::cuda::atomic_ref<Plain, ::cuda::thread_scope_device>(word));
+  }
+  return use(::cuda::atomic_ref<Plain, ::cuda::thread_scope_block>(word));
+}
+
+/// Whether libcu++ has the operation, with AMD's result.
+template <Rmw Op, class T>
+constexpr bool is_native = Op == Rmw::exchange || (!std::is_pointer_v<T> && Op <= Rmw::bit_xor) ||
+                           (!std::is_floating_point_v<T> && (Op == Rmw::min || Op == Rmw::max));
+
+template <Rmw Op, class T, class Atomic>
+BELFRY_INLINE T fetch_from(Atomic word, RmwOperand<Op, T> value, ::cuda::std::memory_order order) {
+  if constexpr (!is_native<Op, T>) {
+    T old = word.load(::cuda::std::memory_order_relaxed);
+    while (!word.compare_exchange_weak(old, modified<Op>(old, value), order)) {
+    }
+    return old;
+  } else if constexpr (Op == Rmw::exchange) {
+    return word.exchange(value, order);
+  } else if constexpr (Op == Rmw::add) {
+    return word.fetch_add(value, order);
+  } else if constexpr (Op == Rmw::sub) {
+    return word.fetch_sub(value, order);
+  } else if constexpr (Op == Rmw::bit_and) {
+    return word.fetch_and(value, order);
+  } else if constexpr (Op == Rmw::bit_or) {
+    return word.fetch_or(value, order);
+  } else if constexpr (Op == Rmw::bit_xor) {
+    return word.fetch_xor(value, order);
+  } else if constexpr (Op == Rmw::min) {
+    return word.fetch_min(value, order);
+  } else {
+    return word.fetch_max(value, order);
+  }
+}
+
+struct Atomics {
+  template <class T>
+  BELFRY_INLINE static AtomicValue<T> load(T* address, int order, MemoryScope scope) {
+    return with_atomic(address, scope, [=](auto word) { return word.load(order_of(order)); });
+  }
+
+  template <class T>
+  BELFRY_INLINE static void store(T* address, AtomicValue<T> value, int order, MemoryScope scope) {
+    with_atomic(address, scope, [=](auto word) { word.store(value, order_of(order)); });
+  }
+
+  template <class T>
+  BELFRY_INLINE static bool compare_exchange(T* address, AtomicValue<T>* expected,
+                                             AtomicValue<T> desired, int success, int failure,
+                                             MemoryScope scope) {
+    return with_atomic(address, scope, [=](auto word) {
+      return word.compare_exchange_strong(*expected, desired, order_of(success), order_of(failure));
+    });
+  }
+
+  template <Rmw Op, class T>
+  BELFRY_INLINE static AtomicValue<T> fetch(T* address, RmwOperand<Op, T> value, int order,
+                                            MemoryScope scope) {
+    return with_atomic(address, scope, [=](auto word) {
+      return fetch_from<Op, AtomicValue<T>>(word, value, order_of(order));
+    });
+  }
+
+  BELFRY_INLINE static void thread_fence(int order, MemoryScope scope) {
+    ::cuda::atomic_thread_fence(order_of(order),
+                                scope == MemoryScope::system   ? ::cuda::thread_scope_system
+                                : scope == MemoryScope::device ? ::cuda::thread_scope_device
+                                                               : ::cuda::thread_scope_block);
+  }
+};
+
+/// `T`, if HIP has atomics on it.
+template <class T>
+using HipWord = std::enable_if_t<std::is_arithmetic_v<T> && (sizeof(T) == 4 || sizeof(T) == 8), T>;
+
 }  // namespace belfry::hal::cuda_names
 
-#define BELFRY_ATOMIC_AT(at, scope) ::belfry::hal::cuda_names::atomic<(scope)>(at)
-#define BELFRY_ORDER(builtin_order) ::belfry::hal::cuda_names::order(builtin_order)
+#define BELFRY_ATOMIC_BUILTINS(Scope) \
+  ::belfry::hal::AtomicBuiltins<::belfry::hal::cuda_names::Atomics, Scope>
 
-#define __hip_atomic_load(at, order, scope) BELFRY_ATOMIC_AT(at, scope).load(BELFRY_ORDER(order))
-#define __hip_atomic_store(at, value, order, scope) \
-  BELFRY_ATOMIC_AT(at, scope).store(value, BELFRY_ORDER(order))
-#define __hip_atomic_exchange(at, value, order, scope) \
-  BELFRY_ATOMIC_AT(at, scope).exchange(value, BELFRY_ORDER(order))
-#define __hip_atomic_fetch_add(at, value, order, scope) \
-  BELFRY_ATOMIC_AT(at, scope).fetch_add(value, BELFRY_ORDER(order))
-#define __hip_atomic_fetch_sub(at, value, order, scope) \
-  BELFRY_ATOMIC_AT(at, scope).fetch_sub(value, BELFRY_ORDER(order))
-#define __hip_atomic_fetch_and(at, value, order, scope) \
-  BELFRY_ATOMIC_AT(at, scope).fetch_and(value, BELFRY_ORDER(order))
-#define __hip_atomic_fetch_or(at, value, order, scope) \
-  BELFRY_ATOMIC_AT(at, scope).fetch_or(value, BELFRY_ORDER(order))
-#define __hip_atomic_fetch_xor(at, value, order, scope) \
-  BELFRY_ATOMIC_AT(at, scope).fetch_xor(value, BELFRY_ORDER(order))
-#define __hip_atomic_fetch_min(at, value, order, scope) \
-  BELFRY_ATOMIC_AT(at, scope).fetch_min(value, BELFRY_ORDER(order))
-#define __hip_atomic_fetch_max(at, value, order, scope) \
-  BELFRY_ATOMIC_AT(at, scope).fetch_max(value, BELFRY_ORDER(order))
-#define __hip_atomic_compare_exchange_strong(at, expected, desired, success, failure, scope)       \
-  BELFRY_ATOMIC_AT(at, scope).compare_exchange_strong(*(expected), desired, BELFRY_ORDER(success), \
-                                                      BELFRY_ORDER(failure))
-#define __hip_atomic_compare_exchange_weak __hip_atomic_compare_exchange_strong
+// Templates, so that CUDA's own overloads win where it has them, and so do a program's.
+#define BELFRY_WORD belfry::hal::cuda_names::HipWord<T>
+#define BELFRY_ATOMIC_FORM(name, op, scope)                                    \
+  template <class T>                                                           \
+  __device__ __forceinline__ BELFRY_WORD name(T* address, BELFRY_WORD value) { \
+    return belfry::hal::cuda_names::Atomics::fetch<belfry::hal::Rmw::op>(      \
+        address, value, __ATOMIC_RELAXED, belfry::hal::MemoryScope::scope);    \
+  }
+#define BELFRY_ATOMIC_CAS(name, scope)                                                     \
+  template <class T>                                                                       \
+  __device__ __forceinline__ BELFRY_WORD name(T* address, BELFRY_WORD expected,            \
+                                              BELFRY_WORD value) {                         \
+    belfry::hal::cuda_names::Atomics::compare_exchange(address, &expected, value,          \
+                                                       __ATOMIC_RELAXED, __ATOMIC_RELAXED, \
+                                                       belfry::hal::MemoryScope::scope);   \
+    return expected;                                                                       \
+  }
 
 inline namespace belfry_cuda {
+
+BELFRY_HIP_ATOMICS(BELFRY_ATOMIC_FORM, BELFRY_ATOMIC_CAS)
 
 template <class T>
 __device__ __forceinline__ T unsafeAtomicAdd(T* address, std::remove_cv_t<T> value) {
   return atomicAdd(address, value);
 }
 
-/// `scope` is "" for the system, or starts with "agent", "workgroup", "wavefront" or
-/// "singlethread". "one-as" is the system too.
-template <class... AddressSpaces>
-__device__ __forceinline__ void __builtin_amdgcn_fence(int order, const char* scope,
-                                                       AddressSpaces... /*spaces*/) {
-  const bool in_block = scope[0] == 'w' || scope[0] == 's';
-  ::cuda::atomic_thread_fence(BELFRY_ORDER(order), in_block          ? ::cuda::thread_scope_block
-                                                   : scope[0] == 'a' ? ::cuda::thread_scope_device
-                                                                     : ::cuda::thread_scope_system);
-}
-
 }  // namespace belfry_cuda
+
+#undef BELFRY_ATOMIC_CAS
+#undef BELFRY_ATOMIC_FORM
+#undef BELFRY_WORD

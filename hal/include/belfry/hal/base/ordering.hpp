@@ -1,0 +1,21 @@
+// What a program's atomic or fence promises, and to whom.
+#pragma once
+
+#include <cstdint>
+
+namespace belfry::hal {
+
+/// The threads that an atomic or a fence synchronises with, narrowest first.
+enum class MemoryScope : std::uint8_t { thread, wave, work_group, device, system };
+
+struct Ordering {
+  /// One of the __ATOMIC_* constants.
+  std::uint8_t order = __ATOMIC_RELAXED;
+  MemoryScope scope = MemoryScope::system;
+
+  [[nodiscard]] constexpr bool releases() const {
+    return order == __ATOMIC_RELEASE || order == __ATOMIC_ACQ_REL || order == __ATOMIC_SEQ_CST;
+  }
+};
+
+}  // namespace belfry::hal

@@ -1,0 +1,4 @@
+// rocSHMEM's header of MPI's types.
+#pragma once
+
+#include <rocshmem/detail/mpi.hpp>

@@ -4,6 +4,7 @@ belfry_add_layer(hal SOURCES
   base/process.cpp
   base/scheduler.cpp
   base/spares.cpp
+  base/symbols.cpp
   base/text.cpp
   base/thread_state.cpp
   gpu/cpu/api_device.cpp
@@ -13,8 +14,10 @@ belfry_add_layer(hal SOURCES
   gpu/cpu/api_stream.cpp
   gpu/cpu/api_symbol.cpp
   gpu/cpu/blocks.cpp
+  gpu/cpu/call_stacks.cpp
   gpu/cpu/capture.cpp
   gpu/cpu/convergence.cpp
+  gpu/cpu/debugger_layout.cpp
   gpu/cpu/fiber.cpp
   gpu/cpu/gpu_calls.cpp
   gpu/cpu/graph.cpp
@@ -24,6 +27,11 @@ belfry_add_layer(hal SOURCES
   gpu/cpu/operation.cpp
   gpu/cpu/position.cpp
   gpu/cpu/rendezvous.cpp
+  gpu/cpu/residents.cpp
+  gpu/cpu/sleepers.cpp
+  gpu/cpu/stack_text.cpp
+  gpu/cpu/survey.cpp
+  gpu/cpu/survey_text.cpp
   gpu/cpu/variables.cpp
   gpu/cpu/wave.cpp
   gpu/device_memory.cpp

@@ -49,6 +49,9 @@ class Scheduler {
   virtual void offer() {}
   /// The caller polls memory; `attempt` counts the failed polls of this wait.
   virtual void pause(std::uint32_t attempt) = 0;
+  /// Whether no task has done anything since the caller last paused, and none waits for a time.
+  /// Only a scheduler that takes turns can know.
+  [[nodiscard]] virtual bool is_stalled() const { return false; }
   /// Returns once the event's count differs from `seen` or `limit` has passed, and maybe sooner.
   virtual void wait(Event& event, std::uint32_t seen, Duration limit) = 0;
   virtual void notify(Event& event) = 0;

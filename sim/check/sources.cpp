@@ -4,42 +4,25 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <ranges>
 #include <sstream>
 #include <system_error>
 
 #include <belfry/hal/base/error.hpp>
 
 #include "hal/base/process.hpp"
+#include "hal/base/symbols.hpp"
 
 namespace belfry::sim::check {
 namespace {
 
-std::istringstream output_of(std::vector<std::string> command) {
+template <class Tool>
+auto with_binutils(Tool run) {
   try {
-    return std::istringstream(hal::output_of(std::move(command)));
+    return run();
   } catch (const std::system_error& error) {
     throw Error(fmt::format("{}; install binutils", error.what()));
   }
-}
-
-/// "ns::f" for "void ns::f<int>(int) [clone .cold]".
-std::string bare_name(const std::string& function) {
-  std::string name;
-  int depth = 0;
-  const std::string_view anonymous = "(anonymous namespace)::";
-  for (std::size_t i = 0; i < function.size(); ++i) {
-    if (function.compare(i, anonymous.size(), anonymous) == 0) {
-      i += anonymous.size() - 1;
-      continue;
-    }
-    const char c = function[i];
-    if (c == '(' && depth == 0) break;
-    if (c == '<') ++depth;
-    if (depth == 0) name += c;
-    if (depth == 0 && c == ' ') name.clear();
-    if (c == '>') --depth;
-  }
-  return name == "??" ? "" : name;
 }
 
 std::string api_name(const std::string& function) {
@@ -76,8 +59,8 @@ SiteId Sources::intern(std::string_view frames) {
 }
 
 bool Sources::is_the_programs(const std::string& file) const {
-  return !file.starts_with("??") && !file.starts_with("/usr/include/") &&
-         !file.starts_with("/usr/lib/") && !own_.contains(file);
+  return !file.starts_with("/usr/include/") && !file.starts_with("/usr/lib/") &&
+         !own_.contains(file);
 }
 
 const Location& Sources::locate(SiteId site) {
@@ -86,38 +69,30 @@ const Location& Sources::locate(SiteId site) {
   if (!is_new) return location;
 
   // Neighbouring frames of one file take one run of addr2line.
-  std::vector<std::vector<std::string>> commands;
+  std::vector<std::pair<std::string, std::vector<std::uint64_t>>> runs;
   std::istringstream frames{std::string(frames_.at(site))};
-  for (std::string offset, module; frames >> offset && std::getline(frames.ignore(), module);) {
+  std::uint64_t offset = 0;
+  for (std::string module; frames >> std::hex >> offset && std::getline(frames.ignore(), module);) {
     if (module.find("/libc.so") != std::string::npos ||
         module.find("/libstdc++.so") != std::string::npos)
       continue;
-    if (commands.empty() || commands.back().at(2) != module)
-      commands.push_back({"addr2line", "-Cfie", module});
-    commands.back().push_back(offset);
+    if (runs.empty() || runs.back().first != module) runs.push_back({module, {}});
+    runs.back().second.push_back(offset);
   }
-  for (const auto& command : commands) {
-    std::istringstream lines = output_of(command);
-    for (std::string function, place;
-         std::getline(lines, function) && std::getline(lines, place);) {
-      const std::size_t colon = place.rfind(':', place.find(" (discriminator"));
-      const std::string file = std::filesystem::path(place.substr(0, colon)).lexically_normal();
-      const std::string name = bare_name(function);
-      int line = 0;
-      std::istringstream(place.substr(colon + 1)) >> line;
-      if (line != 0 && is_the_programs(file)) {
-        const std::string nearby =
-            std::filesystem::path(file).lexically_relative(std::filesystem::current_path());
-        location.file = nearby.empty() || nearby.starts_with("..") ? file : nearby;
-        location.line = line;
-        location.function = name;
+  for (const auto& run : runs) {
+    const auto found = with_binutils([&] { return hal::source_frames(run.first, run.second); });
+    for (const hal::SourceFrame& frame : std::views::join(found)) {
+      if (frame.line != 0 && is_the_programs(frame.file)) {
+        location.file = hal::nearby_path(frame.file);
+        location.line = frame.line;
+        location.function = frame.function;
         return location;
       }
-      if (const std::string callee = api_name(name); !callee.empty()) {
+      if (const std::string callee = api_name(frame.function); !callee.empty()) {
         location.callee = callee;
         location.function.clear();
       } else if (location.function.empty() && !location.callee.empty()) {
-        location.function = name;
+        location.function = frame.function;
       }
     }
   }
@@ -127,8 +102,9 @@ const Location& Sources::locate(SiteId site) {
 std::optional<Variable> Sources::variable_at(const std::string& executable, std::uint64_t address) {
   const auto [entry, is_new] = variables_.try_emplace(executable);
   if (is_new) {
-    std::istringstream lines =
-        output_of({"nm", "--demangle", "--print-size", "--defined-only", executable});
+    std::istringstream lines(with_binutils([&] {
+      return hal::output_of({"nm", "--demangle", "--print-size", "--defined-only", executable});
+    }));
     for (std::string line; std::getline(lines, line);) {
       std::istringstream words(line);
       Variable variable{};

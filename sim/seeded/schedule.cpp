@@ -160,6 +160,10 @@ bool Schedule::has_timer_beyond(Duration time) const {
   });
 }
 
+bool Schedule::is_stalled_for(TaskId id) const {
+  return tasks_.at(id).seen_progress == progress_ && !has_timer_beyond({});
+}
+
 std::string Schedule::describe() const {
   constexpr int most_named = 8;
   std::string names;

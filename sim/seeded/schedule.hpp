@@ -61,6 +61,8 @@ class Schedule {
   std::optional<TaskId> choose();
   /// Whether a task sleeps that will wake, but not within `time`.
   [[nodiscard]] bool has_timer_beyond(Duration time) const;
+  /// Whether there has been no progress since the task's last poll(), and no timer is set.
+  [[nodiscard]] bool is_stalled_for(TaskId id) const;
   /// Lists what the tasks are doing.
   [[nodiscard]] std::string describe() const;
 

@@ -175,6 +175,10 @@ void SeededScheduler::pause(std::uint32_t attempt) {
   give_way(membership.task);
 }
 
+bool SeededScheduler::is_stalled() const {
+  return !schedule_->released && schedule_->is_stalled_for(membership.task);
+}
+
 void SeededScheduler::wait(hal::Event& event, std::uint32_t seen, Duration limit) {
   if (!holds()) {
     hal::free_running().wait(event, seen, limit);

@@ -74,6 +74,7 @@ class SeededScheduler final : public hal::Scheduler,
   [[nodiscard]] bool takes_turns() const override { return !schedule_->released; }
   void offer() override;
   void pause(std::uint32_t attempt) override;
+  [[nodiscard]] bool is_stalled() const override;
   void wait(hal::Event& event, std::uint32_t seen, Duration limit) override;
   void notify(hal::Event& event) override;
   Duration now() override;

@@ -6,6 +6,7 @@ belfry_add_layer(bootstrap ON settings SOURCES
   hub_client.cpp
   in_process.cpp
   inheritance.cpp
+  lane_report.cpp
   lobby.cpp
   mpi_use.cpp
   outcome.cpp

@@ -17,6 +17,7 @@
 
 #include "hal/base/text.hpp"
 #include "src/bootstrap/inheritance.hpp"
+#include "src/bootstrap/lane_report.hpp"
 #include "src/bootstrap/protocol.hpp"
 
 namespace belfry::launch {
@@ -60,6 +61,7 @@ Timer::~Timer() {
 std::unique_ptr<Timer> time_limit(Bootstrap& job, std::chrono::milliseconds limit) {
   if (limit.count() == 0) return nullptr;
   return std::make_unique<Timer>(limit, [&job, limit] {
+    print_own_lanes(job.placement().rank);
     job.end_job(timeout_status, fmt::format("timed out after {}: PE {} is still running",
                                             text::show_duration(limit), job.placement().rank));
   });

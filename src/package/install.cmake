@@ -59,6 +59,7 @@ block()
   configure_file(${here}/belfry.pc.in ${stage}/belfry.pc @ONLY)
   install(FILES ${stage}/belfry.pc DESTINATION lib/pkgconfig)
 
+  install(FILES src/cli/gdb/belfry_gdb.py DESTINATION share/belfry)
   install(FILES README.md LICENSE DESTINATION share/doc/belfry)
   install(DIRECTORY docs DESTINATION share/doc/belfry)
 endblock()

@@ -12,6 +12,8 @@ inline constexpr const char* socket_variable = "BELFRY_LAUNCHER_SOCKET";
 inline constexpr const char* schedule_variable = "BELFRY_LAUNCHER_SCHEDULE";
 /// Likewise of the channel to `belfry check`.
 inline constexpr const char* checker_variable = "BELFRY_LAUNCHER_CHECKER";
+/// Likewise of the memory in which PEs list their lanes when the job is stuck.
+inline constexpr const char* lanes_variable = "BELFRY_LAUNCHER_LANES";
 
 /// Set by the process that takes a PMIx rank, whose children inherit the launcher's variables too.
 inline constexpr const char* pmix_claim_variable = "BELFRY_PMIX_CLAIM";

@@ -27,6 +27,7 @@ std::vector<std::string> known_variables() {
                                  launch::socket_variable,
                                  launch::schedule_variable,
                                  launch::checker_variable,
+                                 launch::lanes_variable,
                                  launch::pmix_claim_variable};
   for (const Setting& setting : settings_table()) names.push_back(setting.variable());
   return names;

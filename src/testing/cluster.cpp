@@ -17,6 +17,7 @@
 #include "sim/seeded/watchdog.hpp"
 #include "src/bootstrap/ending.hpp"
 #include "src/bootstrap/in_process.hpp"
+#include "src/bootstrap/lane_report.hpp"
 #include "src/runtime/pe.hpp"
 #include "src/settings/table.hpp"
 #include "src/testing/checking.hpp"
@@ -95,6 +96,7 @@ class HostCluster::State {
         sim::SeededScheduler::make_schedule(*settings_.seed, 1, 0), 0,
         [&](const std::string& cause) {
           checkers.report_hang();
+          if (!is_being_checked() && !job.has_ended()) print_lanes();
           job.end(std::make_exception_ptr(Error(cause)));
         });
     const sim::Watchdog watchdog(*seeded);
@@ -187,11 +189,23 @@ class HostCluster::State {
     if (settings_.timeout.count() == 0) return nullptr;
     return std::make_unique<launch::Timer>(
         settings_.timeout, [this, &job, seeded = sim::SeededScheduler::of_this_thread()] {
+          print_lanes();
           if (seeded != nullptr) seeded->release({});
           job.end(std::make_exception_ptr(
               Error(fmt::format("the job was still running after its time limit of {} ms",
                                 settings_.timeout.count()))));
         });
+  }
+
+  void print_lanes() const {
+    std::vector<int> ranks;
+    std::vector<hal::executor::Survey> surveys;
+    for (int rank = 0; std::cmp_less(rank, members_.size()); ++rank) {
+      if (!members_[rank].machine) continue;
+      ranks.push_back(rank);
+      surveys.push_back(hal::executor::survey_lanes(members_[rank].machine.get()));
+    }
+    launch::print_lanes(ranks, surveys);
   }
 
   void stop_members() {

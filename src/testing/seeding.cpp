@@ -14,11 +14,13 @@
 #include "sim/seeded/watchdog.hpp"
 #include "src/bootstrap/ending.hpp"
 #include "src/bootstrap/gather.hpp"
+#include "src/bootstrap/lane_report.hpp"
 #include "src/bootstrap/mpi_use.hpp"
 #include "src/bootstrap/protocol.hpp"
 #include "src/bootstrap/unique_id.hpp"
 #include "src/settings/launcher_variables.hpp"
 #include "src/testing/checking.hpp"
+#include "src/testing/lane_board.hpp"
 #include "src/testing/shared_variable.hpp"
 
 namespace belfry {
@@ -115,6 +117,11 @@ class SeededBootstrap final : public Bootstrap {
 
 void end_hung(const std::string& cause) {
   report_hang();
+  if (const LaneBoard* board = LaneBoard::of_launcher()) {
+    board->ask();
+  } else if (!is_being_checked()) {
+    launch::print_own_lanes(active->process());
+  }
   end_unjoined(cause);
 }
 

@@ -1,6 +1,7 @@
 #include "src/testing/shared_variable.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <string>
@@ -15,6 +16,13 @@ namespace belfry {
 void offer_shared(const char* variable, const hal::Mapping& memory) {
   const hal::SharedName name = memory.name();
   setenv(variable, fmt::format("{}:{}", name.process, name.descriptor).c_str(), 1);
+}
+
+bool is_within_reach(const char* variable) {
+  std::string name(variable_value(variable));
+  const std::size_t colon = name.find(':');
+  return colon != std::string::npos &&
+         access(("/proc/" + name.replace(colon, 1, "/fd/")).c_str(), R_OK | W_OK) == 0;
 }
 
 std::optional<hal::Mapping> take_shared(const char* variable, std::size_t bytes) {

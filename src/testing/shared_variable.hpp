@@ -10,6 +10,10 @@ namespace belfry {
 
 void offer_shared(const char* variable, const hal::Mapping& memory);
 
+/// Whether the variable names memory that this process may open. It may not from another PID
+/// namespace, or as another user.
+bool is_within_reach(const char* variable);
+
 /// Nothing if the variable is unset. This process's children do not inherit it. Throws Error.
 std::optional<hal::Mapping> take_shared(const char* variable, std::size_t bytes);
 

@@ -173,6 +173,8 @@ __global__ void use_every_syntax(Verdict* verdict) {
   EXPECT(rounds == lane % 2 * half);
   EXPECT((std::is_same_v<int, decltype(lanes_here())> && lane < half &&
           lanes_here() > (half - 1)) == (lane < half));
+  EXPECT([half_way = lane < half ? lanes_here() : 0] { return half_way + lanes_here(); }() ==
+         warpSize + a);
   const auto block = __extension__({
     if (is_odd_lane()) lanes_here();
     lanes_here();

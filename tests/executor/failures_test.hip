@@ -58,6 +58,25 @@ TEST_CASE("a deadlock is reported with the place where each group of threads wai
   CHECK(text == Contains(place(3).c_str()));
 }
 
+#if defined(__x86_64__)  // Other processors have no unwinder for fibers.
+constexpr int helper_line = __LINE__ + 1;
+__device__ __forceinline__ void wait_in_helper() { __syncthreads(); }
+__global__ void wait_through_helper() {
+  if (threadIdx.x < 3) wait_in_helper();
+  __syncwarp();
+}
+
+TEST_CASE("a deadlock is reported with each group's call stack, inlined frames included") {
+  const std::string text = failure_of(wait_through_helper).c_str();
+  const std::size_t inner = text.find("      wait_in_helper at ");
+  const std::size_t outer = text.find("\n      wait_through_helper at ", inner);
+  REQUIRE_MESSAGE(outer != std::string::npos, text);
+  CHECK(text.substr(0, outer).ends_with(".hip:" + std::to_string(helper_line)));
+  CHECK(text.substr(0, text.find('\n', outer + 1))
+            .ends_with(".hip:" + std::to_string(helper_line + 2)));
+}
+#endif
+
 __global__ void disagree_on_mask() { __syncwarp(threadIdx.x == 0 ? 3 : 7); }
 __global__ void omit_own_lane() { __syncwarp(1); }
 __global__ void wait_for_grid() { cooperative_groups::this_grid().sync(); }

@@ -4,6 +4,10 @@ target_compile_definitions(seeded_pe PRIVATE BELFRY_NO_MPI)
 target_compile_options(seeded_pe PRIVATE -fopenmp)
 target_link_libraries(seeded_pe PRIVATE gomp)
 
+belfry_kernel_program(stuck_pe CPU_ONLY BRIEF stuck_pe.hip)
+target_compile_definitions(stuck_pe PRIVATE BELFRY_NO_MPI)
+target_compile_options(stuck_pe PRIVATE -O2 -g -fomit-frame-pointer)
+
 belfry_kernel_test(seeded_test CPU_ONLY
   exchange.hip
   faults_test.cpp
@@ -11,15 +15,20 @@ belfry_kernel_test(seeded_test CPU_ONLY
   queues_test.hip
   search_test.hip
   seeds_test.hip
+  stuck_test.cpp
   trace_test.cpp
+  waiting_test.hip
 )
 target_link_libraries(seeded_test PRIVATE test_process nlohmann_json::nlohmann_json)
 target_compile_definitions(seeded_test PRIVATE
   BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
   SEEDED_PE="$<TARGET_FILE:seeded_pe>"
+  STUCK_PE="$<TARGET_FILE:stuck_pe>"
+  STUCK_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/stuck_pe.hip"
+  GDB_SCRIPT="${PROJECT_SOURCE_DIR}/src/cli/gdb/belfry_gdb.py"
   STORED_TRACES="${CMAKE_CURRENT_SOURCE_DIR}/traces"
 )
-add_dependencies(seeded_test seeded_pe)
+add_dependencies(seeded_test seeded_pe stuck_pe)
 if(TARGET launched_mpi_pe)
   target_compile_definitions(seeded_test PRIVATE
     MPIRUN="${BELFRY_MPIRUN}"

@@ -1,7 +1,9 @@
 #include "hal/gpu/cpu/kernel.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdio>
+#include <iterator>
 #include <utility>
 
 #include <fmt/core.h>
@@ -9,6 +11,8 @@
 #include <belfry/hal/base/checker_hooks.hpp>
 
 #include "hal/base/scheduler.hpp"
+#include "hal/gpu/cpu/call_stacks.hpp"
+#include "hal/gpu/cpu/stack_text.hpp"
 
 namespace belfry::hal::executor {
 namespace {
@@ -26,6 +30,14 @@ void step(Coordinates& at, dim3 size) {
   ++at.z;
 }
 
+constexpr std::uint64_t lanes_to_start_freely = 1U << 16U;
+/// Rounds after which lanes that neither end nor pause may be waiting for a block to start.
+constexpr std::uint64_t patience = 64;
+
+LaneMask runnable_lanes(const Wave& wave) {
+  return wave.ready | wave.deferred | (wave.interrupted != nullptr ? wave.interrupted->bit : 0);
+}
+
 bool can_run(const Block& block) { return std::ranges::any_of(block.waves, &Wave::can_run); }
 
 std::string describe_wait(const Lane& lane) {
@@ -38,25 +50,35 @@ std::string describe_wait(const Lane& lane) {
 }
 
 std::string describe_deadlock(const Block& block) {
+  CallStacks stacks;
+  std::vector<std::pair<const Lane*, std::size_t>> waiters;
+  std::vector<CodePlace> places;
+  for (std::size_t known = 0; const Lane& lane : block.lanes) {
+    if ((lane.wave->live & lane.bit) == 0) continue;
+    const std::size_t stack = waiters.emplace_back(&lane, stacks.number_of(*lane.fiber)).second;
+    if (stack != known) continue;
+    std::ranges::copy(stacks.places(known++), std::back_inserter(places));
+  }
+  const StackReader reader(std::move(places));
+
   struct Group {
     std::string wait;
     unsigned first_thread;
     unsigned threads;
   };
   std::vector<Group> groups;
-  for (const Lane& lane : block.lanes) {
-    if ((lane.wave->live & lane.bit) == 0) continue;
-    std::string wait = describe_wait(lane);
+  for (const auto& [lane, stack] : waiters) {
+    std::string wait = describe_wait(*lane) + '\n' + reader.read(stacks.places(stack)).frames;
     const auto group = std::ranges::find(groups, wait, &Group::wait);
     if (group == groups.end()) {
-      groups.push_back({std::move(wait), lane.thread, 1});
+      groups.push_back({std::move(wait), lane->thread, 1});
     } else {
       ++group->threads;
     }
   }
   std::string text = fmt::format("deadlock in block {}:\n", block.index);
   for (const Group& group : groups) {
-    text += fmt::format("  {} thread(s), the first being thread {}, wait in {}\n", group.threads,
+    text += fmt::format("  {} thread(s), the first being thread {}, wait in {}", group.threads,
                         group.first_thread, group.wait);
   }
   return text + "  Every thread that a barrier or mask names must reach it or exit.";
@@ -102,24 +124,31 @@ bool Kernel::run(const std::atomic<bool>& cancelled) {
   tell_checker([&](CheckerHooks& checker) {
     checker.begin_kernel(blocks_in_grid_, most_resident(), threads_in_block_, warpSize);
   });
+  seeded = scheduler().takes_turns();
+  residents_.emplace(locals_.machine, blocks_in_grid_, threads_in_block_);
   for (;;) {
+    if (seeded && !scheduler().takes_turns()) {
+      seeded = false;  // The schedule has been given up.
+      sleepers.wake_all(blocks_);
+    }
     admit_blocks();
     run_round(cancelled);
     if (failed_) break;
     retire_blocks();
-    if (blocks_.empty() && next_block_ == blocks_in_grid_) {
+    if (resident() == 0 && next_block_ == blocks_in_grid_) {
       tell_checker([](CheckerHooks& checker) { checker.end_kernel(); });
       return true;
     }
     complete_grid_barrier();
     check_for_deadlock();
     if (failed_) break;
-    if (scheduler().takes_turns()) {
+    if (seeded) {
       give_up_turn();
     } else {
       let_other_tasks_run();
     }
   }
+  residents_.reset();
   fibers.clear();
   if (!failure_.empty())
     tell_checker(
@@ -132,10 +161,12 @@ std::uint64_t Kernel::most_resident() const {
   return options.resident_blocks > 0 ? options.resident_blocks : blocks_in_grid_;
 }
 
+std::size_t Kernel::resident() const { return blocks_.size() + at_grid_.size() + sleepers.size(); }
+
 void Kernel::admit_blocks() {
   const auto wave_size = static_cast<unsigned>(options.wave_size);
   wanted_resident_ = std::min(wanted_resident_, most_resident());
-  while (blocks_.size() < wanted_resident_ && next_block_ < blocks_in_grid_) {
+  while (resident() < wanted_resident_ && next_block_ < blocks_in_grid_) {
     Block& block = *blocks_.emplace_back(std::make_unique<Block>());
     block.kernel = this;
     block.index = next_block_++;
@@ -143,6 +174,7 @@ void Kernel::admit_blocks() {
     block.live = threads_in_block_;
     block.lanes.resize(threads_in_block_);
     block.waves.resize((threads_in_block_ + wave_size - 1) / wave_size);
+    if (seeded) block.naps.resize(block.waves.size());
 
     unsigned thread = 0;
     Coordinates at{};
@@ -162,6 +194,7 @@ void Kernel::admit_blocks() {
       }
       wave.ready = wave.live;
     }
+    residents_->add(block);
   }
 }
 
@@ -174,6 +207,7 @@ void Kernel::run_round(const std::atomic<bool>& cancelled) {
     }
   }
   if (options.scatter_seed != 0) random.shuffle(std::span(order_));
+  if (order_.empty() && cancelled.load(std::memory_order_relaxed)) fail({});
   for (Wave* wave : order_) {
     if (cancelled.load(std::memory_order_relaxed)) fail({});
     if (failed_) return;
@@ -186,26 +220,59 @@ void Kernel::run_round(const std::atomic<bool>& cancelled) {
 // Blocks start only when the running ones seem to wait, so a huge grid of independent blocks needs
 // few stacks, and yet every block runs in the end however long the others take.
 void Kernel::retire_blocks() {
-  if (std::erase_if(blocks_, [](const auto& block) { return block->live == 0; }) != 0) {
+  rounds_since_exit_ = activity.exits ? 0 : rounds_since_exit_ + 1;
+  const auto retire = [](const std::unique_ptr<Block>& block) {
+    if (block->live == 0) Residents::remove(*block);
+    return block->live == 0;
+  };
+  if (std::erase_if(blocks_, retire) != 0) {
     rounds_since_retirement_ = 0;
-    return;
+  } else if (next_block_ != blocks_in_grid_) {
+    want_more_blocks();
   }
-  constexpr std::uint64_t lanes_to_start_freely = 1U << 16U;
-  constexpr std::uint64_t patience = 64;
+}
+
+void Kernel::want_more_blocks() {
   const bool overdue = ++rounds_since_retirement_ % patience == 0;
   const bool waiting = activity.pauses != 0 || order_.empty();
   if (wanted_resident_ * threads_in_block_ < lanes_to_start_freely) {
     if (waiting || overdue || activity.slices != 0) wanted_resident_ *= 2;
+  } else if (seeded) {
+    want_more_blocks_under_seed();
   } else if (waiting || overdue) {
+    ++wanted_resident_;
+  }
+}
+
+// Under a seed some lanes nearly always wait for the NIC, and the rounds are short. So only a
+// kernel in which no lane ends may need more blocks.
+void Kernel::want_more_blocks_under_seed() {
+  // One lane of a wave that runs on and on is the mark of a grid barrier. Its spin is never put to
+  // sleep, so the rest of the grid must start quickly. No GPU could hold a much larger grid.
+  constexpr std::uint32_t longest_sparse_work = 8;
+  constexpr std::uint64_t lanes_in_large_gpu = 1U << 19U;
+  const auto is_sparse = [](const Wave* wave) { return std::popcount(runnable_lanes(*wave)) <= 1; };
+  const bool sparse = !activity.exits && !order_.empty() && std::ranges::all_of(order_, is_sparse);
+  sparse_rounds_ = sparse ? sparse_rounds_ + 1 : 0;
+  const bool waiting = activity.pauses != 0 || order_.empty();
+  if (sparse_rounds_ > longest_sparse_work &&
+      wanted_resident_ * threads_in_block_ < lanes_in_large_gpu) {
+    wanted_resident_ *= 2;
+  } else if (rounds_since_exit_ >= patience && (waiting || rounds_since_exit_ % patience == 0)) {
     ++wanted_resident_;
   }
 }
 
 void Kernel::complete_grid_barrier() {
   const auto arrived = [](const auto& block) { return block->at_grid == block->live; };
-  if (next_block_ != blocks_in_grid_ || !std::ranges::all_of(blocks_, arrived)) return;
+  if (next_block_ != blocks_in_grid_ || sleepers.size() != 0 ||
+      !std::ranges::all_of(blocks_, arrived)) {
+    return;
+  }
   tell_checker(
       [](CheckerHooks& checker) { checker.open_barrier(CheckerHooks::BarrierScope::grid, 0); });
+  std::ranges::move(at_grid_, std::back_inserter(blocks_));
+  at_grid_.clear();
   for (const auto& block : blocks_) {
     block->at_grid = 0;
     for (Wave& wave : block->waves) wave.ready = std::exchange(wave.at_grid, 0);
@@ -222,34 +289,65 @@ void Kernel::check_for_deadlock() {
   }
 }
 
-// No other task runs until this is called, and the scheduler ends the job if all only wait. So a
-// kernel claims to be waiting only when it is sure.
+/// Gives whether every lane that can run has polled in this sweep, or naps.
+bool Kernel::set_waiting_blocks_aside() {
+  bool all_polled = true;
+  for (std::unique_ptr<Block>& block : blocks_) {
+    bool naps = false;
+    bool awake = false;
+    for (const Wave& wave : block->waves) {
+      const LaneMask napping = Sleepers::napping(wave);
+      naps |= napping != 0;
+      awake |= (runnable_lanes(wave) & ~napping) != 0;
+      all_polled &= (runnable_lanes(wave) & ~napping & ~wave.polled) == 0;
+    }
+    const bool at_grid = block->at_grid == block->live;
+    if (!at_grid && (awake || !naps)) continue;
+    for (Wave& wave : block->waves) wave.polled = 0;
+    if (at_grid) {
+      at_grid_.push_back(std::move(block));
+    } else {
+      sleepers.add(std::move(block));
+    }
+  }
+  std::erase(blocks_, nullptr);
+  return all_polled;
+}
+
+// No other task runs until this is called.
 void Kernel::give_up_turn() {
   // In rounds.
   constexpr unsigned longest_poll = 32;
   constexpr unsigned longest_sweep = 1024;
-  bool some_polled = false;
-  bool all_polled = wanted_resident_ >= most_resident() || next_block_ == blocks_in_grid_;
-  for (const auto& block : blocks_) {
-    for (const Wave& wave : block->waves) {
-      const LaneMask runnable =
-          wave.ready | wave.deferred | (wave.interrupted != nullptr ? wave.interrupted->bit : 0);
-      some_polled |= wave.polled != 0;
-      all_polled &= (runnable & ~wave.polled) == 0;
-    }
-  }
+  steps += order_.size();
+  sleepers.end_round(order_.size(), sweep.worked);
+  const bool all_polled = set_waiting_blocks_aside();
   const bool worked =
-      sweep.worked || ++sweep.rounds >= (some_polled ? longest_sweep : longest_poll);
-  if (!worked && !all_polled) {
+      sweep.worked || ++sweep.rounds >= (sweep.polled ? longest_sweep : longest_poll);
+  if (worked || all_polled) {
+    end_sweep(worked);
+  } else {
     scheduler().offer();
-    return;
   }
-  const bool doubtful = std::exchange(sweep, {}).doubtful;
+  sleepers.wake_some(blocks_);
+}
+
+// The scheduler ends the job if all its tasks only wait. So a kernel claims to be waiting only when
+// it is sure, which takes a poll by every lane. It has them poll once nothing else happens.
+void Kernel::end_sweep(bool worked) {
+  constexpr std::uint32_t stalls_before_all_poll = 8;
+  const Sweep ended = std::exchange(sweep, {});
+  const bool all_started = resident() >= most_resident() || next_block_ == blocks_in_grid_;
+  const bool idle = !worked && !ended.doubtful && all_started;
+  idle_sweeps_ = idle && ended.complete ? idle_sweeps_ + 1 : 0;
+  scheduler().pause(worked || idle_sweeps_ != 0 ? idle_sweeps_ : attempt_of_unknown_wait);
+
+  stalled_sweeps_ = idle && scheduler().is_stalled() ? stalled_sweeps_ + 1 : 0;
+  sweep.complete = stalled_sweeps_ >= stalls_before_all_poll;
+  if (sweep.complete) sleepers.wake_all(blocks_);
   for (const auto& block : blocks_) {
     for (Wave& wave : block->waves) wave.polled = 0;
   }
-  idle_sweeps_ = worked || doubtful ? 0 : idle_sweeps_ + 1;
-  scheduler().pause(doubtful && !worked ? attempt_of_unknown_wait : idle_sweeps_);
 }
 
 void Kernel::let_other_tasks_run() {

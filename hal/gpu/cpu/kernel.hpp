@@ -7,11 +7,14 @@
 #include <cstdint>
 #include <memory>
 #include <new>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "hal/gpu/cpu/fiber.hpp"
 #include "hal/gpu/cpu/include/hip/detail/launch.h"
+#include "hal/gpu/cpu/residents.hpp"
+#include "hal/gpu/cpu/sleepers.hpp"
 #include "hal/gpu/cpu/wave.hpp"
 
 namespace belfry::hal::executor {
@@ -52,6 +55,10 @@ struct Block {
   Tally collective;
   /// Stays valid until every thread has read it, since the next barrier needs them all.
   Tally gathered;
+  std::vector<std::vector<Nap>> naps;  ///< For each wave, under a seed.
+  // These two are the Residents'.
+  Block* next_resident = nullptr;
+  Block** link_to_this = nullptr;
 
   void try_complete_barrier();
 };
@@ -61,14 +68,17 @@ class Kernel {
   /// What the lanes did in one round.
   struct Activity {
     bool progress = false;  ///< Some lane did more than poll again.
+    bool exits = false;     ///< Some lane ended.
     unsigned pauses = 0;    ///< Waves in which a lane paused.
     unsigned slices = 0;    ///< Waves that were stopped in mid-run, and may be in a bare spin loop.
   };
 
-  /// Lasts until every lane that can run has polled. Scattered lanes take many rounds for that.
+  /// Lasts until every lane that is awake has polled. Scattered lanes take many rounds for that.
   struct Sweep {
     bool worked = false;    ///< A lane has begun a wait, or ended.
     bool doubtful = false;  ///< A lane has polled in a loop that may do more.
+    bool polled = false;    ///< A lane has polled.
+    bool complete = false;  ///< It began with no lane napping.
     unsigned rounds = 0;
   };
 
@@ -89,25 +99,41 @@ class Kernel {
   Random random;
   Activity activity;
   Sweep sweep;
+  /// Whether only one task runs at a time. Lanes that wait then take naps.
+  bool seeded = false;
+  Sleepers sleepers;
+  /// Turns of waves and polls of lanes so far, under a seed. Tests bound what waiting costs by it.
+  std::uint64_t steps = 0;
 
  private:
   [[nodiscard]] std::uint64_t most_resident() const;
+  [[nodiscard]] std::size_t resident() const;
   void admit_blocks();
   void run_round(const std::atomic<bool>& cancelled);
   void complete_grid_barrier();
   void check_for_deadlock();
   void retire_blocks();
+  void want_more_blocks();
+  void want_more_blocks_under_seed();
   void let_other_tasks_run();
+  bool set_waiting_blocks_aside();
   void give_up_turn();
+  void end_sweep(bool worked);
 
   TaskLocals locals_;
   std::uint64_t blocks_in_grid_;
   unsigned threads_in_block_;
   std::uint64_t next_block_ = 0;
   std::uint64_t wanted_resident_ = 1;
-  std::vector<std::unique_ptr<Block>> blocks_;
+  // A resident block is in one of these two, or among the sleepers.
+  Blocks blocks_;  ///< Those that take part in rounds.
+  Blocks at_grid_;
+  std::optional<Residents> residents_;  ///< After the blocks, so that it is destroyed first.
   std::vector<Wave*> order_;
   std::uint64_t rounds_since_retirement_ = 0;
+  std::uint64_t rounds_since_exit_ = 0;
+  std::uint32_t sparse_rounds_ = 0;
+  std::uint32_t stalled_sweeps_ = 0;
   std::uint32_t idle_polls_ = 0;
   std::uint32_t doubtful_polls_ = 0;
   std::uint32_t idle_sweeps_ = 0;

@@ -130,6 +130,7 @@ void run_lanes(FirstSwitch first) {
     Fiber& fiber = *lane.fiber;
     check_stack(fiber);
     running.kernel->activity.progress = true;
+    running.kernel->activity.exits = true;
     running.kernel->sweep.worked = true;
     if (lane.task.checker != nullptr) lane.task.checker->end_thread();
     wave.remove(lane);
@@ -153,6 +154,7 @@ void run_turn(Wave& wave) {
   Lane* first = std::exchange(wave.interrupted, nullptr);
   if (first == nullptr) {
     wave.begin_turn();
+    if (kernel.seeded) kernel.sleepers.hold_back(wave, kernel.random);
     first = wave.take_next();
   }
   if (first == nullptr) return;
@@ -185,7 +187,9 @@ void switch_point() {
   }
 }
 
-void pause(std::uint32_t attempt) {
+void pause(std::uint32_t attempt) { pause(attempt, Watch::anything()); }
+
+void pause(std::uint32_t attempt, const Watch& watch) {
   const bool may_switch = running.lane != nullptr && running.preempt_count == 0;
   const PreemptGuard guard;
   if (!may_switch) {
@@ -201,10 +205,15 @@ void pause(std::uint32_t attempt) {
     lane.wave->spinning |= lane.bit;
     lane.steps_since_pause = 0;
   }
-  Kernel::Sweep& sweep = running.kernel->sweep;
-  sweep.worked |= attempt == 0;
-  sweep.doubtful |= attempt != std::exchange(lane.last_attempt, attempt) + 1;
-  lane.wave->polled |= lane.bit;
+  if (running.kernel->seeded) {
+    Kernel::Sweep& sweep = running.kernel->sweep;
+    sweep.worked |= attempt == 0;
+    sweep.doubtful |= attempt != std::exchange(lane.last_attempt, attempt) + 1;
+    sweep.polled = true;
+    ++running.kernel->steps;
+    lane.wave->polled |= lane.bit;
+    running.kernel->sleepers.begin_nap(lane, watch, running.kernel->random);
+  }
   lane.wave->paused |= lane.bit;
   defer(lane);
 }

@@ -7,11 +7,11 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <optional>
 #include <string>
 #include <utility>
 
+#include "hal/base/symbols.hpp"
 #include "sim/check/record/notes.hpp"
 #include "sim/seeded/scheduler.hpp"
 
@@ -27,42 +27,9 @@ std::span<const std::byte> text_of(std::string_view text) { return std::as_bytes
 
 constinit bool instrumented = false;
 
-std::string own_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
-
-struct AddressRange {
-  std::uint64_t start = UINT64_MAX;
-  std::uint64_t end = 0;
-};
-
-/// The addresses that a loaded object takes.
-AddressRange span_of(const dl_phdr_info& object) {
-  AddressRange span;
-  for (const auto& header : std::span(object.dlpi_phdr, object.dlpi_phnum)) {
-    if (header.p_type != PT_LOAD) continue;
-    span.start = std::min(span.start, object.dlpi_addr + header.p_vaddr);
-    span.end = object.dlpi_addr + header.p_vaddr + header.p_memsz;
-  }
-  return span;
-}
-
-/// The loaded object that holds `address`, or the executable if that is 0. dladdr() would also
-/// search the object's symbols, which takes a tenth of a small job's time.
-std::optional<dl_phdr_info> object_at(std::uint64_t address) {
-  std::pair<std::uint64_t, std::optional<dl_phdr_info>> search{address, {}};
-  dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t /*size*/, void* state) {
-        auto& [wanted, found] = *static_cast<decltype(search)*>(state);
-        const AddressRange span = span_of(*object);
-        if (wanted == 0 || (wanted >= span.start && wanted < span.end)) found = *object;
-        return found ? 1 : 0;
-      },
-      &search);
-  return search.second;
-}
-
 Event describe_executable() {
-  const dl_phdr_info executable = *object_at(0);
-  const AddressRange span = span_of(executable);
+  const dl_phdr_info executable = *hal::object_at(0);
+  const hal::AddressRange span = hal::span_of(executable);
   return {.kind = Kind::process,
           .flags = instrumented,
           .a = executable.dlpi_addr,
@@ -78,7 +45,7 @@ Reporter::Reporter(Channel& channel, std::uint16_t job, int pe, std::function<vo
       pe_(static_cast<std::uint16_t>(pe)),
       end_job_(std::move(end_job)) {
   const Busy busy;
-  send_for_pe(describe_executable(), text_of(own_path()));
+  send_for_pe(describe_executable(), text_of(hal::executable_path()));
 }
 
 Reporter::Notes& Reporter::notes(hal::Task& task) {
@@ -146,11 +113,10 @@ std::uint32_t Reporter::site_of(const void* code) {
 std::uint32_t Reporter::define_site(std::span<void* const> frames) {
   std::string lines;
   for (void* frame : frames) {
-    const std::optional<dl_phdr_info> module = object_at(number_of(frame));
-    if (!module) continue;
     // A return address is past its call, and perhaps on the next line.
-    lines += fmt::format("{:x} {}\n", number_of(frame) - 1 - module->dlpi_addr,
-                         *module->dlpi_name != '\0' ? module->dlpi_name : own_path());
+    if (const std::optional<hal::CodePlace> place = hal::place_of(number_of(frame) - 1)) {
+      lines += fmt::format("{:x} {}\n", place->offset, place->module);
+    }
   }
   const auto site = static_cast<std::uint32_t>(sites_.size());
   send_for_pe({.kind = Kind::site, .site = site}, text_of(lines));

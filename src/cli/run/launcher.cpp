@@ -10,7 +10,9 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <map>
+#include <optional>
 
 #include "hal/base/text.hpp"
 #include "src/bootstrap/ending.hpp"
@@ -18,6 +20,8 @@
 #include "src/bootstrap/protocol.hpp"
 #include "src/cli/run/process_tree.hpp"
 #include "src/cli/run/spawner.hpp"
+#include "src/settings/launcher_variables.hpp"
+#include "src/testing/lane_board.hpp"
 
 namespace belfry::cli {
 namespace {
@@ -61,11 +65,20 @@ void open_standard_streams() {
   }
 }
 
+std::optional<LaneBoard> board_for(const Job& job) {
+  unsetenv(launch::lanes_variable);
+  // `belfry check` has its own account of a hang.
+  const bool wanted = (job.settings.timeout != 0ms || job.settings.seed) &&
+                      std::getenv(launch::checker_variable) == nullptr;
+  return wanted ? std::optional(LaneBoard::offer(job.pes)) : std::nullopt;
+}
+
 class Supervisor {
  public:
   Supervisor(const Job& job, const Signals& signals, pid_t parent)
       : job_(job),
         parent_(parent),
+        board_(board_for(job)),
         spawner_(job.command, job.pes, job.settings.seed, signals.original_mask),
         signals_(checked(signalfd(-1, &signals.handled, SFD_CLOEXEC | SFD_NONBLOCK),
                          "watch for signals")),
@@ -140,8 +153,10 @@ class Supervisor {
     }
   }
 
-  // The cause is printed last, where it is seen and where a full pipe cannot delay the clean-up.
+  // The cause is printed after the end, where it is seen and where a full pipe cannot delay the
+  // clean-up.
   void wind_up(const launch::Outcome& outcome) {
+    if (timed_out_ && board_) board_->ask();
     bool gone = false;
     if (stop_signal_ == 0 && !timed_out_) {
       hub_.hang_up();
@@ -151,10 +166,12 @@ class Supervisor {
     if (!gone && !from_terminal_) tree_.send(stop_signal_ != 0 ? stop_signal_ : SIGTERM);
     if (!gone && !tree_.wait(cleanup_time)) tree_.kill();
     launch::print_cause(outcome.cause);
+    if (board_) board_->print();
   }
 
   const Job& job_;
   pid_t parent_;
+  std::optional<LaneBoard> board_;
   ProcessTree tree_;
   Spawner spawner_;
   hal::Descriptor signals_;

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include <belfry/detail/ordering.hpp>
-#include <belfry/detail/queue/complete.hpp>
+#include <belfry/detail/queue/await.hpp>
 
 namespace belfry {
 

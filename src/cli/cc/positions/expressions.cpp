@@ -280,6 +280,8 @@ class Expressions {
           opens_requirements(tokens_, i))
         continue;
       if (lambda_body(tokens_, i) != no_token || is_statement_expression(tokens_, i)) {
+        // The body is a function of its own, but the captures are evaluated here.
+        if (tokens_.is(i, "[")) list(inside(tokens_, i), After::events);
         first = i;
         continue;
       }

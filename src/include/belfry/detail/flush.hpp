@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
+#include <belfry/detail/queue/await.hpp>
 #include <belfry/detail/queue/build.hpp>
-#include <belfry/detail/queue/complete.hpp>
 #include <belfry/detail/target.hpp>
 
 namespace belfry::detail {

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
+#include <belfry/detail/queue/await.hpp>
 #include <belfry/detail/queue/build.hpp>
-#include <belfry/detail/queue/complete.hpp>
 
 namespace belfry::detail {
 

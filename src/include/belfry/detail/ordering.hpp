@@ -5,7 +5,7 @@
 
 #include <belfry/detail/flush.hpp>
 #include <belfry/detail/group.hpp>
-#include <belfry/detail/queue/complete.hpp>
+#include <belfry/detail/queue/await.hpp>
 #include <belfry/detail/target.hpp>
 #include <belfry/hal/nic/barriers.hpp>
 

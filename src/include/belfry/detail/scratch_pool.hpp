@@ -51,7 +51,7 @@ BELFRY_INLINE void with_scratch(const ScratchPool& pool, const hal::ErrorChannel
       }
     }
     if (hal::ballot(together, !served) == 0) return;
-    hal::keep_waiting(errors, attempt);
+    hal::keep_waiting(errors, attempt, hal::Watch::vacancy(pool.taken, pool.count));
   }
 }
 

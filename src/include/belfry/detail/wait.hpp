@@ -87,8 +87,12 @@ BELFRY_INLINE void require_waitable(const SideState& side, const T* words, std::
 
 template <class T>
 BELFRY_HD T wait_for(const SideState& side, const T* word, Cmp cmp, T value) {
+  using Word = hal::Unsigned<sizeof(T)>;
   T seen{};
-  hal::spin_until(side.errors, [&] {
+  const auto watch = [&] {
+    return hal::Watch::change(reinterpret_cast<const Word*>(word), hal::bit_cast<Word>(seen));
+  };
+  hal::spin_until(side.errors, watch, [&] {
     seen = observe(side, word);
     return meets(word, seen, cmp, value);
   });

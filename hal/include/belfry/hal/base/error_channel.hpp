@@ -6,6 +6,7 @@
 
 #include <belfry/hal/base/atomic.hpp>
 #include <belfry/hal/base/platform.hpp>
+#include <belfry/hal/base/watch.hpp>
 #include <belfry/hal/gpu/lanes.hpp>
 #include <belfry/hal/nic/barriers.hpp>
 
@@ -70,15 +71,21 @@ inline namespace BELFRY_PLATFORM {
 }
 
 /// Called between polls, so that no wait outlives the job.
-BELFRY_INLINE void keep_waiting(const ErrorChannel& errors, std::uint32_t attempt) {
-  pause(attempt);
+BELFRY_INLINE void keep_waiting(const ErrorChannel& errors, std::uint32_t attempt,
+                                [[maybe_unused]] const Watch& watch = Watch::anything()) {
 #if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
+  pause(attempt);
   // Each look crosses the bus.
   constexpr std::uint32_t interval = 256;
   if (attempt % interval == interval - 1 && load<Scope::system>(&errors.words->job_failed) != 0) {
     end_lane();
   }
 #else
+  if (in_kernel()) {
+    executor::pause(attempt, watch);
+  } else {
+    pause(attempt);
+  }
   if (__atomic_load_n(&errors.words->job_failed, __ATOMIC_RELAXED) != 0) abandon_on_host();
 #endif
 }
@@ -86,6 +93,12 @@ BELFRY_INLINE void keep_waiting(const ErrorChannel& errors, std::uint32_t attemp
 template <class Predicate>
 BELFRY_INLINE void spin_until(const ErrorChannel& errors, Predicate ready) {
   for (std::uint32_t attempt = 0; !ready(); ++attempt) keep_waiting(errors, attempt);
+}
+
+/// The same for a wait that can say what it needs. `watch()` is asked after each failed poll.
+template <class Hint, class Predicate>
+BELFRY_INLINE void spin_until(const ErrorChannel& errors, Hint watch, Predicate ready) {
+  for (std::uint32_t attempt = 0; !ready(); ++attempt) keep_waiting(errors, attempt, watch());
 }
 
 BELFRY_HD inline void out_of_contexts(const ErrorChannel& errors) {

@@ -116,20 +116,5 @@ BELFRY_OUTLINED bool has_room(const SendQueue& queue, Position start, std::uint3
   }
 }
 
-/// Returns once every WQE before `end` is complete. The caller can then read what reads and atomics
-/// brought back, except that GPU memory may first need flush_received().
-BELFRY_OUTLINED void await(const SendQueue& queue, Position end, const hal::ErrorChannel& errors) {
-  hal::spin_until(errors, [&]() BELFRY_LAMBDA {
-    // Pairs with the fence in poll().
-    const Position done(hal::load_acquire<Scope::device>(&queue.cursors->completed));
-    return !end.is_after(done) || !end.is_after(poll(queue, done, end.groups_since(done), errors));
-  });
-}
-
-/// Awaits everything that anybody has reserved so far.
-BELFRY_INLINE void drain(const SendQueue& queue, const hal::ErrorChannel& errors) {
-  await(queue, Position(hal::load<Scope::device>(&queue.cursors->reserved)), errors);
-}
-
 }  // namespace BELFRY_PLATFORM
 }  // namespace belfry::detail

@@ -21,8 +21,8 @@
 
 #include <cstdint>
 
+#include <belfry/detail/queue/await.hpp>
 #include <belfry/detail/queue/build.hpp>
-#include <belfry/detail/queue/complete.hpp>
 #include <belfry/detail/queue/send_queue.hpp>
 #include <belfry/hal/base/atomic.hpp>
 #include <belfry/hal/base/error_channel.hpp>
@@ -230,7 +230,7 @@ BELFRY_INLINE Position post_group(const SendQueue& queue, hal::Lanes together, h
     // Keeps a lane from waiting for its WQE's completion before its leader has published the WQE.
     hal::sync_wave(together);
     if (!some_blocked) return start.after_group(wqebbs);
-    hal::keep_waiting(errors, attempt);
+    pause_for_room(queue, start, leads && blocked ? wqebbs : 0, together, errors, attempt);
   }
 }
 

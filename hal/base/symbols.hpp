@@ -1,0 +1,51 @@
+// Turns addresses of code into places in files, and those into source lines, through binutils.
+#pragma once
+
+#include <link.h>
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace belfry::hal {
+
+struct AddressRange {
+  std::uint64_t start = UINT64_MAX;
+  std::uint64_t end = 0;
+};
+
+/// The addresses that a loaded object takes.
+AddressRange span_of(const dl_phdr_info& object);
+/// The loaded object that holds `address`, or the executable if that is 0.
+std::optional<dl_phdr_info> object_at(std::uint64_t address);
+std::string executable_path();
+
+/// Means the same in every process.
+struct CodePlace {
+  std::string module;
+  std::uint64_t offset = 0;
+
+  auto operator<=>(const CodePlace&) const = default;
+};
+
+/// Nothing if no loaded object holds `address`.
+std::optional<CodePlace> place_of(std::uint64_t address);
+
+struct SourceFrame {
+  std::string function;  ///< Without its template arguments and parameters. Empty if not known.
+  std::string file;
+  int line = 0;  ///< 0 if there is no debug information, and `file` then means nothing.
+};
+
+/// For each offset, the function that holds it and then those that it was inlined into. Throws
+/// std::system_error if addr2line cannot be run.
+std::vector<std::vector<SourceFrame>> source_frames(const std::string& module,
+                                                    std::span<const std::uint64_t> offsets);
+
+/// `file` from the current folder, if it lies below that.
+std::string nearby_path(const std::string& file);
+
+}  // namespace belfry::hal

@@ -1,0 +1,110 @@
+// Waiting for a queue: until WQEs are complete, or the ring has room. complete.hpp has the polls.
+#pragma once
+
+#include <cstdint>
+
+#include <belfry/detail/queue/complete.hpp>
+#include <belfry/hal/base/watch.hpp>
+
+namespace belfry::detail {
+inline namespace BELFRY_PLATFORM {
+
+// keep_waiting() for await(), and for a lane of `together` in post_group(). `size` is 0 unless
+// the lane has just called has_room() in vain.
+#if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
+BELFRY_INLINE void pause_for_groups(const SendQueue& /*queue*/, Position /*end*/,
+                                    const hal::ErrorChannel& errors, std::uint32_t attempt) {
+  hal::keep_waiting(errors, attempt);
+}
+
+BELFRY_INLINE void pause_for_room(const SendQueue& /*queue*/, Position /*start*/,
+                                  std::uint32_t /*size*/, hal::Lanes /*together*/,
+                                  const hal::ErrorChannel& errors, std::uint32_t attempt) {
+  hal::keep_waiting(errors, attempt);
+}
+#else
+// The CPU executor is also told what the wait needs. These loads order nothing, so the audit does
+// not see them.
+
+BELFRY_INLINE Position peek_completed(const SendQueue& queue) {
+  return Position(__atomic_load_n(&queue.cursors->completed, __ATOMIC_ACQUIRE));
+}
+
+/// Until `completed` is within `rings` whole rings of `end`. Meanwhile an earlier group is waiting
+/// for ring space, and its polls raise `completed`.
+BELFRY_INLINE hal::Watch watch_completed(const SendQueue& queue, Position end,
+                                         std::uint64_t rings) {
+  const std::uint64_t wqebbs = (end.bits() >> Position::wqebb_shift) - rings * queue.pair.depth;
+  return hal::Watch::count(&queue.cursors->completed, Position(wqebbs, 0).bits());
+}
+
+/// Until the CQE that poll() would read is written.
+BELFRY_INLINE hal::Watch watch_cqe(const SendQueue& queue, Position done, std::uint32_t groups) {
+  const std::uint32_t ticket = done.ticket() + hal::smaller(groups, queue.pair.depth) - 1;
+  const std::uint32_t* word = &cqe_of(queue.pair, ticket).tail;
+  const std::uint32_t tail = __atomic_load_n(word, __ATOMIC_ACQUIRE);
+  // Once `completed` has moved on, the entry may hold a CQE of a later lap.
+  const bool awaited = kind_of(tail, queue.pair, ticket) == mlx5::CqeKind::never_written &&
+                       !peek_completed(queue).is_after(done);
+  return awaited ? hal::Watch::change(word, tail) : hal::Watch::over();
+}
+
+BELFRY_INLINE hal::Watch watch_groups(const SendQueue& queue, Position end) {
+  const Position done = peek_completed(queue);
+  if (!end.is_after(done)) return hal::Watch::over();
+  return wqebbs_missing(queue, end, done) > 0 ? watch_completed(queue, end, 1)
+                                              : watch_cqe(queue, done, end.groups_since(done));
+}
+
+BELFRY_INLINE hal::Watch watch_room(const SendQueue& queue, Position start, std::uint32_t size) {
+  const Position end = start.after_group(size);
+  const Position done = peek_completed(queue);
+  const std::int32_t missing = wqebbs_missing(queue, end, done);
+  if (missing <= 0) return hal::Watch::over();
+  const auto wqebbs = static_cast<std::uint32_t>(missing);
+  if (wqebbs > queue.pair.depth) return watch_completed(queue, end, 2);
+  return watch_cqe(queue, done, hal::smaller((wqebbs + size - 1) / size, start.groups_since(done)));
+}
+
+// Out of line, so that operations which never wait pay nothing for the watches.
+
+[[gnu::cold, gnu::noinline]] BELFRY_HD inline void pause_for_groups(const SendQueue& queue,
+                                                                    Position end,
+                                                                    const hal::ErrorChannel& errors,
+                                                                    std::uint32_t attempt) {
+  hal::keep_waiting(errors, attempt,
+                    hal::heeds_watches() ? watch_groups(queue, end) : hal::Watch::anything());
+}
+
+[[gnu::cold, gnu::noinline]] BELFRY_HD inline void pause_for_room(
+    const SendQueue& queue, Position start, std::uint32_t size, hal::Lanes together,
+    const hal::ErrorChannel& errors, std::uint32_t attempt) {
+  if (!hal::heeds_watches()) {
+    hal::keep_waiting(errors, attempt);
+    return;
+  }
+  const hal::Watch watch = size != 0 ? watch_room(queue, start, size) : hal::Watch::nothing();
+  hal::keep_waiting(errors, attempt, watch.in_step_with(together));
+}
+#endif
+
+/// Returns once every WQE before `end` is complete. The caller can then read what reads and atomics
+/// brought back, except that GPU memory may first need flush_received().
+BELFRY_OUTLINED void await(const SendQueue& queue, Position end, const hal::ErrorChannel& errors) {
+  const auto is_complete = [&]() BELFRY_LAMBDA {
+    // Pairs with the fence in poll().
+    const Position done(hal::load_acquire<Scope::device>(&queue.cursors->completed));
+    return !end.is_after(done) || !end.is_after(poll(queue, done, end.groups_since(done), errors));
+  };
+  for (std::uint32_t attempt = 0; !is_complete(); ++attempt) {
+    pause_for_groups(queue, end, errors, attempt);
+  }
+}
+
+/// Awaits everything that anybody has reserved so far.
+BELFRY_INLINE void drain(const SendQueue& queue, const hal::ErrorChannel& errors) {
+  await(queue, Position(hal::load<Scope::device>(&queue.cursors->reserved)), errors);
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::detail

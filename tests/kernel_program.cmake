@@ -10,6 +10,7 @@ function(belfry_describe_kernel_sources program)
     BELFRY_GPU_CPU BELFRY_CC_REWRITE __belfry_global__= __belfry_device__=
     __belfry_constant__= __belfry_managed__= __belfry_shared__=thread_local
     $<TARGET_PROPERTY:${program},COMPILE_DEFINITIONS>)
+  target_compile_options(${target} PRIVATE "-D__belfry_launch_bounds__(...)=")
 endfunction()
 
 # Replaces the files with that suffix in the list `sources` by one that includes them all. CMake's

@@ -117,6 +117,7 @@ class Arrays {
     void* array = nullptr;
     check(hipMalloc(&array, count * sizeof(T)));
     check(hipMemset(array, 0, count * sizeof(T)));
+    check(hipDeviceSynchronize());  // On a GPU, hipMemset returns before it has finished.
     local_.push_back(array);
     return static_cast<T*>(array);
   }

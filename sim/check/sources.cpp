@@ -115,6 +115,11 @@ std::optional<Variable> Sources::variable_at(const std::string& executable, std:
         continue;
       std::istringstream(size) >> std::hex >> variable.bytes;
       std::getline(words.ignore(), variable.name);
+      // `belfry cc` renames a device variable, and gives its name to a reference.
+      constexpr std::string_view prefix = "belfry_device_";
+      if (const std::size_t at = variable.name.rfind(prefix); at != std::string::npos) {
+        variable.name.erase(at, prefix.size());
+      }
       entry->second[variable.address] = variable;
     }
   }

@@ -25,6 +25,7 @@ belfry_add_part(belfry_rewriter STATIC
   cc/shared_memory.cpp
   cc/statement_walk.cpp
   cc/tokens.cpp
+  cc/type_names.cpp
   cc/variable_declaration.cpp
 )
 belfry_add_part(belfry_driver STATIC

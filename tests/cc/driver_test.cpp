@@ -124,7 +124,8 @@ TEST_CASE("a device variable that cannot have copies is refused by name") {
     CHECK_MESSAGE((outcome.status == 1 && outcome.says("a.cpp:2:") && outcome.says(cause)),
                   outcome.output);
   };
-  refuses("const int n = 1; __device__ int v(n * n + n);", "cannot tell the device variable v");
+  refuses("namespace a { struct n; } const int n = 1; __device__ int v(n);",
+          "cannot tell the device variable v");
   refuses("__device__ int v; __device__ int& r = v;", "use a pointer");
   refuses("__device__ void f(int i) { switch (i) { static int v; case 0: ++v; } }",
           "a jump passes the static variable v");

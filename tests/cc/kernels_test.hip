@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include <array>
+#include <cstddef>
 #include <type_traits>
 
 #include "tests/cc/kernels.hpp"
@@ -207,8 +208,10 @@ template <>
 __device__ char templated<char> = 50;
 struct Owner {
   static __device__ int member;
+  static __device__ int* const to_member;
 };
 __device__ int Owner::member = 60;
+__device__ int* const Owner::to_member = &member;
 __device__ int (*function)(Pair);
 __device__ int second_of(Pair /*pair*/);
 __device__ int second_of(Pair pair) { return pair.second; }
@@ -240,10 +243,10 @@ __global__ void advance(Seen* seen, int together) {
            ++unnamed_type.member,
            ++templated<int>,
            ++templated<char>,
-           ++Owner::member,
+           ++*Owner::to_member,
            next_number<int>(),
            in_both_units,
-           other_units_table[1]};
+           *into_other_units_table};
 }
 
 TEST_CASE("each device has its own variables, which start from their initializers") {
@@ -275,11 +278,61 @@ TEST_CASE("each device has its own variables, which start from their initializer
   CHECK(next_number<int>() == 71);
 }
 
+constexpr int eight = 8;
+enum { nine = 9 };
+__device__ int from_constant(eight);
+__device__ Pair from_enumerator(nine, nine);
+template <class T>
+__device__ T template_from_constant(eight);
+template <int N>
+__device__ int from_parameter(N);
+template <class T>
+__device__ T is_a_function(T);
+__device__ decltype(plain) like_plain = 1, its_size = sizeof(like_plain);
+
+namespace far {
+__device__ int first[2] = {4, 5};
+constexpr int plain = 2;
+}  // namespace far
+__device__ const int from_namesake = far::plain;
+static_assert(from_namesake == 2 && std::size(table) == 2 && std::size(far::first) == 2);
+
+__constant__ std::array<int, 3> weights;
+static_assert(weights.size() == 3);
+
+using More = std::array<int, 8>;
+
+__global__ void advance_more(More* seen) {
+  using far::first;
+  static int* through_using = first;
+  static int Pair::* member = &Pair::first;
+  static std::size_t offset = offsetof(Pair, first);
+  *seen = {++from_constant,
+           ++(from_enumerator.*member),
+           ++template_from_constant<int>,
+           ++from_parameter<6>,
+           ++like_plain,
+           ++its_size,
+           ++*through_using,
+           static_cast<int>(++offset)};
+}
+
+TEST_CASE("variables that look like functions, or have namesakes, are each device's own") {
+  for (const int device : {1, 0}) {
+    More seen{};
+    REQUIRE(hipSetDevice(device) == hipSuccess);
+    advance_more<<<1, 1>>>(&seen);
+    REQUIRE(hipDeviceSynchronize() == hipSuccess);
+    CHECK(seen == More{9, 10, 9, 7, 2, 5, 5, 1});
+  }
+}
+
 TEST_CASE("a const device variable can be read by symbol, but not written") {
   int value = 0;
   CHECK(hipMemcpyFromSymbol(&value, fixed, sizeof value) == hipSuccess);
   CHECK(value == 3);
   CHECK(hipMemcpyToSymbol(fixed, &value, sizeof value) == hipErrorInvalidValue);
+  CHECK(hipMemcpyToSymbol(behind_table, &value, sizeof value) == hipErrorInvalidValue);
   CHECK(hipMemcpyFromSymbol(&value, &plain, sizeof value) == hipErrorInvalidSymbol);
   CHECK(hipGetLastError() == hipErrorInvalidSymbol);
 }

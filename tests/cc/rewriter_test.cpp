@@ -51,6 +51,11 @@ int uses_in(const std::string& code) {
 
 }  // namespace
 
+TEST_CASE("a pragma that must start a block still starts a kernel's body") {
+  CHECK(contains(rewritten("__belfry_global__ void k() {\n#pragma clang fp contract(off)\n}"),
+                 "{ #pragma clang fp"));
+}
+
 TEST_CASE("the kernel of a launch is the whole postfix expression, and no more") {
   for (const std::string before :
        {"", "x = 1;", "if (a > b) ", "else ", "return ", "(void)", "case 1: ", "{}", "f(), ",

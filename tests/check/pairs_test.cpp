@@ -18,6 +18,8 @@ struct Pair {
   Words options;
   Words classes;
   std::set<int> lines;
+  /// Part of how each finding describes the memory.
+  std::string memory;
 };
 
 std::vector<Pair> pairs_in(const char* folder) {
@@ -31,6 +33,7 @@ std::vector<Pair> pairs_in(const char* folder) {
     for (std::string line; std::getline(in, line); ++number) {
       constexpr std::string_view lead = "// check: ";
       if (line.ends_with("// here")) pair.lines.insert(number);
+      if (line.starts_with("// memory: ")) pair.memory = line.substr(line.find(':') + 2);
       if (!line.starts_with(lead)) continue;
       const std::size_t arrow = line.find(" => ");
       pair.options = split(line.substr(lead.size(), arrow - lead.size()), ' ');
@@ -62,7 +65,8 @@ bool is_expected(const json& finding, const Pair& pair) {
   // A hang also names those that wait for the stuck thread.
   const bool named =
       kind.ends_with("hang") ? std::ranges::includes(lines, pair.lines) : lines == pair.lines;
-  return named && std::ranges::count(pair.classes, kind) != 0;
+  const bool described = contains(finding.at("memory").dump(), pair.memory);
+  return named && described && std::ranges::count(pair.classes, kind) != 0;
 }
 
 void check_pairs(const char* folder) {

@@ -41,6 +41,17 @@ doctest::String failure_of(void (*kernel)(), unsigned threads = 64) {
   return text.data();
 }
 
+template <int Waves>
+__global__ void __launch_bounds__(Waves* warpSize, 2) bounded() {}
+
+TEST_CASE("a block may not exceed its kernel's launch bounds") {
+  CHECK(failure_of(bounded<2>, 129) ==
+        Contains("a block of 129 threads, but the __launch_bounds__ of bounded allow 128"));
+  const OwnMachine machine;
+  bounded<2><<<1, dim3(64, 2)>>>();
+  CHECK(hipDeviceSynchronize() == hipSuccess);
+}
+
 constexpr int first_line = __LINE__;
 __global__ void wait_for_each_other() {
   if (threadIdx.x < 3) __syncthreads();

@@ -161,6 +161,8 @@ TEST_CASE("an IPC handle maps the same memory, until that is freed") {
   hipIpcMemHandle_t handle{};
   void* view = nullptr;
   REQUIRE(hipIpcGetMemHandle(&handle, memory) == hipSuccess);
+  CHECK(hipIpcOpenMemHandle(&view, handle, 0) == hipErrorInvalidContext);
+  const OwnMachine other_pe;
   REQUIRE(hipIpcOpenMemHandle(&view, handle, hipIpcMemLazyEnablePeerAccess) == hipSuccess);
   wait_then_add<<<1, 1>>>(static_cast<int*>(view) + 4999, 3);
   finish();

@@ -81,6 +81,8 @@ ErrorText describe(hipError_t error) {
       return {"hipErrorInvalidMemcpyDirection", "invalid copy direction"};
     case hipErrorNoDevice: return {"hipErrorNoDevice", "no device"};
     case hipErrorInvalidDevice: return {"hipErrorInvalidDevice", "no such device"};
+    case hipErrorInvalidContext:
+      return {"hipErrorInvalidContext", "a process cannot open its own IPC handle"};
     case hipErrorInvalidHandle: return {"hipErrorInvalidHandle", "invalid handle"};
     case hipErrorNotReady: return {"hipErrorNotReady", "work is still running"};
     case hipErrorPeerAccessAlreadyEnabled:

@@ -9,6 +9,7 @@
 #include "hal/gpu/cpu/kernel.hpp"
 #include "hal/gpu/cpu/machine.hpp"
 #include "hal/gpu/cpu/operation.hpp"
+#include "hal/gpu/cpu/running.hpp"
 
 using namespace belfry::hal::executor;
 
@@ -101,6 +102,17 @@ hipError_t launch_by_address(const Launch& launch, const void* kernel, void** ar
 
 void belfry::hal::executor::add_kernel(const void* kernel, const KernelSignature& signature) {
   if (kernel != nullptr) kernel_table().add(kernel, signature);
+}
+
+void belfry::hal::executor::require_launch_bounds(const char* kernel, long most_threads,
+                                                  long /*least_blocks*/,
+                                                  long /*most_blocks_in_cluster*/) {
+  if (most_threads > 0 && in_kernel() && std::cmp_greater(threads_in_block(), most_threads)) {
+    fail_lane(
+        "is in a block of {} threads, but the __launch_bounds__ of {} allow {}. Launch smaller "
+        "blocks, or raise the bound.",
+        threads_in_block(), kernel, most_threads);
+  }
 }
 
 Made belfry::hal::executor::make_kernel(const Launch& launch, const void* kernel,

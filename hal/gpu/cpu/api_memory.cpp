@@ -200,7 +200,9 @@ struct Export {
   std::int64_t file;
   std::uint64_t inode;
   std::uint64_t size;
-  std::array<std::uint64_t, 4> unused;
+  /// The PEs of a Cluster stand for processes, and each has a machine.
+  const Machine::State* machine;
+  std::array<std::uint64_t, 3> unused;
 };
 
 /// Moves the region's pages into a file, at the same address. -1 on failure.
@@ -350,7 +352,7 @@ hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t* handle, void* pointer) {
   struct stat status{};
   if (fstat(region->file, &status) != 0) return record(hipErrorOutOfMemory);
   *handle = std::bit_cast<hipIpcMemHandle_t>(
-      Export{getpid(), region->file, status.st_ino, region->size, {}});
+      Export{getpid(), region->file, status.st_ino, region->size, &this_machine(), {}});
   return hipSuccess;
 }
 
@@ -364,6 +366,9 @@ hipError_t hipIpcOpenMemHandle(void** pointer, hipIpcMemHandle_t handle, unsigne
   struct stat status{};
   if (stat(path.c_str(), &status) != 0 || status.st_ino != from.inode) {
     return record(hipErrorInvalidHandle);
+  }
+  if (from.process == getpid() && from.machine == &this_machine()) {
+    return record(hipErrorInvalidContext);
   }
   const int file = open(path.c_str(), O_RDWR | O_CLOEXEC);
   void* base = mmap(nullptr, from.size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);

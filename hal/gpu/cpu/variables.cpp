@@ -34,6 +34,7 @@ struct Variable {
   std::span<std::byte> original;
   Sharing sharing = Sharing::per_device;
   bool holds_addresses = false;
+  bool is_const = false;
   /// Empty if they are all zero.
   std::optional<std::vector<std::byte>> initial_bytes{};
   std::map<int, std::byte*> copies{};
@@ -122,7 +123,7 @@ class VariableTable {
     const bool first_devices = !place.device && variable.sharing == Sharing::per_device;
     return {{start, variable.original.size()},
             first_devices ? first_device_ : place.device,
-            variable.sharing != Sharing::constant,
+            variable.sharing != Sharing::constant && !variable.is_const,
             variable.sharing == Sharing::managed};
   }
 
@@ -196,12 +197,13 @@ class VariableTable {
 
 }  // namespace
 
-void* device_copy(const volatile void* original, std::size_t size, bool holds_addresses,
-                  bool local) noexcept {
+void* device_copy(const volatile void* original, std::size_t size, bool holds_addresses, bool local,
+                  bool is_const) noexcept {
   return VariableTable::with([&](VariableTable& table) {
     Variable& variable =
         table.add(original, size, local ? Sharing::per_device_and_host : Sharing::per_device);
     variable.holds_addresses |= holds_addresses;
+    variable.is_const = is_const;
     return served_device ? table.on(*served_device, variable).bytes.data()
                          : variable.original.data();
   });

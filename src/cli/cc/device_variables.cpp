@@ -12,7 +12,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <initializer_list>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -22,6 +24,7 @@
 
 #include "src/cli/cc/shared_declaration.hpp"
 #include "src/cli/cc/statement_walk.hpp"
+#include "src/cli/cc/type_names.hpp"
 #include "src/cli/cc/variable_declaration.hpp"
 
 namespace belfry::cli::driver {
@@ -68,6 +71,7 @@ class DeviceVariables {
         examine_mention(i);
       }
     }
+    while (!unbounded_.empty()) declare_unbounded(unbounded_.begin()->first);
     if (!copied_.empty()) {
       edits_.insert_after(tokens_[tokens_.size() - 1].text, std::string(file_binder));
     }
@@ -102,9 +106,7 @@ class DeviceVariables {
       if (declarator.name == no_token) {
         tokens_.fail(trigger, "a device variable needs a name on the CPU; name the union");
       }
-      const bool is_function = declarator.may_be_function && !declaration->has(constant_marker) &&
-                               !declaration->has(managed_marker);
-      if (is_function) {
+      if (is_function(*declaration, declarator)) {
         require_function(*declaration, declarator);
       } else if (needs_copies(*declaration, declarator)) {
         give_copies(*declaration, declarator);
@@ -112,6 +114,19 @@ class DeviceVariables {
         register_single(*declaration, declarator);
       }
     }
+  }
+
+  bool is_function(const VariableDeclaration& declaration, const Declarator& declarator) {
+    if (!declarator.may_be_function || declaration.has(constant_marker) ||
+        declaration.has(managed_marker)) {
+      return false;
+    }
+    if (walk_.scope() != Scope::name_space || declaration.has("template") ||
+        tokens_.is(declarator.name - 1, "void")) {
+      return true;
+    }
+    if (!type_names_) type_names_.emplace(tokens_);
+    return !type_names_->holds_arguments(declarator.initializer, declaration.heads);
   }
 
   /// HIP lets a kernel call a lambda that has no mark. But the host may be its only caller, and
@@ -140,17 +155,31 @@ class DeviceVariables {
         tokens_[declarator.name].text);
   }
 
+  bool may_name_variable(Index i) const {
+    const std::string_view name = tokens_[i].text;
+    if (!copied_.contains(name) || tokens_.is_any(i - 1, ". ->")) return false;
+    if (members_.contains(name)) return true;
+    if (tokens_.is(i - 1, "::")) {
+      const bool of_class =
+          tokens_.is(i - 2, ">") ||
+          (tokens_.is_name(i - 2) && !walk_.is_namespace_name(tokens_[i - 2].text));
+      return !of_class && globals_.contains(name);
+    }
+    const auto local = local_scope_ends_.find(name);
+    return globals_.contains(name) || (local != local_scope_ends_.end() && i < local->second);
+  }
+
   /// Calls `visit` for each device variable whose address or value the initializer may take.
   void for_each_mention(const Declarator& declarator, auto visit) const {
     if (declarator.initializer == no_token) return;
     for (Index i = declarator.initializer; i < declarator.end; ++i) {
-      if (tokens_.is_any(i, "sizeof decltype alignof")) {
+      if (tokens_.is_any(i, "sizeof decltype alignof __builtin_offsetof")) {
         i = tokens_.skip(i + 1) - 1;
       } else if (opens_captures(tokens_, i)) {
         // The body of a lambda runs later.
         while (i < declarator.end && !tokens_.is(i, "{")) i = tokens_.skip(i);
         i = tokens_.skip(i) - 1;
-      } else if (copied_.contains(tokens_[i].text) && !tokens_.is_any(i - 1, ". ->")) {
+      } else if (may_name_variable(i)) {
         visit(i);
       }
     }
@@ -162,9 +191,36 @@ class DeviceVariables {
     return found;
   }
 
+  bool is_address(Index mention) const {
+    return tokens_.is(start_of_name(mention) - 1, "&") || arrays_.contains(tokens_[mention].text);
+  }
+
+  bool takes_address(const Declarator& declarator) const {
+    bool found = false;
+    for_each_mention(declarator, [&](Index i) { found |= is_address(i); });
+    return found && !redeclares(declarator);
+  }
+
+  bool redeclares(const Declarator& declarator) const {
+    const std::string_view name = tokens_[declarator.name].text;
+    if (tokens_.is(declarator.name - 1, "::")) {
+      return (name_outside_classes(declarator) == no_token ? members_ : globals_).contains(name);
+    }
+    return walk_.scope() == Scope::name_space &&
+           declared_.contains({walk_.namespace_number(), name});
+  }
+
   bool needs_copies(const VariableDeclaration& declaration, const Declarator& declarator) const {
     if (declaration.has(managed_marker) || declaration.has("constexpr")) return false;
-    if (!declarator.is_reference) return !declarator.is_const || mentions_variable(declarator);
+    if (!declarator.is_reference) {
+      if (!declarator.is_const) return true;
+      if (declarator.is_arithmetic) return !declaration.has("extern") && takes_address(declarator);
+      // A file that only declares it cannot see whether it holds addresses, and all must agree.
+      const bool member_defined_elsewhere =
+          walk_.scope() == Scope::members && declarator.initializer == no_token;
+      return declaration.has("extern") || member_defined_elsewhere || redeclares(declarator) ||
+             mentions_variable(declarator);
+    }
     if (!mentions_variable(declarator)) return false;
     tokens_.fail(declarator.name,
                  "a static reference to a device variable cannot have a copy for each device on "
@@ -226,19 +282,31 @@ class DeviceVariables {
     if (in_block) {
       locals_[name] = {declarator.name, walk_.scope_start()};
       last_local_ = declarator.name;
+      Index& scope_end = local_scope_ends_[name];
+      scope_end = std::max(scope_end, tokens_[walk_.scope_start()].partner);
+    } else if (walk_.scope() == Scope::members) {
+      members_.insert(name);
+    } else if (!tokens_.is(declarator.name - 1, "::")) {
+      globals_.insert(name);
+      qualified_names_.insert(walk_.namespace_prefix() + std::string(name));
     }
     edits_.insert_before(name, std::string(storage_prefix));
     if (tokens_.is(declarator.name + 1, "[")) arrays_.insert(name);
+    if (declaration.has("array")) std_arrays_.insert(name);
     // The references of this declaration come only after it. And a function's static variable must
     // stay a constant at first, since a lane may be pre-empted while it initializes one.
     for_each_mention(declarator, [&](Index i) {
       const std::string_view other = tokens_[i].text;
-      const bool is_address = tokens_.is(i - 1, "&") || arrays_.contains(other);
-      if ((in_block && is_address) ||
-          (earlier_declarators_.contains(other) && !tokens_.is(i - 1, "::"))) {
+      if (in_block && is_address(i) && !is_earlier_declarator(i)) {
         edits_.insert_before(other, std::string(storage_prefix));
       }
     });
+    for (Index i = declarator.name + 1; i < declarator.end; ++i) {
+      if (is_earlier_declarator(i)) {
+        edits_.insert_before(tokens_[i].text, std::string(storage_prefix));
+      }
+      if (tokens_.is(i, "__builtin_offsetof")) i = tokens_.skip(i + 1) - 1;
+    }
 
     const bool specializes = tokens_.is(declarator.name + 1, "<");
     const Index first = name_outside_classes(declarator);
@@ -246,8 +314,22 @@ class DeviceVariables {
     const bool is_first_declaration =
         first == declarator.name && (walk_.scope() != Scope::name_space ||
                                      declared_.emplace(walk_.namespace_number(), name).second);
+    const auto unbounded = unbounded_.find(name);
     if (is_first_declaration) {
-      declare_reference(declaration, declarator);
+      declare_unbounded(name);
+      std::string text = reference(declaration, declarator);
+      if (walk_.scope() == Scope::name_space && !defines(declaration, declarator) &&
+          tokens_.is(declarator.name + 1, "[") && tokens_.is(declarator.name + 2, "]")) {
+        unbounded_[name] = {declaration.semicolon(), walk_.namespace_number(), std::move(text)};
+      } else {
+        append(declaration, std::move(text));
+      }
+    } else if (unbounded != unbounded_.end() && first == declarator.name &&
+               unbounded->second.name_space == walk_.namespace_number()) {
+      if (defines(declaration, declarator)) {
+        append(declaration, reference(declaration, declarator));
+        unbounded_.erase(unbounded);
+      }
     } else if (declaration.heads.lists.empty() && defines(declaration, declarator)) {
       const std::string storage =
           fmt::format("{}{}{}", spell(tokens_, first, declarator.name), storage_prefix, name);
@@ -258,7 +340,26 @@ class DeviceVariables {
     }
   }
 
-  void declare_reference(const VariableDeclaration& declaration, const Declarator& declarator) {
+  /// The first token of the qualified name that ends at `word`.
+  Index start_of_name(Index word) const {
+    while (tokens_.is(word - 1, "::")) {
+      if (!tokens_.is_name(word - 2)) return word - 1;
+      word -= 2;
+    }
+    return word;
+  }
+
+  bool is_earlier_declarator(Index i) const {
+    return earlier_declarators_.contains(tokens_[i].text) && !tokens_.is_any(i - 1, ". -> ::");
+  }
+
+  void declare_unbounded(std::string_view name) {
+    if (auto entry = unbounded_.extract(name)) {
+      edits_.insert_after(tokens_[entry.mapped().semicolon].text, std::move(entry.mapped().text));
+    }
+  }
+
+  std::string reference(const VariableDeclaration& declaration, const Declarator& declarator) {
     const std::string_view name = tokens_[declarator.name].text;
     std::string storage = fmt::format("{}{}", storage_prefix, name);
     std::string head;
@@ -275,11 +376,11 @@ class DeviceVariables {
       }
       head += spell(tokens_, next, list.close + 1);
     }
-    append(declaration,
-           fmt::format(" {0} [[maybe_unused]] static {1}thread_local decltype({2})& {3} = "
-                       "*static_cast<decltype({2})*>({4});",
-                       head, walk_.scope() == Scope::members ? "inline " : "", storage, name,
-                       device_copy(declaration, declarator, storage)));
+    return fmt::format(
+        " {0} [[maybe_unused]] static {1}thread_local decltype({2})& {3} = "
+        "*static_cast<decltype({2})*>({4});",
+        head, walk_.scope() == Scope::members ? "inline " : "", storage, name,
+        device_copy(declaration, declarator, storage));
   }
 
   std::string device_copy(const VariableDeclaration& declaration, const Declarator& declarator,
@@ -288,10 +389,11 @@ class DeviceVariables {
     const bool open_ended = walk_.scope() == Scope::members || !declaration.heads.lists.empty();
     const bool sized = open_ended || defines(declaration, declarator);
     const bool local = walk_.scope() == Scope::block && !declaration.has("extern");
-    std::string call =
-        fmt::format("::belfry::hal::executor::device_copy(__builtin_addressof({}), {}, {}, {})",
-                    storage, sized ? "sizeof(" + storage + ")" : "0",
-                    open_ended || mentions_variable(declarator), local);
+    std::string call = fmt::format(
+        "::belfry::hal::executor::device_copy(__builtin_addressof({0}), {1}, {2}, {3}, "
+        "::std::is_const_v<decltype({0})>)",
+        storage, sized ? "sizeof(" + storage + ")" : "0",
+        open_ended || mentions_variable(declarator), local);
     if (!local) return call;
     // What has a destructor cannot be copied as bytes, and is seldom meant for a device.
     return fmt::format("::std::is_trivially_destructible_v<decltype({})> ? {} : {}", storage, call,
@@ -300,12 +402,19 @@ class DeviceVariables {
 
   void examine_mention(Index i) {
     const std::string_view name = tokens_[i].text;
-    if (i <= declaration_end_ || tokens_.is_any(i - 1, ". ->")) return;
+    if (tokens_.is_any(i - 1, ". ->")) return;
+    if (const auto array = unbounded_.find(name);
+        array != unbounded_.end() && i > array->second.semicolon) {
+      declare_unbounded(name);
+    }
+    keep_declared_type(i);
+    if (!is_earlier_declarator(i) || i > declaration_end_) keep_size_constant(i);
+    if (i <= declaration_end_) return;
     if (tokens_.is_any(i - 1, "& ...") && tokens_.is_any(i + 1, ", ) = :") &&
         (tokens_.is_any(i - 2, "& * >") || tokens_.is_name(i - 2))) {
       reference_names_.insert(name);
     }
-    keep_declared_type(i);
+    bring_storage_along(i);
 
     const auto local = locals_.find(name);
     if (local == locals_.end() || i > tokens_[local->second.block].partner) return;
@@ -333,6 +442,57 @@ class DeviceVariables {
     edits_.insert_after(tokens_[name + 1].text, "> ");
   }
 
+  /// `std::size(array)` and `array.size()` would bind the reference, which no constant expression
+  /// may do. The call stays, in an arm that is taken for whatever else has the same name.
+  void keep_size_constant(Index name) {
+    const std::string_view word = tokens_[name].text;
+    const Index start = start_of_name(name);
+    if ((!arrays_.contains(word) && !std_arrays_.contains(word)) ||
+        tokens_.files()[tokens_[name].file].system_header) {
+      return;
+    }
+    const auto spells = [&](Index at, std::initializer_list<std::string_view> words) {
+      return std::ranges::all_of(words, [&](auto text) { return tokens_.is(at++, text); });
+    };
+    const bool is_member_call = spells(name + 1, {".", "size", "(", ")"});
+    const bool is_free_call =
+        spells(start - 4, {"std", "::", "size", "("}) && tokens_.is(name + 1, ")");
+    if (!is_member_call && !is_free_call) return;
+
+    const Index first = is_member_call ? start : start_of_name(start - 2);
+    const Index last = is_member_call ? name + 4 : name + 1;
+    // `object.Base::array` and `Class<T>::array` start further to the left.
+    if (tokens_.is_any(first - 1, ". ->") ||
+        (tokens_.is(first, "::") && tokens_.is_any(first - 1, "> )")))
+      return;
+    const std::string size =
+        fmt::format("::belfry::hal::executor::fixed_size<::std::remove_reference_t<decltype({})>>",
+                    spell(tokens_, start, name + 1));
+    edits_.replace(tokens_[first].text,
+                   fmt::format("({0} != 0 ? static_cast<decltype({1})>({0}) : {2}", size,
+                               spell(tokens_, first, last + 1), tokens_[first].text));
+    edits_.replace(tokens_[last].text, "))");
+  }
+
+  /// After `using space::variable;`, the initializer of a static variable may need the original.
+  void bring_storage_along(Index name) {
+    const Index first = start_of_name(name);
+    if (!tokens_.is(first - 1, "using") || !tokens_.is(name + 1, ";") ||
+        walk_.scope() == Scope::members)
+      return;
+    std::string path;
+    for (Index i = first; i <= name; ++i) path += tokens_[i].text;
+    bool found = qualified_names_.contains(path);
+    const std::string scope = walk_.namespace_prefix();
+    for (auto at = scope.find("::"); at != std::string::npos; at = scope.find("::", at + 2)) {
+      found |= qualified_names_.contains(scope.substr(0, at + 2) + path);
+    }
+    if (!found) return;
+    edits_.insert_after(tokens_[name + 1].text,
+                        fmt::format(" using {}{}{};", spell(tokens_, first, name), storage_prefix,
+                                    tokens_[name].text));
+  }
+
   void append(const VariableDeclaration& declaration, std::string text) {
     edits_.insert_after(tokens_[declaration.semicolon()].text, std::move(text));
   }
@@ -342,12 +502,28 @@ class DeviceVariables {
     Index block;
   };
 
+  /// The reference to an `extern T name[];`. It waits for the first use of the name, because one
+  /// that follows the definition has the bound.
+  struct Unbounded {
+    Index semicolon;
+    std::size_t name_space;
+    std::string text;
+  };
+
   const Tokens& tokens_;
   Edits& edits_;
   StatementWalk walk_;
   /// The names of the variables that have copies.
   std::unordered_set<std::string_view> copied_;
+  std::unordered_set<std::string_view> globals_;
+  std::unordered_set<std::string_view> members_;
+  std::unordered_map<std::string_view, Index> local_scope_ends_;
+  /// Those of `globals_`, such as `::a::v`.
+  std::unordered_set<std::string> qualified_names_;
+  std::map<std::string_view, Unbounded> unbounded_;
+  std::optional<TypeNames> type_names_;
   std::unordered_set<std::string_view> arrays_;
+  std::unordered_set<std::string_view> std_arrays_;
   std::unordered_set<std::string_view> earlier_declarators_;
   std::unordered_set<std::string_view> reference_names_;
   /// By the number of the namespace.

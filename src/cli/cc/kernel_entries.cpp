@@ -4,6 +4,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -72,33 +73,63 @@ std::string signature(const Tokens& tokens, const ParameterList& list) {
   return "void(" + text + ")";
 }
 
+/// Whether a parameter has the name of one of the tokens, which then means it in the body.
+bool hides_any(const Tokens& tokens, const ParameterList& list, Index first, Index end) {
+  for (Index i = first; i < end; ++i) {
+    const auto hides = [&](const Parameter& other) {
+      return tokens.is(other.name, tokens[i].text);
+    };
+    if (!tokens.is_any(i - 1, ":: .") && std::ranges::any_of(list.parameters, hides)) return true;
+  }
+  return false;
+}
+
+// In the body, since a bound may hold `warpSize`, which is no constant here.
+std::string bounds_check(const Tokens& tokens, Index first, Index body, const ParameterList& list) {
+  for (Index i = first; i < body; ++i) {
+    if (!tokens.is(i, bounds_marker)) continue;
+    const Index close = tokens[i + 1].partner;
+    if (close <= i + 2 || hides_any(tokens, list, i + 2, close)) break;
+    return fmt::format(" ::belfry::hal::executor::require_launch_bounds(__func__, {});",
+                       spell(tokens, i + 2, close));
+  }
+  return {};
+}
+
+std::string entry(const Tokens& tokens, const StatementWalk& walk, const TemplateHeads& heads,
+                  const KernelName& name, const ParameterList& list, Edits& edits) {
+  bool hidden = false;
+  for (const Parameter& parameter : list.parameters) {
+    const bool is_spelt = parameter.name == no_token;
+    if (is_spelt && hides_any(tokens, list, parameter.first, parameter.end)) return {};
+    for (Index i = parameter.first; i < parameter.end; ++i) {
+      hidden |= name.first == name.word && tokens.is(i, tokens[name.word].text);
+      if (is_spelt && tokens.is(i, "auto")) return {};
+    }
+  }
+  if (hidden && walk.scope() != StatementWalk::Scope::name_space) return {};
+
+  std::string kernel = hidden ? walk.namespace_prefix() : "";
+  kernel += spell(tokens, name.first, name.end);
+  if (heads.lists.size() > name.class_templates && name.word + 1 == name.end) {
+    kernel += forward_parameters(tokens, heads.lists.back(), edits);
+  }
+  return fmt::format(" static_cast<void>(&::belfry::hal::executor::KernelEntry<{}, &{} >::add);",
+                     signature(tokens, list), kernel);
+}
+
 void register_kernel(const Tokens& tokens, const StatementWalk& walk, Edits& edits) {
   const auto heads = parse_template_heads(tokens, walk.statement());
   const auto name = heads ? find_name(tokens, heads->end) : std::nullopt;
   const auto list = name ? parse_parameters(tokens, name->end) : std::nullopt;
   if (!heads || !name || !list) return;
   const Index body = find_body(tokens, list->close);
-  if (body == no_token) return;
+  if (body == no_token || !tokens.opens(body)) return;
 
-  bool hidden = false;
-  for (const Parameter& parameter : list->parameters) {
-    for (Index i = parameter.first; i < parameter.end; ++i) {
-      hidden |= name->first == name->word && tokens.is(i, tokens[name->word].text);
-      // The type of an unnamed `auto` parameter cannot be spelt.
-      if (parameter.name == no_token && tokens.is(i, "auto")) return;
-    }
-  }
-  if (hidden && walk.scope() != StatementWalk::Scope::name_space) return;
-
-  std::string kernel = hidden ? walk.namespace_prefix() : "";
-  kernel += spell(tokens, name->first, name->end);
-  if (heads->lists.size() > name->class_templates && name->word + 1 == name->end) {
-    kernel += forward_parameters(tokens, heads->lists.back(), edits);
-  }
-  edits.insert_after(
-      tokens[body].text,
-      fmt::format(" static_cast<void>(&::belfry::hal::executor::KernelEntry<{}, &{} >::add);",
-                  signature(tokens, *list), kernel));
+  // The body stays a block of its own, as `#pragma clang fp` and `__label__` must start one.
+  edits.insert_before(tokens[body].text, "{" + entry(tokens, walk, *heads, *name, *list, edits) +
+                                             bounds_check(tokens, heads->end, body, *list));
+  edits.replace(tokens[tokens[body].partner].text, "}}");
 }
 
 }  // namespace
@@ -107,6 +138,11 @@ void register_kernels(const Tokens& tokens, Edits& edits) {
   for (StatementWalk walk(tokens); walk.next();) {
     if (tokens.is(walk.token(), kernel_marker) && walk.claim_statement()) {
       register_kernel(tokens, walk, edits);
+    } else if (tokens.is(walk.token(), bounds_marker)) {
+      // An empty attribute is left.
+      for (Index i = walk.token(); i < tokens.skip(walk.token() + 1); ++i) {
+        edits.blank(tokens[i].text);
+      }
     }
   }
 }

@@ -111,6 +111,13 @@ bool opens_specifier(const Tokens& tokens, Index open) {
                        "__typeof explicit requires asm __asm__ __asm");
 }
 
+bool is_arithmetic(const Tokens& tokens, Index word) {
+  return tokens.is_any(word,
+                       "bool char wchar_t char8_t char16_t char32_t short int long signed unsigned "
+                       "float double size_t int8_t int16_t int32_t uint8_t uint16_t uint32_t "
+                       "int64_t uint64_t");
+}
+
 std::string spell(const Tokens& tokens, Index first, Index end) {
   std::string text;
   for (Index i = first; i < end; ++i) {

@@ -18,6 +18,8 @@ inline constexpr std::string_view kernel_marker = "__belfry_global__";
 inline constexpr std::string_view device_marker = "__belfry_device__";
 inline constexpr std::string_view constant_marker = "__belfry_constant__";
 inline constexpr std::string_view managed_marker = "__belfry_managed__";
+/// It stands in an `__attribute__`, which every pass knows how to skip.
+inline constexpr std::string_view bounds_marker = "__belfry_launch_bounds__";
 
 class StatementWalk {
  public:
@@ -87,6 +89,9 @@ bool opens_captures(const Tokens& tokens, Index open);
 
 /// Whether the `(` at `open` belongs to an attribute or a specifier, and so to no declarator.
 bool opens_specifier(const Tokens& tokens, Index open);
+
+/// Whether the word is that of a number type, built in or from <cstdint>.
+bool is_arithmetic(const Tokens& tokens, Index word);
 
 /// Tokens `first` to `end` - 1 on one line. Empty if one of them spans lines.
 std::string spell(const Tokens& tokens, Index first, Index end);

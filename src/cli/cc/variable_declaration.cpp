@@ -43,7 +43,7 @@ class VariableParser {
     if (!heads) return std::nullopt;
     result_.heads = std::move(*heads);
     for (Index i = result_.heads.end; !tokens_.is(i - 1, ";") || result_.declarators.empty();) {
-      current_ = {.is_const = const_type_};
+      current_ = {.is_const = const_type_, .is_arithmetic = arithmetic_type_};
       if (!read_declarator(i)) return std::nullopt;
       result_.declarators.push_back(current_);
       i = current_.end + 1;
@@ -96,7 +96,7 @@ class VariableParser {
   void note(Index i) {
     if (tokens_.is_any(i, "* &")) {
       indirect_ = true;
-      current_.is_const = false;
+      current_.is_const = current_.is_arithmetic = false;
       current_.is_reference = tokens_.is(i, "&");
     } else if (tokens_.is(i, "const")) {
       current_.is_const = true;
@@ -104,6 +104,7 @@ class VariableParser {
     } else if (tokens_.is_identifier(i) &&
                !(tokens_.is(i + 1, "(") && opens_specifier(tokens_, i + 1))) {
       if (result_.declarators.empty()) result_.specifiers.push_back(tokens_[i].text);
+      if (is_arithmetic(tokens_, i)) current_.is_arithmetic = arithmetic_type_ = true;
       current_.name = i;
     }
   }
@@ -159,6 +160,7 @@ class VariableParser {
   VariableDeclaration result_;
   Declarator current_;
   bool const_type_ = false;
+  bool arithmetic_type_ = false;
   bool indirect_ = false;
 };
 

@@ -18,6 +18,8 @@ struct Declarator {
   /// The variable itself is const, and not only what it points to.
   bool is_const = false;
   bool is_reference = false;
+  /// Its type is spelt as a number, or an array of numbers.
+  bool is_arithmetic = false;
   /// Only name lookup could tell whether it declares a function, as with `T name(U);`.
   bool may_be_function = false;
 };

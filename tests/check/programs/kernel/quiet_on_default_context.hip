@@ -1,5 +1,6 @@
 // A block fetches into a device variable on its own context and quiets the default one. The twin
 // quiets its own.
+// memory: `quiet_on_default_context::landing`
 // check: -n 2 => buffer-in-use
 #include "pair.hpp"
 

@@ -25,6 +25,7 @@ enum hipError_t : int {
   hipErrorInvalidDeviceFunction = 98,
   hipErrorNoDevice = 100,
   hipErrorInvalidDevice = 101,
+  hipErrorInvalidContext = 201,
   hipErrorInvalidHandle = 400,
   hipErrorInvalidResourceHandle = hipErrorInvalidHandle,
   hipErrorIllegalState = 401,

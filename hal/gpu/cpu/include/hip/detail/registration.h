@@ -68,11 +68,16 @@ struct KernelEntry {
   [[gnu::constructor(101), gnu::used]] static void add() { known_kernel(Kernel); }
 };
 
+/// Fails the kernel if its blocks have over `most_threads`. The other bounds only tune a GPU's
+/// code.
+void require_launch_bounds(const char* kernel, long most_threads, long least_blocks = 0,
+                           long most_blocks_in_cluster = 0);
+
 /// The copy of a variable that belongs to the device whose stream calls this. Other threads get
 /// `original`. `size` is 0 where the variable is only declared. `holds_addresses`: its initializer
 /// may point into device variables. `local`: it is a static variable of a function.
-void* device_copy(const volatile void* original, std::size_t size, bool holds_addresses,
-                  bool local) noexcept;
+void* device_copy(const volatile void* original, std::size_t size, bool holds_addresses, bool local,
+                  bool is_const) noexcept;
 
 /// For a static variable that has no copies: fails a kernel if one of another device has used it.
 /// Gives `variable`.
@@ -85,6 +90,13 @@ bool add_single_variable(const volatile void* variable, std::size_t size, bool w
 bool add_binder(bool (*binder)());
 /// Gives true, which no compiler can foresee.
 bool begin_binding() noexcept;
+
+/// The length of an array or a std::array. 0 for other types.
+template <class T, class = void>
+inline constexpr std::size_t fixed_size = std::extent_v<T>;
+template <class T>
+inline constexpr std::size_t fixed_size<T, std::void_t<typename std::tuple_size<T>::type>> =
+    std::tuple_size_v<T>;
 
 struct FunctionProbe {
   template <class T>

@@ -33,6 +33,7 @@ inline constexpr auto hipErrorCooperativeLaunchTooLarge = cudaErrorCooperativeLa
 inline constexpr auto hipErrorNotSupported = cudaErrorNotSupported;
 inline constexpr auto hipErrorInvalidSymbol = cudaErrorInvalidSymbol;
 inline constexpr auto hipErrorInvalidDeviceFunction = cudaErrorInvalidDeviceFunction;
+inline constexpr auto hipErrorInvalidContext = cudaErrorDeviceUninitialized;
 inline constexpr auto hipErrorIllegalState = cudaErrorIllegalState;
 inline constexpr auto hipErrorPeerAccessNotEnabled = cudaErrorPeerAccessNotEnabled;
 inline constexpr auto hipErrorStreamCaptureUnsupported = cudaErrorStreamCaptureUnsupported;

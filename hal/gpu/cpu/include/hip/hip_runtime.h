@@ -1,4 +1,4 @@
-// HIP on the CPU executor. docs/executor.md lists what it covers.
+// HIP on the CPU executor. docs/hip.md lists what it covers.
 #pragma once
 
 // HIP's own header brings these in, and programs rely on that.

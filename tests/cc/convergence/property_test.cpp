@@ -19,6 +19,7 @@ TEST_CASE("random kernels give what a machine with a stack of masks gives, at bo
   for (int batch = 0; batch < batches; ++batch) {
     const int first_seed = batch * kernels_in_batch;
     std::vector<Kernel> kernels;
+    kernels.reserve(kernels_in_batch);
     for (int i = 0; i < kernels_in_batch; ++i)
       kernels.push_back(generate(first_seed + i, batch % 4 == 0));
     const Sources sources = print(kernels);

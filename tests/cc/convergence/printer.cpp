@@ -9,6 +9,7 @@ constexpr std::string_view prelude = R"(#include <algorithm>
 using u32 = unsigned;
 #define SQUEEZE(mask) (u32)((mask) % 4294967291U)
 #define ONE_IN(value, n) (((value) * 2654435761U >> 13) % n == 0)
+inline __device__ u32 one() { return 1; }
 constexpr u32 rounds[] = {0, 1, 2};
 template <class F, class... T> __device__ u32 all_odd(F f, T... x) { return ((f(x) & 1) && ...); }
 )";
@@ -23,8 +24,11 @@ class Printer {
     sources.other += open;
     for (std::uint32_t i = 0; i + 1 < kernel_.size(); ++i) {
       using Form = Function::Form;
+      // g++ 12 crashes if it tries to evaluate a lambda's goto as a constant, which a call
+      // prevents.
+      const char* one = kernel_[i].form == Form::lambda ? "one()" : "1";
       const std::string body =
-          fmt::format("(u32 x) {{\nu32 h = 1;\n{}return h;\n}}", block(kernel_[i].body));
+          fmt::format("(u32 x) {{\nu32 h = {};\n{}return h;\n}}", one, block(kernel_[i].body));
       std::string text;
       switch (kernel_[i].form) {
         case Form::plain: text = fmt::format("static __device__ u32 f{}{}\n", i, body); break;

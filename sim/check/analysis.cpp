@@ -106,6 +106,17 @@ void Analysis::access(Thread& thread, const Event& event, const Origin& origin) 
 }
 
 void Analysis::refuse(const Origin& origin, std::string_view reason) {
+  if (reason.starts_with("a kernel was not launched")) {
+    if (!findings_.is_new(origin.site)) return;
+    findings_.add_and_go_on(
+        {Finding::Class::failure, std::string(reason), {findings_.part(origin, "launches it")}});
+    return;
+  }
+  if (reason == "a kernel trapped") {
+    findings_.add(
+        {Finding::Class::failure, std::string(reason), {findings_.part(origin, "traps")}});
+    return;
+  }
   const bool in_kernel = reason.starts_with("a kernel failed");
   if (in_kernel) threads_.report_incomplete_groups();
   if (findings_.explain_an_end()) return;

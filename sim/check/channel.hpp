@@ -28,7 +28,7 @@ class Channel {
   /// Counts the events that could end somebody's spin.
   alignas(64) std::atomic<std::uint64_t> activity;
   /// How many jobs there have been besides the launcher's.
-  std::atomic<std::uint32_t> clusters;
+  std::atomic<std::uint32_t> later_jobs;
 
  private:
   static constexpr std::size_t capacity = std::size_t{4} << 20;

@@ -78,6 +78,8 @@ class Findings {
     return part(origin, {}).location.text();
   }
   void add(Finding finding);
+  /// For one that the job survives, whatever its class.
+  void add_and_go_on(Finding finding) { all_.push_back(std::move(finding)); }
 
   /// Whether there is one that may well make the job fail or hang.
   [[nodiscard]] bool explain_an_end() const { return fatal_; }

@@ -1,5 +1,5 @@
-// A checked run has the launcher's job, and one more for each run of a Cluster in its processes.
-// They share no symmetric memory, so each is judged by itself.
+// A checked run has the launcher's job, one more for each later program that a wrapper starts, and
+// one for each run of a Cluster. They share no symmetric memory, so each is judged by itself.
 #pragma once
 
 #include <algorithm>

@@ -33,26 +33,38 @@ constinit Reporting* reporting = nullptr;
 
 }  // namespace
 
-void start_reporting(int rank, void (*end_job)(const char*)) {
+void connect_to_checker(void (*end_job)(const char*)) {
   std::optional<hal::Mapping> memory = take_shared(launch::checker_variable, sizeof(Channel));
   if (!memory) return;
   reporting = new Reporting{std::move(*memory), [end_job] {
                               end_job("a thread has spun for long with nothing else happening");
                             }};
-  hal::current_task().checker =
-      &reporting->reporter.emplace(reporting->channel, 0, rank, reporting->end_spin);
   pthread_atfork(nullptr, nullptr, [] { hal::current_task().checker = nullptr; });
 }
 
+bool has_yet_to_report() {
+  return reporting != nullptr && !reporting->reporter && hal::current_task().checker == nullptr;
+}
+
+std::uint16_t new_checked_job() {
+  return static_cast<std::uint16_t>(reporting->channel.later_jobs++ % UINT16_MAX + 1);
+}
+
+void start_reporting(std::uint16_t job, int rank) {
+  if (!has_yet_to_report()) return;
+  hal::current_task().checker =
+      &reporting->reporter.emplace(reporting->channel, job, rank, reporting->end_spin);
+}
+
 void report_hang() {
-  if (reporting != nullptr) reporting->reporter->note_hang(/*certain=*/true);
+  if (reporting != nullptr && reporting->reporter) reporting->reporter->note_hang(/*certain=*/true);
 }
 
 bool is_being_checked() { return reporting != nullptr; }
 
 ClusterCheckers::ClusterCheckers(int n_pes) {
   if (reporting == nullptr) return;
-  job_ = static_cast<std::uint16_t>(reporting->channel.clusters++ % UINT16_MAX + 1);
+  job_ = new_checked_job();
   const std::scoped_lock lock(reporting->mutex);
   for (int pe = 0; pe < n_pes; ++pe) {
     all_.push_back(

@@ -12,8 +12,14 @@ namespace belfry {
 inline constexpr std::string_view uncheckable_gpu =
     "kernels on a real GPU cannot be checked; build the program with `belfry cc --check`";
 
-/// Gives the calling thread a checker, if `belfry check` started this process as PE `rank`.
-void start_reporting(int rank, void (*end_job)(const char* cause));
+/// Does nothing unless `belfry check` started this process. `end_job` does not return.
+void connect_to_checker(void (*end_job)(const char* cause));
+/// Whether the process is connected, but is in no checked job.
+bool has_yet_to_report();
+/// A number for a job other than the launcher's first program, which is 0. Needs the connection.
+std::uint16_t new_checked_job();
+/// Gives the calling thread a checker, if the process has yet to report.
+void start_reporting(std::uint16_t job, int rank);
 /// Tells `belfry check`, if it is listening, that every task waits for ever.
 void report_hang();
 bool is_being_checked();

@@ -166,6 +166,7 @@ void enter(hal::Mapping memory, int rank) {
     if (!offered) return;
     hal::Mapping& memory = *offered;
     const int rank = launcher_placement().rank;
+    connect_to_checker([](const char* cause) { end_unjoined(cause); });
     // A script may run one program after another. The later ones make schedules of their own.
     bool& claimed = reinterpret_cast<sim::Schedule*>(memory.data())->process(rank).claimed;
     if (__atomic_exchange_n(&claimed, true, __ATOMIC_ACQ_REL)) return;
@@ -174,7 +175,7 @@ void enter(hal::Mapping memory, int rank) {
     active->schedule().process(rank).in_job = true;
     refuse_mpi();
     active->schedule().process(rank).in_job = false;
-    start_reporting(rank, [](const char* cause) { end_unjoined(cause); });
+    start_reporting(0, rank);
   } catch (const std::exception& error) {
     end_unjoined(error.what());
   }
@@ -202,6 +203,9 @@ void prepare_seeding(const Settings& settings, bool through_launcher, bool real_
 }
 
 void start_seeding(std::unique_ptr<Bootstrap>& bootstrap, const Settings& settings, bool real_gpu) {
+  if (!settings.seed && has_yet_to_report()) {
+    throw Error("a program without a seed cannot be checked; leave BELFRY_SEED as it is");
+  }
   if (!settings.seed) return;
   const auto [rank, size] = bootstrap->placement();
   if (real_gpu) {
@@ -215,14 +219,17 @@ void start_seeding(std::unique_ptr<Bootstrap>& bootstrap, const Settings& settin
     struct Offer {
       hal::SharedName name;
       launch::Host host;
+      std::uint64_t checked_job;
     };
+    const std::uint16_t job = rank == 0 && has_yet_to_report() ? new_checked_job() : 0;
     const std::vector<Offer> offers =
-        gather(*bootstrap, Offer{memory.name(), launch::Host::current()});
+        gather(*bootstrap, Offer{memory.name(), launch::Host::current(), job});
     // The choice of NIC refuses such a job, and names the hosts.
     if (std::ranges::count(offers, offers[0].host, &Offer::host) != size) return;
     if (rank != 0) memory = hal::Mapping::attach(offers[0].name, 0, mapped_bytes);
     meet_all(*bootstrap);
     enter(std::move(memory), rank);
+    start_reporting(static_cast<std::uint16_t>(offers[0].checked_job), rank);
   }
   bootstrap = std::make_unique<SeededBootstrap>(std::move(bootstrap), *active);
 }

@@ -93,9 +93,23 @@ Made make_launch(const Launch& launch, std::shared_ptr<const KernelBody> body) {
   abort_kernel();
 }
 
+/// Few programs ask whether a launch failed, so the checker is told.
+hipError_t issue_launch(const Launch& launch, Made made) {
+  const hipError_t status = issue(launch.stream, std::move(made));
+  if (status == hipSuccess) return status;
+  belfry::hal::tell_checker([&](belfry::hal::CheckerHooks& checker) {
+    checker.refuse(fmt::format("a kernel was not launched: {}, for {} blocks of {} threads with {} "
+                               "bytes of dynamic shared memory",
+                               hipGetErrorName(status), launch.grid.volume(), launch.block.volume(),
+                               launch.shared_bytes)
+                       .c_str());
+  });
+  return status;
+}
+
 hipError_t launch_by_address(const Launch& launch, const void* kernel, void** arguments) {
   if (in_kernel()) refuse_nested_launch();
-  return issue(launch.stream, make_kernel(launch, kernel, arguments));
+  return issue_launch(launch, make_kernel(launch, kernel, arguments));
 }
 
 }  // namespace
@@ -130,7 +144,7 @@ hipError_t belfry::hal::executor::enqueue(const Launch& launch, const KernelBody
     delete body;
     refuse_nested_launch();
   }
-  return issue(launch.stream, make_launch(launch, std::shared_ptr<const KernelBody>(body)));
+  return issue_launch(launch, make_launch(launch, std::shared_ptr<const KernelBody>(body)));
 }
 
 inline namespace belfry_cpu {

@@ -220,6 +220,7 @@ void pause(std::uint32_t attempt, const Watch& watch) {
 
 void abort_kernel() {
   this_lane();
+  tell_checker([](CheckerHooks& checker) { checker.refuse("a kernel trapped"); });
   fail_kernel({});
 }
 

@@ -21,6 +21,8 @@ class Analysis {
   void take(const Event& event, std::span<const std::byte> payload);
 
   [[nodiscard]] const Findings& findings() const { return findings_; }
+  [[nodiscard]] bool dropped_accesses() const { return races_.has_dropped(); }
+  [[nodiscard]] bool dropped_updates() const { return flags_.has_dropped(); }
 
  private:
   /// A call that has yet to return.

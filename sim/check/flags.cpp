@@ -61,7 +61,11 @@ void Flags::update(const Place& place, const hal::WordUpdate& update,
     // Half at a time, so that this is seldom needed.
     const std::size_t excess = word.open.size() / 2;
     std::size_t index = 0;
-    settle(word, [&](const Update&) { return index++ < excess; });
+    settle(word, [&](const Update& oldest) {
+      if (index++ >= excess) return false;
+      has_dropped_ = has_dropped_ || !oldest.operation->is_complete_for(operation->issue.clock);
+      return true;
+    });
   }
   word.open.push_back({update.kind, update.operand, update.expected, operation});
 }

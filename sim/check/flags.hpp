@@ -26,6 +26,8 @@ class Flags {
                const Origin& origin, const Operation* own = nullptr);
 
   [[nodiscard]] std::optional<Origin> last_writer(const Place& place);
+  /// Whether an update was taken to have landed for lack of room.
+  [[nodiscard]] bool has_dropped() const { return has_dropped_; }
 
  private:
   struct Update {
@@ -56,6 +58,7 @@ class Flags {
   Operations* operations_;
   Shadow* shadow_;
   std::map<Place, Word> words_;
+  bool has_dropped_ = false;
 };
 
 }  // namespace belfry::sim::check

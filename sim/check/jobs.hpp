@@ -22,6 +22,9 @@ class Jobs {
     std::uint64_t calls = 0;
     /// Some finding may well make the run fail or hang.
     bool explain_an_end = false;
+    /// History was forgotten at a limit, which may hide a race.
+    bool dropped_accesses = false;
+    bool dropped_updates = false;
   };
 
   explicit Jobs(Sources& sources) : sources_(&sources) {}
@@ -46,6 +49,8 @@ class Jobs {
     if (event.kind == Event::Kind::call) ++totals_.calls;
     analysis.take(event, payload);
     totals_.explain_an_end = totals_.explain_an_end || analysis.findings().explain_an_end();
+    totals_.dropped_accesses = totals_.dropped_accesses || analysis.dropped_accesses();
+    totals_.dropped_updates = totals_.dropped_updates || analysis.dropped_updates();
   }
 
   [[nodiscard]] const Totals& totals() const { return totals_; }

@@ -89,7 +89,9 @@ void Races::access(const Thread& thread, const Place& place, std::uint64_t bytes
     if (accesses.size() == most_accesses) {
       const auto alike = std::ranges::find_if(
           accesses, [&](const Access& other) { return replaces(access, other); });
-      accesses.erase(alike != accesses.end() ? alike : accesses.begin());
+      const bool replaced = alike != accesses.end();
+      has_dropped_ = has_dropped_ || !replaced || !is_ordered(*alike, thread, operation);
+      accesses.erase(replaced ? alike : accesses.begin());
     }
     accesses.push_back(access);
   };

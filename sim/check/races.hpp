@@ -17,6 +17,8 @@ class Races {
   void forget(const Thread& thread, const Place& place, std::uint64_t bytes, const Access* freeing);
 
   [[nodiscard]] Shadow& shadow() { return shadow_; }
+  /// Whether an access that could still have raced was forgotten for lack of room.
+  [[nodiscard]] bool has_dropped() const { return has_dropped_; }
 
  private:
   void report(const Thread& thread, const Place& place, std::uint64_t bytes, const Access& earlier,
@@ -25,6 +27,7 @@ class Races {
   Findings* findings_;
   MemoryMap* memory_;
   Shadow shadow_;
+  bool has_dropped_ = false;
 };
 
 }  // namespace belfry::sim::check

@@ -58,6 +58,16 @@ SiteId Sources::intern(std::string_view frames) {
   return entry->second;
 }
 
+std::set<std::string> Sources::modules() const {
+  std::set<std::string> all;
+  for (const std::string_view site : frames_) {
+    std::istringstream frames{std::string(site)};
+    for (std::string frame; std::getline(frames, frame);)
+      all.insert(frame.substr(frame.find(' ') + 1));
+  }
+  return all;
+}
+
 bool Sources::is_the_programs(const std::string& file) const {
   return !file.starts_with("/usr/include/") && !file.starts_with("/usr/lib/") &&
          !own_.contains(file);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -52,6 +53,8 @@ class Sources {
   const Location& locate(SiteId site);
   /// `address` is as in the file.
   std::optional<Variable> variable_at(const std::string& executable, std::uint64_t address);
+  /// The executables and libraries that any site has a frame in.
+  [[nodiscard]] std::set<std::string> modules() const;
 
  private:
   [[nodiscard]] bool is_the_programs(const std::string& file) const;

@@ -21,6 +21,7 @@
 #include "src/bootstrap/ending.hpp"
 #include "src/cli/cc/installation.hpp"
 #include "src/cli/check/report.hpp"
+#include "src/cli/check/unchecked_code.hpp"
 #include "src/settings/launcher_variables.hpp"
 #include "src/testing/checking.hpp"
 #include "src/testing/shared_variable.hpp"
@@ -133,8 +134,8 @@ int check(const CheckRequest& request) {
   const std::uint64_t first = request.job.settings.seed.value_or(1);
   const auto interval = 5s;
   auto next_progress = hal::scheduler().now() + interval;
-  bool sees_accesses = true;
-  std::uint64_t done = 0;
+  Coverage coverage;
+  std::uint64_t& done = coverage.schedules;
   for (bool hangs = false; done < request.seeds && !hangs; ++done) {
     const std::uint64_t seed = first + done;
     Jobs jobs(sources);
@@ -155,7 +156,10 @@ int check(const CheckRequest& request) {
               : fmt::format("'{}' does not use Belfry's PEs; build it with `belfry cc --check`",
                             request.job.command.front()));
     }
-    sees_accesses = sees_accesses && jobs.totals().instrumented == jobs.totals().pes;
+    coverage.sees_accesses &= jobs.totals().instrumented == jobs.totals().pes;
+    coverage.dropped_accesses |= jobs.totals().dropped_accesses;
+    coverage.dropped_updates |= jobs.totals().dropped_updates;
+    if (jobs.totals().explain_an_end || status != 0) ++coverage.cut_short;
     for (const Finding& finding : jobs.findings()) {
       // Each further seed would spin for as long.
       if (report.add(finding, seed) && finding.kind == Finding::Class::probable_hang) hangs = true;
@@ -167,8 +171,10 @@ int check(const CheckRequest& request) {
         fmt::print(stderr, "belfry: the end of that job's output:\n{}\n\n", output);
     }
   }
-  report.finish(done, sees_accesses);
-  return report.size() == 0 ? 0 : 1;
+  coverage.unchecked_code = unchecked_code(sources.modules());
+  report.finish(coverage);
+  if (report.size() != 0) return 1;
+  return coverage.cut_short == 0 ? 0 : 2;
 }
 
 }  // namespace belfry::cli

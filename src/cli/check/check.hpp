@@ -22,7 +22,8 @@ struct CheckRequest {
   std::vector<std::string> options;
 };
 
-/// `belfry check`. Gives 0 if it found nothing and 1 if it did. Throws Error if it cannot run.
+/// `belfry check`. Gives 0 if it found nothing, 1 if it did, and 2 if a suppressed finding cut
+/// a schedule short. Throws Error if it cannot run.
 int check(const CheckRequest& request);
 
 }  // namespace belfry::cli

@@ -1,6 +1,7 @@
 #include "src/cli/check/report.hpp"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -43,6 +44,32 @@ std::set<std::string> identity_of(const Finding& finding) {
   return sites;
 }
 
+std::vector<std::string> dropped_history(const Coverage& coverage) {
+  std::vector<std::string> kinds;
+  if (coverage.dropped_accesses) kinds.emplace_back("accesses");
+  if (coverage.dropped_updates) kinds.emplace_back("updates");
+  return kinds;
+}
+
+/// The summary's clauses about what was not checked.
+std::string gaps_in(const Coverage& coverage, bool has_findings) {
+  std::string text;
+  if (coverage.cut_short != 0) {
+    text +=
+        fmt::format("; a {}finding cut {} short, and the rest of the program was not checked",
+                    has_findings ? "" : "suppressed ", count_of(coverage.cut_short, "schedule"));
+  }
+  if (coverage.sees_accesses && !coverage.unchecked_code.empty()) {
+    text += fmt::format("; loads and stores were not checked in code built without --check: {}",
+                        fmt::join(coverage.unchecked_code, ", "));
+  }
+  if (const auto kinds = dropped_history(coverage); !kinds.empty()) {
+    text += fmt::format("; some {} were forgotten at the limit of a word's history",
+                        fmt::join(kinds, " and "));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::vector<std::string> Report::repeating(std::uint64_t seed) const {
@@ -82,25 +109,26 @@ bool Report::add(const Finding& finding, std::uint64_t seed) {
   return true;
 }
 
-void Report::finish(std::uint64_t schedules, bool sees_accesses) const {
-  if (request_->json) print_json(schedules, sees_accesses);
+void Report::finish(const Coverage& coverage) const {
+  if (request_->json) print_json(coverage);
   for (const std::string& line : suppressions_.unused()) {
     fmt::print(stderr, "belfry: the suppression '{}' matched nothing\n", line);
   }
-  if (!sees_accesses) {
+  if (!coverage.sees_accesses) {
     fmt::print(stderr,
                "belfry: the program was not built with `belfry cc --check`, so only its API calls "
                "were checked, not its loads and stores\n");
   }
   fmt::print(
-      stderr, "belfry: {} in {}{}{}\n",
+      stderr, "belfry: {} in {}{}{}{}\n",
       entries_.empty() ? "no findings" : count_of(entries_.size(), "finding"),
-      count_of(schedules, "schedule"),
+      count_of(coverage.schedules, "schedule"),
       suppressed_.empty() ? "" : fmt::format(", besides {} suppressed", suppressed_.size()),
+      gaps_in(coverage, /*has_findings=*/!entries_.empty()),
       entries_.empty() ? "; that is not a proof, and other inputs or seeds may show more" : "");
 }
 
-void Report::print_json(std::uint64_t schedules, bool sees_accesses) const {
+void Report::print_json(const Coverage& coverage) const {
   json findings = json::array();
   for (const auto& [finding, seed] : entries_) {
     json sites = json::array();
@@ -122,8 +150,11 @@ void Report::print_json(std::uint64_t schedules, bool sees_accesses) const {
                         {"seed", seed},
                         {"repeat", repeating(seed)}});
   }
-  const json whole{{"schedules", schedules},
-                   {"instrumented", sees_accesses},
+  const json whole{{"schedules", coverage.schedules},
+                   {"cut_short", coverage.cut_short},
+                   {"instrumented", coverage.sees_accesses && coverage.unchecked_code.empty()},
+                   {"unchecked_code", coverage.unchecked_code},
+                   {"dropped_history", dropped_history(coverage)},
                    {"suppressed", suppressed_.size()},
                    {"findings", findings}};
   fmt::print("{}\n", whole.dump(2, ' ', false, json::error_handler_t::replace));

@@ -12,6 +12,18 @@
 
 namespace belfry::cli {
 
+/// How much a search has checked.
+struct Coverage {
+  std::uint64_t schedules = 0;
+  /// Those that a finding ended early.
+  std::uint64_t cut_short = 0;
+  /// Every process had some code that was built with --check.
+  bool sees_accesses = true;
+  std::set<std::string> unchecked_code;
+  bool dropped_accesses = false;
+  bool dropped_updates = false;
+};
+
 class Report {
  public:
   explicit Report(const CheckRequest& request)
@@ -19,7 +31,7 @@ class Report {
 
   /// Prints it, unless its sites have been reported or are suppressed. Gives whether it did.
   bool add(const sim::check::Finding& finding, std::uint64_t seed);
-  void finish(std::uint64_t schedules, bool sees_accesses) const;
+  void finish(const Coverage& coverage) const;
   [[nodiscard]] std::size_t size() const { return entries_.size(); }
 
  private:
@@ -29,7 +41,7 @@ class Report {
   };
 
   [[nodiscard]] std::vector<std::string> repeating(std::uint64_t seed) const;
-  void print_json(std::uint64_t schedules, bool sees_accesses) const;
+  void print_json(const Coverage& coverage) const;
 
   const CheckRequest* request_;
   Suppressions suppressions_;

@@ -67,13 +67,14 @@ void Analysis::take_from(Thread& thread, const Event& event, std::span<const std
              open_calls_.contains(&thread) ? Access::Kind::collective : Access::Kind::plain,
              event.flags != 0});
       break;
-    case Kind::look:
-      if (const auto look = object_in<hal::Look>(payload); look.met) {
+    case Kind::look: {
+      const auto look = object_in<hal::Look>(payload);
+      // A test that fails tells the program about the word too. A wait just goes on.
+      if (look.met || event.flags != 0)
         flags_.observe(thread, place_of(thread, look.word), look.bytes, look.seen, origin);
-      } else {
-        hangs_.note_wait(thread, origin, look);
-      }
+      if (!look.met) hangs_.note_wait(thread, origin, look);
       break;
+    }
     case Kind::repeat: hangs_.note_spin(thread, origin, event); break;
     case Kind::refusal: refuse(origin, text_in(payload)); break;
     default: threads_.take(event, origin.site);

@@ -27,6 +27,8 @@ class Channel {
   std::uint64_t spin_limit;
   /// Counts the events that could end somebody's spin.
   alignas(64) std::atomic<std::uint64_t> activity;
+  /// Counts the steps of loops that only load, but whose variables keep changing.
+  std::atomic<std::uint64_t> moving_steps;
   /// How many jobs there have been besides the launcher's.
   std::atomic<std::uint32_t> later_jobs;
 

@@ -33,7 +33,7 @@ struct Event {
     call,      ///< The value of a put of one word, and whether it is one. Payload: a hal::Call.
     call_end,  ///< Its result.
     touch,     ///< Flags: whether it writes. Payload: a hal::Extent.
-    look,      ///< Payload: a hal::Look.
+    look,      ///< Flags: it is a test, not a wait. Payload: a hal::Look.
     repeat,    ///< Address, bytes below the word's PE plus one, value: it has loaded that again.
     refusal,   ///< Payload: the reason.
     hang,      ///< Flags: whether it is certain.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
+#include <iterator>
 #include <ranges>
 #include <sstream>
 #include <system_error>
@@ -25,6 +27,13 @@ auto with_binutils(Tool run) {
   }
 }
 
+bool have_same_text(const std::string& one, const std::string& other) {
+  std::ifstream first(one);
+  std::ifstream second(other);
+  using Bytes = std::istreambuf_iterator<char>;
+  return std::equal(Bytes(first), Bytes(), Bytes(second), Bytes());
+}
+
 std::string api_name(const std::string& function) {
   const std::string name = function.substr(function.rfind(':') + 1);
   if (name.starts_with("pshmem_")) return name.substr(1);
@@ -44,8 +53,10 @@ bool OwnFiles::contains(const std::string& file) const {
   if (file.starts_with(source_name + '/')) return true;
   for (auto slash = file.find('/'); slash != std::string::npos; slash = file.find('/', slash + 1)) {
     const auto holds_tail = [&](const std::string& folder) {
+      const std::string header = folder + file.substr(slash);
       std::error_code ignored;
-      return std::filesystem::is_regular_file(folder + file.substr(slash), ignored);
+      return std::filesystem::is_regular_file(header, ignored) &&
+             (!std::filesystem::exists(file, ignored) || have_same_text(file, header));
     };
     if (std::ranges::any_of(header_folders, holds_tail)) return true;
   }

@@ -36,7 +36,8 @@ struct Variable {
 struct OwnFiles {
   /// The fixed name that the library's objects give to the source tree.
   std::string source_name;
-  /// A file is a public header if its path ends as that of a file in one of these does.
+  /// A file is a public header if its path ends as that of a file in one of these does, and it
+  /// either has the same text or is no longer there.
   std::vector<std::string> header_folders;
 
   [[nodiscard]] bool contains(const std::string& file) const;

@@ -176,7 +176,8 @@ void Reporter::look(const hal::Look& look) {
     if (own.kind == Call::Kind::test && repeats(own, look.word, look.bytes, look.seen, nullptr))
       return;
   }
-  send_idle(own, {.kind = Kind::look, .site = own.site}, bytes_of(look));
+  send_idle(own, {.kind = Kind::look, .flags = own.kind == Call::Kind::test, .site = own.site},
+            bytes_of(look));
   own.spinning = false;
 }
 

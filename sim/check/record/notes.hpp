@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <vector>
 
 #include <belfry/hal/gpu/executor.hpp>
 
@@ -50,6 +52,18 @@ struct Reporter::Notes {
     const void* result;
   };
 
+  /// A loop whose state comes round again cannot end by itself. One that counts may.
+  enum class Loop : std::uint8_t { unknown, cycles, moves };
+
+  void note_state(std::uint64_t digest, std::size_t enough) {
+    if (std::ranges::find(states, digest) != states.end()) {
+      loop = Loop::cycles;
+    } else if (states.size() == enough) {
+      loop = Loop::moves;
+    }
+    states.push_back(digest);
+  }
+
   /// Whether nothing can come between the thread and these bytes.
   [[nodiscard]] bool is_private(std::uint64_t address, std::uint64_t bytes) const {
     return stack.overlaps(address, 1) && !lent.overlaps(address, bytes);
@@ -84,6 +98,11 @@ struct Reporter::Notes {
   std::uint64_t steps = 0;
   std::uint64_t activity = 0;
   bool spinning = false;
+
+  // Since anything last happened in the job.
+  Loop loop = Loop::unknown;
+  std::vector<std::uint64_t> states;
+  std::uint64_t moving_steps = 0;  ///< The channel's count at that time.
 };
 
 }  // namespace belfry::sim::check

@@ -25,6 +25,27 @@ constexpr std::uint64_t steps_in_turn = 16;
 
 std::span<const std::byte> text_of(std::string_view text) { return std::as_bytes(std::span(text)); }
 
+/// How many steps of a loop are searched for a state that comes twice.
+constexpr std::size_t sampled_steps = 64;
+/// Loops whose states keep changing get this many times the spin limit between them.
+constexpr std::uint64_t patience_with_moving_loops = 100;
+
+[[gnu::noinline]] std::uint64_t digest_of_callers_frames(std::uint64_t stack_end) {
+  std::uint64_t digest = 0;
+  for (const auto* word = static_cast<const volatile std::uint64_t*>(__builtin_frame_address(0));
+       number_of(word) < stack_end; ++word) {
+    digest = (digest ^ *word ^ digest >> 32) * 0x9e3779b97f4a7c15;
+  }
+  return digest;
+}
+
+/// Covers all that a thread can change unseen by the checker: its stack and its registers.
+[[gnu::noinline]] std::uint64_t digest_of_thread(std::uint64_t stack_end) {
+  __builtin_unwind_init();  // Puts the registers that calls preserve in this frame.
+  // The complement keeps the call from becoming a jump, made after the frame has gone.
+  return ~digest_of_callers_frames(stack_end);
+}
+
 constinit bool instrumented = false;
 
 Event describe_executable() {
@@ -185,24 +206,45 @@ bool Reporter::repeats(Notes& own, const volatile void* address, std::uint64_t b
                     .b = bytes | (code == nullptr ? own.target : 0) << 32,
                     .c = value});
   }
+  // Early, so that threads which wait for this loop learn of it before they reach the limit.
+  if (code != nullptr && own.loop == Notes::Loop::unknown && channel_->spin_limit != 0 &&
+      own.steps >= channel_->spin_limit / 4 &&
+      own.stack.overlaps(number_of(__builtin_frame_address(0)), 1)) {
+    own.note_state(digest_of_thread(own.stack.end), sampled_steps);
+  }
   count_step(own);
   return true;
 }
 
 void Reporter::count_step(Notes& own) {
+  const auto start_again = [&] {
+    own.steps %= steps_in_turn;
+    own.loop = Notes::Loop::unknown;
+    own.states.clear();
+    own.moving_steps = channel_->moving_steps.load(std::memory_order_relaxed);
+  };
   const std::uint64_t activity = channel_->activity.load(std::memory_order_relaxed);
-  if (std::exchange(own.activity, activity) != activity) own.steps %= steps_in_turn;
+  if (std::exchange(own.activity, activity) != activity) start_again();
   // Another task's long sleep will end. A short one may be that of another loop like this.
   constexpr std::uint64_t steps_between_looks = 128;
   const auto* seeded = dynamic_cast<SeededScheduler*>(
       own.steps % steps_between_looks == steps_between_looks - 1 ? &hal::scheduler() : nullptr);
   if (seeded != nullptr && seeded->takes_turns() &&
       seeded->schedule().has_timer_beyond(std::chrono::milliseconds{20}))
-    own.steps %= steps_in_turn;
-  if (++own.steps > channel_->spin_limit && channel_->spin_limit != 0) {
-    note_hang(/*certain=*/false);
-    end_job_();
+    start_again();
+  const bool moves = own.loop == Notes::Loop::moves;
+  if (moves) channel_->moving_steps.fetch_add(1, std::memory_order_relaxed);
+  if (++own.steps <= channel_->spin_limit || channel_->spin_limit == 0) return;
+
+  const std::uint64_t moved =
+      channel_->moving_steps.load(std::memory_order_relaxed) - own.moving_steps;
+  if (moves && moved / patience_with_moving_loops < channel_->spin_limit) return;
+  if (!moves && moved != 0) {  // It may be waiting for a loop that will end.
+    start_again();
+    return;
   }
+  note_hang(/*certain=*/false);
+  end_job_();
 }
 
 void Reporter::load(const volatile void* address, std::uint64_t bytes, std::uint64_t value,

@@ -20,6 +20,7 @@
 #include "sim/check/jobs.hpp"
 #include "src/bootstrap/ending.hpp"
 #include "src/cli/cc/installation.hpp"
+#include "src/cli/check/repeated_input.hpp"
 #include "src/cli/check/report.hpp"
 #include "src/cli/check/unchecked_code.hpp"
 #include "src/settings/launcher_variables.hpp"
@@ -45,11 +46,13 @@ sim::check::OwnFiles own_files() {
 /// One seed's job. What it prints is kept, and shown only if it fails.
 class Run {
  public:
-  Run(const CheckRequest& request, std::uint64_t seed)
-      : memory_(hal::Mapping::create(sizeof(Channel), /*shared=*/true)),
+  Run(const CheckRequest& request, std::uint64_t seed, RepeatedInput& input)
+      : input_(&input),
+        memory_(hal::Mapping::create(sizeof(Channel), /*shared=*/true)),
         output_(checked(memfd_create("belfry-output", MFD_CLOEXEC), "keep the job's output")) {
     channel().spin_limit = request.spin_limit;
     offer_shared(launch::checker_variable, memory_);
+    input.begin_run();
     std::fflush(nullptr);
     launcher_ = checked(fork(), "start the job");
     if (launcher_ == 0) become_launcher(request.job, seed);
@@ -70,6 +73,7 @@ class Run {
     int status = 0;
     bool stopped = false;
     while (waitpid(launcher_, &status, WNOHANG) == 0) {
+      input_->pass_on();
       if (!channel().receive(take)) launch::sleep_for(1ms);
       if (jobs.totals().explain_an_end && !std::exchange(stopped, true)) kill(launcher_, SIGTERM);
       tick();
@@ -100,7 +104,7 @@ class Run {
       checked(fcntl(output_.get(), F_SETFL, O_APPEND), action);
       checked(dup2(output_.get(), STDOUT_FILENO), action);
       checked(dup2(output_.get(), STDERR_FILENO), action);
-      lseek(STDIN_FILENO, 0, SEEK_SET);  // A file gives each run the same input.
+      input_->adopt();
       setenv("BELFRY_SEED", std::to_string(seed).c_str(), 1);
       job.settings.seed = seed;
       _exit(launch_job(job));
@@ -110,6 +114,7 @@ class Run {
     }
   }
 
+  RepeatedInput* input_;
   hal::Mapping memory_;
   hal::Descriptor output_;
   pid_t launcher_ = 0;
@@ -134,12 +139,13 @@ int check(const CheckRequest& request) {
   const std::uint64_t first = request.job.settings.seed.value_or(1);
   const auto interval = 5s;
   auto next_progress = hal::scheduler().now() + interval;
+  RepeatedInput input;
   Coverage coverage;
   std::uint64_t& done = coverage.schedules;
   for (bool hangs = false; done < request.seeds && !hangs; ++done) {
     const std::uint64_t seed = first + done;
     Jobs jobs(sources);
-    Run run(request, seed);
+    Run run(request, seed, input);
     const int status = run.follow(jobs, [&] {
       if (hal::scheduler().now() < next_progress) return;
       next_progress = hal::scheduler().now() + interval;

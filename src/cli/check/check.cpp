@@ -134,6 +134,8 @@ std::string cause_in(const std::string& output) {
 
 int check(const CheckRequest& request) {
   std::signal(SIGCHLD, SIG_DFL);  // While it is ignored, a job's status is lost.
+  if (request.json) checked(fcntl(STDOUT_FILENO, F_GETFD), "write the results");
+  open_standard_streams();
   Report report(request);
   sim::check::Sources sources(own_files());
   const std::uint64_t first = request.job.settings.seed.value_or(1);

@@ -9,6 +9,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "hal/base/descriptor.hpp"
+
 namespace belfry::cli {
 namespace {
 
@@ -158,6 +160,7 @@ void Report::print_json(const Coverage& coverage) const {
                    {"suppressed", suppressed_.size()},
                    {"findings", findings}};
   fmt::print("{}\n", whole.dump(2, ' ', false, json::error_handler_t::replace));
+  hal::checked(std::fflush(stdout), "write the results");
 }
 
 }  // namespace belfry::cli

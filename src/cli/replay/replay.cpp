@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -11,6 +12,7 @@
 
 #include <belfry/hal/base/error.hpp>
 
+#include "hal/base/descriptor.hpp"
 #include "sim/trace/replay.hpp"
 #include "src/cli/replay/timeline.hpp"
 
@@ -23,16 +25,26 @@ using sim::trace::Verdict;
 
 std::string last_error() { return std::generic_category().message(errno); }
 
+void require_replaceable(const std::string& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored) || fs::is_empty(path, ignored)) return;
+  std::string start(Timeline::opening.size(), '\0');
+  std::ifstream(path).read(start.data(), std::ssize(start));
+  if (start != Timeline::opening) {
+    throw Error(fmt::format(
+        "will not overwrite '{}', which is not a timeline; remove it, or name another file", path));
+  }
+}
+
 /// Replaces its file only once it is whole.
 class TimelineFile {
  public:
-  explicit TimelineFile(const ReplayRequest& request) : path_(request.timeline) {
+  explicit TimelineFile(std::string path) : path_(std::move(path)) {
     std::error_code ignored;
-    if (fs::equivalent(request.trace, path_, ignored)) {
-      throw Error("the timeline would overwrite the trace; name another file, such as OUT.json");
-    }
     const fs::file_status status = fs::symlink_status(path_, ignored);
     if (!fs::exists(status) || fs::is_regular_file(status)) draft_ = path_ + ".part";
+    require_replaceable(path_);
+    require_replaceable(draft_);
     out_.open(draft_.empty() ? path_ : draft_);
     require_written();
   }
@@ -100,22 +112,31 @@ int replay(const ReplayRequest& request) {
   if (!in) throw Error(fmt::format("cannot read '{}': {}", request.trace, last_error()));
   std::optional<TimelineFile> file;
   std::optional<Timeline> timeline;
-  if (!request.timeline.empty()) timeline.emplace(file.emplace(request).out());
-
   std::optional<Reader> reader;
   Verdict verdict;
-  try {
-    verdict = sim::trace::replay(reader.emplace(in), [&](const sim::trace::Record& record) {
+  const auto naming_the_trace = [&](const auto& step) {
+    try {
+      step();
+    } catch (const Error& error) {
+      throw Error(fmt::format("cannot replay '{}': {}", request.trace, error.what()));
+    }
+  };
+  if (std::error_code ignored; fs::equivalent(request.trace, request.timeline, ignored)) {
+    throw Error("the timeline would overwrite the trace; name another file, such as OUT.json");
+  }
+  naming_the_trace([&] { reader.emplace(in); });
+  if (!request.timeline.empty()) timeline.emplace(file.emplace(request.timeline).out());
+  naming_the_trace([&] {
+    verdict = sim::trace::replay(*reader, [&](const sim::trace::Record& record) {
       if (timeline) timeline->add(record);
     });
-  } catch (const Error& error) {
-    throw Error(fmt::format("cannot replay '{}': {}", request.trace, error.what()));
-  }
+  });
   if (timeline) {
     timeline->finish();
     file->commit();
   }
   report(verdict, *reader);
+  hal::checked(std::fflush(stdout), "write the results");
   return verdict.difference ? 1 : 0;
 }
 

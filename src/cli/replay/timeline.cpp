@@ -32,9 +32,7 @@ const char* name_of(hal::Verb verb) {
 
 }  // namespace
 
-Timeline::Timeline(std::ostream& out) : out_(&out) {
-  out << R"({"displayTimeUnit":"ns","traceEvents":[)";
-}
+Timeline::Timeline(std::ostream& out) : out_(&out) { out << opening; }
 
 void Timeline::finish() { *out_ << "\n]}\n"; }
 

@@ -20,6 +20,9 @@ namespace belfry::cli {
 
 class Timeline {
  public:
+  /// How every timeline starts.
+  static constexpr std::string_view opening = R"({"displayTimeUnit":"ns","traceEvents":[)";
+
   explicit Timeline(std::ostream& out);
 
   /// The record must have passed a replay.

@@ -58,13 +58,6 @@ Signals take_signals() {
   return signals;
 }
 
-// Otherwise a socket could be given the number of a standard stream.
-void open_standard_streams() {
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
-    if (fcntl(stream, F_GETFD) < 0) checked(open("/dev/null", O_RDWR), "open /dev/null");
-  }
-}
-
 std::optional<LaneBoard> board_for(const Job& job) {
   unsetenv(launch::lanes_variable);
   // `belfry check` has its own account of a hang.
@@ -202,6 +195,12 @@ void die_of_interrupt(const Signals& signals) {
 }
 
 }  // namespace
+
+void open_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) checked(open("/dev/null", O_RDWR), "open /dev/null");
+  }
+}
 
 int launch_job(const Job& job) {
   open_standard_streams();

@@ -17,6 +17,9 @@ struct Job {
   Settings settings;
 };
 
+/// Opens /dev/null for any that is closed. Otherwise another file could be given its number.
+void open_standard_streams();
+
 /// Runs the job, prints its first failure and gives its status once all its processes are gone.
 /// The calling process must have only one thread.
 int launch_job(const Job& job);

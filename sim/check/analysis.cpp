@@ -52,6 +52,7 @@ void Analysis::take_from(Thread& thread, const Event& event, std::span<const std
   if (event.kind != Kind::repeat && event.kind != Kind::touch && event.kind != Kind::read &&
       event.kind != Kind::fence)
     hangs_.clear(thread);
+  if (origin.site != 0) hangs_.note_progress(origin);
   if (event.kind != Kind::call && event.kind != Kind::read) thread.row_start = 0;
   switch (event.kind) {
     case Kind::read:

@@ -1,9 +1,11 @@
 #include "sim/check/hangs.hpp"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <tuple>
 #include <vector>
 
@@ -60,10 +62,12 @@ void Hangs::report(Cause cause) {
     const Thread* thread;
     const Stuck* first;
     std::size_t count;
+    std::set<std::uint32_t> pes;
   };
   std::vector<Group> all;
   all.reserve(stuck_.size());
-  for (const auto& [thread, stuck] : stuck_) all.push_back({thread, &stuck, 1});
+  for (const auto& [thread, stuck] : stuck_)
+    all.push_back({thread, &stuck, 1, {stuck.origin.who.pe}});
   std::ranges::sort(all, {}, [](const Group& one) {
     const Who& who = one.first->origin.who;
     return std::tuple(one.first->follows, who.pe, who.block, who.thread);
@@ -77,6 +81,7 @@ void Hangs::report(Cause cause) {
       groups.push_back(one);
     } else {
       ++same->count;
+      same->pes.insert(one.first->origin.who.pe);
     }
   }
 
@@ -96,11 +101,21 @@ void Hangs::report(Cause cause) {
         "make sure that the word is written, or raise --spin-limit if the loop ends by itself";
   }
   for (const Group& group : groups) {
+    const std::string pes =
+        group.pes.size() == 1 ? "" : fmt::format(", on PEs {}", fmt::join(group.pes, ", "));
     const std::string others =
-        group.count == 1 ? "" : fmt::format("(the first of {} here) ", group.count);
+        group.count == 1 ? "" : fmt::format("(the first of {} here{}) ", group.count, pes);
     finding.parts.push_back(findings_->part(group.first->origin, others + group.first->what()));
     if (std::string held = Threads::explain_residency(*group.thread); !held.empty())
       finding.remedy = std::move(held);
+  }
+  for (const auto& [pe, origin] : latest_) {
+    const auto has_pe = [pe = pe](const Group& group) { return group.pes.contains(pe); };
+    if (cause == Cause::lock_cycle || std::ranges::any_of(groups, has_pe)) continue;
+    finding.parts.push_back(findings_->part(
+        origin,
+        "was last seen here, and waits in no call of Belfry's. It has ended, is blocked elsewhere, "
+        "or is in a loop whose load the compiler took out"));
   }
   findings_->add(std::move(finding));
 }

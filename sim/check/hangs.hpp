@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <string>
 #include <unordered_map>
 
@@ -21,6 +22,8 @@ class Hangs {
   void note_wait(const Thread& thread, const Origin& origin, const hal::Look& look);
   void note_spin(const Thread& thread, const Origin& origin, const Event& load);
   void clear(const Thread& thread) { stuck_.erase(&thread); }
+  /// The latest thing that the PE did at a known site.
+  void note_progress(const Origin& origin) { latest_.insert_or_assign(origin.who.pe, origin); }
 
   enum class Cause : std::uint8_t { all_wait, lock_cycle, spin };
   void report(Cause cause);
@@ -39,6 +42,7 @@ class Hangs {
   MemoryMap* memory_;
   Flags* flags_;
   std::unordered_map<const Thread*, Stuck> stuck_;
+  std::map<std::uint32_t, Origin> latest_;  ///< By PE.
 };
 
 }  // namespace belfry::sim::check

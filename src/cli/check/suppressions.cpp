@@ -25,13 +25,23 @@ std::string trimmed(const std::string& text) {
                                     : text.substr(first, text.find_last_not_of(blanks) - first + 1);
 }
 
+/// A line may end in LF, CRLF or CR.
+bool read_line(std::istream& in, std::string& line) {
+  line.clear();
+  for (char c = 0; in.get(c); line += c) {
+    if (c == '\r' && in.peek() == '\n') in.ignore();
+    if (c == '\r' || c == '\n') return true;
+  }
+  return !line.empty();
+}
+
 }  // namespace
 
 Suppressions::Suppressions(const std::string& path) {
   if (path.empty()) return;
   std::ifstream in(path);
   std::string line;
-  for (int number = 1; std::getline(in, line); ++number) {
+  for (int number = 1; read_line(in, line); ++number) {
     if (line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
     try {
       if (line.find('\0') != std::string::npos)

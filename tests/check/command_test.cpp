@@ -50,7 +50,141 @@ const Built& built() {
   return once;
 }
 
+/// Its argument picks a case. Nearly all of it is in a header that has the name of one of Belfry's.
+constexpr const char* cases = R"(#include <shmem.h>
+#include <stdio.h>
+long data, busy = 1;
+volatile int stop; sem_t never;
+static void run(char which) {
+  const int me = shmem_my_pe();
+  long sum = 0;
+  if (which == 'b') shmem_long_p(&data, 1, 99);
+  if (which == 'r' && me == 0) shmem_long_p(&data, 1, 1);
+  if (which == 'r' && me == 1) sum = data;
+  if (which == 'f' && me == 0) for (int i = 0; i < 20000 && !stop; ++i) sum += i;
+  if (which == 'f' && me == 0) shmem_long_atomic_set(&busy, 0, 1);
+  if (which == 'f' && me == 1) while (*(volatile long*)&busy) {}
+  if (which == 'c') while (!stop) ++sum;
+  if (which == 's' && me == 0) while (!stop) {}
+  if (which == 't' && me == 0) while (shmem_long_test(&busy, SHMEM_CMP_EQ, 1)) {}
+  if (which == 't' && me == 0) shmem_long_p(&data, 1, 1);
+  if (which == 't' && me == 1) sum = data, shmem_long_atomic_set(&busy, 0, 0);
+  if (which == 'i' && me == 0) for (long n; scanf("%ld", &n) == 1;) sum += n;
+  if (which == 'i' && me == 0 && sum != 7 * 40000) shmem_global_exit(3);
+  if (which == 'a') for (int i = 0; i < 200; ++i) shmem_long_atomic_inc(&data, 0);
+  if (which == 'e' && me == 2) shmem_long_wait_until(&busy, SHMEM_CMP_EQ, 1), sem_wait(&never);
+  printf("%ld\n", sum);
+}
+)";
+
+/// Runs `script` in a folder where "cases" and "partly" are built. It has `belfry check` as "$@".
+ProcessResult run_cases(const std::string& script) {
+  static const ScratchDirectory scratch;
+  const auto run = [&](const Words& command) {
+    return run_process(command, {.directory = scratch.path()});
+  };
+  if (!std::filesystem::exists(scratch.path() + "/cases")) {
+    scratch.write("util/shmem.h", cases);
+    scratch.write("main.c", R"(#include <semaphore.h>
+#include "util/shmem.h"
+int main(int c, char** v) { shmem_init(); run(v[c - 1][0]); shmem_finalize(); })");
+    scratch.write("other.c", "int other;");
+    for (const char* words : {"cc --check -O1 -c main.c", "cc -c other.c",
+                              "cc --check main.o -o cases", "cc --check main.o other.o -o partly"})
+      check_success(run(tool(words)));
+  }
+  return run(shell(script, tool("check")));
+}
+
+nlohmann::json json_of(const std::string& arguments, int status) {
+  const ProcessResult result = run_cases("\"$@\" --json --seeds 2 " + arguments);
+  INFO(result.err, result.out);
+  CHECK(result.status == status);
+  return nlohmann::json::parse(result.out);
+}
+
 }  // namespace
+
+TEST_CASE("a kernel that traps or is not launched is a finding at its line") {
+  const ScratchDirectory scratch;
+  scratch.write("k.hip", R"(#include <hip/hip_runtime.h>
+#include <shmem.h>
+__global__ void traps() { __trap(); }
+int main() {
+  shmem_init();
+  traps<<<1, 2048>>>();
+  traps<<<1, 1>>>();
+  (void)hipDeviceSynchronize();
+  shmem_finalize();
+})");
+  const ProcessOptions there{.directory = scratch.path()};
+  check_success(run_process(tool("cc --check k.hip -o k"), there));
+  const ProcessResult result = run_process(tool("check -n 1 --seeds 1 ./k"), there);
+  INFO(result.err);
+  CHECK(result.status == 1);
+  CHECK(contains(result.err, "k.hip:6: error: a kernel was not launched: hipErrorInvalidConf"));
+  CHECK(contains(result.err, "k.hip:3: error: a kernel trapped [failure]"));
+}
+
+TEST_CASE("every program that a wrapper starts is checked by itself") {
+  CHECK(json_of("-n 2 sh -c './cases t; ./cases t'", 0).at("instrumented") == true);
+  CHECK(json_of("-n 2 sh -c './cases -; ./cases r'", 1).at("findings").at(0).at("class") == "race");
+}
+
+TEST_CASE("a header with the name of one of Belfry's is still the program's") {
+  const nlohmann::json sites = json_of("-n 2 ./cases r", 1).at("findings").at(0).at("sites");
+  CHECK(sites.at(0).at("file") == "util/shmem.h");
+  CHECK(sites.at(0).at("line").get<int>() + sites.at(1).at("line").get<int>() == 9 + 10);
+}
+
+TEST_CASE("a search that a suppressed finding cut short is not clean") {
+  check_failure(
+      run_cases("echo 'bad-target *' >rules; \"$@\" -n 2 --seeds 2 --suppress rules ./cases b"), 2,
+      {"a suppressed finding cut 2 schedules short"});
+  CHECK(json_of("-n 2 --suppress rules ./cases b", 2).at("cut_short") == 2);
+}
+
+TEST_CASE("code built without --check and forgotten history are named") {
+  const nlohmann::json whole = json_of("-n 2 ./cases -", 0);
+  CHECK(whole.at("unchecked_code").empty());
+  CHECK(whole.at("dropped_history").empty());
+  const nlohmann::json part = json_of("-n 2 ./partly a", 0);
+  CHECK(part.at("instrumented") == false);
+  CHECK(part.at("unchecked_code") == Words{"other.c"});
+  CHECK(part.at("dropped_history") == Words{"accesses", "updates"});
+  check_failure(run_cases("\"$@\" -n 2 --seeds 1 ./partly a"), 0,
+                {"without --check: other.c", "accesses and updates were forgotten"});
+}
+
+TEST_CASE("a loop that counts may pass the spin limit, but not for ever") {
+  CHECK(json_of("-n 2 --spin-limit 1000 ./cases f", 0).at("findings").empty());
+  for (const char* arguments : {"-n 1 --spin-limit 1000 ./cases c", "-n 1 ./cases s"})
+    CHECK(json_of(arguments, 1).at("findings").at(0).at("class") == "probable-hang");
+}
+
+TEST_CASE("a test that fails has seen the update that made it fail") {
+  CHECK(json_of("-n 2 ./cases t", 0).at("findings").empty());
+}
+
+TEST_CASE("every schedule gets all of a piped input") {
+  check_failure(run_cases("yes 7 | head -n 40000 | \"$@\" -n 2 --seeds 3 ./cases i"), 0,
+                {"no findings in 3 schedules"});
+}
+
+TEST_CASE("results that cannot be written are an error, and a closed standard error is not") {
+  for (const std::string sink : {">/dev/full", ">&-"}) {
+    check_failure(run_cases("\"$@\" -n 1 --seeds 1 --json ./cases - " + sink), 2,
+                  {"cannot write the results"});
+  }
+  CHECK(run_cases("\"$@\" -n 1 --seeds 1 ./cases - 2>&-").status == 0);
+}
+
+TEST_CASE("a hang names the PEs that share a wait, and one that is in no call") {
+  const nlohmann::json sites = json_of("-n 3 ./cases e", 1).at("findings").at(0).at("sites");
+  CHECK(contains(sites.at(0).at("what").dump(), "on PEs 0, 1"));
+  CHECK(sites.at(1).at("pe") == 2);
+  CHECK(sites.at(1).at("line") == 22);
+}
 
 TEST_CASE("a report names the class, both lines, the variable, the remedy and how to repeat it") {
   const ProcessResult result =
@@ -100,7 +234,7 @@ TEST_CASE("a program built with --check also just runs") {
 TEST_CASE("findings are suppressed by site, however the file was saved") {
   for (const char* rules :
        {"it's.c:8", "\xef\xbb\xbf# known\r\n\r\nMissing_Order  ./it's.c:12:\r\n*.c : 13 # too\r\n",
-        "it's.c"}) {
+        "it's.c", "# known\rit's.c:8\r"}) {
     check_failure(built().suppressing(rules), 0, {"no findings", "besides 2 suppressed"});
   }
   const ProcessResult other = built().suppressing("hang it's.c:8\ns.c:8\n");

@@ -8,7 +8,10 @@
 namespace belfry::hal {
 
 void abandon_on_host() {
-  if (executor::in_kernel()) executor::abort_kernel();
+  if (executor::in_kernel()) {
+    current_task().checker = nullptr;  // The job has ended already, so this is no trap.
+    executor::abort_kernel();
+  }
   throw JobFailed{};
 }
 

@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "hal/base/descriptor.hpp"
 #include "hal/base/text.hpp"
 #include "src/backend/nic_choice.hpp"
 #include "src/cli/cc/cc.hpp"
@@ -141,9 +142,12 @@ int main(int argc, char** argv) {
     return usage_status;
   }
   try {
-    return dispatch(words[1], Arguments(words.begin() + 2, words.end()));
+    const int status = dispatch(words[1], Arguments(words.begin() + 2, words.end()));
+    belfry::hal::checked(std::fflush(stdout), "write the results");
+    return status;
   } catch (const std::exception& error) {
-    fmt::print(stderr, "belfry: {}\n", error.what());
+    // fmt::print would throw if the error is that standard error cannot be written.
+    static_cast<void>(std::fprintf(stderr, "belfry: %s\n", error.what()));
     return usage_status;
   }
 }

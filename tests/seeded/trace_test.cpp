@@ -190,6 +190,8 @@ TEST_CASE("neither a trace nor a timeline destroys another file") {
   CHECK(contains(run_exchange(2, settings), "exists and is not a trace"));
   check_failure(run_replay("foreign", {"--timeline", path}), 2, {"not a Belfry trace"});
   check_failure(run_process(tool("replay") + Words{path, "--timeline", path}), 2, {"overwrite"});
+  check_failure(run_replay(sample(), {"--timeline", path}), 2, {"not a timeline"});
+  for (int i = 0; i < 2; ++i) check_success(run_replay(sample(), {"--timeline", path + ".json"}));
   CHECK(read_file(path) == "text");
   CHECK_FALSE(std::filesystem::exists(path + ".part"));
   settings.trace = scratch.path() + "/no/folder";

@@ -52,6 +52,7 @@ void Analysis::take_from(Thread& thread, const Event& event, std::span<const std
   if (event.kind != Kind::repeat && event.kind != Kind::touch && event.kind != Kind::read &&
       event.kind != Kind::fence)
     hangs_.clear(thread);
+  if (origin.site != 0) hangs_.note_progress(origin);
   if (event.kind != Kind::call && event.kind != Kind::read) thread.row_start = 0;
   switch (event.kind) {
     case Kind::read:
@@ -67,13 +68,14 @@ void Analysis::take_from(Thread& thread, const Event& event, std::span<const std
              open_calls_.contains(&thread) ? Access::Kind::collective : Access::Kind::plain,
              event.flags != 0});
       break;
-    case Kind::look:
-      if (const auto look = object_in<hal::Look>(payload); look.met) {
+    case Kind::look: {
+      const auto look = object_in<hal::Look>(payload);
+      // A test that fails tells the program about the word too. A wait just goes on.
+      if (look.met || event.flags != 0)
         flags_.observe(thread, place_of(thread, look.word), look.bytes, look.seen, origin);
-      } else {
-        hangs_.note_wait(thread, origin, look);
-      }
+      if (!look.met) hangs_.note_wait(thread, origin, look);
       break;
+    }
     case Kind::repeat: hangs_.note_spin(thread, origin, event); break;
     case Kind::refusal: refuse(origin, text_in(payload)); break;
     default: threads_.take(event, origin.site);
@@ -106,6 +108,17 @@ void Analysis::access(Thread& thread, const Event& event, const Origin& origin) 
 }
 
 void Analysis::refuse(const Origin& origin, std::string_view reason) {
+  if (reason.starts_with("a kernel was not launched")) {
+    if (!findings_.is_new(origin.site)) return;
+    findings_.add_and_go_on(
+        {Finding::Class::failure, std::string(reason), {findings_.part(origin, "launches it")}});
+    return;
+  }
+  if (reason == "a kernel trapped") {
+    findings_.add(
+        {Finding::Class::failure, std::string(reason), {findings_.part(origin, "traps")}});
+    return;
+  }
   const bool in_kernel = reason.starts_with("a kernel failed");
   if (in_kernel) threads_.report_incomplete_groups();
   if (findings_.explain_an_end()) return;

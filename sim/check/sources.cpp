@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <fstream>
+#include <iterator>
 #include <ranges>
 #include <sstream>
 #include <system_error>
@@ -25,8 +27,16 @@ auto with_binutils(Tool run) {
   }
 }
 
+bool have_same_text(const std::string& one, const std::string& other) {
+  std::ifstream first(one);
+  std::ifstream second(other);
+  using Bytes = std::istreambuf_iterator<char>;
+  return std::equal(Bytes(first), Bytes(), Bytes(second), Bytes());
+}
+
 std::string api_name(const std::string& function) {
-  const std::string name = function.substr(function.rfind(':') + 1);
+  std::string name = function.substr(function.rfind(':') + 1);
+  name = name.substr(0, name.find('.'));  // g++ names a function's parts as in "f.cold".
   if (name.starts_with("pshmem_")) return name.substr(1);
   const bool is_api =
       name.starts_with("shmem_") || name.starts_with("rocshmem_") || name.starts_with("hip");
@@ -44,8 +54,10 @@ bool OwnFiles::contains(const std::string& file) const {
   if (file.starts_with(source_name + '/')) return true;
   for (auto slash = file.find('/'); slash != std::string::npos; slash = file.find('/', slash + 1)) {
     const auto holds_tail = [&](const std::string& folder) {
+      const std::string header = folder + file.substr(slash);
       std::error_code ignored;
-      return std::filesystem::is_regular_file(folder + file.substr(slash), ignored);
+      return std::filesystem::is_regular_file(header, ignored) &&
+             (!std::filesystem::exists(file, ignored) || have_same_text(file, header));
     };
     if (std::ranges::any_of(header_folders, holds_tail)) return true;
   }
@@ -56,6 +68,16 @@ SiteId Sources::intern(std::string_view frames) {
   const auto [entry, is_new] = ids_.try_emplace(std::string(frames), frames_.size());
   if (is_new) frames_.emplace_back(entry->first);
   return entry->second;
+}
+
+std::set<std::string> Sources::modules() const {
+  std::set<std::string> all;
+  for (const std::string_view site : frames_) {
+    std::istringstream frames{std::string(site)};
+    for (std::string frame; std::getline(frames, frame);)
+      all.insert(frame.substr(frame.find(' ') + 1));
+  }
+  return all;
 }
 
 bool Sources::is_the_programs(const std::string& file) const {

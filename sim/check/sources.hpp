@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,7 +36,8 @@ struct Variable {
 struct OwnFiles {
   /// The fixed name that the library's objects give to the source tree.
   std::string source_name;
-  /// A file is a public header if its path ends as that of a file in one of these does.
+  /// A file is a public header if its path ends as that of a file in one of these does, and it
+  /// either has the same text or is no longer there.
   std::vector<std::string> header_folders;
 
   [[nodiscard]] bool contains(const std::string& file) const;
@@ -52,6 +54,8 @@ class Sources {
   const Location& locate(SiteId site);
   /// `address` is as in the file.
   std::optional<Variable> variable_at(const std::string& executable, std::uint64_t address);
+  /// The executables and libraries that any site has a frame in.
+  [[nodiscard]] std::set<std::string> modules() const;
 
  private:
   [[nodiscard]] bool is_the_programs(const std::string& file) const;

@@ -22,7 +22,7 @@
 #ifndef BELFRY_UNSEEN
 #define BELFRY_UNSEEN __attribute__((always_inline, artificial)) inline
 #endif
-#define BELFRY_HOOK __attribute__((always_inline, artificial)) constexpr
+#define BELFRY_HOOK __attribute__((always_inline, artificial)) inline constexpr
 
 namespace belfry_position {
 

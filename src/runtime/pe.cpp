@@ -151,7 +151,7 @@ void Pe::stop() {
 
 ContextHandle Pe::default_context() const {
   return {host_ ? host_->default_context() : nullptr,
-          kernels_ ? kernels_->default_context() : nullptr};
+          kernels_ ? kernels_->default_context() : nullptr, 0};
 }
 
 Stats Pe::stats() const {

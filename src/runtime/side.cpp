@@ -86,6 +86,7 @@ void Side::make_contexts(const Parts& parts) {
   for (std::uint32_t i = 0; i < contexts.size(); ++i) {
     detail::ContextState& context = contexts[i];
     context.side = state_.data();
+    context.serial = i;
     context.team = state_copy_.teams;
     if (settings.stats) context.operations = operations_.data() + i * operation_kinds;
     context.peers = peers_.data();
@@ -96,6 +97,7 @@ void Side::make_contexts(const Parts& parts) {
   }
   default_queues_.assign(0, contexts[0]);
   contexts[0].members = {0, 1, state_copy_.n_pes};
+  contexts[0].my_rank = state_copy_.my_pe;
   if (parts.kernels != nullptr) contexts[0].kernel_queues = &parts.kernels->default_queues_.first();
 
   contexts_ = {processor_, std::span<const detail::ContextState>(contexts)};

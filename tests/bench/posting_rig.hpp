@@ -155,7 +155,7 @@ class Rig {
     return stream_.seconds_of([&](hipStream_t stream) {
       const auto kernel = post_puts<C, Quiets>;
       hipLaunchKernelGGL(kernel, dim3(load.blocks), dim3(load.threads), 0, stream,
-                         Context({nullptr, context_.data()}),
+                         Context({nullptr, context_.data(), 0}),
                          reinterpret_cast<Place*>(heap_.data()), load);
     });
   }

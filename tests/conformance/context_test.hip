@@ -262,11 +262,14 @@ enum class Misuse : std::uint8_t { put, atomic, fence, quiet, sync, destroy, des
 
 struct UseDestroyed {
   Misuse misuse;
+  bool replaced;
   Word* word;
 
   BELFRY_HD void operator()(Context context) const {
     const Context gone = context.create();
     gone.destroy();
+    // With all of them taken, one has the state that was its own.
+    while (replaced && context.create().valid()) continue;
     switch (misuse) {
       case Misuse::put: gone.p(word, 1, 0); break;
       case Misuse::atomic: gone.atomic_add(word, 1, 0); break;
@@ -286,9 +289,11 @@ TEST_CASE("using a destroyed context, or destroying the default one, ends the jo
     for (const bool in_kernel : {false, true}) {
       const char* cause = misuse == destroy_default ? "the default context cannot be destroyed"
                                                     : "the context has been destroyed";
-      check_each_fails({{.pes = 1}}, {cause}, [&](Runtime& runtime) {
-        run_on(runtime, in_kernel, UseDestroyed{misuse, runtime.allocate<Word>(1)});
-      });
+      for (const bool replaced : {false, true}) {
+        check_each_fails({{.pes = 1}}, {cause}, [&](Runtime& runtime) {
+          run_on(runtime, in_kernel, UseDestroyed{misuse, replaced, runtime.allocate<Word>(1)});
+        });
+      }
     }
   }
 }

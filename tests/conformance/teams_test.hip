@@ -206,5 +206,17 @@ TEST_CASE("a destroyed team is refused") {
   });
 }
 
+TEST_CASE("a destroyed team does not pass for the one that has its entry now") {
+  check_each_fails({{.pes = 1}}, {"the team has been destroyed"}, [](Runtime& runtime) {
+    const Team old = runtime.split_strided(world, 0, 1, 1).value();
+    runtime.destroy(old);
+    const Team newer = runtime.split_strided(world, 0, 1, 1).value();
+    CHECK(newer.index() == old.index());
+    CHECK(newer != old);
+    CHECK(runtime.context().create(newer).team() == newer);
+    runtime.context().sync(old);
+  });
+}
+
 }  // namespace
 }  // namespace belfry::test::teams_test

@@ -62,19 +62,24 @@ inline Context context_of(shmem_ctx_t ctx) {
   if (ctx == SHMEM_CTX_INVALID) {
     end_job("a call used SHMEM_CTX_INVALID; check the result of the call that creates the context");
   }
-  return Context({reinterpret_cast<const detail::ContextState*>(ctx), nullptr});
+  const auto serial = reinterpret_cast<std::uintptr_t>(ctx);
+  const detail::SideState& side = *default_context().state().side;
+  if (serial % detail::ContextState::serial_step >= side.context_count) {
+    end_job("a call used a context that was never created; is the handle unset?");
+  }
+  return Context({detail::context_with(side, serial), nullptr, serial});
 }
 
 inline shmem_ctx_t handle_of(Context context) {
-  return reinterpret_cast<shmem_ctx_t>(const_cast<detail::ContextState*>(context.handle().host));
+  return reinterpret_cast<shmem_ctx_t>(context.handle().serial);
 }
 
 inline Team team_of(shmem_team_t team) {
-  return Team(static_cast<int>(reinterpret_cast<std::intptr_t>(team) - 1));
+  return detail::team_in(reinterpret_cast<std::uintptr_t>(team));
 }
 
 inline shmem_team_t handle_of(Team team) {
-  return reinterpret_cast<shmem_team_t>(std::intptr_t{team.index()} + 1);
+  return reinterpret_cast<shmem_team_t>(detail::word_of(team));
 }
 
 }  // namespace belfry::shmem

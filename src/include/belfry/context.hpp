@@ -24,8 +24,6 @@ namespace detail {
 /// Keeps an argument out of template deduction, so that `atomic_add(long_pointer, 1, pe)` works.
 template <class T>
 using Same = std::enable_if_t<true, T>;
-
-using ContextHandle = Sided<ContextState>;
 }  // namespace detail
 
 inline namespace BELFRY_PLATFORM {
@@ -71,10 +69,11 @@ class BasicContext {
   [[nodiscard]] BELFRY_HD BasicContext create(Team members = Team::world()) const {
     const detail::SideState& side = *state().side;
     const hal::Announced call(Group::callers, [&] { return hal::Call{}; });
-    const detail::ContextState* made =
+    const std::uint64_t serial =
         detail::once<Group>([&] { return detail::create_context(side, members); });
-    return BasicContext(hal::in_kernel() ? detail::ContextHandle{nullptr, made}
-                                         : detail::ContextHandle{made, nullptr});
+    const detail::ContextState* made = serial != 0 ? detail::context_with(side, serial) : nullptr;
+    return BasicContext(hal::in_kernel() ? detail::ContextHandle{nullptr, made, serial}
+                                         : detail::ContextHandle{made, nullptr, serial});
   }
   /// Completes the context's operations, then frees it. Does nothing if it is not valid().
   BELFRY_HD void destroy() const {
@@ -97,9 +96,10 @@ class BasicContext {
 
   /// The team whose ranks this context's operations take.
   [[nodiscard]] BELFRY_HD Team team() const {
-    return Team(static_cast<int>(state().team - state().side->teams));
+    const detail::ContextState& context = state();
+    return Team(static_cast<int>(context.team - context.side->teams), context.team_generation);
   }
-  [[nodiscard]] BELFRY_HD int my_pe() const { return state().team->my_rank; }
+  [[nodiscard]] BELFRY_HD int my_pe() const { return state().my_rank; }
   [[nodiscard]] BELFRY_HD int n_pes() const { return state().members.count; }
   // These three give -1 for the invalid team.
   [[nodiscard]] BELFRY_HD int my_pe(Team in) const {
@@ -363,6 +363,8 @@ class BasicContext {
           "a call used a context that is not valid here. Start the library first, and use a "
           "context only on the side, host or kernel, that created it");
     }
+    // The default context loads nothing for this, and a created one the word next to `side`.
+    if (handle_.serial != 0 && handle_.serial != context->serial) detail::fail_as_stale(*context);
     hal::observe_with(context->side->audit_hooks);
     return *context;
   }

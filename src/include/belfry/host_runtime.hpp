@@ -86,7 +86,7 @@ class HostRuntime {
   /// Writes them to standard error, as --stats does at the end.
   void print_stats() const;
 
-  [[nodiscard]] detail::Sided<detail::ContextState> default_context() const { return context_; }
+  [[nodiscard]] detail::ContextHandle default_context() const { return context_; }
   [[nodiscard]] detail::Pe& pe() const { return *pe_; }
 
  private:
@@ -100,7 +100,7 @@ class HostRuntime {
 
   std::unique_ptr<detail::JoinedJob> job_;
   detail::Pe* pe_ = nullptr;
-  detail::Sided<detail::ContextState> context_{};
+  detail::ContextHandle context_{};
 };
 
 }  // namespace belfry

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include <belfry/hal/base/platform.hpp>
 
@@ -11,7 +12,8 @@ class Team {
  public:
   /// Leaves the handle unset, so that it can be a __shared__ variable.
   Team() = default;
-  BELFRY_HD constexpr explicit Team(int index) : index_(index) {}
+  BELFRY_HD constexpr explicit Team(int index, std::uint32_t generation = 0)
+      : index_(index), generation_(generation) {}
 
   BELFRY_HD static constexpr Team invalid() { return Team(-1); }
   BELFRY_HD static constexpr Team world() { return Team(0); }
@@ -20,14 +22,32 @@ class Team {
   static constexpr int predefined = 2;
 
   [[nodiscard]] BELFRY_HD constexpr int index() const { return index_; }
+  /// How many teams had its index on this PE before it.
+  [[nodiscard]] BELFRY_HD constexpr std::uint32_t generation() const { return generation_; }
   [[nodiscard]] BELFRY_HD constexpr bool valid() const { return index_ >= 0; }
 
-  BELFRY_HD friend constexpr bool operator==(Team a, Team b) { return a.index_ == b.index_; }
+  BELFRY_HD friend constexpr bool operator==(Team a, Team b) {
+    return a.index_ == b.index_ && a.generation_ == b.generation_;
+  }
   BELFRY_HD friend constexpr bool operator!=(Team a, Team b) { return !(a == b); }
 
  private:
   int index_;
+  std::uint32_t generation_;
 };
+
+namespace detail {
+
+/// A team as the one word that OpenSHMEM and rocSHMEM have for it. The invalid team is 0.
+BELFRY_HD constexpr std::uint64_t word_of(Team team) {
+  return std::uint64_t{team.generation()} << 32 | (static_cast<std::uint32_t>(team.index()) + 1);
+}
+BELFRY_HD constexpr Team team_in(std::uint64_t word) {
+  return Team(static_cast<int>(static_cast<std::uint32_t>(word) - 1),
+              static_cast<std::uint32_t>(word >> 32));
+}
+
+}  // namespace detail
 
 /// The caller's two teams in a grid.
 struct TeamGrid {

@@ -74,7 +74,7 @@ class Split {
       if (!joins) std::ranges::fill(teams, Team::invalid());
       if (!claim_everywhere(teams, ranges)) continue;
       for (std::size_t i = 0; joins && i < teams.size(); ++i) {
-        pe_->teams().define(teams[i], in_world(ranges[i]));
+        teams[i] = pe_->teams().define(teams[i], in_world(ranges[i]));
       }
       return teams;
     }
@@ -211,7 +211,7 @@ void HostRuntime::destroy(Team team) {
     // Other threads may be creating and destroying contexts, but only on other teams.
     const detail::ContextState& context = side.contexts[i];
     if (hal::load_acquire<hal::Scope::device>(side.contexts_taken + i) == detail::taken_for(team)) {
-      Context({&context, nullptr}).destroy();
+      Context({&context, nullptr, context.serial}).destroy();
     }
   }
   pe_->teams().erase(team);

@@ -39,15 +39,18 @@ int Teams::claim(Team team, Team parent) {
   return holder;
 }
 
-void Teams::define(Team team, const detail::PeRange& members) {
+Team Teams::define(Team claimed, const detail::PeRange& members) {
+  const Team team(claimed.index(), entry(claimed).generation++);
   const auto index = static_cast<std::size_t>(team.index());
   for (Table& table : tables_) {
     table.states.write(index, {.members = members,
                                .my_rank = members.rank_of(my_pe_),
+                               .generation = team.generation(),
                                .memory = table.memory + index,
                                .phases = table.phases.data() + index});
   }
   entry(team).holder = in_use;
+  return team;
 }
 
 void Teams::erase(Team team) {

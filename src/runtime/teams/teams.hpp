@@ -39,7 +39,8 @@ class Teams {
   int claim(Team team, Team parent);
   void release(Team team) { entry(team).holder = vacant; }
 
-  void define(Team team, const detail::PeRange& members);
+  /// Gives the new team, in the entry of `claimed`.
+  Team define(Team claimed, const detail::PeRange& members);
   /// This PE must have left the team's last collective, on both sides. It has then had all that
   /// the other members will ever write to the entry, so it need not wait for them.
   void erase(Team team);
@@ -56,6 +57,7 @@ class Teams {
   struct Entry {
     std::atomic<int> holder{vacant};
     std::atomic<int> contexts{0};
+    std::uint32_t generation = 0;  ///< Only its holder touches it.
   };
 
   [[nodiscard]] Entry& entry(Team team) { return entries_.at(team.index()); }

@@ -42,13 +42,17 @@ BELFRY_INLINE bool promise_context(const SideState& side) {
   return false;
 }
 
-/// Null if the team is invalid or every context is taken.
-BELFRY_OUTLINED const ContextState* create_context(const SideState& side, Team team) {
-  if (!team.valid()) return nullptr;
+BELFRY_INLINE const ContextState* context_with(const SideState& side, std::uint64_t serial) {
+  return side.contexts + serial % ContextState::serial_step;
+}
+
+/// Gives its serial, or 0 if the team is invalid or every context is taken.
+BELFRY_OUTLINED std::uint64_t create_context(const SideState& side, Team team) {
+  if (!team.valid()) return 0;
   const TeamState& members = team_state(side, team);
   if (!promise_context(side)) {
     hal::out_of_contexts(side.errors);
-    return nullptr;
+    return 0;
   }
   const std::uint32_t count = side.context_count - 1;
   std::uint32_t index =
@@ -61,7 +65,14 @@ BELFRY_OUTLINED const ContextState* create_context(const SideState& side, Team t
   if (context.queues == nullptr) BELFRY_GPU_OR_HOST(void(), give_queues(context));
   context.team = &members;
   context.members = members.members;
-  return &context;
+  context.my_rank = members.my_rank;
+  context.team_generation = members.generation;
+  return context.serial += ContextState::serial_step;
+}
+
+/// Out of line, because every call on a context has this branch.
+[[noreturn]] BELFRY_OUTLINED void fail_as_stale(const ContextState& context) {
+  fail(context.side->errors, ErrorCode::not_created, 0);
 }
 
 /// Its operations must be complete.
@@ -71,6 +82,7 @@ BELFRY_OUTLINED void destroy_context(const ContextState& context) {
   if (index == 0) fail(side.errors, ErrorCode::default_destroyed, 0);
   if (context.members.count == 0) fail(side.errors, ErrorCode::not_created, 0);
   side.contexts[index].members.count = 0;
+  side.contexts[index].serial += ContextState::serial_step;
   for (std::size_t kind = 0; context.operations != nullptr && kind < operation_kinds; ++kind) {
     hal::fetch_add<Scope::device>(side.past_operations + kind,
                                   hal::exchange<Scope::device>(context.operations + kind, 0));

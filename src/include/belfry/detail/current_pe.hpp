@@ -42,7 +42,7 @@ inline namespace BELFRY_PLATFORM {
 
 BELFRY_INLINE Context default_context() {
   return Context(BELFRY_GPU_OR_HOST(
-      (ContextHandle{nullptr, static_cast<const ContextState*>(hal::kernel_root.pointer)}),
+      (ContextHandle{nullptr, static_cast<const ContextState*>(hal::kernel_root.pointer), 0}),
       current_default_context()));
 }
 

@@ -96,7 +96,12 @@ struct SideState {
 };
 
 struct ContextState {
+  static constexpr std::uint64_t serial_step = 1 << 16;
+
   const SideState* side;
+  /// Its index among the side's, plus a `serial_step` for each time that it was created or
+  /// destroyed. So no two contexts of a side ever have the same, and the default one has 0.
+  std::uint64_t serial;
   /// The team whose ranks its operations take.
   const TeamState* team;
   PeRange members;  ///< The team's, one load closer. It has none while the context is not in use.
@@ -110,13 +115,16 @@ struct ContextState {
   PeerStats* peers;           ///< By PE, for the whole side.
   /// Host only: the queues that kernels use under the same handle, or null.
   const SendQueues* kernel_queues;
+  // A kernel's context may outlive its team, whose entry then goes to another.
+  int my_rank;
+  std::uint32_t team_generation;
 };
 
-/// One of these for each side. A side that cannot use the handle has null.
-template <class State>
-struct Sided {
-  const State* host;
-  const State* kernel;
+/// A context's state on each side. A side that cannot use the handle has null.
+struct ContextHandle {
+  const ContextState* host;
+  const ContextState* kernel;
+  std::uint64_t serial;  ///< The state's, for as long as this context lasts.
 };
 
 }  // namespace belfry::detail

@@ -78,7 +78,8 @@ BELFRY_INLINE Place locate_symmetric(const SideState& side, const void* pointer,
 
 BELFRY_INLINE const TeamState& team_state(const SideState& side, Team team) {
   const int index = team.index();
-  if (index < 0 || index >= side.team_count || side.teams[index].members.count == 0) {
+  if (index < 0 || index >= side.team_count || side.teams[index].members.count == 0 ||
+      side.teams[index].generation != team.generation()) {
     fail(side.errors, ErrorCode::bad_team, static_cast<std::uint64_t>(index));
   }
   return side.teams[index];

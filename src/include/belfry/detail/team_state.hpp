@@ -43,6 +43,7 @@ struct TeamMemory {
 struct TeamState {
   PeRange members;  ///< It has none while the team does not exist.
   int my_rank;
+  std::uint32_t generation;  ///< See Team.
   TeamMemory* memory;
   /// In this side's memory: the phases that this PE has entered.
   std::uint64_t* phases;

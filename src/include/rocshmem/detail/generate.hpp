@@ -126,18 +126,18 @@ struct Handles {
     if (ctx.ctx_opaque == ROCSHMEM_CTX_DEFAULT.ctx_opaque) return context();
     const auto bits = reinterpret_cast<std::uintptr_t>(ctx.ctx_opaque);
     const auto* state = reinterpret_cast<const belfry::detail::ContextState*>(bits & ~of_kernels);
-    return (bits & of_kernels) != 0 ? belfry::Context({nullptr, state})
-                                    : belfry::Context({state, nullptr});
+    const auto serial = reinterpret_cast<std::uintptr_t>(ctx.team_opaque);
+    return (bits & of_kernels) != 0 ? belfry::Context({nullptr, state, serial})
+                                    : belfry::Context({state, nullptr, serial});
   }
-  /// For a context that was created on `team`.
-  BELFRY_HD static rocshmem_ctx_t ctx(belfry::detail::ContextHandle made, rocshmem_team_t team) {
+  BELFRY_HD static rocshmem_ctx_t ctx(belfry::detail::ContextHandle made) {
     const std::uintptr_t bits = made.kernel != nullptr
                                     ? reinterpret_cast<std::uintptr_t>(made.kernel) | of_kernels
                                     : reinterpret_cast<std::uintptr_t>(made.host);
-    return {reinterpret_cast<void*>(bits), bits != 0 ? team : nullptr};
+    return {reinterpret_cast<void*>(bits), reinterpret_cast<void*>(made.serial)};
   }
   BELFRY_HD static belfry::Team team(const std::uint64_t* handle) {
-    return belfry::Team(static_cast<int>(reinterpret_cast<std::intptr_t>(handle) - 1));
+    return belfry::detail::team_in(reinterpret_cast<std::uintptr_t>(handle));
   }
 };
 

@@ -3,17 +3,34 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include <belfry/detail/current_pe.hpp>
 #include <rocshmem/detail/generate.hpp>
+
+// Under nvcc, g++ rejects the splits if they keep their results in local variables.
+namespace rocshmem::detail {
+
+inline int give_team(const std::optional<belfry::Team>& made, rocshmem_team_t* team) {
+  *team = reinterpret_cast<rocshmem_team_t>(made ? belfry::detail::word_of(*made) : 0);
+  return status_of(made.has_value());
+}
+
+inline int give_teams(const std::optional<belfry::TeamGrid>& made, rocshmem_team_t* row,
+                      rocshmem_team_t* column) {
+  give_team(made ? made->row : belfry::Team::invalid(), row);
+  give_team(made ? made->column : belfry::Team::invalid(), column);
+  return status_of(made.has_value());
+}
+
+}  // namespace rocshmem::detail
 
 namespace rocshmem {
 inline namespace BELFRY_PLATFORM {
 
 BELFRY_ROCSHMEM_FUNCTION(int, rocshmem_ctx_create, (std::int64_t /*options*/, rocshmem_ctx_t* ctx),
                          {
-                           *ctx = BelfryApi::ctx(BelfryApi::context().create().handle(),
-                                                 ROCSHMEM_TEAM_WORLD);
+                           *ctx = BelfryApi::ctx(BelfryApi::context().create().handle());
                            return detail::status_of(*ctx != ROCSHMEM_CTX_INVALID);
                          })
 BELFRY_ROCSHMEM_FUNCTION(void, rocshmem_ctx_destroy, (rocshmem_ctx_t ctx),
@@ -25,7 +42,7 @@ BELFRY_ROCSHMEM_FUNCTION(BELFRY_HD int, rocshmem_wg_team_create_ctx,
                            const auto made =
                                BelfryApi::context().work_group().create(BelfryApi::team(team));
                            belfry::detail::once<belfry::detail::WorkGroup>(
-                               [&] { *ctx = BelfryApi::ctx(made.handle(), team); });
+                               [&] { *ctx = BelfryApi::ctx(made.handle()); });
                            return detail::status_of(made.valid());
                          })
 BELFRY_ROCSHMEM_FUNCTION(BELFRY_HD int, rocshmem_wg_ctx_create,
@@ -53,23 +70,22 @@ BELFRY_ROCSHMEM_FUNCTION(int, rocshmem_team_split_strided,
                           const rocshmem_team_config_t* /*config*/, long /*mask*/,
                           rocshmem_team_t* team),
                          {
-                           const auto made = belfry::detail::current_pe().split_strided(
-                               BelfryApi::team(parent), start, stride, size);
-                           *team = made ? team_with_index(made->index()) : ROCSHMEM_TEAM_INVALID;
-                           return detail::status_of(made.has_value());
+                           return detail::give_team(
+                               belfry::detail::current_pe().split_strided(BelfryApi::team(parent),
+                                                                          start, stride, size),
+                               team);
                          })
 
-BELFRY_ROCSHMEM_FUNCTION(
-    int, rocshmem_team_split_2d,
-    (rocshmem_team_t parent, int xrange, const rocshmem_team_config_t* /*xconfig*/, long /*xmask*/,
-     rocshmem_team_t* xteam, const rocshmem_team_config_t* /*yconfig*/, long /*ymask*/,
-     rocshmem_team_t* yteam),
-    {
-      const auto made = belfry::detail::current_pe().split_2d(BelfryApi::team(parent), xrange);
-      *xteam = made ? team_with_index(made->row.index()) : ROCSHMEM_TEAM_INVALID;
-      *yteam = made ? team_with_index(made->column.index()) : ROCSHMEM_TEAM_INVALID;
-      return detail::status_of(made.has_value());
-    })
+BELFRY_ROCSHMEM_FUNCTION(int, rocshmem_team_split_2d,
+                         (rocshmem_team_t parent, int xrange,
+                          const rocshmem_team_config_t* /*xconfig*/, long /*xmask*/,
+                          rocshmem_team_t* xteam, const rocshmem_team_config_t* /*yconfig*/,
+                          long /*ymask*/, rocshmem_team_t* yteam),
+                         {
+                           return detail::give_teams(belfry::detail::current_pe().split_2d(
+                                                         BelfryApi::team(parent), xrange),
+                                                     xteam, yteam);
+                         })
 
 BELFRY_ROCSHMEM_FUNCTION(void, rocshmem_team_destroy, (rocshmem_team_t team),
                          { belfry::detail::current_pe().destroy(BelfryApi::team(team)); })

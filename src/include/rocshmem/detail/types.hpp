@@ -82,7 +82,7 @@ struct rocshmem_ctx_t {
   /// The address of a created context's state, plus 1 if kernels made it. The default context and
   /// the invalid one have reserved values.
   void* ctx_opaque;
-  void* team_opaque;  ///< Its team's handle.
+  void* team_opaque;  ///< Tells a created context from others that have had its state.
 
   BELFRY_HD friend bool operator==(rocshmem_ctx_t a, rocshmem_ctx_t b) {
     return a.ctx_opaque == b.ctx_opaque && a.team_opaque == b.team_opaque;
@@ -97,7 +97,7 @@ struct rocshmem_ctx_t {
   }
 };
 
-/// Not an address, but a belfry::Team's index plus 1, so that it means the same to both sides.
+/// Not an address, but a belfry::Team in one word, so that it means the same to both sides.
 using rocshmem_team_t = std::uint64_t*;
 
 struct rocshmem_team_config_t {

@@ -25,6 +25,7 @@ belfry_add_layer(sim ON hal SOURCES
   model/withheld.cpp
   seeded/confinement.cpp
   seeded/interpose.cpp
+  seeded/interpose_c11.cpp
   seeded/interpose_locks.cpp
   seeded/interpose_threads.cpp
   seeded/interpose_time.cpp

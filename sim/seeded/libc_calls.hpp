@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <semaphore.h>
 #include <sys/time.h>
+#include <threads.h>
 #include <unistd.h>
 
 #include <ctime>
@@ -35,6 +36,16 @@
     (pthread_barrier_t * a, const pthread_barrierattr_t* b, unsigned c) noexcept, (a, b, c))   \
   F(int, pthread_barrier_destroy, (pthread_barrier_t * a) noexcept, (a))                       \
   F(int, pthread_barrier_wait, (pthread_barrier_t * a) noexcept, (a))                          \
+  F(int, thrd_create, (thrd_t * a, thrd_start_t b, void* c), (a, b, c))                        \
+  F(int, thrd_join, (thrd_t a, int* b), (a, b))                                                \
+  F(int, thrd_sleep, (const timespec* a, timespec* b), (a, b))                                 \
+  F(void, thrd_yield, (), ())                                                                  \
+  F(int, mtx_lock, (mtx_t * a), (a))                                                           \
+  F(int, mtx_timedlock, (mtx_t * a, const timespec* b), (a, b))                                \
+  F(int, cnd_wait, (cnd_t * a, mtx_t * b), (a, b))                                             \
+  F(int, cnd_timedwait, (cnd_t * a, mtx_t * b, const timespec* c), (a, b, c))                  \
+  F(int, cnd_signal, (cnd_t * a), (a))                                                         \
+  F(int, cnd_broadcast, (cnd_t * a), (a))                                                      \
   F(int, sched_yield, () noexcept, ())                                                         \
   F(unsigned, sleep, (unsigned a), (a))                                                        \
   F(int, usleep, (useconds_t a), (a))                                                          \

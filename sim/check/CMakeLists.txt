@@ -1,6 +1,13 @@
 # An archive of their own, so that only a program built with --check defines ThreadSanitizer's names.
-belfry_add_part(belfry_check_hooks STATIC hooks/accesses.cpp hooks/library.cpp hooks/openmp.cpp)
-# openmp.cpp needs libgomp, so it must stay a member that only OpenMP programs take.
+belfry_add_part(belfry_check_hooks STATIC
+  hooks/accesses.cpp
+  hooks/formats.cpp
+  hooks/library.cpp
+  hooks/openmp.cpp
+  hooks/streams.cpp
+  hooks/strings.cpp
+)
+# The OpenMP files need libgomp, so they must stay members that only OpenMP programs take.
 set_target_properties(belfry_check_hooks PROPERTIES UNITY_BUILD OFF)
 # Unoptimized, they would call the program's instrumented copies of inline functions, and so themselves.
 target_compile_options(belfry_check_hooks PRIVATE -O2)

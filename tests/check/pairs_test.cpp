@@ -1,5 +1,6 @@
 // Each file under programs/ has one bug, and a twin without it. Its `check:` line gives the options
-// and the class, and `// here` marks the lines that the report must name.
+// and the class, and `// here` marks the lines that the report must name. In a file with several
+// bugs of one kind, `// each` marks the one line of each.
 #include <set>
 
 #include <nlohmann/json.hpp>
@@ -18,6 +19,7 @@ struct Pair {
   Words options;
   Words classes;
   std::set<int> lines;
+  std::set<int> bugs;
   /// Part of how each finding describes the memory.
   std::string memory;
 };
@@ -33,6 +35,7 @@ std::vector<Pair> pairs_in(const char* folder) {
     for (std::string line; std::getline(in, line); ++number) {
       constexpr std::string_view lead = "// check: ";
       if (line.ends_with("// here")) pair.lines.insert(number);
+      if (line.ends_with("// each")) pair.bugs.insert(number);
       if (line.starts_with("// memory: ")) pair.memory = line.substr(line.find(':') + 2);
       if (!line.starts_with(lead)) continue;
       const std::size_t arrow = line.find(" => ");
@@ -69,6 +72,15 @@ bool is_expected(const json& finding, const Pair& pair) {
   return named && described && std::ranges::count(pair.classes, kind) != 0;
 }
 
+bool are_expected(const json& findings, Pair pair) {
+  const auto expected = [&](const json& one) { return is_expected(one, pair); };
+  if (pair.bugs.empty()) return !findings.empty() && std::ranges::all_of(findings, expected);
+  return findings.size() == pair.bugs.size() && std::ranges::all_of(pair.bugs, [&](int line) {
+           pair.lines = {line};
+           return std::ranges::any_of(findings, expected);
+         });
+}
+
 void check_pairs(const char* folder) {
   const std::vector<Pair> pairs = pairs_in(folder);
   REQUIRE(pairs.size() >= 30);
@@ -81,10 +93,7 @@ void check_pairs(const char* folder) {
     json found = findings_of(pair, "1", {});
     at_once += found.empty() ? 0 : 1;
     if (found.empty()) found = findings_of(pair, seeds, {});
-    CHECK_MESSAGE(
-        (!found.empty() &&
-         std::ranges::all_of(found, [&](const json& one) { return is_expected(one, pair); })),
-        found.dump());
+    CHECK_MESSAGE(are_expected(found, pair), found.dump());
     const json in_twin = findings_of(pair, seeds, {"fixed"});
     CHECK_MESSAGE(in_twin.empty(), in_twin.dump());
   }

@@ -1,20 +1,19 @@
-// The C library's functions, as belfry/sim/check_prelude.h renames them in a checked program.
+// The C library's functions on memory and its locks, as belfry/sim/check_prelude.h renames them in
+// a checked program.
 #include <pthread.h>
 #include <semaphore.h>
+#include <threads.h>
 
 #include <cstddef>
 #include <cstring>
 
+#include "sim/check/hooks/note.hpp"
 #include "sim/check/record/reporter.hpp"
 
 namespace {
 
+using belfry::sim::check::note;
 using belfry::sim::check::Reporter;
-
-// The caller may be a template of the C++ library, so these give the whole stack as their site.
-void note(const void* memory, std::size_t bytes, bool writes) {
-  if (Reporter* reporter = Reporter::of_program()) reporter->access(memory, bytes, writes, nullptr);
-}
 
 int acquired(const volatile void* object, int error) {
   if (Reporter* reporter = Reporter::of_program(); reporter != nullptr && error == 0) {
@@ -51,14 +50,17 @@ void* belfry_checked_fill(void* to, int value, std::size_t bytes) {
 [[gnu::alias("belfry_checked_fill")]] decltype(belfry_checked_fill) belfry_checked_memset,
     __tsan_memset;
 
-int belfry_checked_memcmp(const void* one, const void* other, std::size_t bytes) {
+int belfry_checked_compare(const void* one, const void* other, std::size_t bytes) {
   note(one, bytes, /*writes=*/false);
   note(other, bytes, /*writes=*/false);
   return std::memcmp(one, other, bytes);
 }
 
-char* belfry_checked_strcpy(char* to, const char* from) {
-  return static_cast<char*>(belfry_checked_copy(to, from, std::strlen(from) + 1));
+[[gnu::alias("belfry_checked_compare")]] decltype(belfry_checked_compare) belfry_checked_memcmp;
+
+std::size_t belfry_checked_length(const char* text) {
+  belfry::sim::check::note_string(text);
+  return std::strlen(text);
 }
 
 int belfry_checked_mutex_lock(pthread_mutex_t* lock) {
@@ -140,4 +142,16 @@ int belfry_checked_once(pthread_once_t* control, void (*routine)()) {
                     released(own);
                   }));
 }
+}
+
+static_assert(thrd_success == 0 && sizeof(once_flag) == sizeof(pthread_once_t));
+
+BELFRY_CHECKED(int, mtx_lock)(mtx_t* lock) { return acquired(lock, mtx_lock(lock)); }
+BELFRY_CHECKED(int, mtx_trylock)(mtx_t* lock) { return acquired(lock, mtx_trylock(lock)); }
+BELFRY_CHECKED(int, mtx_timedlock)(mtx_t* lock, const timespec* deadline) {
+  return acquired(lock, mtx_timedlock(lock, deadline));
+}
+BELFRY_CHECKED(int, mtx_unlock)(mtx_t* lock) { return mtx_unlock(released(lock)); }
+BELFRY_CHECKED(void, call_once)(once_flag* flag, void (*routine)()) {
+  belfry_checked_once(reinterpret_cast<pthread_once_t*>(flag), routine);
 }

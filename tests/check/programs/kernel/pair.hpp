@@ -1,9 +1,12 @@
 // What the kernel programs share. Each has one bug, which the argument `fixed` corrects.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <sstream>
+#include <string_view>
 
 #include <hip/hip_runtime.h>
 #include <rocshmem/rocshmem.hpp>

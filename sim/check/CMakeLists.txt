@@ -4,6 +4,8 @@ belfry_add_part(belfry_check_hooks STATIC
   hooks/formats.cpp
   hooks/library.cpp
   hooks/openmp.cpp
+  hooks/openmp_tasks.cpp
+  hooks/openmp_thread_number.cpp
   hooks/streams.cpp
   hooks/strings.cpp
 )

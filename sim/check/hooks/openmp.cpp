@@ -1,41 +1,17 @@
 // The calls that g++ makes for OpenMP, which `belfry cc --check` wraps at link time.
-#include <utility>
+#include "sim/check/hooks/openmp.hpp"
 
-#include "sim/check/record/reporter.hpp"
+#include <utility>
 
 namespace {
 
-using belfry::hal::CheckerHooks;
 using belfry::hal::current_task;
-using belfry::hal::tell_checker;
-
-void release(const void* object) {
-  tell_checker([&](CheckerHooks& checker) { checker.release(object); });
-}
-void acquire(const void* object) {
-  tell_checker([&](CheckerHooks& checker) { checker.acquire(object); });
-}
-
-struct Region {
-  void (*body)(void*);
-  void* data;
-  CheckerHooks* checker = current_task().checker;
-  char start = 0;
-  char end = 0;
-  /// A thread may reach the next barrier before another has left this one.
-  char barriers[2] = {};
-};
-
-struct Membership {
-  Region* region = nullptr;
-  unsigned barriers = 0;
-};
-
-thread_local Membership membership;
+using namespace belfry::sim::check::openmp;
 
 void run_member(void* opaque) {
   auto* region = static_cast<Region*>(opaque);
-  const Membership outer = std::exchange(membership, {region});
+  Task task;
+  const Membership outer = std::exchange(membership, {region, &task});
   current_task().checker = region->checker;
   acquire(&region->start);
   region->body(region->data);
@@ -51,9 +27,8 @@ void fork_and_join(auto real, void (*body)(void*), void* data, auto... rest) {
 }
 
 void meet(void (*real)()) {
-  const void* barrier = membership.region != nullptr
-                            ? &membership.region->barriers[membership.barriers++ % 2]
-                            : nullptr;
+  const void* barrier = membership.region != nullptr ? membership.next_barrier() : nullptr;
+  ++membership.barriers;
   release(barrier);
   real();
   acquire(barrier);
@@ -122,14 +97,5 @@ SECTION(omp_set_nest_lock, omp_unset_nest_lock, void* lock, lock, lock)
 
 TRY_LOCK(omp_test_lock)
 TRY_LOCK(omp_test_nest_lock)
-
-// A task runs at once on the thread that makes it, which OpenMP allows.
-using Copy = void (*)(void*, void*);
-void __real_GOMP_task(void (*)(void*), void*, Copy, long, long, bool, unsigned, void**, int, void*);
-void __wrap_GOMP_task(void (*body)(void*), void* data, Copy copy, long size, long alignment,
-                      bool /*deferrable*/, unsigned flags, void** depends, int priority,
-                      void* detach) {
-  __real_GOMP_task(body, data, copy, size, alignment, false, flags, depends, priority, detach);
-}
 }
 // NOLINTEND(readability-identifier-naming)

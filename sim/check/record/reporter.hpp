@@ -46,6 +46,14 @@ class Reporter final : public hal::CheckerHooks {
   void set_scope(hal::MemoryScope scope);
   void forget(const void* address, std::uint64_t bytes);
 
+  // A strand is work that a thread does under other notes, and so as another thread.
+  // hooks/openmp_tasks.cpp defines these.
+  /// `strand` is null the first time. Its stack is below `frame`. Gives the notes to go back to.
+  void* begin_strand(void* strand, const void* frame);
+  /// Unlike forget(), it is no use of the memory.
+  void forget_for_strand(const void* address, std::uint64_t bytes);
+  void forget_strand_stack();
+
   void begin(const hal::Call& call, hal::Callers callers) override;
   void end(std::uint64_t result) override;
   void refine(hal::WordUpdate::Type type, const void* result) override;

@@ -69,6 +69,13 @@ Words checked_link_arguments() {
                            "omp_test_lock",
                            "omp_test_nest_lock",
                            "GOMP_task",
+                           "GOMP_taskloop",
+                           "GOMP_taskloop_ull",
+                           "GOMP_taskwait",
+                           "GOMP_taskwait_depend",
+                           "GOMP_taskgroup_start",
+                           "GOMP_taskgroup_end",
+                           "omp_get_thread_num",
                            "__cxa_guard_acquire",
                            "__cxa_guard_release"}) {
     wraps += std::string(",--wrap=") + name;

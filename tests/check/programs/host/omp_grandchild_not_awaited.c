@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
 #pragma omp parallel num_threads(2)
 #pragma omp single
   {
-    if (fixed) {
+    if (fixed) {  // NOLINT(bugprone-branch-clone): their pragmas differ.
 #pragma omp taskgroup
       fetch_later();
     } else {

@@ -1,9 +1,9 @@
 // A word is read while a task may still be fetching it. The twin waits, in each way that there is.
 // check: -n 2 => race
 // build: -fopenmp
-#include <omp.h>
-
 #include "pair.h"
+
+int omp_get_thread_num(void);  // Clang, which lints this, may have no <omp.h>.
 
 static long theirs = 5;
 static long own;

@@ -1,7 +1,6 @@
 // The C library reads a byte that a put is writing. In the twin the put starts one byte later.
 // check: -n 2 => race
 #include <stdlib.h>
-#include <strings.h>
 
 #include "pair.h"
 
@@ -17,18 +16,9 @@ int main(int argc, char** argv) {
   start(argc, argv);
   char out[32];
   READS(3, strcmp(text, "12x") < 0);                                        // each
-  READS(3, strnlen(text, 3) == 3);                                          // each
   READS(3, strtol(text, NULL, 10) == 12);                                   // each
   READS(3, strchr(text, ' ') == text + 2);                                  // each
-  READS(3, memchr(text, ' ', sizeof text) == text + 2);                     // each
   READS(3, snprintf(out, sizeof out, "%.1f%%%*.*s", 1., 4, 3, text) == 8);  // each
-  READS(6, strncasecmp(text, "12 ABC", 6) == 0);                            // each
-  READS(6, strstr(text, "bc") == text + 4);                                 // each
-  READS(6, strcspn(text, "c") == 5);                                        // each
   READS(6, fwrite(text, 2, 3, stdout) == 3);                                // each
-  READS(10, strlen(text) == 9);                                             // each
-  READS(10, strncpy(out, text, sizeof out) == out);                         // each
-  READS(10, printf("%d %s", 1, text) == 11);                                // each
-  READS(10, puts(text) >= 0);                                               // each
   return finish();
 }

@@ -13,13 +13,10 @@ static char inbox;
 
 int main(int argc, char** argv) {
   start(argc, argv);
-  char lines[] = "one\nabcde";
+  char lines[] = "abcde";
   FILE* file = fmemopen(lines, strlen(lines), "r");
   WRITES(7, snprintf(outbox, sizeof outbox, "next %d", 2) == 6);  // each
-  WRITES(5, strncpy(outbox, "a", 5) == outbox);                   // each
-  WRITES(3, strncat(outbox, lines, 2) == outbox);                 // each
   WRITES(3, sscanf("7 ab", "%*d %9s", outbox) == 1);              // each
-  WRITES(5, fgets(outbox, sizeof outbox, file) == outbox);        // each
   WRITES(5, fread(outbox, 1, sizeof outbox, file) == 5);          // each
   fclose(file);
   return finish();

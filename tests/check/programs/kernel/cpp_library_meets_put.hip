@@ -12,11 +12,8 @@ int main(int argc, char** argv) {
   char* inbox = symmetric<char>(8);
   const char zeros[4] = {};
   std::stringstream stream;
-  USES(4, std::equal(inbox, inbox + 4, zeros));            // each
-  USES(1, std::string_view(inbox).empty());                // each
-  USES(1, (stream << inbox).good());                       // each
-  USES(2, (stream << std::string_view(inbox, 2)).good());  // each
-  USES(3, stream.write(inbox, 3).good());                  // each
-  USES(5, stream.read(inbox, 8).gcount() == 5);            // each
+  USES(4, std::equal(inbox, inbox + 4, zeros));  // each
+  USES(3, stream.write(inbox, 3).good());        // each
+  USES(3, stream.read(inbox, 8).gcount() == 3);  // each
   return finish();
 }

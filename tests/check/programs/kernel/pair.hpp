@@ -6,7 +6,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <sstream>
-#include <string_view>
 
 #include <hip/hip_runtime.h>
 #include <rocshmem/rocshmem.hpp>

@@ -2,6 +2,7 @@ belfry_add_layer(sim ON hal SOURCES
   check/channel.cpp
   check/record/calls.cpp
   check/record/reporter.cpp
+  check/record/sites.cpp
   model/address.cpp
   model/audit.cpp
   model/bare_queue_pair.cpp

@@ -30,6 +30,7 @@ struct Finding {
     missing_order,
     weak_signal,
     race,
+    memory_order,
     atomicity,
     mismatch,
     bad_target,
@@ -39,8 +40,8 @@ struct Finding {
     failure,
   };
   static constexpr std::array class_names{
-      "buffer-in-use", "missing-order", "weak-signal", "race",          "atomicity", "mismatch",
-      "bad-target",    "group-misuse",  "hang",        "probable-hang", "failure"};
+      "buffer-in-use", "missing-order", "weak-signal",  "race", "memory-order",  "atomicity",
+      "mismatch",      "bad-target",    "group-misuse", "hang", "probable-hang", "failure"};
 
   /// One of the places involved, and what happened there.
   struct Part {
@@ -49,11 +50,21 @@ struct Finding {
     std::string what;
   };
 
+  /// One step of the order that does lead from the first part to the second.
+  struct Link {
+    Part part;
+    bool breaks = false;
+  };
+
   Class kind;
   std::string summary;
   std::vector<Part> parts{};
   std::string memory{};  ///< The variable or allocation, if one is involved.
   std::string remedy{};
+  std::vector<Link> chain{};
+  /// Where to mend it. Findings of one class with the same cause are one report. If there is none,
+  /// the parts are the cause.
+  std::vector<Location> cause{};
 
   [[nodiscard]] const char* class_name() const {
     return class_names.at(static_cast<std::size_t>(kind));

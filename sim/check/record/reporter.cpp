@@ -1,8 +1,6 @@
 // Threads, sites, and the program's own accesses. calls.cpp has the API's calls.
 #include "sim/check/record/reporter.hpp"
 
-#include <execinfo.h>
-#include <fmt/core.h>
 #include <link.h>
 #include <pthread.h>
 
@@ -114,34 +112,6 @@ void Reporter::send(Notes& from, Event event, std::span<const std::byte> payload
   from.spinning = false;
   channel_->activity.fetch_add(1, std::memory_order_relaxed);
   send_idle(from, event, payload);
-}
-
-std::uint32_t Reporter::site_of(const void* code) {
-  constexpr int deepest = 24;
-  std::array<void*, deepest> frames;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  frames[0] = const_cast<void*>(code);
-  const int depth = code != nullptr ? 1 : backtrace(frames.data(), deepest);
-  std::uint64_t hash = 0;
-  for (void* frame : std::span(frames).first(depth)) {
-    hash = (hash ^ number_of(frame) ^ hash >> 32) * 0x9e3779b97f4a7c15;
-  }
-  const std::scoped_lock lock(sites_mutex_);
-  std::uint32_t& site = sites_[hash];
-  if (site == 0) site = define_site(std::span(frames).first(depth));
-  return site;
-}
-
-std::uint32_t Reporter::define_site(std::span<void* const> frames) {
-  std::string lines;
-  for (void* frame : frames) {
-    // A return address is past its call, and perhaps on the next line.
-    if (const std::optional<hal::CodePlace> place = hal::place_of(number_of(frame) - 1)) {
-      lines += fmt::format("{:x} {}\n", place->offset, place->module);
-    }
-  }
-  const auto site = static_cast<std::uint32_t>(sites_.size());
-  send_for_pe({.kind = Kind::site, .site = site}, text_of(lines));
-  return site;
 }
 
 void Reporter::note_instrumented() {

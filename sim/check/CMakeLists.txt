@@ -17,14 +17,20 @@ target_compile_options(belfry_check_hooks PRIVATE -O2)
 belfry_add_part(belfry_analysis STATIC
   analysis.cpp
   analysis_calls.cpp
+  barriers.cpp
   clock.cpp
+  collective_calls.cpp
   finding.cpp
   flags.cpp
-  collective_calls.cpp
+  group_calls.cpp
   hangs.cpp
+  history.cpp
+  links.cpp
   memory_map.cpp
   operations.cpp
+  race_report.cpp
   races.cpp
+  scopes.cpp
   shadow.cpp
   sources.cpp
   threads.cpp

@@ -46,33 +46,43 @@ void Analysis::take(const Event& event, std::span<const std::byte> payload) {
 }
 
 void Analysis::take_from(Thread& thread, const Event& event, std::span<const std::byte> payload) {
-  // Every load is taken to acquire, so only a fence that releases adds anything.
-  if (event.kind == Kind::fence && !object_in<hal::Ordering>(payload).releases()) return;
+  // A store is reported before it is made, and the reads of a copy come in between.
+  if (event.kind != Kind::read) races_.conclude_store(thread, event.kind != Kind::unchanged);
+  if (event.kind == Kind::unchanged) return;
   const Origin origin{thread.who, sites_.at(event.pe).at(event.site)};
+  const bool spins = event.kind == Kind::load && (event.flags & Event::repeats) != 0;
   if (event.kind != Kind::repeat && event.kind != Kind::touch && event.kind != Kind::read &&
-      event.kind != Kind::fence)
+      event.kind != Kind::fence && !spins)
     hangs_.clear(thread);
   if (origin.site != 0) hangs_.note_progress(origin);
   if (event.kind != Kind::call && event.kind != Kind::read) thread.row_start = 0;
+  thread.idle_with = 0;
+  if (event.kind != Kind::fence && event.kind != Kind::thread_end && event.kind != Kind::named_arrival &&
+      event.kind != Kind::arrive)
+    thread.fences.flushed = Scope::thread;
   switch (event.kind) {
     case Kind::read:
-    case Kind::write:
-    case Kind::forget:
+    case Kind::write: access(thread, event, origin); break;
     case Kind::load:
-    case Kind::store: access(thread, event, origin); break;
+    case Kind::store: access_flag(thread, event, object_in<hal::Ordering>(payload), origin); break;
+    case Kind::fence: threads_.fence(thread, object_in<hal::Ordering>(payload), origin.site, event.flags != 0); break;
+    case Kind::forget:
+      forget(thread, memory_.place_of(event.pe, event.a), event.b, origin.site, event.flags != 0);
+      break;
+    case Kind::storage: memory_.note_storage(object_in<hal::Storage>(payload), origin); break;
     case Kind::call: begin_call(thread, object_in<hal::Call>(payload), event, origin); break;
     case Kind::call_end: end_call(thread, event.a); break;
     case Kind::touch:
       touch(thread, object_in<hal::Extent>(payload),
-            {origin, thread.now,
-             open_calls_.contains(&thread) ? Access::Kind::collective : Access::Kind::plain,
-             event.flags != 0});
+            Access::by(thread, origin.site,
+                       open_calls_.contains(&thread) ? Access::Kind::collective : Access::Kind::plain,
+                       event.flags != 0));
       break;
     case Kind::look: {
       const auto look = object_in<hal::Look>(payload);
       // A test that fails tells the program about the word too. A wait just goes on.
       if (look.met || event.flags != 0)
-        flags_.observe(thread, place_of(thread, look.word), look.bytes, look.seen, origin);
+        flags_.observe(thread, {place_of(thread, look.word), look.bytes, look.seen, origin.site});
       if (!look.met) hangs_.note_wait(thread, origin, look);
       break;
     }
@@ -84,27 +94,36 @@ void Analysis::take_from(Thread& thread, const Event& event, std::span<const std
 
 void Analysis::access(Thread& thread, const Event& event, const Origin& origin) {
   const Place place = memory_.place_of(event.pe, event.a);
-  const std::uint64_t bytes = event.b;
-  if (event.kind == Kind::forget) {
-    const Access freeing{origin, thread.now, Access::Kind::release, true};
-    races_.forget(thread, place, bytes, event.flags != 0 ? &freeing : nullptr);
-    flags_.overwrite(place, bytes);
+  const bool writes = event.kind == Kind::write;
+  if (!memory_.require_allocated(place, event.b, origin, writes ? "writes" : "reads")) return;
+  races_.access(thread, place, event.b, Access::by(thread, origin.site, Access::Kind::plain, writes));
+  if (writes) flags_.overwrite(place, event.b);
+}
+
+void Analysis::access_flag(Thread& thread, const Event& event, hal::Ordering ordering, const Origin& origin) {
+  const Place place = memory_.place_of(event.pe, event.a);
+  const bool loads = event.kind == Kind::load;
+  if (!memory_.require_allocated(place, event.b, origin, loads ? "reads" : "writes")) return;
+  // A host thread has no scopes, and its loads are taken to acquire.
+  if (thread.block == nullptr) ordering = loads ? system_acquire : hal::Ordering{ordering.order};
+  const bool modifies = (event.flags & Event::modifies) != 0;
+  if (loads) {
+    flags_.observe(thread, {place, event.b, event.c, origin.site,
+                            modifies ? Step::Means::modify : Step::Means::store, ordering, (event.flags & Event::repeats) != 0});
     return;
   }
-  const bool writes = event.kind == Kind::write || event.kind == Kind::store;
-  if (place.space == Place::Space::heap &&
-      !memory_.require_symmetric(place, bytes, origin, writes ? "writes" : "reads"))
-    return;
-  if (event.kind == Kind::load) {
-    flags_.observe(thread, place, bytes, event.c, origin);
-    return;
-  }
-  races_.access(
-      thread, place, bytes,
-      {origin, thread.now,
-       event.kind == Kind::store ? Access::Kind::flag_store : Access::Kind::plain, writes});
-  if (event.kind == Kind::write) flags_.overwrite(place, bytes);
-  if (event.kind == Kind::store) flags_.store(thread, place, event, origin);
+  Access store = Access::by(thread, origin.site,
+                            modifies ? Access::Kind::flag_update : Access::Kind::flag_store, /*writes=*/true);
+  store.scope = ordering.scope;
+  store.in_total_order = ordering.order == __ATOMIC_SEQ_CST;
+  races_.access(thread, place, event.b, store);
+  flags_.store(thread, place, event, ordering, origin.site);
+}
+
+void Analysis::forget(Thread& thread, const Place& place, std::uint64_t bytes, SiteId site, bool is_checked) {
+  const Access freeing = Access::by(thread, site, Access::Kind::release, /*writes=*/true);
+  races_.forget(thread, place, bytes, is_checked ? &freeing : nullptr);
+  flags_.overwrite(place, bytes);
 }
 
 void Analysis::refuse(const Origin& origin, std::string_view reason) {

@@ -40,10 +40,11 @@ bool is_on_heap(CollectiveKind kind) {
 void Analysis::touch(Thread& thread, const Extent& extent, const Access& access) {
   if (extent.first == nullptr || extent.bytes == 0 || extent.count == 0) return;
   const Place first = place_of(thread, extent.first);
-  if (first.space == Place::Space::heap &&
-      !check_remote(extent, access.origin, access.writes ? "writes" : "reads"))
-    return;
+  const Origin origin{thread.who, access.action->site};
+  const char* verb = access.writes ? "writes" : "reads";
+  if (first.space == Place::Space::heap && !check_remote(extent, origin, verb)) return;
   for_each_stretch(extent, first, [&](const Place& place, std::uint64_t bytes) {
+    if (place.space == Place::Space::other && !memory_.require_allocated(place, bytes, origin, verb)) return;
     races_.access(thread, place, bytes, access);
     if (access.writes) flags_.overwrite(place, bytes);
   });
@@ -69,6 +70,7 @@ void Analysis::begin_call(Thread& thread, const Call& call, const Event& event,
     case Call::Kind::quiet: operations_.quiet(thread, call.context, call.pe); return;
     case Call::Kind::unlock:
       operations_.quiet(thread, call.context, Call::every_pe);
+      note_lock(thread, Step::Kind::send, lock_of(thread, call), origin.site);
       thread.release().add_to(lock_of(thread, call).clock);
       lock_of(thread, call).held_by = nullptr;
       return;
@@ -90,55 +92,63 @@ void Analysis::begin_call(Thread& thread, const Call& call, const Event& event,
 
 OperationPointer Analysis::communicate(Thread& thread, const Call& call, const Event& event,
                                        const Origin& origin) {
-  const Epoch epoch = thread.now;
+  OperationPointer operation = operations_.issue(thread, call, origin.site);
   const bool puts = call.kind == Call::Kind::put;
-  const OperationPointer operation = operations_.issue(thread, call);
-  const OperationPointer pending =
-      call.blocking && !puts && (call.update.fetches || call.kind == Call::Kind::get) ? nullptr
-                                                                                      : operation;
   touch(thread, call.local,
-        {origin, epoch, Access::Kind::buffer, !puts, {}, call.blocking ? nullptr : operation});
+        {.action = operation, .kind = Access::Kind::buffer, .writes = !puts, .pending = !call.blocking});
+  if (call.remote.bytes != 0) transfer(thread, call, event, operation);
+  if (call.kind == Call::Kind::get && call.blocking && call.on_ordered_queue)
+    thread.acquire({{}, operations_.land_those_ahead(*operation)});
+  if (call.update.kind == UpdateKind::none) return operation;
 
-  if (call.remote.bytes != 0) {
-    const std::optional<Place> own = check_remote(call.remote, origin, puts ? "puts" : "gets");
-    if (!own) return operation;
-    // A put with a signal is no flag itself.
-    const bool is_word = event.b != 0 && call.update.kind == UpdateKind::none;
-    const Access access{origin,
-                        epoch,
-                        Access::Kind::transfer,
-                        puts,
-                        {},
-                        pending,
-                        is_word ? std::optional(std::pair(own->offset, event.a)) : std::nullopt};
-    for_each_stretch(call.remote, own->on(call.pe), [&](const Place& place, std::uint64_t bytes) {
-      races_.access(thread, place, bytes, access, operation.get());
-      if (is_word) {
-        flags_.update(place,
-                      {.kind = UpdateKind::set,
-                       .bytes = static_cast<std::uint8_t>(bytes),
-                       .operand = event.a},
-                      operation, origin);
-      } else if (puts) {
-        flags_.overwrite(place, bytes);
-      }
-    });
+  // A signal is an atomic, which later operations may overtake. Its data stays ahead of them.
+  if (puts && call.on_ordered_queue) {
+    Call signal = call;
+    signal.kind = Call::Kind::atomic;
+    operation = operations_.issue(thread, signal, origin.site);
   }
-  if (const hal::WordUpdate& update = call.update; update.kind != UpdateKind::none) {
-    const std::optional<Place> own = check_remote({update.word, update.bytes}, origin, "updates");
-    if (!own) return operation;
-    races_.access(thread, own->on(call.pe), update.bytes,
-                  {.origin = origin,
-                   .epoch = epoch,
-                   .kind = Access::Kind::atomic,
-                   .writes = update.kind != UpdateKind::read,
-                   .atomicity = {update.type, update.bytes, call.shared_domain},
-                   .operation = pending,
-                   .signals = puts},
-                  operation.get());
-    flags_.update(own->on(call.pe), update, operation, origin);
-  }
+  update_word(thread, call, operation, /*signals=*/puts);
   return operation;
+}
+
+void Analysis::transfer(Thread& thread, const Call& call, const Event& event, const OperationPointer& operation) {
+  const bool puts = call.kind == Call::Kind::put;
+  const std::optional<Place> own = check_remote(call.remote, {thread.who, operation->site}, puts ? "puts" : "gets");
+  if (!own) return;
+  // A put with a signal is no flag itself.
+  if (event.b != 0 && call.update.kind == UpdateKind::none) {
+    operation->word_bytes = static_cast<std::uint8_t>(call.remote.bytes);
+    operation->word_start = static_cast<std::uint8_t>(own->offset);
+    operation->bits = event.a;
+    flags_.update(own->on(call.pe), {.kind = UpdateKind::set, .bytes = operation->word_bytes, .operand = event.a}, operation);
+  }
+  const Access access{.action = operation, .kind = Access::Kind::transfer, .writes = puts, .pending = puts || !call.blocking};
+  for_each_stretch(call.remote, own->on(call.pe), [&](const Place& place, std::uint64_t bytes) {
+    races_.access(thread, place, bytes, access);
+    if (puts && operation->word_bytes == 0) flags_.overwrite(place, bytes);
+  });
+}
+
+void Analysis::update_word(Thread& thread, const Call& call, const OperationPointer& operation, bool signals) {
+  const hal::WordUpdate& update = call.update;
+  const std::optional<Place> own = check_remote({update.word, update.bytes}, {thread.who, operation->site}, "updates");
+  if (!own) return;
+  flags_.update(own->on(call.pe), update, operation);
+  races_.access(thread, own->on(call.pe), update.bytes,
+                {.action = operation,
+                 .kind = Access::Kind::atomic,
+                 .writes = update.kind != UpdateKind::read,
+                 .atomicity = {update.type, update.bytes, call.shared_domain},
+                 .pending = !call.blocking || !update.fetches,
+                 .signals = signals});
+}
+
+void Analysis::note_lock(const Thread& thread, Step::Kind kind, const Lock& lock, SiteId site) {
+  threads_.history().add({.kind = kind,
+                          .means = Step::Means::lock,
+                          .site = site,
+                          .epoch = thread.now,
+                          .medium = reinterpret_cast<std::uintptr_t>(&lock)});
 }
 
 bool Analysis::closes_cycle(const Thread& thread, const Lock& wanted) {
@@ -184,13 +194,19 @@ void Analysis::end_call(Thread& thread, std::uint64_t result) {
   const OpenCall& open = entry.mapped();
   const Call& call = open.call;
   if (call.kind == Call::Kind::atomic) {
-    flags_.observe(thread, place_of(thread, call.update.word).on(call.pe), call.update.bytes,
-                   result, open.origin, open.operation.get());
+    flags_.observe(thread, {.place = place_of(thread, call.update.word).on(call.pe),
+                            .bytes = call.update.bytes,
+                            .value = result,
+                            .site = open.origin.site,
+                            .own = open.operation.get()});
+    if (call.blocking && call.on_ordered_queue)
+      thread.acquire({{}, operations_.land_those_ahead(*open.operation)});
   } else if (call.kind == Call::Kind::collective) {
     collectives_.leave(thread, call.collective);
     if (is_on_heap(call.collective.kind)) end_heap_call(thread, open, result);
   } else if (call.kind == Call::Kind::lock || result != 0) {
     Lock& lock = lock_of(thread, call);
+    note_lock(thread, Step::Kind::receive, lock, open.origin.site);
     thread.acquire(lock.clock);
     lock.holder = open.origin;
     lock.held_by = &thread;
@@ -206,11 +222,7 @@ void Analysis::end_heap_call(Thread& thread, const OpenCall& open, std::uint64_t
     const Place place{thread.who.pe, Place::Space::heap, old};
     const std::uint64_t freed = memory_.free(place, open.origin);
     // A quick PE may be using a reallocated object already.
-    if (result == 0 || made != place) {
-      const Access freeing{open.origin, thread.now, Access::Kind::release, true};
-      races_.forget(thread, place, freed, &freeing);
-      flags_.overwrite(place, freed);
-    }
+    if (result == 0 || made != place) forget(thread, place, freed, open.origin.site, /*is_checked=*/true);
   }
   if (result != 0) memory_.allocate(made, bytes, open.origin);
 }

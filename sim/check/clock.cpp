@@ -1,142 +1,166 @@
 #include "sim/check/clock.hpp"
 
 #include <algorithm>
-#include <array>
-#include <utility>
 
 namespace belfry::sim::check {
+
+struct Clock::Bulk {
+  std::vector<Epoch> epochs;
+  std::uint64_t serial;
+};
+
 namespace {
 
-using Entries = Clock::Entries;
+using BulkPointer = std::shared_ptr<const Clock::Bulk>;
+using Epochs = std::span<const Epoch>;
 
-std::span<const Epoch> all_of(const Entries& entries) {
-  return entries ? std::span(*entries) : std::span<const Epoch>();
+constexpr std::size_t most_recent = 16;
+
+Epochs epochs_of(const BulkPointer& bulk) { return bulk ? Epochs(bulk->epochs) : Epochs(); }
+
+/// Drops the entries before `id`, and gives its time.
+std::uint64_t advance_to(Epochs& epochs, const ClockId& id) {
+  epochs = {std::ranges::lower_bound(epochs, id, {}, &Epoch::id), epochs.end()};
+  return !epochs.empty() && epochs.front().id == id ? epochs.front().time : 0;
 }
 
-std::uint64_t find(const Entries& entries, const ClockId& id) {
-  const std::span all = all_of(entries);
-  const auto found = std::ranges::lower_bound(all, id, {}, &Epoch::id);
-  return found != all.end() && found->id == id ? found->time : 0;
+bool any_covers(Epochs epochs, const Epoch& epoch) {
+  const ClockId& id = epoch.id;
+  if (!id.in_kernel()) return advance_to(epochs, id) >= epoch.time;
+  if (advance_to(epochs, {id.owner}) > id.kernel) return true;
+  if (epochs.empty() || epochs.front().id.owner != id.owner) return false;
+  const std::uint64_t barriers = advance_to(epochs, id.of_block());
+  if (id.wave == 0) return barriers >= epoch.time;
+  return barriers > epoch.block_barriers() || advance_to(epochs, id.of_wave()) >= epoch.time ||
+         advance_to(epochs, id) >= epoch.time;
 }
 
-/// Gives `entries` itself if the epochs add nothing.
-Entries merge(const Entries& entries, std::span<const Epoch> epochs) {
-  static std::vector<Epoch> merged;
+/// Leaves out the entries that others stand for. Gives whether `theirs` added anything.
+bool merge(Epochs own, Epochs theirs, std::vector<Epoch>& merged) {
   merged.clear();
-  const std::span own = all_of(entries);
-  // A stream sorts just before its blocks, and a block just before its lanes.
   Epoch stream;
   Epoch block;
+  Epoch wave;
   bool changed = false;
-  for (auto mine = own.begin(), theirs = epochs.begin();
-       mine != own.end() || theirs != epochs.end();) {
-    const auto order = mine == own.end()        ? std::strong_ordering::greater
-                       : theirs == epochs.end() ? std::strong_ordering::less
-                                                : mine->id <=> theirs->id;
-    const bool news = order > 0 || (order == 0 && theirs->time > mine->time);
-    const Epoch& next = news ? *theirs : *mine;
+  for (auto mine = own.begin(), other = theirs.begin();
+       mine != own.end() || other != theirs.end();) {
+    const auto order = mine == own.end()       ? std::strong_ordering::greater
+                       : other == theirs.end() ? std::strong_ordering::less
+                                               : mine->id <=> other->id;
+    const bool news = order > 0 || (order == 0 && other->time > mine->time);
+    const Epoch& next = news ? *other : *mine;
     if (order <= 0) ++mine;
-    if (order >= 0) ++theirs;
+    if (order >= 0) ++other;
 
     const ClockId& id = next.id;
-    if (id.kernel == 0) stream = next;
-    if (id.kernel != 0 && id.lane == 0) block = next;
-    const bool kernel_is_over =
-        id.kernel != 0 && stream.id.owner == id.owner && stream.time > id.kernel;
-    const bool barrier_is_past = id.lane != 0 &&
-                                 block.id == ClockId{id.owner, id.kernel, id.block, 0} &&
-                                 block.time > next.time >> 32;
-    if (kernel_is_over || barrier_is_past) continue;
+    if (!id.in_kernel()) {
+      stream = next;
+    } else if (stream.id.owner == id.owner && stream.time > id.kernel) {
+      continue;
+    } else if (id.wave == 0) {
+      block = next;
+    } else if ((block.id == id.of_block() && block.time > next.block_barriers()) ||
+               (wave.id == id.of_wave() && wave.time >= next.time)) {
+      continue;
+    } else if (id.lane == 0) {
+      wave = next;
+    }
     merged.push_back(next);
     changed = changed || news;
   }
-  return changed ? std::make_shared<const std::vector<Epoch>>(merged) : entries;
+  return changed;
+}
+
+/// Gives `bulk` itself if the epochs add nothing.
+BulkPointer merge(const BulkPointer& bulk, Epochs epochs) {
+  thread_local std::vector<Epoch> merged;
+  thread_local std::uint64_t serials = 0;
+  if (epochs.empty() || !merge(epochs_of(bulk), epochs, merged)) return bulk;
+  return std::make_shared<const Clock::Bulk>(Clock::Bulk{merged, ++serials});
 }
 
 /// The lanes of a block join the same two bulks one after another, and can share the result.
-Entries merge_bulks(const Entries& one, const Entries& other) {
+BulkPointer merge_bulks(const BulkPointer& one, const BulkPointer& other) {
   if (!one || !other || one == other) return one ? one : other;
   struct Memo {
-    std::weak_ptr<const std::vector<Epoch>> one, other, result;
+    std::uint64_t one = 0;
+    std::uint64_t other = 0;
+    std::weak_ptr<const Clock::Bulk> result;
   };
-  static std::array<Memo, 4096> memos;
-  const auto number = [](const Entries& entries) {
-    return reinterpret_cast<std::uintptr_t>(entries.get());
-  };
-  Memo& memo =
-      memos.at(((number(one) * 31 + number(other)) * 0x9e3779b97f4a7c15 >> 32) % memos.size());
-  Entries result = memo.result.lock();
-  if (result && memo.one.lock() == one && memo.other.lock() == other) return result;
-  result = merge(one, *other);
-  if (result != one && *result == *other) result = other;
-  memo = {one, other, result};
+  thread_local std::vector<Memo> memos(4096);
+  Memo& memo = memos[((one->serial * 1021 + other->serial) * 0x9e3779b97f4a7c15 >> 32) % memos.size()];
+  if (memo.one == one->serial && memo.other == other->serial) {
+    if (BulkPointer result = memo.result.lock()) return result;
+  }
+  BulkPointer result = merge(one, other->epochs);
+  if (result != one && result->epochs == other->epochs) result = other;
+  memo = {one->serial, other->serial, result};
   return result;
 }
 
 }  // namespace
 
-std::uint64_t Clock::at(const ClockId& id) const {
-  return std::max(find(recent_, id), find(bulk_, id));
+std::span<const Epoch> Clock::recent() const {
+  return entries_ ? Epochs(entries_->recent) : Epochs();
+}
+
+const BulkPointer& Clock::bulk() const {
+  static const BulkPointer none;
+  return entries_ ? entries_->bulk : none;
+}
+
+std::uint64_t Clock::count(std::uint32_t counter) const {
+  Epochs few = recent();
+  Epochs most = epochs_of(bulk());
+  return std::max(advance_to(few, {counter}), advance_to(most, {counter}));
 }
 
 bool Clock::covers(const Epoch& epoch) const {
-  const ClockId& id = epoch.id;
-  if (id.kernel != 0 && count(id.owner) > id.kernel) return true;
-  if (id.lane != 0 && at({id.owner, id.kernel, id.block, 0}) > epoch.time >> 32) return true;
-  return at(id) >= epoch.time;
+  return any_covers(recent(), epoch) || any_covers(epochs_of(bulk()), epoch);
 }
 
-bool Clock::join(const Clock& other) {
-  Entries bulk = merge_bulks(bulk_, other.bulk_);
-  const bool changed = bulk != bulk_;
-  bulk_ = std::move(bulk);
-  return (other.recent_ && other.recent_ != recent_ && learn(*other.recent_)) || changed;
-}
-
-bool Clock::learn(const Epoch& epoch) { return !covers(epoch) && learn(std::span(&epoch, 1)); }
-
-bool Clock::learn(std::span<const Epoch> epochs) {
-  constexpr std::size_t most_recent = 16;
-  Entries recent = merge(recent_, epochs);
-  if (recent == recent_) return false;
-  recent_.reset();
-  if (recent->size() <= most_recent) {
-    recent_ = std::move(recent);
-    return true;
+bool Clock::join(const Clock& other, std::span<const Epoch> extra) {
+  if (extra.empty() && (empty() || other.empty() || *this == other)) {
+    const bool changed = empty() && !other.empty();
+    if (changed) *this = other;
+    return changed;
   }
-  std::vector<Epoch> news = *recent;
-  std::erase_if(news, [&](const Epoch& epoch) { return covers(epoch); });
-  recent_ = std::make_shared<const std::vector<Epoch>>(std::move(news));
-  if (recent_->size() > most_recent) compact();
+  thread_local std::vector<Epoch> theirs;
+  thread_local std::vector<Epoch> few;
+  BulkPointer most = merge_bulks(bulk(), other.bulk());
+  merge(other.recent(), extra, theirs);
+  std::erase_if(theirs, [&](const Epoch& epoch) { return any_covers(epochs_of(most), epoch); });
+  if (!merge(recent(), theirs, few) && most == bulk()) return false;
+  if (few.size() > most_recent) {
+    std::erase_if(few, [&](const Epoch& epoch) { return any_covers(epochs_of(most), epoch); });
+  }
+  if (few.size() > most_recent) {
+    most = merge(most, few);
+    few.clear();
+  }
+  entries_ = new Entries(std::move(most), few);
   return true;
 }
 
-void Clock::join_all(std::span<const Clock* const> others) {
-  std::vector<Epoch> epochs;
-  std::vector<const Entries*> bulks;
+void Clock::join_all(std::span<const Clock* const> others, std::vector<Epoch> epochs) {
+  BulkPointer most = bulk();
+  std::vector<const Bulk*> joined{most.get()};
+  epochs.insert(epochs.end(), recent().begin(), recent().end());
+  const Clock* previous = this;
   for (const Clock* other : others) {
-    epochs.insert(epochs.end(), all_of(other->recent_).begin(), all_of(other->recent_).end());
-    if (std::ranges::none_of(bulks, [&](const Entries* bulk) { return *bulk == other->bulk_; })) {
-      bulks.push_back(&other->bulk_);
-      bulk_ = merge_bulks(bulk_, other->bulk_);
-    }
+    if (*other == *std::exchange(previous, other)) continue;
+    epochs.insert(epochs.end(), other->recent().begin(), other->recent().end());
+    if (std::ranges::find(joined, other->bulk().get()) != joined.end()) continue;
+    joined.push_back(other->bulk().get());
+    most = merge_bulks(most, other->bulk());
   }
   // The latest time of each comes first, and so is the one that is kept.
   std::ranges::sort(epochs, [](const Epoch& a, const Epoch& b) {
     return a.id != b.id ? a.id < b.id : a.time > b.time;
   });
   epochs.erase(std::ranges::unique(epochs, {}, &Epoch::id).begin(), epochs.end());
-  bulk_ = merge(bulk_, epochs);
-}
-
-void Clock::compact() {
-  bulk_ = merge(bulk_, all_of(recent_));
-  recent_.reset();
-}
-
-bool Release::add_to(Clock& into) const {
-  const bool joined = into.join(clock);
-  return into.learn(epoch) || joined;
+  most = merge(most, epochs);
+  if (most != bulk() || !recent().empty()) entries_ = new Entries(std::move(most), {});
 }
 
 }  // namespace belfry::sim::check

@@ -1,31 +1,54 @@
-// Vector clocks that stay small with thousands of lanes. A block's barrier stands for all that its
-// lanes did before it, and a stream's time for all its earlier kernels, so a clock names single
-// lanes only until it hears of one of those.
+// Vector clocks that stay small with thousands of lanes. A wave's or a block's barrier stands for
+// all that its lanes did before it, and a stream's time for all its earlier kernels. So a clock
+// names single lanes only until it hears of one of those.
 #pragma once
 
 #include <compare>
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
+
+#include <boost/smart_ptr/intrusive_ptr.hpp>
+#include <boost/smart_ptr/intrusive_ref_counter.hpp>
 
 namespace belfry::sim::check {
 
-/// A host thread, a stream or a counter if `kernel` is 0. Otherwise a block, or one of its lanes.
+/// A host thread, a stream or a counter if `kernel` is 0. Otherwise a block, a wave or a lane.
+/// Each sorts just before what it holds.
 struct ClockId {
   std::uint32_t owner = 0;
   std::uint32_t kernel = 0;  ///< The stream's time while the kernel runs.
   std::uint32_t block = 0;
-  std::uint32_t lane = 0;  ///< The thread's number plus one. 0: the block's count of barriers.
+  std::uint16_t wave = 0;  ///< The number of its first thread, plus one. 0: the whole block.
+  std::uint16_t lane = 0;  ///< Its number in the wave, plus one. 0: the whole wave.
 
-  auto operator<=>(const ClockId&) const = default;
+  [[nodiscard]] bool in_kernel() const { return kernel != 0; }
+  [[nodiscard]] ClockId of_block() const { return {owner, kernel, block}; }
+  [[nodiscard]] ClockId of_wave() const { return {owner, kernel, block, wave}; }
+  [[nodiscard]] ClockId of_lane(int in_wave) const {
+    return {owner, kernel, block, wave, static_cast<std::uint16_t>(in_wave + 1)};
+  }
+  [[nodiscard]] std::uint64_t lane_bit() const { return std::uint64_t{1} << (lane - 1); }
+
+  bool operator==(const ClockId&) const = default;
+  std::strong_ordering operator<=>(const ClockId& other) const { return key() <=> other.key(); }
+
+ private:
+  [[nodiscard]] std::pair<std::uint64_t, std::uint64_t> key() const {
+    return {std::uint64_t{owner} << 32 | kernel,
+            std::uint64_t{block} << 32 | std::uint64_t{wave} << 16 | lane};
+  }
 };
 
-/// A point in one thread's life. The high half of a lane's time counts its block's barriers.
+/// A point in one thread's life. A block's time counts its barriers, and so does the high half of
+/// the time of its waves and lanes. Lanes that meet take one time, which is also their wave's.
 struct Epoch {
   ClockId id;
   std::uint64_t time = 0;
 
+  [[nodiscard]] std::uint64_t block_barriers() const { return time >> 32; }
   bool operator==(const Epoch&) const = default;
 };
 
@@ -33,25 +56,36 @@ struct Epoch {
 /// from the bulk.
 class Clock {
  public:
-  [[nodiscard]] std::uint64_t at(const ClockId& id) const;
-  [[nodiscard]] std::uint64_t count(std::uint32_t counter) const { return at({counter}); }
+  [[nodiscard]] std::uint64_t count(std::uint32_t counter) const;
   [[nodiscard]] bool covers(const Epoch& epoch) const;
+  [[nodiscard]] bool empty() const { return !entries_; }
+  /// Whether one is a copy of the other.
+  bool operator==(const Clock&) const = default;
 
   // These give whether the clock has changed.
-  bool join(const Clock& other);
-  bool learn(const Epoch& epoch);
-  /// The epochs must be sorted by their ids.
-  bool learn(std::span<const Epoch> epochs);
-  /// Quicker than joining them one by one.
-  void join_all(std::span<const Clock* const> others);
-  /// Moves everything into the bulk, for a clock that many are about to copy.
-  void compact();
+  /// The extra epochs must be sorted by their ids.
+  bool join(const Clock& other, std::span<const Epoch> extra = {});
+  bool learn(std::span<const Epoch> epochs) { return join({}, epochs); }
+  bool learn(const Epoch& epoch) { return epoch.time != 0 && learn(std::span(&epoch, 1)); }
+  /// Quicker than joining them one by one. It leaves everything in the bulk, for a clock that many
+  /// are about to copy.
+  void join_all(std::span<const Clock* const> others, std::vector<Epoch> epochs = {});
 
-  using Entries = std::shared_ptr<const std::vector<Epoch>>;
+  struct Bulk;
 
  private:
-  Entries bulk_;
-  Entries recent_;
+  struct Entries : boost::intrusive_ref_counter<Entries, boost::thread_unsafe_counter> {
+    Entries(std::shared_ptr<const Bulk> most, std::span<const Epoch> rest)
+        : bulk(std::move(most)), recent(rest.begin(), rest.end()) {}
+
+    std::shared_ptr<const Bulk> bulk;
+    std::vector<Epoch> recent;
+  };
+
+  [[nodiscard]] std::span<const Epoch> recent() const;
+  [[nodiscard]] const std::shared_ptr<const Bulk>& bulk() const;
+
+  boost::intrusive_ptr<const Entries> entries_;
 };
 
 /// All that a thread had done and heard of at some point.
@@ -59,8 +93,10 @@ struct Release {
   Clock clock;
   Epoch epoch{};
 
+  [[nodiscard]] bool empty() const { return clock.empty() && epoch.time == 0; }
   /// Gives whether `into` has changed.
-  bool add_to(Clock& into) const;
+  bool add_to(Clock& into) const { return into.join(clock, std::span(&epoch, epoch.time != 0 ? 1 : 0)); }
+  bool operator==(const Release&) const = default;
 };
 
 }  // namespace belfry::sim::check

@@ -64,6 +64,14 @@ CollectiveCalls::Team& CollectiveCalls::team_of(const Thread& thread,
                  thread.who.block.has_value(), work}];
 }
 
+void CollectiveCalls::note(const Thread& thread, Step::Kind kind, const Team& team, const Member& member) {
+  history_->add({.kind = kind,
+                 .means = Step::Means::collective,
+                 .site = member.last.site,
+                 .epoch = thread.now,
+                 .medium = medium_of({reinterpret_cast<std::uintptr_t>(&team), member.calls})});
+}
+
 void CollectiveCalls::enter(Thread& thread, const CollectiveCall& collective,
                             const Origin& origin) {
   Team& team = team_of(thread, collective);
@@ -90,12 +98,13 @@ void CollectiveCalls::enter(Thread& thread, const CollectiveCall& collective,
          .remedy = "make the same collective calls on every member, in the same order and with the "
                    "same arguments"});
   }
+  const bool is_root =
+      collective.first + static_cast<std::int64_t>(collective.arguments[1]) * collective.stride ==
+      thread.who.pe;
+  if (is_root || collective.kind != CollectiveKind::broadcast) note(thread, Step::Kind::send, team, member);
   const Release release = thread.release();
   release.add_to(meeting.entered);
-  if (collective.first + static_cast<std::int64_t>(collective.arguments[1]) * collective.stride ==
-      thread.who.pe) {
-    release.add_to(meeting.from_root);
-  }
+  if (is_root) release.add_to(meeting.from_root);
 }
 
 void CollectiveCalls::leave(Thread& thread, const CollectiveCall& collective) {
@@ -105,6 +114,7 @@ void CollectiveCalls::leave(Thread& thread, const CollectiveCall& collective) {
   const auto found = team.meetings.find(member.calls);
   if (found == team.meetings.end()) return;
   Meeting& meeting = found->second;
+  note(thread, Step::Kind::receive, team, member);
   thread.acquire(collective.kind == CollectiveKind::broadcast ? meeting.from_root
                                                               : meeting.entered);
   if (++meeting.left == collective.size) team.meetings.erase(found);

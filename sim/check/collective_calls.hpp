@@ -18,7 +18,8 @@ std::string describe(const hal::CollectiveCall& collective);
 
 class CollectiveCalls {
  public:
-  CollectiveCalls(Findings& findings, MemoryMap& memory) : findings_(&findings), memory_(&memory) {}
+  CollectiveCalls(Findings& findings, MemoryMap& memory, History& history)
+      : findings_(&findings), memory_(&memory), history_(&history) {}
 
   void enter(Thread& thread, const hal::CollectiveCall& collective, const Origin& origin);
   void leave(Thread& thread, const hal::CollectiveCall& collective);
@@ -47,9 +48,11 @@ class CollectiveCalls {
   };
 
   Team& team_of(const Thread& thread, const hal::CollectiveCall& collective);
+  void note(const Thread& thread, Step::Kind kind, const Team& team, const Member& member);
 
   Findings* findings_;
   MemoryMap* memory_;
+  History* history_;
   std::map<std::tuple<int, int, int, int, bool, std::uint64_t>, Team> teams_;
 };
 

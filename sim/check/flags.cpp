@@ -1,6 +1,8 @@
 #include "sim/check/flags.hpp"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <utility>
 
 namespace belfry::sim::check {
@@ -18,19 +20,39 @@ std::int64_t as_signed(std::uint64_t value, std::uint64_t bytes) {
 }
 
 bool lands_before(const Operation& earlier, const Operation& later) {
-  return earlier.is_fenced_before(later) || earlier.is_complete_for(later.issue.clock);
+  return earlier.is_ahead_of(later) || earlier.is_complete_for(later.known);
 }
 
 bool follows_issue(const Operation& earlier, const Operation& later) {
-  const Epoch& issue = earlier.issue.epoch;
-  if (later.issue.epoch.id == issue.id) return later.issue.epoch.time >= issue.time;
-  return later.issue.clock.covers({issue.id, earlier.row_start});
+  if (later.epoch.id == earlier.epoch.id) return later.epoch.time >= earlier.epoch.time;
+  return later.known.covers({earlier.epoch.id, earlier.row_start});
+}
+
+bool is_long_put(const Access& access) {
+  return access.kind == Access::Kind::transfer && access.pending && access.writes &&
+         access.operation()->word_bytes == 0;
 }
 
 }  // namespace
 
-Flags::Word& Flags::word_at(const Place& place, std::uint64_t bytes) {
-  Word& word = words_[place];
+Flags::Word* Flags::find(const Place& place) {
+  if (const auto found = words_.find(place); found != words_.end()) return &found->second;
+  Word* word = nullptr;
+  races_->shadow().any(place, 1, [&](const Access& access) {
+    Operation* put = access.kind == Access::Kind::transfer ? access.operation() : nullptr;
+    if (put == nullptr || put->word_bytes == 0 || put->is_in_flags ||
+        put->word_start != static_cast<std::uint8_t>(place.offset))
+      return false;
+    put->is_in_flags = true;
+    word = &word_at(nullptr, place, put->word_bytes);
+    word->open.push_back({UpdateKind::set, put->bits, 0, put});
+    return true;
+  });
+  return word;
+}
+
+Flags::Word& Flags::word_at(Word* found, const Place& place, std::uint64_t bytes) {
+  Word& word = found != nullptr ? *found : words_[place];
   if (word.bytes != bytes) word.known = false;
   word.bytes = bytes;
   return word;
@@ -40,8 +62,9 @@ template <class Choose>
 void Flags::settle(Word& word, Choose chosen) {
   std::erase_if(word.open, [&](const Update& update) {
     if (!chosen(update)) return false;
-    update.operation->issue.add_to(word.clock);
-    word.clock.learn(operations_->land(*update.operation));
+    std::array epochs{update.operation->epoch, operations_->land(*update.operation)};
+    std::ranges::sort(epochs, {}, &Epoch::id);
+    word.landed.join(update.operation->known, epochs);
     if (update.kind == UpdateKind::add) {
       word.value += update.operand;
     } else if (update.kind != UpdateKind::read) {
@@ -52,39 +75,55 @@ void Flags::settle(Word& word, Choose chosen) {
   });
 }
 
-void Flags::update(const Place& place, const hal::WordUpdate& update,
-                   const OperationPointer& operation, const Origin& origin) {
+void Flags::update(const Place& place, const hal::WordUpdate& update, const OperationPointer& operation) {
   if (update.kind == UpdateKind::read) return;
-  Word& word = word_at(place, update.bytes);
-  word.last_writer = origin;
+  threads_->history().add({.kind = Step::Kind::send,
+                           .means = Step::Means::call,
+                           .site = operation->site,
+                           .epoch = operation->epoch,
+                           .medium = place.medium()});
+  Word* found = find(place);
+  if (found == nullptr && operation->word_bytes != 0) return;
+  Word& word = word_at(found, place, update.bytes);
   if (word.open.size() >= (update.kind == UpdateKind::add ? most_open_adds : most_open_others)) {
     // Half at a time, so that this is seldom needed.
     const std::size_t excess = word.open.size() / 2;
     std::size_t index = 0;
     settle(word, [&](const Update& oldest) {
       if (index++ >= excess) return false;
-      has_dropped_ = has_dropped_ || !oldest.operation->is_complete_for(operation->issue.clock);
+      has_dropped_ = has_dropped_ || !oldest.operation->is_complete_for(operation->known);
       return true;
     });
   }
+  operation->is_in_flags = true;
   word.open.push_back({update.kind, update.operand, update.expected, operation});
 }
 
-void Flags::store(Thread& thread, const Place& place, const Event& event, const Origin& origin) {
-  const bool releases = (event.flags & Event::releases) != 0;
-  if (!releases && !thread.fenced && !words_.contains(place)) return;
-  Word& word = word_at(place, event.b);
-  word.last_writer = origin;
+void Flags::store(Thread& thread, const Place& place, const Event& event, hal::Ordering ordering, SiteId site) {
+  const bool modifies = (event.flags & Event::modifies) != 0;
+  threads_->history().add({Step::Kind::send, modifies ? Step::Means::modify : Step::Means::store,
+                           ordering, site, thread.now, place.medium()});
+  const Release release = thread.release();
+  Word* found = find(place);
+  if (found == nullptr && !ordering.releases() && thread.released(Scope::wave).empty()) return;
+  Word& word = word_at(found, place, event.b);
   std::erase_if(word.open, [&](const Update& update) {
     return update.operation->is_complete_for(thread.clock);
   });
-  if ((event.flags & Event::modifies) == 0) word.clock = {};
+  if (!modifies) {
+    word.landed = {};
+    word.offers.clear();
+  }
   word.value = event.c;
   word.known = (event.flags & Event::value_known) != 0;
-  if (releases) {
-    thread.release().add_to(word.clock);
-  } else if (thread.fenced) {
-    thread.fenced->add_to(word.clock);
+  for (const Scope scope : ByScope<Clock>::scopes) {
+    if (scope > ordering.scope) break;
+    const auto passed_on = [&](Scope to) -> const Release& {
+      return ordering.releases() ? release : thread.released(to);
+    };
+    const auto wider = static_cast<Scope>(static_cast<int>(scope) + 1);
+    if (scope == ordering.scope || passed_on(scope) != passed_on(wider))
+      word.offers.add(threads_->owners(), thread.now.id, scope, passed_on(scope));
   }
 }
 
@@ -93,35 +132,96 @@ void Flags::overwrite(const Place& place, std::uint64_t bytes) {
   while (word != words_.end() && word->first < place + bytes) {
     // A plain store may race with these, and that is reported. They may still land after it.
     std::erase_if(word->second.open, [](const Update& update) {
-      return update.operation->seen.time != 0 || update.operation->quieted_by != 0;
+      return update.operation->seen_as != 0 || update.operation->quieted_by != 0;
     });
-    word->second = {.bytes = word->second.bytes,
-                    .open = std::move(word->second.open),
-                    .last_writer = word->second.last_writer};
+    word->second = {.bytes = word->second.bytes, .open = std::move(word->second.open)};
     word = word->second.open.empty() ? words_.erase(word) : std::next(word);
   }
 }
 
-void Flags::observe(Thread& thread, const Place& place, std::uint64_t bytes, std::uint64_t value,
-                    const Origin& origin, const Operation* own) {
-  observe_part_of_put(thread, place, bytes);
-  const auto found = words_.find(place);
-  if (found == words_.end()) return;
-  Word& word = found->second;
-  settle(word,
-         [&](const Update& update) { return update.operation->is_complete_for(thread.clock); });
-  settle_for(word, value, origin, own);
-  thread.acquire(word.clock);
-  if (own == nullptr) return;
-  std::erase_if(word.open, [&](const Update& update) {
-    return update.operation.get() == own && update.kind == UpdateKind::compare_swap &&
-           update.expected != value;
-  });
-  settle(word, [&](const Update& update) { return update.operation.get() == own; });
+void Flags::observe(Thread& thread, const Sight& sight) {
+  const std::uint64_t news = thread.news;
+  observe_word(thread, sight);
+  const bool orders_write = sight.own == nullptr && observe_writes(thread, sight);
+  if (sight.repeats && thread.news == news) return;
+  threads_->history().add({Step::Kind::receive, sight.means, sight.ordering, sight.site, thread.now,
+                           sight.place.medium()});
+  // An update's store stands for its load.
+  if (sight.means == Step::Means::modify || (!orders_write && sight.ordering.scope == Scope::system))
+    return;
+  Access load = Access::by(thread, sight.site, Access::Kind::flag_load, /*writes=*/false);
+  load.scope = sight.ordering.scope;
+  races_->access(thread, sight.place, sight.bytes, load);
 }
 
-void Flags::settle_for(Word& word, std::uint64_t value, const Origin& origin,
-                       const Operation* own) {
+void Flags::observe_word(Thread& thread, const Sight& sight) {
+  Word* found = find(sight.place);
+  if (found == nullptr) return;
+  Word& word = *found;
+  settle(word, [&](const Update& update) { return update.operation->is_complete_for(thread.clock); });
+  settle_for(word, sight);
+  thread.see({word.landed}, Scope::system, sight.ordering);
+  // A remote atomic comes from outside the GPU, whoever issues it.
+  word.offers.each_for(threads_->owners(), sight.own != nullptr ? ClockId{} : thread.now.id,
+                       [&](const Clock& clock, Scope needed) { thread.see({clock}, needed, sight.ordering); });
+  if (sight.own == nullptr) return;
+  std::erase_if(word.open, [&](const Update& update) {
+    return update.operation.get() == sight.own && update.kind == UpdateKind::compare_swap &&
+           update.expected != sight.value;
+  });
+  settle(word, [&](const Update& update) { return update.operation.get() == sight.own; });
+}
+
+bool Flags::observe_writes(Thread& thread, const Sight& sight) {
+  const auto is_open = [&](const Access& access) {
+    if (!access.writes) return false;
+    if (!access.pending)
+      return std::popcount(access.action->lanes()) > 1 || !thread.knows(access.action->epoch);
+    const Operation& operation = *access.operation();
+    return access.kind != Access::Kind::buffer && (operation.seen_as != 0 || is_long_put(access)) &&
+           !operation.is_complete_for(thread.clock);
+  };
+  Shadow& shadow = races_->shadow();
+  if (!shadow.any(sight.place, sight.bytes, is_open)) return false;
+
+  const auto note_send = [&](const Action& action, Step::Means means) {
+    threads_->history().add({.kind = Step::Kind::send,
+                             .means = means,
+                             .site = action.site,
+                             .epoch = action.epoch,
+                             .medium = sight.place.medium()});
+  };
+  shadow.revisit(sight.place, sight.bytes, [&](const Place&, std::uint64_t, Shadow::Accesses& accesses) {
+    Shadow::Accesses newly_seen;
+    for (Access& access : accesses) {
+      const bool is_plain = access.kind == Access::Kind::plain && !access.is_digest;
+      if ((!access.pending && !is_plain) || !is_open(access)) continue;
+      if (is_plain) {
+        if (!thread.knows(access.action->epoch)) note_send(*access.action, Step::Means::plain);
+        continue;
+      }
+      // A longer put promises nothing about the order of its bytes, so only this word has landed.
+      if (is_long_put(access)) {
+        const Operation& put = *access.operation();
+        note_send(put, Step::Means::call);
+        thread.see(put.issue(), Scope::system, sight.ordering);
+        thread.see({{}, operations_->land_those_ahead(put)}, Scope::system, sight.ordering);
+      }
+      if (access.is_seen) continue;
+      access.is_seen = true;
+      newly_seen.push_back(access);
+      access.is_spent = true;
+    }
+    // The loads that came between its issue and its landing did not see it.
+    std::erase_if(accesses, [](const Access& access) { return access.is_spent; });
+    accesses.insert(accesses.end(), newly_seen.begin(), newly_seen.end());
+  });
+  return true;
+}
+
+void Flags::settle_for(Word& word, const Sight& sight) {
+  const Operation* own = sight.own;
+  const std::uint64_t value = sight.value;
   const auto is_other = [&](const Update& update) { return update.operation.get() != own; };
   if (std::ranges::none_of(word.open, is_other)) return;
   // A fetched value may be out of date by the time that it is reported.
@@ -130,7 +230,7 @@ void Flags::settle_for(Word& word, std::uint64_t value, const Origin& origin,
         return !is_other(update) ||
                (update.kind == UpdateKind::add && as_signed(update.operand, word.bytes) >= 0);
       })) {
-    settle_sum(word, value, origin, own);
+    settle_sum(word, sight);
     return;
   }
 
@@ -155,8 +255,8 @@ void Flags::settle_for(Word& word, std::uint64_t value, const Origin& origin,
 }
 
 // An add must have landed if the sum could not be what it is without it and those behind it.
-void Flags::settle_sum(Word& word, std::uint64_t value, const Origin& origin,
-                       const Operation* own) {
+void Flags::settle_sum(Word& word, const Sight& sight) {
+  const Operation* own = sight.own;
   const auto amount = [&](const Update& update) {
     return update.operation.get() == own
                ? 0
@@ -164,7 +264,7 @@ void Flags::settle_sum(Word& word, std::uint64_t value, const Origin& origin,
   };
   long double total = 0;
   for (const Update& update : word.open) total += amount(update);
-  const auto seen = static_cast<long double>(as_signed(value - word.value, word.bytes));
+  const auto seen = static_cast<long double>(as_signed(sight.value - word.value, word.bytes));
 
   std::vector<const Operation*> needed;
   long double accounted = 0;
@@ -172,7 +272,7 @@ void Flags::settle_sum(Word& word, std::uint64_t value, const Origin& origin,
     Operation& operation = *update.operation;
     if (&operation == own) continue;
     long double without = total - amount(update);
-    if (seen < total && (operation.fenced_by != 0 || operation.seen.time != 0)) {
+    if (seen < total && (operation.fenced_by != 0 || operation.seen_as != 0)) {
       for (const Update& other : word.open) {
         if (lands_before(operation, *other.operation)) without -= amount(other);
       }
@@ -186,12 +286,12 @@ void Flags::settle_sum(Word& word, std::uint64_t value, const Origin& origin,
       for (const Update& other : word.open) {
         if (follows_issue(operation, *other.operation)) without_issue -= amount(other);
       }
-      if (without_issue < seen) operation.issue.add_to(word.clock);
+      if (without_issue < seen) operation.issue().add_to(word.landed);
     }
   }
   // If the sum is all accounted for, the rest are merely early.
   for (const Update& update : word.open) {
-    if (accounted < seen && seen < total) update.operation->doubted_at = origin;
+    if (accounted < seen && seen < total) update.operation->doubted_at = sight.site;
   }
   auto next = needed.begin();
   settle(word, [&](const Update& update) {
@@ -201,30 +301,12 @@ void Flags::settle_sum(Word& word, std::uint64_t value, const Origin& origin,
   });
 }
 
-// A longer put promises nothing about the order of its bytes, so only this word has landed.
-void Flags::observe_part_of_put(Thread& thread, const Place& place, std::uint64_t bytes) {
-  shadow_->revisit(place, bytes, [&](const Place&, std::uint64_t, Shadow::Accesses& accesses) {
-    for (Access& access : accesses) {
-      if (access.kind != Access::Kind::transfer || !access.writes || access.value) continue;
-      if (access.operation->is_complete_for(thread.clock)) continue;
-      if (!access.operation->whole && access.operation->seen.time == 0) {
-        auto part = std::make_shared<Operation>(*access.operation);
-        part->whole = std::exchange(access.operation, part);
-      }
-      thread.acquire(access.operation->issue);
-      thread.clock.learn(operations_->land(*access.operation));
-    }
-  });
-}
-
 std::optional<Origin> Flags::last_writer(const Place& place) {
   std::optional<Origin> writer;
-  if (const auto found = words_.find(place); found != words_.end())
-    writer = found->second.last_writer;
-  shadow_->revisit(place, 1, [&](const Place&, std::uint64_t, Shadow::Accesses& accesses) {
-    for (const Access& access : accesses) {
-      if (access.writes) writer = access.origin;
-    }
+  races_->shadow().any(place, 1, [&](const Access& access) {
+    if (access.writes && !access.is_digest)
+      writer = {threads_->owners().who(access.action->epoch), access.action->site};
+    return false;
   });
   return writer;
 }

@@ -6,24 +6,34 @@
 #include <optional>
 #include <vector>
 
-#include "sim/check/shadow.hpp"
+#include "sim/check/races.hpp"
 
 namespace belfry::sim::check {
 
 class Flags {
  public:
-  Flags(Operations& operations, Shadow& shadow) : operations_(&operations), shadow_(&shadow) {}
+  /// A load, a wait, a test or a fetch has given a word's value.
+  struct Sight {
+    Place place;
+    std::uint64_t bytes;
+    std::uint64_t value;
+    SiteId site;
+    Step::Means means = Step::Means::call;
+    hal::Ordering ordering = system_acquire;
+    bool repeats = false;  ///< A loop has loaded the same before.
+    const Operation* own = nullptr;  ///< The atomic that fetched the value, if one did.
+  };
 
-  void update(const Place& place, const hal::WordUpdate& update, const OperationPointer& operation,
-              const Origin& origin);
+  Flags(Threads& threads, Operations& operations, Races& races)
+      : threads_(&threads), operations_(&operations), races_(&races) {}
+
+  /// Call it before the operation's access is in the shadow.
+  void update(const Place& place, const hal::WordUpdate& update, const OperationPointer& operation);
   /// A volatile store, or one of the processor's atomics.
-  void store(Thread& thread, const Place& place, const Event& event, const Origin& origin);
+  void store(Thread& thread, const Place& place, const Event& event, hal::Ordering ordering, SiteId site);
   /// A plain store or a longer put has replaced whatever was there.
   void overwrite(const Place& place, std::uint64_t bytes);
-
-  /// `own` is the atomic that fetched the value, if one did.
-  void observe(Thread& thread, const Place& place, std::uint64_t bytes, std::uint64_t value,
-               const Origin& origin, const Operation* own = nullptr);
+  void observe(Thread& thread, const Sight& sight);
 
   [[nodiscard]] std::optional<Origin> last_writer(const Place& place);
   /// Whether an update was taken to have landed for lack of room.
@@ -42,21 +52,27 @@ class Flags {
     /// Its value with none of the open updates. Unless that is known, it is taken to start at 0.
     std::uint64_t value = 0;
     bool known = false;
-    Clock clock{};  ///< What a thread learns when it sees the update.
+    Clock landed{};  ///< What the remote updates that have landed pass on.
+    Offers offers{};
     std::vector<Update> open{};
-    Origin last_writer{};
   };
 
-  Word& word_at(const Place& place, std::uint64_t bytes);
+  /// Null if nothing has made it a flag. Most puts of one word are data, so the first to each word
+  /// stays in the shadow until this is asked.
+  Word* find(const Place& place);
+  Word& word_at(Word* found, const Place& place, std::uint64_t bytes);
   /// Folds into the word the open updates that `chosen` picks.
   template <class Choose>
   void settle(Word& word, Choose chosen);
-  void settle_for(Word& word, std::uint64_t value, const Origin& origin, const Operation* own);
-  void settle_sum(Word& word, std::uint64_t value, const Origin& origin, const Operation* own);
-  void observe_part_of_put(Thread& thread, const Place& place, std::uint64_t bytes);
+  void settle_for(Word& word, const Sight& sight);
+  void settle_sum(Word& word, const Sight& sight);
+  void observe_word(Thread& thread, const Sight& sight);
+  /// Gives whether the sight orders any write that nothing else does.
+  bool observe_writes(Thread& thread, const Sight& sight);
 
+  Threads* threads_;
   Operations* operations_;
-  Shadow* shadow_;
+  Races* races_;
   std::map<Place, Word> words_;
   bool has_dropped_ = false;
 };

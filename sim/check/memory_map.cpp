@@ -14,19 +14,25 @@ std::string range(std::uint64_t first, std::uint64_t bytes) {
 
 }  // namespace
 
+MemoryMap::Process& MemoryMap::process_of(std::uint32_t pe) {
+  if (pe >= processes_.size()) processes_.resize(pe + 1);
+  return processes_[pe];
+}
+
 void MemoryMap::add_process(const Event& event, std::string executable) {
-  processes_[event.pe] = {std::move(executable), event.a, event.b, event.c, {}, {}};
+  process_of(event.pe) = {std::move(executable), event.a, event.b, event.c};
 }
 
 void MemoryMap::add_heap(const Event& event) {
-  Process& process = processes_[event.pe];
+  process_of(static_cast<std::uint32_t>(event.c));
+  Process& process = process_of(event.pe);
   std::erase_if(process.heaps, [&](const Heap& heap) { return heap.owner == event.c; });
   process.heaps.push_back({event.a, event.b, static_cast<std::uint32_t>(event.c)});
 }
 
 void MemoryMap::allocate(const Place& place, std::uint64_t bytes, const Origin& origin) {
-  auto& allocations = processes_[place.pe].allocations;
-  const auto* before = nearest(processes_[place.pe], place.offset);
+  auto& allocations = process_of(place.pe).allocations;
+  const auto* before = nearest(process_of(place.pe), place.offset);
   const bool overlaps = before != nullptr && before->first + before->second.bytes > place.offset;
   allocations.erase(allocations.lower_bound(overlaps ? before->first : place.offset),
                     allocations.lower_bound(place.offset + bytes));
@@ -34,11 +40,39 @@ void MemoryMap::allocate(const Place& place, std::uint64_t bytes, const Origin& 
 }
 
 std::uint64_t MemoryMap::free(const Place& place, const Origin& origin) {
-  auto& allocations = processes_[place.pe].allocations;
+  auto& allocations = process_of(place.pe).allocations;
   const auto found = allocations.find(place.offset);
   if (place.space != Space::heap || found == allocations.end()) return 0;
   found->second.freed = origin;
   return found->second.bytes;
+}
+
+void MemoryMap::note_storage(const hal::Storage& storage, const Origin& origin) {
+  using Kind = hal::Storage::Kind;
+  Process& process = process_of(origin.who.pe);
+  const auto base = reinterpret_cast<std::uintptr_t>(storage.base);
+  if (storage.kind == Kind::exported) {
+    exports_.insert_or_assign(storage.handle, place_of(origin.who.pe, base));
+  } else if (storage.kind == Kind::imported) {
+    if (const auto original = exports_.find(storage.handle); original != exports_.end())
+      process.imports.push_back({base, storage.bytes, original->second});
+  } else if (storage.kind == Kind::freed) {
+    std::erase_if(process.imports, [&](const Import& import) { return import.base == base; });
+    const auto found = process.stored.upper_bound(base);
+    if (found != process.stored.end() && found->second.storage.base == storage.base)
+      process.stored.erase(found);
+  } else {
+    process.stored.insert_or_assign(base + storage.room, Stored{storage, origin});
+  }
+}
+
+const MemoryMap::Stored* MemoryMap::storage_at(const Place& place) const {
+  if (place.space != Space::other) return nullptr;
+  const auto& stored = processes_.at(place.pe).stored;
+  const auto found = stored.upper_bound(place.offset);
+  return found != stored.end() && found->first - found->second.storage.room <= place.offset
+             ? &found->second
+             : nullptr;
 }
 
 Place MemoryMap::place_of(std::uint32_t pe, std::uint64_t address) const {
@@ -48,6 +82,9 @@ Place MemoryMap::place_of(std::uint32_t pe, std::uint64_t address) const {
   }
   if (address >= process.start && address < process.end)
     return {pe, Space::variables, address - process.bias};
+  for (const Import& import : process.imports) {
+    if (address - import.base < import.bytes) return import.original + (address - import.base);
+  }
   return {pe, Space::other, address};
 }
 
@@ -95,8 +132,30 @@ bool MemoryMap::require_symmetric(const Place& place, std::uint64_t bytes, const
   return false;
 }
 
+bool MemoryMap::require_allocated(const Place& place, std::uint64_t bytes, const Origin& origin, const char* verb) {
+  if (place.space == Space::heap) return require_symmetric(place, bytes, origin, verb);
+  const Stored* found = storage_at(place);
+  if (found == nullptr || place.offset - reinterpret_cast<std::uintptr_t>(found->storage.base) + bytes <= found->storage.bytes)
+    return true;
+  if (findings_->is_new(origin.site)) {
+    findings_->add({Finding::Class::bad_target,
+                    "an access runs off the end of its memory",
+                    {findings_->part(origin, fmt::format("{} {} bytes", verb, bytes))},
+                    describe(place, bytes),
+                    "keep the index within the allocation"});
+  }
+  return false;
+}
+
 std::string MemoryMap::describe(const Place& place, std::uint64_t bytes) {
-  const Process& process = processes_[place.pe];
+  if (const Stored* found = storage_at(place)) {
+    const hal::Storage& storage = found->storage;
+    const bool is_shared = storage.kind == hal::Storage::Kind::shared;
+    return fmt::format("on PE {}, {} of the {} bytes {} at {}", place.pe,
+                       range(place.offset - reinterpret_cast<std::uintptr_t>(storage.base), bytes), storage.bytes,
+                       is_shared ? "of __shared__ memory declared" : "allocated", findings_->place_of(found->made));
+  }
+  const Process& process = process_of(place.pe);
   if (place.space == Space::heap) {
     const auto* found = nearest(process, place.offset);
     if (found == nullptr)

@@ -8,8 +8,11 @@
 #include <string>
 #include <vector>
 
+#include <belfry/hal/base/checker_hooks.hpp>
+
 #include "sim/check/event.hpp"
 #include "sim/check/finding.hpp"
+#include "sim/check/history.hpp"
 
 namespace belfry::sim::check {
 
@@ -25,6 +28,9 @@ struct Place {
   [[nodiscard]] Place on(int other) const {
     return {static_cast<std::uint32_t>(other), space, offset};
   }
+  [[nodiscard]] std::uint64_t medium() const {
+    return medium_of({pe, static_cast<std::uint64_t>(space), offset});
+  }
 };
 
 class MemoryMap {
@@ -36,11 +42,19 @@ class MemoryMap {
   void allocate(const Place& place, std::uint64_t bytes, const Origin& origin);
   /// Gives its size, or 0 if there is no such allocation.
   std::uint64_t free(const Place& place, const Origin& origin);
+  /// For the memory that HIP gives out.
+  void note_storage(const hal::Storage& storage, const Origin& origin);
 
   [[nodiscard]] Place place_of(std::uint32_t pe, std::uint64_t address) const;
   /// Reports bytes that are not all in one symmetric object, as the origin's PE knows them.
   bool require_symmetric(const Place& place, std::uint64_t bytes, const Origin& origin,
                          const char* verb);
+  /// Reports bytes that run off the end of symmetric memory, or of what HIP gave out.
+  bool require_allocated(const Place& place, std::uint64_t bytes, const Origin& origin, const char* verb);
+  /// Whether it is on the symmetric heap, or was given out by HIP.
+  [[nodiscard]] bool is_for_gpus(const Place& place) const {
+    return place.space == Place::Space::heap || storage_at(place) != nullptr;
+  }
   /// Such as "bytes 0 to 7 of `flags` on PE 1".
   std::string describe(const Place& place, std::uint64_t bytes);
 
@@ -57,21 +71,38 @@ class MemoryMap {
     std::optional<Origin> freed{};
   };
 
+  struct Stored {
+    hal::Storage storage;
+    Origin made;
+  };
+
+  /// Another PE's allocation, opened by its IPC handle.
+  struct Import {
+    std::uint64_t base;
+    std::uint64_t bytes;
+    Place original;
+  };
+
   struct Process {
     std::string executable;
     std::uint64_t bias = 0;
     std::uint64_t start = 0;
     std::uint64_t end = 0;
-    std::vector<Heap> heaps;
-    std::map<std::uint64_t, Allocation> allocations;
+    std::vector<Heap> heaps{};
+    std::map<std::uint64_t, Allocation> allocations{};
+    std::map<std::uint64_t, Stored> stored{};  ///< By the end of its room.
+    std::vector<Import> imports{};
   };
 
   /// The last that starts at or before `offset`. Null if there is none.
   static const std::pair<const std::uint64_t, Allocation>* nearest(const Process& process,
                                                                    std::uint64_t offset);
+  [[nodiscard]] const Stored* storage_at(const Place& place) const;
+  Process& process_of(std::uint32_t pe);
 
   Findings* findings_;
-  std::map<std::uint32_t, Process> processes_;
+  std::vector<Process> processes_;
+  std::map<std::uint64_t, Place> exports_;  ///< By their handles.
 };
 
 }  // namespace belfry::sim::check

@@ -1,171 +1,242 @@
 #include "sim/check/races.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <bit>
+#include <optional>
+#include <ranges>
 
 namespace belfry::sim::check {
 namespace {
 
-using Class = Finding::Class;
 using AccessKind = Access::Kind;
+using Accesses = Shadow::Accesses;
 
-/// More than these that nothing orders, and the oldest is forgotten.
-constexpr std::size_t most_accesses = 8;
+/// With more than these that nothing orders, the older half become digests.
+constexpr std::size_t most_accesses = 64;
+/// How many of the latest are searched for one that a new access can join or replace.
+constexpr std::size_t latest_few = 6;
 
-bool is_ordered(const Access& earlier, const Thread& thread, const Operation* later) {
-  if (!earlier.operation) return thread.knows(earlier.epoch);
-  return earlier.operation->is_complete_for(thread.clock) ||
-         (later != nullptr && earlier.kind != AccessKind::buffer &&
-          earlier.operation->is_fenced_before(*later));
+/// The epoch of one of the action's threads for which `knows` gives that answer.
+std::optional<Epoch> find_maker(const Action& action, const Thread& thread, bool knows) {
+  const Epoch& epoch = action.epoch;
+  const std::uint64_t lanes = action.lanes();
+  if (std::popcount(lanes) <= 1)
+    return thread.knows(epoch) == knows ? std::optional(epoch) : std::nullopt;
+  if (thread.clock.covers({epoch.id.of_wave(), epoch.time}))
+    return knows ? std::optional(epoch) : std::nullopt;
+  for (std::uint64_t rest = lanes; rest != 0; rest &= rest - 1) {
+    const Epoch one{epoch.id.of_lane(std::countr_zero(rest)), epoch.time};
+    if (thread.knows(one) == knows) return one;
+  }
+  return std::nullopt;
 }
 
-bool is_programs_own(AccessKind kind) {
-  return kind == AccessKind::plain || kind == AccessKind::flag_store || kind == AccessKind::release;
+/// The epoch of a thread whose part in `earlier` is not ordered before `later`.
+std::optional<Epoch> find_unordered(const Access& earlier, const Thread& thread, const Access& later) {
+  if (!earlier.pending) return find_maker(*earlier.action, thread, /*knows=*/false);
+  const Operation& first = *earlier.operation();
+  const bool both_remote = earlier.kind != AccessKind::buffer && later.kind != AccessKind::buffer &&
+                           later.operation() != nullptr;
+  if (first.is_complete_for(thread.clock) || (both_remote && first.is_ahead_of(*later.operation())))
+    return std::nullopt;
+  return first.epoch;
 }
 
-bool conflict(const Access& earlier, const Access& later, const Place& place) {
-  if (!earlier.writes && !later.writes) return false;
-  if (earlier.kind == AccessKind::atomic && later.kind == AccessKind::atomic)
-    return earlier.atomicity != later.atomicity;
-  if (earlier.kind == AccessKind::flag_store && later.kind == AccessKind::flag_store) return false;
-  // Whichever lands last, the word ends up the same.
-  if (earlier.value && earlier.value == later.value) return false;
-  // Elsewhere, libraries that were not instrumented may be what orders them.
-  return place.space == Place::Space::heap || !is_programs_own(earlier.kind) ||
-         !is_programs_own(later.kind);
+/// Even a relaxed load orders its own word. Gives how many of the accesses come before a write that
+/// was seen by a load which the thread knows of.
+std::size_t count_seen(const Accesses& accesses, const Thread& thread) {
+  std::size_t count = accesses.size();
+  while (count != 0 && !(accesses[count - 1].observes() &&
+                         find_maker(*accesses[count - 1].action, thread, /*knows=*/true)))
+    --count;
+  if (count != 0) --count;
+  while (count != 0 && !accesses[count - 1].writes) --count;
+  return count;
+}
+
+bool is_programs_own(const Access& access) {
+  return access.kind == AccessKind::plain || access.kind == AccessKind::release || access.is_flag();
 }
 
 /// Whether all that conflicts with `earlier` also conflicts with `later`.
 bool replaces(const Access& later, const Access& earlier) {
-  if (later.writes && later.kind != AccessKind::atomic && later.kind != AccessKind::flag_store)
-    return true;
+  if (later.writes && later.kind != AccessKind::atomic && !later.is_flag()) return true;
   return later.kind == earlier.kind && later.atomicity == earlier.atomicity &&
-         later.writes >= earlier.writes;
+         later.scope == earlier.scope && later.writes >= earlier.writes;
 }
 
-std::string describe(const Access& access, const Place& place) {
-  switch (access.kind) {
-    case AccessKind::plain: return access.writes ? "writes it" : "reads it";
-    case AccessKind::flag_store:
-      return "writes it with a volatile store, or an atomic of its processor";
-    case AccessKind::transfer:
-      return fmt::format("{} it on PE {}", access.writes ? "puts to" : "gets from", place.pe);
-    case AccessKind::buffer:
-      return fmt::format("gives it as the {} of a {}operation",
-                         access.writes ? "destination" : "source",
-                         access.operation ? "non-blocking " : "remote ");
-    case AccessKind::collective:
-      return fmt::format("gives it as the {} of a collective",
-                         access.writes ? "destination" : "source");
-    case AccessKind::release: return "frees it";
-    case AccessKind::atomic: break;
+/// Adds the lane to an access that others of its wave made in the same way.
+bool join_wave(Accesses& accesses, const Access& access) {
+  const Action& own = *access.action;
+  if (own.is_operation || own.lanes() == 0) return false;
+  for (Access& other : accesses | std::views::reverse | std::views::take(latest_few)) {
+    Action& theirs = *other.action;
+    if (other.is_like(access) && !theirs.is_operation && theirs.site == own.site &&
+        theirs.epoch.time == own.epoch.time && theirs.epoch.id.of_wave() == own.epoch.id.of_wave()) {
+      if (theirs.references == 1) {
+        theirs.bits |= own.bits;
+      } else {
+        other.action = new Action(theirs.site, theirs.epoch, theirs.bits | own.bits);
+      }
+      return true;
+    }
+    // A load must stay after the writes that it saw, and before the others.
+    if (other.writes || access.writes) return false;
   }
-  constexpr std::array types{"unsigned", "signed", "floating-point"};
-  return fmt::format("{} it on PE {} with {}an atomic of {} {} bytes{}",
-                     access.writes ? "updates" : "reads", place.pe,
-                     access.writes ? "a signal or " : "", access.atomicity.bytes,
-                     types.at(static_cast<std::size_t>(access.atomicity.type)),
-                     access.atomicity.shared_domain ? ", in the shared team's domain" : "");
+  return false;
+}
+
+/// The accesses of lanes are over when their kernel is. Nothing is known of the others.
+Access digest_of(const Access& access) {
+  const Epoch& epoch = access.action->epoch;
+  Access digest = access;
+  const bool ends = !access.pending && epoch.id.in_kernel();
+  if (access.is_digest) return digest;
+  digest.action = new Action(0, ends ? Epoch{{epoch.id.owner}, epoch.id.kernel + 1U} : Epoch{{}, 1}, 0);
+  digest.pending = digest.is_seen = false;
+  digest.is_digest = true;
+  return digest;
+}
+
+void make_room(Accesses& accesses, const Thread& thread, const Access& later) {
+  std::erase_if(accesses, [&](const Access& earlier) {
+    return replaces(later, earlier) && !find_unordered(earlier, thread, later);
+  });
+  if (accesses.size() < most_accesses * 3 / 4) return;
+  const std::span older = std::span(accesses).first(accesses.size() / 2);
+  Accesses kept;
+  for (const Access& access : older) {
+    const Access digest = digest_of(access);
+    const auto like = std::ranges::find_if(kept, [&](const Access& other) {
+      return other.is_like(digest) && other.action->epoch.id == digest.action->epoch.id;
+    });
+    if (like == kept.end()) {
+      kept.push_back(digest);
+    } else if (like->action->epoch.time < digest.action->epoch.time) {
+      *like = digest;
+    }
+  }
+  kept.insert(kept.end(), accesses.begin() + std::ssize(older), accesses.end());
+  accesses = std::move(kept);
 }
 
 }  // namespace
 
-void Races::access(const Thread& thread, const Place& place, std::uint64_t bytes,
-                   const Access& access, const Operation* operation) {
-  const auto visit = [&](const Place& at, std::uint64_t length, Shadow::Accesses& accesses) {
-    std::erase_if(accesses, [&](const Access& earlier) {
-      // A call's own source and destination may be one array.
-      if (earlier.epoch == access.epoch && !earlier.operation) return replaces(access, earlier);
-      const bool conflicts = conflict(earlier, access, at);
-      const bool replaced = replaces(access, earlier);
-      // Other threads' reads are left to age out, which is cheaper than asking whether they must
-      // stay.
-      if (!conflicts && (!replaced || earlier.epoch.id != access.epoch.id)) return false;
-      if (is_ordered(earlier, thread, operation)) return replaced;
-      if (conflicts) report(thread, at, length, earlier, access, operation);
-      return false;
-    });
-    if (accesses.size() == most_accesses) {
-      const auto alike = std::ranges::find_if(
-          accesses, [&](const Access& other) { return replaces(access, other); });
-      const bool replaced = alike != accesses.end();
-      has_dropped_ = has_dropped_ || !replaced || !is_ordered(*alike, thread, operation);
-      accesses.erase(replaced ? alike : accesses.begin());
-    }
+Races::Conflict Races::conflict(const Access& earlier, const Access& later, const Place& place) const {
+  if (!earlier.writes && !later.writes) return Conflict::none;
+  const auto always_if = [](bool holds) { return holds ? Conflict::always : Conflict::none; };
+  if (earlier.kind == AccessKind::atomic && later.kind == AccessKind::atomic)
+    return always_if(earlier.atomicity != later.atomicity);
+  const ClockId& first = earlier.action->epoch.id;
+  const ClockId& second = later.action->epoch.id;
+  const Owners& owners = threads_->owners();
+
+  if (earlier.is_flag() && later.is_flag()) {
+    // A digest of a stream's lanes has the stream's id.
+    const Scope needed = earlier.is_digest && first.owner == second.owner ? Scope::device
+                                                                          : owners.between(first, second);
+    if (std::min(earlier.scope, later.scope) < needed) return Conflict::always;
+    // Stores from two PEs are like two puts: one of them is lost.
+    const bool blind = earlier.kind == AccessKind::flag_store && later.kind == AccessKind::flag_store &&
+                       !(earlier.in_total_order && later.in_total_order) && first.in_kernel() &&
+                       second.in_kernel() && owners.pe_of(first) != owners.pe_of(second);
+    return blind ? Conflict::unless_same_value : Conflict::none;
+  }
+  // Polling is a race by design. But a load of narrow scope may never see what a NIC writes.
+  if (earlier.kind == AccessKind::flag_load || later.kind == AccessKind::flag_load) {
+    return always_if(std::min(earlier.scope, later.scope) < Scope::system &&
+                     !(is_programs_own(earlier) && is_programs_own(later)));
+  }
+  if (!is_programs_own(earlier) || !is_programs_own(later)) {
+    // Whichever lands last, the word ends up the same.
+    return always_if(earlier.kind != AccessKind::transfer || later.kind != AccessKind::transfer ||
+                     earlier.is_digest || !earlier.operation()->puts_same_word(*later.operation()));
+  }
+  // Between host threads, libraries that were not instrumented may be what orders them.
+  if (!first.in_kernel() && !second.in_kernel()) return always_if(memory_->is_for_gpus(place));
+  const bool one_store = earlier.kind == later.kind && earlier.writes && later.writes &&
+                         earlier.action->site == later.action->site && second.in_kernel();
+  return one_store ? Conflict::unless_same_value : Conflict::always;
+}
+
+void Races::access(const Thread& thread, const Place& place, std::uint64_t bytes, const Access& access) {
+  const auto visit = [&](const Place& at, std::uint64_t length, Accesses& accesses) {
+    compare(thread, at, length, accesses, access);
+    if (join_wave(accesses, access)) return;
+    constexpr std::size_t least_to_prune = 8;
+    if (accesses.size() >= most_accesses ||
+        (accesses.size() >= least_to_prune && accesses.size() == accesses.capacity()))
+      make_room(accesses, thread, access);
     accesses.push_back(access);
   };
   shadow_.update(place, bytes, std::ref(visit));
 }
 
-void Races::forget(const Thread& thread, const Place& place, std::uint64_t bytes,
-                   const Access* freeing) {
-  shadow_.revisit(
-      place, bytes, [&](const Place& at, std::uint64_t length, Shadow::Accesses& accesses) {
-        for (const Access& earlier : accesses) {
-          if (freeing != nullptr && earlier.operation && !is_ordered(earlier, thread, nullptr)) {
-            report(thread, at, length, earlier, *freeing, nullptr);
-          }
-        }
-        accesses.clear();
-      });
+void Races::compare(const Thread& thread, const Place& place, std::uint64_t bytes, Accesses& accesses,
+                    const Access& later) {
+  std::optional<std::size_t> seen;
+  bool erases = false;
+  for (std::size_t i = 0; i < accesses.size(); ++i) {
+    const Access& earlier = accesses[i];
+    const Conflict kind = conflict(earlier, later, place);
+    const bool replaced = replaces(later, earlier);
+    // Other threads' reads are left to age out, which is cheaper than asking whether they must stay.
+    if (kind == Conflict::none && (!replaced || i + latest_few < accesses.size() ||
+                                   earlier.action->epoch.id != later.action->epoch.id))
+      continue;
+    const std::optional<Epoch> unordered = find_unordered(earlier, thread, later);
+    if (unordered && kind == Conflict::none) continue;
+    if (unordered && !seen) seen = count_seen(accesses, thread);
+    if (unordered && (i >= *seen || (earlier.pending && !earlier.is_seen))) {
+      note_race(thread, {place, bytes, earlier, *unordered, later}, kind);
+    } else if (replaced) {
+      accesses[i].is_spent = erases = true;
+    }
+  }
+  if (erases) std::erase_if(accesses, [](const Access& access) { return access.is_spent; });
 }
 
-void Races::report(const Thread& thread, const Place& place, std::uint64_t bytes,
-                   const Access& earlier, const Access& later, const Operation* operation) {
-  if (!findings_->is_new(earlier.origin.site, later.origin.site)) return;
-  Finding finding{
-      Class::race,
-      "two accesses to the same bytes are not ordered",
-      {findings_->part(earlier.origin, describe(earlier, place)),
-       findings_->part(later.origin, describe(later, place))},
-      memory_->describe(place, bytes),
-      earlier.origin.who.pe != later.origin.who.pe
-          ? "put a barrier between them, or let the later one wait for a flag that is set after "
-            "the earlier"
-          : "order the two threads with a barrier, a lock or an event, or wait for the stream"};
-  const auto classify = [&](Class kind, const char* summary, std::string remedy) {
-    finding.kind = kind;
-    finding.summary = summary;
-    finding.remedy = std::move(remedy);
-  };
-  const Operation* pending = earlier.operation.get();
-  const bool issued_before = pending != nullptr && thread.knows(pending->issue.epoch);
-  const bool first_atomic = earlier.kind == AccessKind::atomic;
-  const bool second_atomic = later.kind == AccessKind::atomic;
-  // A plain access to a word that was waited on is a flag that is cleared, not a rival update.
-  const bool clears = (earlier.kind == AccessKind::plain && later.signals) ||
-                      (later.kind == AccessKind::plain && earlier.signals);
-
-  if (earlier.kind == AccessKind::buffer && pending != nullptr) {
-    classify(
-        Class::buffer_in_use, "a buffer is used while a non-blocking operation still has it",
-        "call quiet on that operation's context before the second access; a fence is not enough");
-  } else if (pending != nullptr && pending->doubted_at.site != 0 && !first_atomic) {
-    classify(Class::weak_signal, "a wait can be met without the put that it is taken to prove",
-             "give each chunk a signal of its own, wait for all of them, or put a fence between "
-             "the puts");
-    finding.memory += fmt::format("; the wait at {} can be met by other updates of its word",
-                                  findings_->place_of(pending->doubted_at));
-  } else if (first_atomic && second_atomic) {
-    classify(Class::atomicity, "two atomics on one location are not atomic against each other",
-             "use one type for it, through contexts of one team, or complete the first before the "
-             "second");
-  } else if ((first_atomic || second_atomic) && !clears) {
-    classify(Class::atomicity,
-             "an atomic is mixed with an access that is not one of the library's atomics",
-             "use the library's atomics for both, or order them with a barrier");
-  } else if (issued_before) {
-    const bool fence_will_do = operation != nullptr && operation->can_be_fenced &&
-                               pending->can_be_fenced && operation->context == pending->context;
-    classify(Class::missing_order, "an operation may still be under way when its bytes are used",
-             fence_will_do ? "call fence on their context between the two"
-             : earlier.origin.who.pe == later.origin.who.pe
-                 ? "call quiet on the operation's context before the second access"
-                 : "call fence on the operation's own context before the flag that follows it, or "
-                   "quiet before a sync; a barrier completes only the default context");
+void Races::note_race(const Thread& thread, Race race, Conflict conflict) {
+  if (race.earlier.is_digest) {
+    has_dropped_ = true;
+    return;
   }
-  findings_->add(std::move(finding));
+  race.issued_before = race.earlier.pending && thread.knows(race.epoch);
+  if (conflict == Conflict::always) {
+    report_.add(race);
+    // What the thread goes on to read races too, for the same cause.
+    if (race.later.kind == AccessKind::plain && !race.later.writes && may_set_flag(race.earlier)) {
+      threads_->history().add({.kind = Step::Kind::receive,
+                               .means = Step::Means::plain,
+                               .site = race.later.action->site,
+                               .epoch = thread.now,
+                               .medium = race.place.medium()});
+    }
+    return;
+  }
+  std::vector<Race>& suspects = suspects_[thread.stream];
+  const auto site_of = [](const Race& one) { return one.earlier.action->site; };
+  if (std::ranges::find(suspects, site_of(race), site_of) == suspects.end())
+    suspects.push_back(std::move(race));
+}
+
+void Races::conclude_store(const Thread& thread, bool changed_memory) {
+  if (suspects_.empty()) return;
+  const auto suspects = suspects_.extract(thread.stream != nullptr ? thread.stream : &thread);
+  if (!suspects || !changed_memory) return;
+  for (const Race& race : suspects.mapped()) report_.add(race);
+}
+
+void Races::forget(const Thread& thread, const Place& place, std::uint64_t bytes, const Access* freeing) {
+  shadow_.revisit(place, bytes, [&](const Place& at, std::uint64_t length, Accesses& accesses) {
+    for (const Access& earlier : accesses) {
+      if (freeing == nullptr || !earlier.pending) continue;
+      const std::optional<Epoch> unordered = find_unordered(earlier, thread, *freeing);
+      if (unordered && !(earlier.is_seen && std::cmp_less(&earlier - accesses.data(), count_seen(accesses, thread))))
+        note_race(thread, {at, length, earlier, *unordered, *freeing}, Conflict::always);
+    }
+    accesses.clear();
+  });
 }
 
 }  // namespace belfry::sim::check

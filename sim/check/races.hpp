@@ -1,32 +1,43 @@
-// Two accesses to the same bytes, of which one writes, and that nothing promises to
-// order.
+// Two accesses to the same bytes, of which one writes, and that nothing promises to order.
 #pragma once
 
+#include <map>
+#include <vector>
+
+#include "sim/check/race_report.hpp"
 #include "sim/check/shadow.hpp"
 
 namespace belfry::sim::check {
 
 class Races {
  public:
-  Races(Findings& findings, MemoryMap& memory) : findings_(&findings), memory_(&memory) {}
+  Races(Findings& findings, MemoryMap& memory, Threads& threads)
+      : memory_(&memory), threads_(&threads), report_(findings, memory, threads) {}
 
-  /// `operation` is the one that makes the access at its remote end, if any does.
-  void access(const Thread& thread, const Place& place, std::uint64_t bytes, const Access& access,
-              const Operation* operation = nullptr);
+  void access(const Thread& thread, const Place& place, std::uint64_t bytes, const Access& access);
   /// The bytes are freed. `freeing` is null if that is not to be checked.
   void forget(const Thread& thread, const Place& place, std::uint64_t bytes, const Access* freeing);
+  /// Two stores of one value do no harm, and a store's value is known only once it is made. This
+  /// judges the last store of the thread's kernel.
+  void conclude_store(const Thread& thread, bool changed_memory);
 
   [[nodiscard]] Shadow& shadow() { return shadow_; }
-  /// Whether an access that could still have raced was forgotten for lack of room.
+  /// Whether an access that could have raced was forgotten for lack of room.
   [[nodiscard]] bool has_dropped() const { return has_dropped_; }
 
  private:
-  void report(const Thread& thread, const Place& place, std::uint64_t bytes, const Access& earlier,
-              const Access& later, const Operation* operation);
+  enum class Conflict : std::uint8_t { none, always, unless_same_value };
 
-  Findings* findings_;
+  [[nodiscard]] Conflict conflict(const Access& earlier, const Access& later, const Place& place) const;
+  void compare(const Thread& thread, const Place& place, std::uint64_t bytes,
+               Shadow::Accesses& accesses, const Access& later);
+  void note_race(const Thread& thread, Race race, Conflict conflict);
+
   MemoryMap* memory_;
+  Threads* threads_;
+  RaceReport report_;
   Shadow shadow_;
+  std::map<const Thread*, std::vector<Race>> suspects_;  ///< By stream.
   bool has_dropped_ = false;
 };
 

@@ -4,6 +4,18 @@
 
 namespace belfry::sim::check {
 
+Access Access::by(const Thread& thread, SiteId site, Kind kind, bool writes) {
+  const ClockId& id = thread.now.id;
+  return {new Action(site, thread.now, id.in_kernel() ? id.lane_bit() : 0), kind, writes};
+}
+
+bool Access::is_same(const Access& other) const {
+  if (!is_like(other)) return false;
+  return action == other.action ||
+         (!action->is_operation && !other.action->is_operation && action->bits == other.action->bits &&
+          action->site == other.action->site && action->epoch == other.action->epoch);
+}
+
 Shadow::Runs& Shadow::runs_of(const Place& place) {
   constexpr std::size_t spaces_in_pe = 3;
   const std::size_t index = place.pe * spaces_in_pe + static_cast<std::size_t>(place.space);
@@ -12,44 +24,59 @@ Shadow::Runs& Shadow::runs_of(const Place& place) {
 }
 
 void Shadow::update(const Place& place, std::uint64_t bytes, const Visitor& visit) {
-  walk(runs_of(place), place, bytes, /*gaps=*/true, visit);
+  walk(place, bytes, /*gaps=*/true, visit);
 }
 
 void Shadow::revisit(const Place& place, std::uint64_t bytes, const Visitor& visit) {
-  walk(runs_of(place), place, bytes, /*gaps=*/false, visit);
+  walk(place, bytes, /*gaps=*/false, visit);
 }
 
-void Shadow::walk(Runs& runs, const Place& place, std::uint64_t bytes, bool gaps,
-                  const Visitor& visit) {
+void Shadow::visit_run(const Place& place, std::uint64_t bytes, Run& run, const Visitor& visit) {
+  if (run.many) {
+    visit(place, bytes, *run.many);
+    return;
+  }
+  if (run.only.action) scratch_.push_back(std::move(run.only));
+  visit(place, bytes, scratch_);
+  if (scratch_.size() == 1) run.only = std::move(scratch_.front());
+  if (scratch_.size() > 1) run.many = std::make_unique<Accesses>(scratch_);
+  scratch_.clear();
+}
+
+void Shadow::walk(const Place& place, std::uint64_t bytes, bool gaps, const Visitor& visit) {
+  Runs& runs = runs_of(place);
   const std::uint64_t end = place.offset + std::min(bytes, ~place.offset);
+  // Gives the first part.
   const auto split = [&](Runs::iterator run, std::uint64_t at) {
-    const auto rest = runs.emplace_hint(std::next(run), at, run->second);
-    run->second.end = at;
-    return rest;
+    Run& rest = run->second;
+    return runs.emplace_hint(run, at,
+                             Run{std::exchange(rest.start, at), rest.only,
+                                 rest.many ? std::make_unique<Accesses>(*rest.many) : nullptr});
   };
-  auto run = runs.lower_bound(place.offset);
-  if (run != runs.begin() && std::prev(run)->second.end > place.offset)
-    run = split(std::prev(run), place.offset);
+  auto run = runs.upper_bound(place.offset);
+  if (run != runs.end() && run->second.start < place.offset) split(run, place.offset);
 
   for (std::uint64_t at = place.offset; at < end;) {
-    if (run == runs.end() || run->first > at) {
-      const std::uint64_t gap_end = run == runs.end() ? end : std::min(end, run->first);
+    if (run == runs.end() || run->second.start > at) {
+      const std::uint64_t gap_end = run == runs.end() ? end : std::min(end, run->second.start);
       if (!gaps) {
         at = gap_end;
         continue;
       }
-      run = runs.emplace_hint(run, at, Run{gap_end, {}});
+      run = runs.emplace_hint(run, gap_end, Run{at});
     }
-    if (run->second.end > end) split(run, end);
-    visit({place.pe, place.space, at}, run->second.end - at, run->second.accesses);
+    if (run->first > end) run = split(run, end);
+    visit_run({place.pe, place.space, at}, run->first - at, run->second, visit);
 
-    const auto before = run == runs.begin() ? runs.end() : std::prev(run);
-    const bool joins =
-        before != runs.end() && before->second.end == at &&
-        std::ranges::equal(before->second.accesses, run->second.accesses, &Access::is_same);
-    at = run->second.end;
-    if (joins) before->second.end = at;
-    run = joins || run->second.accesses.empty() ? runs.erase(run) : std::next(run);
+    if (const auto before = run == runs.begin() ? runs.end() : std::prev(run);
+        before != runs.end() && before->first == at &&
+        std::ranges::equal(before->second.accesses(), run->second.accesses(), &Access::is_same)) {
+      run->second.start = before->second.start;
+      runs.erase(before);
+    }
+    at = run->first;
+    if (at == end && !run->second.accesses().empty()) break;
+    run = run->second.accesses().empty() ? runs.erase(run) : std::next(run);
   }
 }
 

@@ -5,23 +5,22 @@
 #include <algorithm>
 
 namespace belfry::sim::check {
-namespace {
 
-using hal::Callers;
 using Kind = Event::Kind;
-using BarrierScope = hal::CheckerHooks::BarrierScope;
 
-Clock known_to_all(const Block& block) {
-  Clock known = block.clock;
-  known.join(block.left);
-  std::vector<const Clock*> clocks;
-  clocks.reserve(block.lanes.size());
-  for (const auto& [number, lane] : block.lanes) clocks.push_back(&lane->clock);
-  known.join_all(clocks);
-  return known;
+void Thread::see(const Release& release, Scope needed, hal::Ordering load) {
+  if (load.scope < needed) return;
+  if (load.acquires()) {
+    acquire(release);
+  } else {
+    news += release.add_to(fences.unacquired[needed]) ? 1 : 0;
+  }
 }
 
-}  // namespace
+const Release& Thread::released(Scope scope) const {
+  const Release& own = fences.released[scope];
+  return own.empty() && block != nullptr ? block->fences.released[scope] : own;
+}
 
 void Threads::take(const Event& event, SiteId site) {
   if (event.kind == Kind::thread) {
@@ -31,57 +30,95 @@ void Threads::take(const Event& event, SiteId site) {
   Thread& thread = of(event);
   switch (event.kind) {
     case Kind::thread_end:
-      if (thread.block != nullptr) {
-        thread.block->left.join(thread.clock);
-        thread.block->lanes.erase(thread.who.thread);
-      }
+      if (thread.block != nullptr) end_lane(thread);
       threads_.erase(key(event.pe, event.thread));
       break;
     case Kind::kernel:
-      thread.kernel = {event.a, event.b, static_cast<std::uint32_t>(event.c), event.flags, {}};
+      owners_[thread.now.id.owner].device = static_cast<std::uint32_t>(event.c >> 32);
+      thread.kernel = std::make_unique<Kernel>(
+          Kernel{event.a, event.b, static_cast<std::uint32_t>(event.c), event.flags});
       thread.release().add_to(thread.kernel->start);
+      thread.kernel->start.join_all({});
+      // It stands for all the kernel's lanes, so that none of them is kept.
+      thread.kernel->end.join_all({}, {{thread.now.id, thread.now.time + 1}});
       break;
     case Kind::kernel_end:
-      // Its own time comes first, so that nothing of the kernel's lanes is kept.
-      thread.clock.learn({thread.now.id, ++thread.now.time});
-      ++thread.now.time;
-      for (const auto& [index, block] : thread.kernel->blocks) thread.acquire(known_to_all(block));
+      thread.acquire(thread.kernel->end);
+      thread.now.time += 2;
       thread.kernel.reset();
       break;
     case Kind::barrier: open_barrier(thread, event); break;
+    case Kind::named_arrival: come_to_named_barrier(thread, event); break;
     case Kind::arrive:
       thread.block->arrivals[thread.who.thread] = {
-          {thread.who, site}, static_cast<Callers>(event.flags), event.a};
+          {thread.who, site}, static_cast<hal::Callers>(event.flags), event.a};
       break;
     case Kind::release: release(thread, event, site); break;
-    case Kind::acquire: acquire(thread, event); break;
-    default: thread.fenced = thread.release();
+    default: acquire(thread, event);
   }
 }
 
-Block& Threads::block_of(Kernel& kernel, std::uint64_t index) {
-  return kernel.blocks.try_emplace(static_cast<std::uint32_t>(index), Block{kernel.start, {}})
-      .first->second;
+void Threads::fence(Thread& thread, hal::Ordering ordering, SiteId site, bool repeats) {
+  if (thread.block == nullptr) ordering.scope = Scope::system;
+  if (!repeats) history_.add({.kind = Step::Kind::fence, .ordering = ordering, .site = site, .epoch = thread.now});
+  for (const Scope scope : ByScope<Clock>::scopes) {
+    if (scope > ordering.scope || !ordering.acquires() || thread.block == nullptr) break;
+    thread.acquire(std::exchange(thread.fences.unacquired[scope], {}));
+    thread.acquire(thread.block->fences.unacquired[scope]);
+  }
+  const Release release = thread.release();
+  if (!ordering.releases()) {
+    thread.fences.flushed = Scope::thread;
+    return;
+  }
+  for (const Scope scope : ByScope<Clock>::scopes) {
+    if (scope <= ordering.scope) thread.fences.released[scope] = release;
+  }
+  thread.fences.flushed = ordering.scope;
 }
 
 void Threads::start(const Event& event) {
   Thread& thread = threads_[key(event.pe, event.thread)];
   if (event.a == 0) {
-    thread = {.who = {event.pe, ++host_threads_[event.pe]}, .now = {{new_counter()}, 1}};
+    const std::uint32_t number = ++host_threads_[event.pe];
+    thread = {.who = {event.pe, number}, .now = {{owners_.add(event.pe, number)}, 1}};
     return;
   }
   Thread& stream = threads_.at(key(event.pe, event.a));
-  Block& block = block_of(stream.kernel.value(), event.b);
-  const auto index = static_cast<std::uint32_t>(event.b);
+  Block& block = block_of(stream, event.b);
   const auto number = static_cast<std::uint32_t>(event.c);
-  thread = {
-      .who = {event.pe, number, index, stream.who.queued_at},
-      .now = {{stream.now.id.owner, static_cast<std::uint32_t>(stream.now.time), index, number + 1},
-              block.barriers << 32 | 1},
-      .clock = block.clock,
-      .block = &block,
-      .stream = &stream};
-  block.lanes[number] = &thread;
+  const auto in_wave = static_cast<int>(number % stream.kernel->wave_size);
+  ClockId id = block.id.of_lane(in_wave);
+  id.wave = static_cast<std::uint16_t>(number - in_wave + 1);
+  thread = {.who = {event.pe, number, id.block, stream.who.queued_at},
+            .now = {id, block.barriers << 32 | 1},
+            .clock = block.clock,
+            .block = &block,
+            .stream = &stream};
+  block.lanes.resize(stream.kernel->threads_in_block);
+  block.lanes.at(number) = &thread;
+}
+
+void Threads::end_lane(const Thread& lane) {
+  Block& block = *lane.block;
+  block.lanes[lane.who.thread] = nullptr;
+  block.left.join(lane.clock);
+  Fences& left = block.fences_left;
+  left.flushed = std::min(left.flushed, lane.fences.flushed);
+  for (const Scope scope : ByScope<Clock>::scopes) {
+    left.unacquired[scope].join(lane.fences.unacquired[scope]);
+    // Enough to tell the next barrier that it fenced. If all did, that passes everything on.
+    if (!lane.fences.released[scope].empty()) left.released[scope] = lane.fences.released[scope];
+  }
+  Kernel& kernel = *lane.stream->kernel;
+  if (++block.ended != kernel.threads_in_block) return;
+  kernel.end.join(block.left);
+  // The end of a kernel is a fence at system scope.
+  for (const Scope scope : ByScope<Clock>::scopes) {
+    kernel.end.join(block.fences.unacquired[scope]);
+    kernel.end.join(left.unacquired[scope]);
+  }
+  kernel.blocks.erase(block.id.block);
 }
 
 void Threads::release(Thread& thread, const Event& event, SiteId site) {
@@ -92,6 +129,11 @@ void Threads::release(Thread& thread, const Event& event, SiteId site) {
   if (event.b == 1) turns.clear();
   if (turns.empty() || event.b != 0)
     turns.push_back({event.b, turns.empty() ? Clock{} : turns.back().clock, site});
+  history_.add({.kind = Step::Kind::send,
+                .means = Step::Means::object,
+                .site = site,
+                .epoch = thread.now,
+                .medium = medium_of({event.pe, event.a, event.b, 0})});
   thread.release().add_to(turns.back().clock);
   if (turns.size() > most_turns) turns.pop_front();
 }
@@ -101,123 +143,14 @@ void Threads::acquire(Thread& thread, const Event& event) {
   if (found == objects_.end()) return;
   const auto turn = std::ranges::lower_bound(found->second, event.b, {}, &Turn::number);
   if (turn == found->second.end()) return;
+  history_.add({.kind = Step::Kind::receive,
+                .means = Step::Means::object,
+                .epoch = thread.now,
+                .medium = medium_of({event.pe, event.a, turn->number, 0})});
   thread.acquire(turn->clock);
   // Only a stream acquires a turn that somebody has queued.
-  if (turn->site != 0) thread.who.queued_at = turn->site;
-}
-
-void Threads::pass_barrier(const Thread& stream, std::uint32_t index, Block& block, Clock known) {
-  known.learn({{stream.now.id.owner, static_cast<std::uint32_t>(stream.now.time), index, 0},
-               ++block.barriers});
-  known.compact();
-  block.clock = known;
-  block.left = {};
-  // After a fence and then a barrier, any one thread may set the flag for all.
-  const bool fenced = std::ranges::any_of(block.lanes, [&](const auto& entry) {
-    return entry.second->fenced && (entry.second->fenced->epoch.time >> 32) + 1 == block.barriers &&
-           entry.second->fenced->epoch.time != 0;
-  });
-  for (const auto& [number, lane] : block.lanes) {
-    if (fenced) lane->fenced = Release{known};
-    lane->clock = known;
-    lane->now.time = block.barriers << 32 | 1;
-    ++lane->news;
-  }
-}
-
-void Threads::open_barrier(Thread& stream, const Event& event) {
-  Kernel& kernel = stream.kernel.value();
-  if (static_cast<BarrierScope>(event.flags) == BarrierScope::grid) {
-    Clock known;
-    for (auto& [index, block] : kernel.blocks) {
-      pass_barrier(stream, index, block, known_to_all(block));
-      known.join(block.clock);
-    }
-    kernel.start = known;
-    for (auto& [index, block] : kernel.blocks) pass_barrier(stream, index, block, known);
-    return;
-  }
-  Block& block = block_of(kernel, event.a);
-  if (static_cast<BarrierScope>(event.flags) == BarrierScope::block) {
-    check_group(block, Callers::work_group, 0, kernel.threads_in_block);
-    pass_barrier(stream, static_cast<std::uint32_t>(event.a), block, known_to_all(block));
-    return;
-  }
-
-  const auto first = static_cast<std::uint32_t>(event.b);
-  const std::uint32_t end = std::min(first + kernel.wave_size, kernel.threads_in_block);
-  Clock known;
-  std::vector<Epoch> epochs;
-  std::vector<Thread*> lanes;
-  bool in_call = false;
-  for (std::uint32_t number = first; number < end; ++number) {
-    const auto found = block.lanes.find(number);
-    if ((event.c >> (number - first) & 1) == 0 || found == block.lanes.end()) continue;
-    const Release release = found->second->release();
-    known.join(release.clock);
-    epochs.push_back(release.epoch);
-    lanes.push_back(found->second);
-    in_call = in_call || block.arrivals.contains(number);
-  }
-  if (in_call) check_group(block, Callers::wave, first, end);
-  known.learn(epochs);
-  for (Thread* lane : lanes) {
-    lane->clock = known;
-    ++lane->news;
-  }
-}
-
-void Threads::check_group(Block& block, Callers callers, std::uint32_t first, std::uint32_t end) {
-  std::vector<Block::Arrival> present;
-  std::optional<std::uint32_t> missing;
-  for (std::uint32_t number = first; number < end && (!block.arrivals.empty() || !present.empty());
-       ++number) {
-    const auto found = block.arrivals.find(number);
-    if (found != block.arrivals.end() && found->second.callers == callers) {
-      present.push_back(block.arrivals.extract(found).mapped());
-    } else if (!missing) {
-      missing = number;
-    }
-  }
-  if (present.empty()) return;
-  const Block::Arrival& one = present.front();
-  const char* group = callers == Callers::wave ? "wave" : "work-group";
-  const auto other =
-      std::ranges::find_if(present, [&](const auto& each) { return each.digest != one.digest; });
-  if (missing && findings_->is_new(one.origin.site)) {
-    findings_->add(
-        {.kind = Finding::Class::group_misuse,
-         .summary = fmt::format("only {} of the {} threads of a {} make its call", present.size(),
-                                end - first, group),
-         .parts = {findings_->part(
-             one.origin, fmt::format("makes the call, but thread {} is the first of {} that do not",
-                                     *missing, end - first - present.size()))},
-         .remedy = fmt::format(
-             "let every thread of the {} make the call, or use the form for one thread", group)});
-  } else if (!missing && other != present.end() &&
-             findings_->is_new(one.origin.site, other->origin.site)) {
-    findings_->add(
-        {.kind = Finding::Class::group_misuse,
-         .summary = fmt::format("the threads of a {} disagree about its call", group),
-         .parts = {findings_->part(one.origin, "makes the call"),
-                   findings_->part(other->origin, "makes another, or gives other arguments")},
-         .remedy = fmt::format(
-             "give every thread of the {} the same arguments; a wave has warpSize lanes", group)});
-  }
-}
-
-void Threads::report_incomplete_groups() {
-  for (auto& [id, thread] : threads_) {
-    if (!thread.kernel) continue;
-    const std::uint32_t size = thread.kernel->threads_in_block;
-    const std::uint32_t wave = thread.kernel->wave_size;
-    for (auto& [index, block] : thread.kernel->blocks) {
-      check_group(block, Callers::work_group, 0, size);
-      for (std::uint32_t first = 0; first < size; first += wave) {
-        check_group(block, Callers::wave, first, std::min(first + wave, size));
-      }
-    }
-  }
+  if (turn->site != 0 && std::exchange(thread.who.queued_at, turn->site) != turn->site)
+    owners_[thread.now.id.owner].queued.emplace_back(thread.now.time, turn->site);
 }
 
 std::string Threads::explain_residency(const Thread& lane) {

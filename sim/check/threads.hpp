@@ -5,15 +5,17 @@
 #include <cstdint>
 #include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <unordered_map>
 #include <vector>
 
 #include <belfry/hal/base/checker_hooks.hpp>
 
-#include "sim/check/clock.hpp"
 #include "sim/check/event.hpp"
 #include "sim/check/finding.hpp"
+#include "sim/check/history.hpp"
+#include "sim/check/scopes.hpp"
 
 namespace belfry::sim::check {
 
@@ -26,12 +28,25 @@ struct Block {
     std::uint64_t digest;
   };
 
-  /// What all its lanes know, from its last barrier. Lanes that have ended leave theirs in `left`.
+  /// The threads that have come to a named barrier.
+  struct Named {
+    std::vector<Release> releases;
+    std::vector<Fences> fences;
+    std::vector<Thread*> waiting;
+  };
+
+  ClockId id;
+  /// What all its lanes know and have fenced, from its last barrier.
   Clock clock;
-  Clock left;
+  Fences fences{};
+  /// The same for the lanes that have ended since.
+  Clock left{};
+  Fences fences_left{};
   std::uint64_t barriers = 0;
-  std::map<std::uint32_t, Thread*> lanes{};
+  std::uint32_t ended = 0;
+  std::vector<Thread*> lanes{};                 ///< Null before a lane starts, and after it ends.
   std::map<std::uint32_t, Arrival> arrivals{};  ///< At a group call, by thread.
+  std::map<std::uint64_t, Named> named{};
 };
 
 struct Kernel {
@@ -39,7 +54,8 @@ struct Kernel {
   std::uint64_t resident_blocks;
   std::uint32_t threads_in_block;
   std::uint32_t wave_size;
-  Clock start;
+  Clock start{};
+  Clock end{};  ///< Has what the blocks that have ended knew.
   std::map<std::uint32_t, Block> blocks{};
 };
 
@@ -61,19 +77,24 @@ struct Thread {
   Release release() { return {clock, {now.id, now.time++}}; }
   void acquire(const Release& other) { news += other.add_to(clock) ? 1 : 0; }
   void acquire(const Clock& other) { news += clock.join(other) ? 1 : 0; }
+  /// A load has seen a store that passes `release` on, and `needed` is the scope that holds both.
+  void see(const Release& release, Scope needed, hal::Ordering load);
+  /// What its relaxed stores pass on to the threads in that scope.
+  [[nodiscard]] const Release& released(Scope scope) const;
 
   Who who;
   Epoch now;
   Clock clock{};
   std::uint64_t news = 1;  ///< Changes whenever it hears of other threads.
-  /// What its last fence lets a relaxed store pass on.
-  std::optional<Release> fenced{};
+  Fences fences{};
+  /// The lanes of its last wave barrier, if it has done nothing since.
+  std::uint64_t idle_with = 0;
   /// When its latest row of atomics began, with no write, wait or other call in it. 0: none has.
   std::uint64_t row_start = 0;
   std::array<Survey, 2> surveys{};
   Block* block = nullptr;
   Thread* stream = nullptr;
-  std::optional<Kernel> kernel{};  ///< The one that this stream is running.
+  std::unique_ptr<Kernel> kernel{};  ///< The one that this stream is running.
 };
 
 class Threads {
@@ -82,8 +103,12 @@ class Threads {
 
   /// Takes an event that is about threads, kernels, barriers or other objects that order them.
   void take(const Event& event, SiteId site);
+  /// `repeats`: a loop has just made the same fence.
+  void fence(Thread& thread, hal::Ordering ordering, SiteId site, bool repeats = false);
   Thread& of(const Event& event) { return threads_.at(key(event.pe, event.thread)); }
-  std::uint32_t new_counter() { return ++owners_; }
+
+  [[nodiscard]] Owners& owners() { return owners_; }
+  [[nodiscard]] History& history() { return history_; }
 
   /// Reports the group calls that still wait for some of their threads.
   void report_incomplete_groups();
@@ -101,16 +126,25 @@ class Threads {
     return std::uint64_t{pe} << 32 | thread;
   }
   void start(const Event& event);
+  static void end_lane(const Thread& lane);
   void release(Thread& thread, const Event& event, SiteId site);
   void acquire(Thread& thread, const Event& event);
-  static Block& block_of(Kernel& kernel, std::uint64_t index);
+
+  // barriers.cpp has these.
+  static Block& block_of(Thread& stream, std::uint64_t index);
+  static void pass_block_barrier(Block& block);
   void open_barrier(Thread& stream, const Event& event);
-  static void pass_barrier(const Thread& stream, std::uint32_t index, Block& block, Clock known);
+  static void pass_grid_barrier(Kernel& kernel);
+  void pass_wave_barrier(const Kernel& kernel, Block& block, std::uint32_t first, std::uint64_t mask);
+  void come_to_named_barrier(Thread& lane, const Event& event);
+  void pass_named_barrier(Block& block, std::uint64_t number);
+
   /// The threads from `first` to before `end` have met, or those of them that are left.
   void check_group(Block& block, hal::Callers callers, std::uint32_t first, std::uint32_t end);
 
   Findings* findings_;
-  std::uint32_t owners_ = 0;
+  Owners owners_;
+  History history_;
   std::unordered_map<std::uint64_t, Thread> threads_;
   std::map<std::uint32_t, std::uint32_t> host_threads_;  ///< How many each PE has had.
   std::map<std::pair<std::uint32_t, std::uint64_t>, std::deque<Turn>> objects_;

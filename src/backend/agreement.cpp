@@ -148,7 +148,7 @@ Agreement agree(Bootstrap& bootstrap, const Settings& settings, const hal::Proce
           {.placement = placement,
            .pes_per_node = terms.pes_per_node,
            .gpu = gpu,
-           .has_red_zones = std::ranges::any_of(all, &Standing::has_address_sanitizer)}};
+           .has_red_zones = std::ranges::any_of(all, &Standing::checks_red_zones)}};
 }
 
 }  // namespace belfry

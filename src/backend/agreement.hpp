@@ -19,7 +19,7 @@ struct Standing {
   NicKind asked;
   /// What it would take by itself. NicKind::automatic: nothing, since its choice failed.
   NicKind best;
-  bool has_address_sanitizer = false;
+  bool checks_red_zones = false;
 };
 
 struct Terms {

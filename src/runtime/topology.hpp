@@ -18,7 +18,7 @@ struct Topology {
   hal::Processor gpu{};
   /// Host threads load from and store to their own PE's heap although it is in that GPU's memory.
   bool host_reaches_gpu_heap = false;
-  /// Some PE has AddressSanitizer, so all leave room between symmetric objects.
+  /// Some PE has AddressSanitizer or a checker, so all leave room between symmetric objects.
   bool has_red_zones = RedZones::are_checked();
 
   [[nodiscard]] bool shares_node_with(int pe) const {

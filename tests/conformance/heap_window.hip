@@ -91,7 +91,11 @@ class Window final : public hal::CheckerHooks {
   void acquire(const void*, std::uint64_t) override {}
   void begin_kernel(std::uint64_t, std::uint64_t, unsigned, unsigned) override {}
   void end_kernel() override {}
+  void note_storage(const hal::Storage&) override {}
+  void serve_device(int) override {}
+  void begin_thread() override {}
   void end_thread() override {}
+  void come_to_named_barrier(unsigned, bool) override {}
   void open_barrier(BarrierScope, std::uint64_t, unsigned, std::uint64_t) override {}
 
  private:

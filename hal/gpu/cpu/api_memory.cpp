@@ -24,6 +24,7 @@ extern "C" [[gnu::weak]] void __asan_poison_memory_region(const volatile void* a
                                                           std::size_t size);
 
 using namespace belfry::hal::executor;
+using belfry::hal::Storage;
 
 namespace {
 
@@ -85,6 +86,10 @@ Regions& regions() {
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 std::size_t whole_pages(std::size_t size) { return (size + page_size() - 1) & ~(page_size() - 1); }
 
+void announce(const Storage& storage) {
+  belfry::hal::tell_checker([&](auto& checker) { checker.note_storage(storage); });
+}
+
 // Whole pages, so that an IPC handle can swap them for shared ones.
 hipError_t allocate(void** pointer, std::size_t size, Origin origin) {
   if (pointer == nullptr) return record(hipErrorInvalidValue);
@@ -95,11 +100,14 @@ hipError_t allocate(void** pointer, std::size_t size, Origin origin) {
   // Asked first because a sanitizer's allocator ends the program instead of failing.
   const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * page_size();
   if (size > memory) return record(hipErrorOutOfMemory);
-  auto* base = static_cast<std::byte*>(std::aligned_alloc(page_size(), whole_pages(size)));
+  const bool is_checked = belfry::hal::current_task().checker != nullptr;
+  const std::size_t room = whole_pages(is_checked ? size + Storage::gap : size);
+  auto* base = static_cast<std::byte*>(std::aligned_alloc(page_size(), room));
   if (base == nullptr) return record(hipErrorOutOfMemory);
   if (__asan_poison_memory_region != nullptr) {
-    __asan_poison_memory_region(base + size, whole_pages(size) - size);
+    __asan_poison_memory_region(base + size, room - size);
   }
+  announce({Storage::Kind::allocated, base, size, room});
   regions().add({base, size, origin, this_machine().host_thread().device});
   *pointer = base;
   return hipSuccess;
@@ -124,6 +132,7 @@ hipError_t release(void* pointer, std::initializer_list<Origin> origins) {
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     if (own_again == MAP_FAILED) return record(hipErrorOutOfMemory);
   }
+  announce({Storage::Kind::freed, pointer});
   std::free(pointer);
   return hipSuccess;
 }
@@ -351,6 +360,7 @@ hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t* handle, void* pointer) {
   }
   struct stat status{};
   if (fstat(region->file, &status) != 0) return record(hipErrorOutOfMemory);
+  announce({Storage::Kind::exported, region->base, region->size, 0, status.st_ino});
   *handle = std::bit_cast<hipIpcMemHandle_t>(
       Export{getpid(), region->file, status.st_ino, region->size, &this_machine(), {}});
   return hipSuccess;
@@ -376,6 +386,7 @@ hipError_t hipIpcOpenMemHandle(void** pointer, hipIpcMemHandle_t handle, unsigne
   if (base == MAP_FAILED) return record(hipErrorInvalidHandle);
   regions().add({static_cast<std::byte*>(base), from.size, Origin::imported,
                  this_machine().host_thread().device});
+  announce({Storage::Kind::imported, base, from.size, 0, from.inode});
   *pointer = base;
   return hipSuccess;
 }
@@ -384,6 +395,7 @@ hipError_t hipIpcCloseMemHandle(void* pointer) {
   const auto region = regions().take(pointer, {Origin::imported});
   if (!region) return record(hipErrorInvalidValue);
   wait_for_device(region->device);
+  announce({Storage::Kind::freed, pointer});
   munmap(pointer, region->size);
   return hipSuccess;
 }

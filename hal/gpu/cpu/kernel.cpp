@@ -86,6 +86,11 @@ std::string describe_deadlock(const Block& block) {
 
 }  // namespace
 
+void Block::Free::operator()(void* bytes) const {
+  tell_checker([&](CheckerHooks& checker) { checker.note_storage({hal::Storage::Kind::freed, bytes}); });
+  ::operator delete(bytes, alignment);
+}
+
 void Block::try_complete_barrier() {
   if (at_barrier == 0 || at_barrier != live) return;
   at_barrier = 0;

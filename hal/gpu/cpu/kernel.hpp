@@ -29,7 +29,7 @@ constexpr std::size_t most_dynamic_shared_bytes = std::size_t{256} << 10;
 struct Block {
   struct Free {
     std::align_val_t alignment;
-    void operator()(void* bytes) const { ::operator delete(bytes, alignment); }
+    void operator()(void* bytes) const;
   };
   struct Storage {
     const void* key;

@@ -124,6 +124,7 @@ bool give_fiber(Lane& lane) {
 void run_lanes(FirstSwitch first) {
   finish_switch(first.fctx, nullptr);
   for (;;) {
+    tell_checker([](CheckerHooks& checker) { checker.begin_thread(); });
     run_body();
     Lane& lane = *running.lane;
     Wave& wave = *lane.wave;
@@ -238,7 +239,9 @@ void* block_storage(const void* key, std::size_t size, std::size_t alignment) {
 
   // Kernels cast shared arrays to 16-byte vectors without asking for the alignment.
   const std::align_val_t aligned{std::max<std::size_t>(alignment, 16)};
-  void* bytes = std::memset(::operator new(size, aligned), shared_memory_poison, size);
+  const std::size_t room = current_task().checker != nullptr ? size + Storage::gap : size;
+  void* bytes = std::memset(::operator new(room, aligned), shared_memory_poison, size);
+  tell_checker([&](CheckerHooks& checker) { checker.note_storage({Storage::Kind::shared, bytes, size, room}); });
   shared.push_back({key, {bytes, Block::Free{aligned}}});
   return bytes;
 }

@@ -163,10 +163,11 @@ static void come_to_named(unsigned id, unsigned threads, bool waits, Site site) 
     lane.site = site;
     lane.wave->at_named |= lane.bit;
   }
+  tell_checker([&](CheckerHooks& checker) { checker.come_to_named_barrier(id, waits); });
   if (++block.at_named[id] >= threads) {
     block.at_named[id] = 0;
     tell_checker([&](CheckerHooks& checker) {
-      checker.open_barrier(CheckerHooks::BarrierScope::block, block.index);
+      checker.open_barrier(CheckerHooks::BarrierScope::named, block.index, id);
     });
     for (Wave& wave : block.waves) {
       LaneMask group = 0;

@@ -21,7 +21,7 @@ T load(const volatile T* word, int order, const void* code) {
   Reporter* reporter = Reporter::of_program();
   if (reporter != nullptr) Reporter::before_load();
   const T value = __atomic_load_n(word, __ATOMIC_SEQ_CST);
-  if (reporter != nullptr) reporter->load(word, sizeof(T), value, order, code);
+  if (reporter != nullptr) reporter->load(word, sizeof(T), value, 0, order, code);
   return value;
 }
 
@@ -32,8 +32,13 @@ void note_store(const volatile void* word, std::size_t bytes, std::uint64_t valu
   }
 }
 
+void before_store() {
+  if (Reporter::of_program() != nullptr) Reporter::before_store();
+}
+
 template <class T>
 void store(volatile T* word, T value, int order, const void* code) {
+  before_store();
   note_store(word, sizeof(T), value, Event::value_known, order, code);
   __atomic_store_n(word, value, __ATOMIC_SEQ_CST);
 }
@@ -46,14 +51,13 @@ T modify(volatile T* word, auto order_for, const void* code, auto change) {
   T old = __atomic_load_n(word, __ATOMIC_SEQ_CST);
   for (;;) {
     const T next = static_cast<T>(change(old));
-    if (next != old) {
-      note_store(word, sizeof(T), next, Event::value_known | Event::modifies, order_for(old), code);
-    }
+    const int order = order_for(old);
+    if (reporter != nullptr) reporter->load(word, sizeof(T), old, next != old ? Event::modifies : 0, order, code);
+    if (next == old) return old;
+    note_store(word, sizeof(T), next, Event::value_known | Event::modifies, order, code);
     if (__atomic_compare_exchange_n(word, &old, next, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
-      break;
+      return old;
   }
-  if (reporter != nullptr) reporter->load(word, sizeof(T), old, order_for(old), code);
-  return old;
 }
 
 template <class T>
@@ -88,7 +92,8 @@ bool compare_swap(volatile T* word, T* expected, T value, int success, int failu
   PLAIN_HOOKS(unaligned_volatile_, bytes)                                                        \
   void __tsan_volatile_read##bytes(T* at) { load(at, __ATOMIC_RELAXED, CALLER); }                \
   void __tsan_volatile_write##bytes(T* at) {                                                     \
-    note_store(at, bytes, 0, Event::is_volatile, __ATOMIC_RELAXED, CALLER);                      \
+    before_store(); \
+    note_store(at, bytes, 0, 0, __ATOMIC_RELAXED, CALLER); \
   }                                                                                              \
   T __tsan_atomic##bits##_load(const volatile T* word, int order) {                              \
     return load(word, order, CALLER);                                                            \
@@ -126,8 +131,16 @@ WORD_HOOKS(4, 32, std::uint32_t)
 WORD_HOOKS(8, 64, std::uint64_t)
 PLAIN_HOOKS(, 16)
 PLAIN_HOOKS(unaligned_, 16)
-PLAIN_HOOKS(volatile_, 16)
 PLAIN_HOOKS(unaligned_volatile_, 16)
+
+// No GPU promises to keep more than 8 bytes whole.
+void __tsan_volatile_read16(std::uint64_t* at) {
+  for (const std::uint64_t* half : {at, at + 1}) load(half, __ATOMIC_RELAXED, CALLER);
+}
+void __tsan_volatile_write16(std::uint64_t* at) {
+  before_store();
+  for (const std::uint64_t* half : {at, at + 1}) note_store(half, sizeof *half, 0, 0, __ATOMIC_RELAXED, CALLER);
+}
 
 void __tsan_read_range(void* at, std::size_t bytes) { access(at, bytes, false, CALLER); }
 void __tsan_write_range(void* at, std::size_t bytes) { access(at, bytes, true, CALLER); }
@@ -139,7 +152,7 @@ void __tsan_atomic_signal_fence(int /*order*/) {}
 
 void __tsan_atomic_thread_fence(int order) {
   __atomic_thread_fence(__ATOMIC_SEQ_CST);
-  if (Reporter* reporter = Reporter::of_program()) reporter->fence(order);
+  if (Reporter* reporter = Reporter::of_program()) reporter->fence(order, CALLER);
 }
 
 void belfry_checked_scope(int scope) {

@@ -120,7 +120,7 @@ void __real___cxa_guard_release(void* guard);
 int __wrap___cxa_guard_acquire(void* guard) {
   const int must_make = __real___cxa_guard_acquire(guard);
   if (Reporter* reporter = Reporter::of_program(); reporter != nullptr && must_make == 0)
-    reporter->load(guard, 1, 1, __ATOMIC_ACQUIRE, __builtin_return_address(0));
+    reporter->load(guard, 1, 1, 0, __ATOMIC_ACQUIRE, __builtin_return_address(0));
   return must_make;
 }
 

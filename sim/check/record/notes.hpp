@@ -44,7 +44,11 @@ struct Reporter::Notes {
     std::uint64_t address = 0;
     std::uint64_t value = 0;
 
-    bool operator==(const Load&) const = default;
+    /// When it was last reported, and with which order and scope.
+    std::uint64_t activity = 0;
+    hal::Ordering ordering{};
+
+    bool operator==(const Load& other) const { return address == other.address && value == other.value; }
   };
 
   struct Refinement {
@@ -74,6 +78,7 @@ struct Reporter::Notes {
   }
 
   std::uint32_t id = 0;
+  std::uint32_t device = 0;  ///< A stream's.
   hal::MemoryScope scope = hal::MemoryScope::system;
   Range stack;
   Range lent;  ///< Covers the parts of the stack that non-blocking calls or other threads may have.
@@ -98,6 +103,7 @@ struct Reporter::Notes {
   std::uint64_t steps = 0;
   std::uint64_t activity = 0;
   bool spinning = false;
+  std::optional<hal::Ordering> fence_in_spin;
 
   // Since anything last happened in the job.
   Loop loop = Loop::unknown;

@@ -5,6 +5,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <utility>
@@ -45,6 +46,26 @@ constexpr std::uint64_t patience_with_moving_loops = 100;
 }
 
 constinit bool instrumented = false;
+
+/// The bytes that a lane of this thread was last about to store to, as they were before.
+struct Overwritten {
+  const volatile void* address = nullptr;
+  std::size_t bytes = 0;
+  std::array<std::byte, 16> old{};
+
+  void note(const volatile void* first, std::size_t size) {
+    if (!hal::executor::in_kernel() || size > old.size()) return;
+    address = first;
+    bytes = size;
+    std::memcpy(old.data(), const_cast<const void*>(first), size);
+  }
+
+  bool take_unchanged() {
+    const void* first = const_cast<const void*>(std::exchange(address, nullptr));
+    return first != nullptr && std::memcmp(old.data(), first, bytes) == 0;
+  }
+};
+constinit thread_local Overwritten overwritten;
 
 Event describe_executable() {
   const dl_phdr_info executable = *hal::object_at(0);
@@ -97,6 +118,9 @@ void Reporter::send_for_pe(Event event, std::span<const std::byte> payload) {
 }
 
 void Reporter::send_idle(const Notes& from, Event event, std::span<const std::byte> payload) {
+  // A copy's reads are reported after its write, but before the write is made.
+  if (event.kind != Kind::read && event.kind != Kind::thread && overwritten.take_unchanged())
+    send_for_pe({.kind = Kind::unchanged, .thread = from.id});
   event.thread = from.id;
   send_for_pe(event, payload);
 }
@@ -110,6 +134,7 @@ void Reporter::send(Notes& from, Event event, std::span<const std::byte> payload
   if (event.kind != Kind::load && event.kind != Kind::look && event.kind != Kind::read)
     from.load_count = 0;
   from.spinning = false;
+  from.fence_in_spin.reset();
   channel_->activity.fetch_add(1, std::memory_order_relaxed);
   send_idle(from, event, payload);
 }
@@ -144,6 +169,7 @@ void Reporter::access(const volatile void* address, std::uint64_t bytes, bool wr
                .site = site_of(code),
                .a = number_of(address),
                .b = bytes});
+    if (writes) overwritten.note(address, bytes);
     gives_way = ++own.accesses % accesses_in_turn == 0;
   }
   if (gives_way) hal::offer_host();
@@ -158,6 +184,11 @@ void Reporter::before_load() {
   } else if (own->steps % steps_in_turn == 0 && hal::executor::may_be_preempted()) {
     hal::pause_host(hal::attempt_of_unknown_wait);
   }
+}
+
+void Reporter::before_store() {
+  if (hal::executor::in_kernel()) hal::executor::switch_point();
+  hal::offer_host();
 }
 
 bool Reporter::repeats(Notes& own, const volatile void* address, std::uint64_t bytes,
@@ -218,21 +249,30 @@ void Reporter::count_step(Notes& own) {
 }
 
 void Reporter::load(const volatile void* address, std::uint64_t bytes, std::uint64_t value,
-                    int order, const void* code) {
+                    std::uint8_t flags, int order, const void* code) {
   const Busy busy;
   Notes& own = notes();
-  if (repeats(own, address, bytes, value, code)) return;
-  send(own,
-       {.kind = Kind::load, .site = site_of(code), .a = number_of(address), .b = bytes, .c = value},
-       bytes_of(own.ordering(order)));
+  const hal::Ordering ordering = own.ordering(order);
+  Event event{.kind = Kind::load, .flags = flags, .a = number_of(address), .b = bytes, .c = value};
+  if (flags != 0 || !repeats(own, address, bytes, value, code)) {
+    event.site = site_of(code);
+    send(own, event, bytes_of(ordering));
+    return;
+  }
+  // The value may be a later store's by now, and this load may acquire where the first did not.
+  Notes::Load& last = *std::ranges::find(own.loads, Notes::Load{event.a, value});
+  if (last.activity == own.activity && last.ordering == ordering) return;
+  last.activity = own.activity;
+  last.ordering = ordering;
+  event.flags = Event::repeats;
+  event.site = site_of(code);
+  send_idle(own, event, bytes_of(ordering));
 }
 
 void Reporter::store(const volatile void* address, std::uint64_t bytes, std::uint64_t value,
                      std::uint8_t flags, int order, const void* code) {
   const Busy busy;
   Notes& own = notes();
-  const hal::Ordering ordering = own.ordering(order);
-  if (ordering.releases()) flags |= Event::releases;
   send(own,
        {.kind = Kind::store,
         .flags = flags,
@@ -240,7 +280,8 @@ void Reporter::store(const volatile void* address, std::uint64_t bytes, std::uin
         .a = number_of(address),
         .b = bytes,
         .c = value},
-       bytes_of(ordering));
+       bytes_of(own.ordering(order)));
+  overwritten.note(address, bytes);
 }
 
 void Reporter::set_scope(hal::MemoryScope scope) {
@@ -248,12 +289,15 @@ void Reporter::set_scope(hal::MemoryScope scope) {
   notes().scope = scope;
 }
 
-void Reporter::fence(int order) {
+void Reporter::fence(int order, const void* code) {
   const Busy busy;
-  // A spin loop may have one, and it changes nothing there.
-  if (Notes& own = notes(); !own.spinning) {
-    send_idle(own, {.kind = Kind::fence}, bytes_of(own.ordering(order)));
-  }
+  Notes& own = notes();
+  const hal::Ordering ordering = own.ordering(order);
+  if (!ordering.releases() && !ordering.acquires()) return;
+  const bool again = own.spinning && std::exchange(own.fence_in_spin, ordering) == ordering;
+  // Idle, because a spin loop may have one.
+  send_idle(own, {.kind = Kind::fence, .flags = static_cast<std::uint8_t>(again ? Event::repeats : 0), .site = site_of(code)},
+            bytes_of(ordering));
 }
 
 void Reporter::forget(const void* address, std::uint64_t bytes) {
@@ -272,6 +316,12 @@ void Reporter::map_heap(int pe, const void* base, std::uint64_t bytes) {
        {.kind = Kind::heap, .a = number_of(base), .b = bytes, .c = static_cast<std::uint64_t>(pe)});
 }
 
+void Reporter::note_storage(const hal::Storage& storage) {
+  const Busy busy;
+  const bool is_new = storage.kind == hal::Storage::Kind::allocated || storage.kind == hal::Storage::Kind::shared;
+  send_idle(notes(), {.kind = Kind::storage, .site = is_new ? site_of(nullptr) : 0}, bytes_of(storage));
+}
+
 void Reporter::release(const void* object, std::uint64_t turn, bool queues) {
   const Busy busy;
   // Host threads pass each other pointers to their stacks.
@@ -288,6 +338,11 @@ void Reporter::acquire(const void* object, std::uint64_t turn) {
   send(notes(), {.kind = Kind::acquire, .a = number_of(object), .b = turn});
 }
 
+void Reporter::serve_device(int device) {
+  const Busy busy;
+  notes().device = device;
+}
+
 void Reporter::begin_kernel(std::uint64_t blocks, std::uint64_t resident, unsigned threads,
                             unsigned wave_size) {
   const Busy busy;
@@ -295,12 +350,22 @@ void Reporter::begin_kernel(std::uint64_t blocks, std::uint64_t resident, unsign
                  .flags = static_cast<std::uint8_t>(wave_size),
                  .a = blocks,
                  .b = resident,
-                 .c = threads});
+                 .c = threads | std::uint64_t{notes().device} << 32});
 }
 
 void Reporter::end_kernel() {
   const Busy busy;
   send(notes(), {.kind = Kind::kernel_end});
+}
+
+void Reporter::begin_thread() {
+  const Busy busy;
+  notes();
+}
+
+void Reporter::come_to_named_barrier(unsigned number, bool waits) {
+  const Busy busy;
+  send_idle(notes(), {.kind = Kind::named_arrival, .flags = waits, .a = number});
 }
 
 void Reporter::end_thread() {

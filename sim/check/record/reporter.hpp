@@ -35,13 +35,14 @@ class Reporter final : public hal::CheckerHooks {
 
   // For the hooks. `code` is the address that the hook returns to; null asks for the whole stack.
   void access(const volatile void* address, std::uint64_t bytes, bool writes, const void* code);
-  /// Call it before a volatile or atomic load, since other tasks may run here.
+  /// Call these before a volatile or atomic access, since other tasks may run here.
   static void before_load();
-  void load(const volatile void* address, std::uint64_t bytes, std::uint64_t value, int order,
+  static void before_store();
+  void load(const volatile void* address, std::uint64_t bytes, std::uint64_t value, std::uint8_t flags, int order,
             const void* code);
   void store(const volatile void* address, std::uint64_t bytes, std::uint64_t value,
              std::uint8_t flags, int order, const void* code);
-  void fence(int order);
+  void fence(int order, const void* code);
   /// The scope of the calling thread's loads, stores and fences from now on.
   void set_scope(hal::MemoryScope scope);
   void forget(const void* address, std::uint64_t bytes);
@@ -61,12 +62,16 @@ class Reporter final : public hal::CheckerHooks {
   void look(const hal::Look& look) override;
   void refuse(const char* reason) override;
   void map_heap(int pe, const void* base, std::uint64_t bytes) override;
+  void note_storage(const hal::Storage& storage) override;
   void release(const void* object, std::uint64_t turn = 0, bool queues = false) override;
   void acquire(const void* object, std::uint64_t turn = 0) override;
+  void serve_device(int device) override;
   void begin_kernel(std::uint64_t blocks, std::uint64_t resident, unsigned threads,
                     unsigned wave_size) override;
   void end_kernel() override;
+  void begin_thread() override;
   void end_thread() override;
+  void come_to_named_barrier(unsigned number, bool waits) override;
   void open_barrier(BarrierScope scope, std::uint64_t block, unsigned first_thread,
                     std::uint64_t lanes) override;
 

@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include <belfry/hal/base/address_sanitizer.hpp>
+#include <belfry/hal/base/task.hpp>
 
 namespace belfry {
 
-bool RedZones::are_checked() { return hal::asan_poison != nullptr; }
+bool RedZones::are_checked() {
+  return hal::asan_poison != nullptr || hal::current_task().checker != nullptr;
+}
 
 // The next mapping at these addresses would inherit the poison.
 RedZones::~RedZones() {
@@ -14,7 +17,7 @@ RedZones::~RedZones() {
 }
 
 void RedZones::watch(std::byte* base) {
-  if (are_checked()) bases_.push_back(base);
+  if (hal::asan_poison != nullptr) bases_.push_back(base);
 }
 
 void RedZones::allow(std::size_t offset, std::size_t bytes, std::size_t committed) {

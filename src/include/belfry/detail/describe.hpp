@@ -28,6 +28,9 @@ BELFRY_HD inline hal::Call call_on(const ContextState& context, CallKind kind) {
 BELFRY_HD inline hal::Call call_to(const ContextState& context, CallKind kind, int rank) {
   hal::Call call = call_on(context, kind);
   call.pe = world_pe(context, rank);
+  const SideState& side = *context.side;
+  // Loads and stores may overtake the WQEs to a PE of the same node.
+  call.on_ordered_queue = side.queue_order && call.pe != side.my_pe && side.heap.copies[call.pe] == nullptr;
   return call;
 }
 

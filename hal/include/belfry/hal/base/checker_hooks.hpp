@@ -92,6 +92,8 @@ struct Call {
   bool blocking = true;
   /// The context's atomics are in the shared team's atomicity domain.
   bool shared_domain = false;
+  /// It goes through a queue on which nothing overtakes a write.
+  bool on_ordered_queue = false;
   int pe = every_pe;  ///< Its number in the world.
   const void* context = nullptr;
   /// A second context that a barrier completes.
@@ -113,10 +115,23 @@ struct Look {
   std::uint64_t seen;
 };
 
+/// Memory that the CPU executor gives out.
+struct Storage {
+  enum class Kind : std::uint8_t { allocated, shared, exported, imported, freed };
+  /// Under a checker each has this many bytes to spare, at least, so that an overrun is seen.
+  static constexpr std::size_t gap = 256;
+
+  Kind kind;
+  const void* base;
+  std::uint64_t bytes = 0;
+  std::uint64_t room = 0;    ///< With the bytes to spare.
+  std::uint64_t handle = 0;  ///< The same for an export and its imports.
+};
+
 class CheckerHooks {
  public:
   /// The lanes of a barrier, if they are not those of a mask.
-  enum class BarrierScope : std::uint8_t { wave, block, grid };
+  enum class BarrierScope : std::uint8_t { wave, named, block, grid };
 
   virtual ~CheckerHooks() = default;
 
@@ -132,17 +147,23 @@ class CheckerHooks {
   virtual void refuse(const char* reason) = 0;
   /// This process's loads and stores reach `pe`'s heap here.
   virtual void map_heap(int pe, const void* base, std::uint64_t bytes) = 0;
+  virtual void note_storage(const Storage& storage) = 0;
 
   /// What precedes a release is ordered before what follows an acquire of the same object, with the
   /// same turn or a later one. `queues`: it hands work to a stream.
   virtual void release(const void* object, std::uint64_t turn = 0, bool queues = false) = 0;
   virtual void acquire(const void* object, std::uint64_t turn = 0) = 0;
 
+  /// The calling thread is a stream of this device.
+  virtual void serve_device(int device) = 0;
   virtual void begin_kernel(std::uint64_t blocks, std::uint64_t resident, unsigned threads,
                             unsigned wave_size) = 0;
   virtual void end_kernel() = 0;
+  virtual void begin_thread() = 0;
   virtual void end_thread() = 0;
-  /// A barrier has opened. `first_thread` and `lanes` are a wave's.
+  virtual void come_to_named_barrier(unsigned number, bool waits) = 0;
+  /// A barrier has opened. `first_thread` and `lanes` are a wave's. A named barrier gives its number
+  /// as `first_thread`.
   virtual void open_barrier(BarrierScope scope, std::uint64_t block, unsigned first_thread = 0,
                             std::uint64_t lanes = 0) = 0;
 };

@@ -16,6 +16,12 @@ struct Ordering {
   [[nodiscard]] constexpr bool releases() const {
     return order == __ATOMIC_RELEASE || order == __ATOMIC_ACQ_REL || order == __ATOMIC_SEQ_CST;
   }
+  [[nodiscard]] constexpr bool acquires() const {
+    return order != __ATOMIC_RELAXED && order != __ATOMIC_RELEASE;
+  }
+  constexpr bool operator==(const Ordering& other) const {
+    return order == other.order && scope == other.scope;
+  }
 };
 
 }  // namespace belfry::hal

@@ -1,0 +1,24 @@
+// Says what each step of a chain does, and which of them fail to pass order on.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "sim/check/threads.hpp"
+
+namespace belfry::sim::check {
+
+struct JudgedStep {
+  Step step;
+  std::string text;
+  std::string remedy{};  ///< Empty if the step is sound.
+};
+
+std::string describe(const Step& step);
+
+/// The hops' sends and receives in order, with the fences that go with them.
+std::vector<JudgedStep> judge(std::span<const History::Hop> hops, const Epoch& from, const Epoch& to,
+                              Threads& threads);
+
+}  // namespace belfry::sim::check

@@ -1,0 +1,46 @@
+// Puts a race in words: its class, the chain of order that does exist, and where to mend it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "sim/check/shadow.hpp"
+
+namespace belfry::sim::check {
+
+struct Race {
+  Place place;
+  std::uint64_t bytes;
+  Access earlier;
+  Epoch epoch;  ///< That of the thread whose part in `earlier` is not ordered.
+  Access later;
+  /// The earlier access is an operation's, and its issue is ordered before the later access.
+  bool issued_before = false;
+};
+
+class RaceReport {
+ public:
+  RaceReport(Findings& findings, MemoryMap& memory, Threads& threads)
+      : findings_(&findings), memory_(&memory), threads_(&threads) {}
+
+  /// Does nothing if its pair of sites has been reported.
+  void add(const Race& race);
+
+ private:
+  using Hops = std::vector<History::Hop>;
+
+  [[nodiscard]] Finding::Part part(const Epoch& epoch, SiteId site, std::string what) const;
+  void blame_scopes(Finding& finding, const Race& race) const;
+  bool blame_chain(Finding& finding, const Race& race, const Hops& hops) const;
+  void blame_operation(Finding& finding, const Race& race, const Hops& hops) const;
+  void blame_accesses(Finding& finding, const Race& race) const;
+
+  Findings* findings_;
+  MemoryMap* memory_;
+  Threads* threads_;
+};
+
+/// Whether it may be the write that a polling loop waits for.
+bool may_set_flag(const Access& access);
+
+}  // namespace belfry::sim::check

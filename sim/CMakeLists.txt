@@ -3,6 +3,7 @@ belfry_add_layer(sim ON hal SOURCES
   check/record/calls.cpp
   check/record/reporter.cpp
   check/record/sites.cpp
+  check/record/unwinder.cpp
   model/address.cpp
   model/audit.cpp
   model/bare_queue_pair.cpp

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "hal/base/descriptor.hpp"
+
 namespace belfry::hal {
 
 struct AddressRange {
@@ -40,8 +42,25 @@ struct SourceFrame {
   int line = 0;  ///< 0 if there is no debug information, and `file` then means nothing.
 };
 
-/// For each offset, the function that holds it and then those that it was inlined into. Throws
-/// std::system_error if addr2line cannot be run.
+/// Keeps an addr2line running, so that a module's debug information is read only once.
+class SourceLines {
+ public:
+  /// Throws std::system_error if addr2line cannot be run.
+  explicit SourceLines(const std::string& module);
+  ~SourceLines();
+  SourceLines(const SourceLines&) = delete;
+  SourceLines& operator=(const SourceLines&) = delete;
+
+  /// The function that holds `offset`, and then those that it was inlined into. None if the module
+  /// cannot be read.
+  std::vector<SourceFrame> frames_at(std::uint64_t offset);
+
+ private:
+  Descriptor socket_;
+  pid_t process_ = 0;
+};
+
+/// SourceLines::frames_at() for each offset.
 std::vector<std::vector<SourceFrame>> source_frames(const std::string& module,
                                                     std::span<const std::uint64_t> offsets);
 

@@ -18,6 +18,7 @@ belfry_add_part(belfry_analysis STATIC
   analysis.cpp
   analysis_calls.cpp
   clock.cpp
+  debug_info.cpp
   finding.cpp
   flags.cpp
   collective_calls.cpp

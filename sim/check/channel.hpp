@@ -10,17 +10,20 @@
 #include <span>
 
 #include "sim/check/event.hpp"
+#include "sim/check/spin_lock.hpp"
 
 namespace belfry::sim::check {
 
 /// All zeroes is an empty one.
 class Channel {
  public:
+  static constexpr std::size_t longest_payload = UINT16_MAX;
+
   /// Waits for room. Any thread may call it, though under a seed only one ever does at a time.
-  void send(Event event, std::span<const std::byte> payload);
+  void send(const Event& event, std::span<const std::byte> payload);
 
   using Handler = std::function<void(const Event&, std::span<const std::byte> payload)>;
-  /// Gives whether there were any.
+  /// Takes some of the events that have been sent. Gives whether there were any.
   bool receive(const Handler& handle);
 
   /// Steps of one thread, with nothing else happening, that make a probable hang. 0: never.
@@ -35,13 +38,15 @@ class Channel {
  private:
   static constexpr std::size_t capacity = std::size_t{4} << 20;
 
-  void write(std::uint64_t at, std::span<const std::byte> bytes);
-  void read(std::uint64_t at, std::span<std::byte> bytes) const;
+  void await_room(std::uint64_t end);
 
-  std::atomic<bool> sending_;
-  std::atomic<std::uint64_t> sent_;
+  // The senders write these three, and the receiver the next. Positions count bytes for ever.
+  SpinLock sending_;
+  std::uint64_t room_until_;
+  alignas(64) std::atomic<std::uint64_t> sent_;
   alignas(64) std::atomic<std::uint64_t> received_;
-  alignas(64) std::array<std::byte, capacity> ring_;
+  /// A record that starts near the end runs on past `capacity`, and so is never split.
+  alignas(64) std::array<std::byte, capacity + sizeof(Event) + longest_payload> ring_;
 };
 
 }  // namespace belfry::sim::check

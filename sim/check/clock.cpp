@@ -21,7 +21,7 @@ std::uint64_t find(const Entries& entries, const ClockId& id) {
 
 /// Gives `entries` itself if the epochs add nothing.
 Entries merge(const Entries& entries, std::span<const Epoch> epochs) {
-  static std::vector<Epoch> merged;
+  thread_local std::vector<Epoch> merged;
   merged.clear();
   const std::span own = all_of(entries);
   // A stream sorts just before its blocks, and a block just before its lanes.
@@ -59,7 +59,7 @@ Entries merge_bulks(const Entries& one, const Entries& other) {
   struct Memo {
     std::weak_ptr<const std::vector<Epoch>> one, other, result;
   };
-  static std::array<Memo, 4096> memos;
+  thread_local std::array<Memo, 4096> memos;
   const auto number = [](const Entries& entries) {
     return reinterpret_cast<std::uintptr_t>(entries.get());
   };

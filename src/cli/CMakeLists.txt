@@ -54,8 +54,16 @@ belfry_add_part(belfry_decode STATIC
 # The rest of the tool but its Installation. src/package/tool.cmake makes the executables.
 belfry_add_part(belfry_commands OBJECT
   check/check.cpp
+  check/checked_run.cpp
+  check/coverage.cpp
+  check/groups.cpp
+  check/json.cpp
+  check/repeated_input.cpp
   check/report.cpp
+  check/sarif.cpp
+  check/search.cpp
   check/suppressions.cpp
+  check/text.cpp
   command_line.cpp
   info/compilers.cpp
   info/gpus.cpp
@@ -65,6 +73,7 @@ belfry_add_part(belfry_commands OBJECT
   preload.cpp
   replay/replay.cpp
   replay/timeline.cpp
+  results_file.cpp
   run/launcher.cpp
   run/process_tree.cpp
   run/spawner.cpp

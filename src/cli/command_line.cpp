@@ -15,6 +15,7 @@
 #include "hal/base/text.hpp"
 #include "hal/nic/soft/fault_spec.hpp"
 #include "sim/vnic/options.hpp"
+#include "src/cli/check/search.hpp"
 #include "src/settings/table.hpp"
 
 namespace belfry::cli {
@@ -66,10 +67,13 @@ class Parser {
     add_valued("--seeds", "K",
                fmt::format("How many schedules to try [{}, or 1 with --seed]",
                            CheckRequest::default_seeds));
+    add_valued("-j,--jobs", "N", "How many schedules to run at once [one for each core]");
     add_valued("--spin-limit", "STEPS",
                fmt::format("Idle loads that make a spin a probable hang; 0: none [{}]",
                            CheckRequest::default_spin_limit));
-    add_valued("--suppress", "FILE", "Leave out the findings at the sites that it lists");
+    add_valued("--suppress", "FILE",
+               "Leave out the findings at the sites, functions or callers that it lists");
+    add_valued("--sarif", "FILE", "Also write the findings as SARIF, for code scanning");
     const std::string help = "Give the findings as JSON, on standard output";
     app_.add_flag("--json", help);
   }
@@ -163,7 +167,7 @@ class Parser {
       const std::string& word) {
     const std::size_t digit = word.find_first_of("0123456789");
     const std::string letters = word.substr(0, digit);
-    if (digit != std::string::npos && (letters == "-n" || letters == "-np")) {
+    if (digit != std::string::npos && (letters == "-n" || letters == "-np" || letters == "-j")) {
       return {letters, word.substr(digit)};
     }
     const std::size_t equals = word.find('=');
@@ -242,8 +246,10 @@ std::optional<CheckRequest> parse_check(const Arguments& arguments) {
   CheckRequest request{
       *job,
       count("--seeds", 1, job->settings.seed ? 1 : CheckRequest::default_seeds),
+      count("--jobs", 1, usable_cores()),
       count("--spin-limit", 0, CheckRequest::default_spin_limit),
       text::parse_switch(text::normalized(parser.given("--json").value_or("off"))).value_or(true),
+      parser.given("--sarif").value_or(""),
       parser.given("--suppress").value_or(""),
       {}};
   for (const Setting& setting : settings_table()) {

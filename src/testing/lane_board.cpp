@@ -86,7 +86,7 @@ LaneBoard::Slot& LaneBoard::slot(int rank) const {
 
 LaneBoard LaneBoard::offer(int pes) {
   hal::Mapping memory = hal::Mapping::create(bytes_for(pes), /*shared=*/true);
-  offer_shared(launch::lanes_variable, memory);
+  offer_shared(launch::lanes_variable, memory.name());
   return {std::move(memory), pes};
 }
 

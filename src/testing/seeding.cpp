@@ -185,7 +185,7 @@ void enter(hal::Mapping memory, int rank) {
 
 LauncherSchedule::LauncherSchedule(std::uint64_t seed, int processes)
     : memory_(SeededScheduler::make_schedule(seed, processes, sizeof(Exchange))) {
-  offer_shared(launch::schedule_variable, memory_);
+  offer_shared(launch::schedule_variable, memory_.name());
 }
 
 void LauncherSchedule::bequeath(int rank) const {

@@ -13,8 +13,7 @@
 
 namespace belfry {
 
-void offer_shared(const char* variable, const hal::Mapping& memory) {
-  const hal::SharedName name = memory.name();
+void offer_shared(const char* variable, hal::SharedName name) {
   setenv(variable, fmt::format("{}:{}", name.process, name.descriptor).c_str(), 1);
 }
 

@@ -8,7 +8,7 @@
 
 namespace belfry {
 
-void offer_shared(const char* variable, const hal::Mapping& memory);
+void offer_shared(const char* variable, hal::SharedName name);
 
 /// Whether the variable names memory that this process may open. It may not from another PID
 /// namespace, or as another user.

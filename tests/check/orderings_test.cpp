@@ -15,7 +15,7 @@ namespace belfry::test::orderings_test {
 TEST_CASE("each atomic and fence is recorded with its order and its scope") {
   using sim::check::Event;
   const hal::Mapping memory = hal::Mapping::create(sizeof(sim::check::Channel), /*shared=*/true);
-  offer_shared(launch::checker_variable, memory);
+  offer_shared(launch::checker_variable, memory.name());
   const ProcessResult result =
       run_process(tool("run -n 1 --nic sim --seed 1") + Words{CHECKED_ORDERINGS});
   unsetenv(launch::checker_variable);

@@ -67,10 +67,7 @@ void Reporter::begin(const Call& call, Callers callers) {
     own->leads = callers == Callers::thread ||
                  (callers == Callers::wave ? hal::lane_id() : hal::thread_in_block()) == 0;
     own->missed.reset();
-    // Unwinding is slow, and no report names these.
-    const bool needs_site = callers != Callers::thread ||
-                            (call.kind != Call::Kind::fence && call.kind != Call::Kind::quiet);
-    own->site = needs_site ? site_of(nullptr) : 0;
+    own->site = site_of(nullptr);
     if (callers != Callers::thread) {
       send_idle(*own, {.kind = Kind::arrive,
                        .flags = static_cast<std::uint8_t>(callers),

@@ -110,7 +110,9 @@ void Reporter::send(Notes& from, Event event, std::span<const std::byte> payload
   if (event.kind != Kind::load && event.kind != Kind::look && event.kind != Kind::read)
     from.load_count = 0;
   from.spinning = false;
-  channel_->activity.fetch_add(1, std::memory_order_relaxed);
+  // Only a change matters, so two threads that race may count as one.
+  channel_->activity.store(channel_->activity.load(std::memory_order_relaxed) + 1,
+                           std::memory_order_relaxed);
   send_idle(from, event, payload);
 }
 

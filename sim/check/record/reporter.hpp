@@ -5,8 +5,8 @@
 #include <atomic>
 #include <cstdint>
 #include <functional>
-#include <mutex>
 #include <span>
+#include <string>
 #include <unordered_map>
 
 #include <belfry/hal/base/checker_hooks.hpp>
@@ -14,6 +14,7 @@
 
 #include "hal/base/scheduler.hpp"
 #include "sim/check/channel.hpp"
+#include "sim/check/record/unwinder.hpp"
 
 namespace belfry::sim::check {
 
@@ -33,7 +34,7 @@ class Reporter final : public hal::CheckerHooks {
   static void note_instrumented();
   void note_hang(bool certain);
 
-  // For the hooks. `code` is the address that the hook returns to; null asks for the whole stack.
+  // For the hooks. The site's stack starts at `code`, to which the hook returns, unless it is null.
   void access(const volatile void* address, std::uint64_t bytes, bool writes, const void* code);
   /// Call it before a volatile or atomic load, since other tasks may run here.
   static void before_load();
@@ -85,14 +86,16 @@ class Reporter final : public hal::CheckerHooks {
                const void* code);
   void count_step(Notes& own);
   std::uint32_t site_of(const void* code);
-  std::uint32_t define_site(std::span<void* const> frames);
+  std::uint32_t define_site(std::span<const std::uintptr_t> frames);
 
   Channel* channel_;
   std::uint16_t job_;
   std::uint16_t pe_;
   std::function<void()> end_job_;
   std::atomic<std::uint32_t> threads_{0};
-  std::mutex sites_mutex_;
+  SpinLock sites_lock_;
+  Unwinder unwinder_;
+  std::unordered_map<std::uintptr_t, std::string> frame_lines_;
   std::unordered_map<std::uint64_t, std::uint32_t> sites_;  ///< By a hash of their frames.
 };
 

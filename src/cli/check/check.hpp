@@ -15,8 +15,12 @@ struct CheckRequest {
   /// Its seed, if it has one, is the first.
   Job job;
   std::uint64_t seeds = default_seeds;
+  /// How many seeds run at once.
+  std::uint64_t jobs = 1;
   std::uint64_t spin_limit = default_spin_limit;
   bool json = false;
+  /// These two are paths, or empty.
+  std::string sarif;
   std::string suppressions;
   /// Those that were typed and that a repeat needs, other than -n and the seed.
   std::vector<std::string> options;

@@ -25,6 +25,18 @@ std::string trimmed(const std::string& text) {
                                     : text.substr(first, text.find_last_not_of(blanks) - first + 1);
 }
 
+bool matches(const std::string& pattern, const std::string& text) {
+  return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+/// Colons come only in pairs, as in `ns::f`.
+bool is_name(const std::string& text) {
+  for (std::size_t at = 0; (at = text.find(':', at)) != std::string::npos; at += 2) {
+    if (text.compare(at, 2, "::") != 0) return false;
+  }
+  return !text.empty();
+}
+
 /// A line may end in LF, CRLF or CR.
 bool read_line(std::istream& in, std::string& line) {
   line.clear();
@@ -57,7 +69,8 @@ Suppressions::Suppressions(const std::string& path) {
 }
 
 Suppressions::Rule Suppressions::parse(const std::string& text) {
-  Rule rule{text, {}, text, {}};
+  Rule rule{text};
+  std::string rest = text;
   const std::vector<std::string> names(Finding::class_names.begin(), Finding::class_names.end());
   const std::size_t blank = text.find_first_of(" \t");
   std::string word = text::normalized(text.substr(0, blank));
@@ -67,35 +80,72 @@ Suppressions::Rule Suppressions::parse(const std::string& text) {
     if (blank == std::string::npos)
       throw Error(fmt::format("give a file after '{}', or * for any", word));
     rule.class_name = word;
-    rule.file = trimmed(text.substr(blank));
+    rest = trimmed(text.substr(blank));
   } else if (const auto meant = text::closest(word, names); meant && blank != std::string::npos) {
     throw Error(fmt::format("'{}' is not a class; did you mean {}?", word, *meant));
   }
   // A site may be pasted from a report, with the colon that follows it.
-  if (rule.file.ends_with(':')) rule.file.pop_back();
-  if (const std::size_t colon = rule.file.rfind(':'); colon != std::string::npos) {
-    rule.line = text::parse_count(trimmed(rule.file.substr(colon + 1)));
-    if (!rule.line) throw Error(fmt::format("'{}' is not a site; write [CLASS] FILE[:LINE]", text));
-    rule.file = trimmed(rule.file.substr(0, colon));
+  if (rest.ends_with(':')) rest.pop_back();
+  const std::size_t colon = rest.rfind(':');
+  if (colon != std::string::npos) rule.line = text::parse_count(trimmed(rest.substr(colon + 1)));
+  if (rule.line) rest = trimmed(rest.substr(0, colon));
+
+  // In `caller:12` the word is a file.
+  const std::size_t first_colon = rest.find(':');
+  const std::string keyword =
+      first_colon != std::string::npos ? text::normalized(rest.substr(0, first_colon)) : "";
+  if (keyword == "caller" || keyword == "function") {
+    rule.kind = keyword == "caller" ? Rule::Kind::caller : Rule::Kind::function;
+    rest = trimmed(rest.substr(first_colon + 1));
+    if (!rule.line && rest.ends_with("()") && !rest.ends_with("operator()"))
+      rest.resize(rest.size() - 2);
   }
-  if (rule.file.starts_with("./")) rule.file.erase(0, 2);
+  const bool is_well_formed =
+      rule.kind == Rule::Kind::site
+          ? rule.line || colon == std::string::npos
+          : is_name(rest) && (rule.kind == Rule::Kind::caller || !rule.line);
+  if (!is_well_formed) {
+    throw Error(
+        fmt::format("'{}' is not a site; write [CLASS] FILE[:LINE], [CLASS] function:NAME, "
+                    "[CLASS] caller:NAME or [CLASS] caller:FILE[:LINE]",
+                    text));
+  }
+  rule.pattern = rest.starts_with("./") ? rest.substr(2) : rest;
   return rule;
+}
+
+bool Suppressions::Rule::names_file_of(const sim::check::StackFrame& frame) const {
+  const std::string file = frame.file.empty() ? "" : std::filesystem::absolute(frame.file);
+  return matches(pattern.starts_with('/') ? pattern : "*/" + pattern, file) &&
+         (!line || std::cmp_equal(*line, frame.line));
+}
+
+/// Debug information does not always give a function's namespaces, so a rule may leave them out.
+bool Suppressions::Rule::names_function(const std::string& function) const {
+  return !line && !function.empty() &&
+         (matches(pattern, function) || matches("*::" + pattern, function));
+}
+
+bool Suppressions::Rule::names(const sim::check::Location& site) const {
+  if (kind == Kind::site) return names_file_of(site);
+  if (names_function(site.function) || names_function(site.callee)) return true;
+  return kind == Kind::caller && std::ranges::any_of(site.stack, [&](const auto& frame) {
+           return names_function(frame.function) || names_file_of(frame);
+         });
+}
+
+bool Suppressions::Rule::covers(const Finding& finding) const {
+  const bool has_class = class_name.empty() || class_name == finding.class_name() ||
+                         (class_name == "race" && finding.kind == Finding::Class::memory_order);
+  return has_class && std::ranges::any_of(finding.parts, [&](const Finding::Part& part) {
+           return names(part.location);
+         });
 }
 
 bool Suppressions::hides(const Finding& finding) {
   bool hidden = false;
   for (Rule& rule : rules_) {
-    const auto names = [&](const Finding::Part& part) {
-      const std::string file =
-          part.location.file.empty() ? "" : std::filesystem::absolute(part.location.file);
-      const std::string pattern = rule.file.starts_with('/') ? rule.file : "*/" + rule.file;
-      return fnmatch(pattern.c_str(), file.c_str(), 0) == 0 &&
-             (!rule.line || std::cmp_equal(*rule.line, part.location.line));
-    };
-    if ((rule.class_name.empty() || rule.class_name == finding.class_name()) &&
-        std::ranges::any_of(finding.parts, names)) {
-      hidden = rule.used = true;
-    }
+    if (rule.covers(finding)) hidden = rule.used = true;
   }
   return hidden;
 }

@@ -15,6 +15,7 @@
 #include "hal/base/descriptor.hpp"
 #include "sim/trace/replay.hpp"
 #include "src/cli/replay/timeline.hpp"
+#include "src/cli/results_file.hpp"
 
 namespace belfry::cli {
 namespace {
@@ -23,57 +24,11 @@ namespace fs = std::filesystem;
 using sim::trace::Reader;
 using sim::trace::Verdict;
 
-std::string last_error() { return std::generic_category().message(errno); }
-
-void require_replaceable(const std::string& path) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored) || fs::is_empty(path, ignored)) return;
-  std::string start(Timeline::opening.size(), '\0');
-  std::ifstream(path).read(start.data(), std::ssize(start));
-  if (start != Timeline::opening) {
-    throw Error(fmt::format(
-        "will not overwrite '{}', which is not a timeline; remove it, or name another file", path));
-  }
-}
-
-/// Replaces its file only once it is whole.
-class TimelineFile {
- public:
-  explicit TimelineFile(std::string path) : path_(std::move(path)) {
-    std::error_code ignored;
-    const fs::file_status status = fs::symlink_status(path_, ignored);
-    if (!fs::exists(status) || fs::is_regular_file(status)) draft_ = path_ + ".part";
-    require_replaceable(path_);
-    require_replaceable(draft_);
-    out_.open(draft_.empty() ? path_ : draft_);
-    require_written();
-  }
-
-  ~TimelineFile() {
-    std::error_code ignored;
-    if (!draft_.empty()) fs::remove(draft_, ignored);
-  }
-
-  TimelineFile(const TimelineFile&) = delete;
-  TimelineFile& operator=(const TimelineFile&) = delete;
-
-  std::ostream& out() { return out_; }
-
-  void commit() {
-    out_.close();
-    require_written();
-    if (!draft_.empty()) fs::rename(draft_, path_);
-  }
-
- private:
-  void require_written() const {
-    if (!out_) throw Error(fmt::format("cannot write the timeline '{}': {}", path_, last_error()));
-  }
-
-  std::string path_;
-  std::string draft_;
-  std::ofstream out_;
-};
+constexpr ResultsFile::Format timeline_format{"timeline", [](std::istream& file) {
+                                                std::string start(Timeline::opening.size(), '\0');
+                                                file.read(start.data(), std::ssize(start));
+                                                return start == Timeline::opening;
+                                              }};
 
 /// A halt's text comes from the file, and must not drive the terminal.
 std::string printable(std::string text) {
@@ -109,8 +64,10 @@ void report(const Verdict& verdict, const Reader& reader) {
 
 int replay(const ReplayRequest& request) {
   std::ifstream in(request.trace, std::ios::binary);
-  if (!in) throw Error(fmt::format("cannot read '{}': {}", request.trace, last_error()));
-  std::optional<TimelineFile> file;
+  if (!in)
+    throw Error(
+        fmt::format("cannot read '{}': {}", request.trace, std::generic_category().message(errno)));
+  std::optional<ResultsFile> file;
   std::optional<Timeline> timeline;
   std::optional<Reader> reader;
   Verdict verdict;
@@ -125,7 +82,8 @@ int replay(const ReplayRequest& request) {
     throw Error("the timeline would overwrite the trace; name another file, such as OUT.json");
   }
   naming_the_trace([&] { reader.emplace(in); });
-  if (!request.timeline.empty()) timeline.emplace(file.emplace(request.timeline).out());
+  if (!request.timeline.empty())
+    timeline.emplace(file.emplace(request.timeline, timeline_format).out());
   naming_the_trace([&] {
     verdict = sim::trace::replay(*reader, [&](const sim::trace::Record& record) {
       if (timeline) timeline->add(record);

@@ -51,19 +51,25 @@ belfry_add_part(belfry_decode STATIC
   decode/hex_line.cpp
 )
 
+# What the tool makes of findings, and the files that it writes for the user.
+belfry_add_part(belfry_results STATIC
+  check/coverage.cpp
+  check/groups.cpp
+  check/json.cpp
+  check/report.cpp
+  check/sarif.cpp
+  check/suppressions.cpp
+  check/text.cpp
+  results_file.cpp
+)
+target_link_libraries(belfry_results PRIVATE nlohmann_json::nlohmann_json belfry_analysis)
+
 # The rest of the tool but its Installation. src/package/tool.cmake makes the executables.
 belfry_add_part(belfry_commands OBJECT
   check/check.cpp
   check/checked_run.cpp
-  check/coverage.cpp
-  check/groups.cpp
-  check/json.cpp
   check/repeated_input.cpp
-  check/report.cpp
-  check/sarif.cpp
   check/search.cpp
-  check/suppressions.cpp
-  check/text.cpp
   command_line.cpp
   info/compilers.cpp
   info/gpus.cpp
@@ -73,21 +79,22 @@ belfry_add_part(belfry_commands OBJECT
   preload.cpp
   replay/replay.cpp
   replay/timeline.cpp
-  results_file.cpp
   run/launcher.cpp
   run/process_tree.cpp
   run/spawner.cpp
   vnic.cpp
 )
-target_compile_definitions(belfry_commands PRIVATE BELFRY_VERSION="${PROJECT_VERSION}")
 target_link_libraries(belfry_commands PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json
-  belfry_analysis belfry_decode belfry_driver belfry_vnic_core belfry_backend)
-# These spend their time waiting for other processes, and CLI11 and JSON are slow to optimize.
-target_compile_options(belfry_commands PRIVATE -Og)
+  belfry_results belfry_analysis belfry_decode belfry_driver belfry_vnic_core belfry_backend)
+foreach(target belfry_commands belfry_results)
+  target_compile_definitions(${target} PRIVATE BELFRY_VERSION="${PROJECT_VERSION}")
+  # These spend their time waiting for other processes, and CLI11 and JSON are slow to optimize.
+  target_compile_options(${target} PRIVATE -Og)
+endforeach()
 
 # No fuzz target calls these, and with a sanitizer's checks in them they take minutes to optimize.
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
-  foreach(target belfry_analysis belfry_api belfry_commands belfry_driver)
+  foreach(target belfry_analysis belfry_api belfry_commands belfry_driver belfry_results)
     target_compile_options(${target} PRIVATE -O0)
   endforeach()
 endif()

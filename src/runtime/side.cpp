@@ -63,6 +63,8 @@ Side::Side(const Parts& parts, const RegionPlan& heap)
   if (parts.kernels != nullptr) state.kernels_default = parts.kernels->default_context();
   make_contexts(parts);
   state_.write(0, state);
+  unchecked_state_.emplace(state_.data(), sizeof state);
+  unchecked_contexts_.emplace(state.contexts, state.context_count * sizeof *state.contexts);
 }
 
 void Side::make_contexts(const Parts& parts) {

@@ -10,6 +10,7 @@
 #include <belfry/settings.hpp>
 #include <belfry/stats.hpp>
 
+#include "hal/base/library_state.hpp"
 #include "hal/gpu/device_memory.hpp"
 #include "hal/nic/nic.hpp"
 #include "src/runtime/memory/program_variables.hpp"
@@ -87,6 +88,9 @@ class Side {
   hal::DeviceArray<std::uint32_t> contexts_taken_;
   hal::DeviceArray<std::uint64_t> operations_;  ///< Each context's, then those of destroyed ones.
   hal::DeviceArray<PeerStats> peers_;
+  /// Last, so that they end before their memory is freed.
+  std::optional<hal::LibraryState> unchecked_state_;
+  std::optional<hal::LibraryState> unchecked_contexts_;
 };
 
 }  // namespace belfry

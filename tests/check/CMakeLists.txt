@@ -46,8 +46,9 @@ checked_program(checked_orderings BRIEF orderings.hip)
 checked_program(bench_checking ../bench/checking.hip)
 set_target_properties(bench_checking PROPERTIES EXCLUDE_FROM_ALL ON)
 
-belfry_host_test(check_test cluster_test.cpp command_test.cpp orderings_test.cpp pairs_test.cpp)
-target_link_libraries(check_test PRIVATE test_process nlohmann_json::nlohmann_json)
+belfry_host_test(check_test cluster_test.cpp command_test.cpp orderings_test.cpp pairs_test.cpp
+  reports_test.cpp stacks_test.cpp)
+target_link_libraries(check_test PRIVATE belfry_results test_process nlohmann_json::nlohmann_json)
 target_compile_definitions(check_test PRIVATE
   BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
   CHECKED_RING="$<TARGET_FILE:checked_ring>"

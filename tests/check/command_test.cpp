@@ -166,9 +166,54 @@ TEST_CASE("a test that fails has seen the update that made it fail") {
   CHECK(json_of("-n 2 ./cases t", 0).at("findings").empty());
 }
 
-TEST_CASE("every schedule gets all of a piped input") {
-  check_failure(run_cases("yes 7 | head -n 40000 | \"$@\" -n 2 --seeds 3 ./cases i"), 0,
-                {"no findings in 3 schedules"});
+TEST_CASE("every schedule gets all of a pipe, or the rest of a file, though they run at once") {
+  for (const char* script :
+       {R"(yes 7 | head -n 40000 | "$@" -n 2 --seeds 3 --jobs 2 ./cases i)",
+        R"(yes 7 | head -n 40001 >in; { read -r _; "$@" -n 2 --seeds 3 --jobs 2 ./cases i; } <in)"})
+    check_failure(run_cases(script), 0, {"no findings in 3 schedules"});
+}
+
+TEST_CASE("seeds run side by side, and are reported in their own order") {
+  // Seed 1 goes on only once seed 2 has run, and each has a finding of its own.
+  const ProcessResult result =
+      run_cases(R"(rm -f second; "$@" -n 2 --seeds 2 --jobs 2 --timeout 60 sh -c '
+      if [ $BELFRY_SEED = 2 ]; then ./cases r; touch second; exit; fi
+      until [ -e second ]; do sleep 0.01; done; ./cases b')");
+  INFO(result.err);
+  CHECK(contains(result.err, "2 findings in 2 schedules"));
+  CHECK(result.err.find("[bad-target]") < result.err.find("[race]"));
+}
+
+TEST_CASE("the number of jobs does not change the results") {
+  for (const std::string arguments : {"-n 2 ./cases r", "-n 1 --spin-limit 1000 ./cases s"}) {
+    const ProcessResult alone = run_cases("\"$@\" --json --seeds 4 --jobs 1 " + arguments);
+    CHECK(alone.status == 1);
+    CHECK(run_cases("\"$@\" --json --seeds 4 -j3 " + arguments).out == alone.out);
+  }
+}
+
+TEST_CASE("no job outlives a search that is killed or fails") {
+  // Each job holds the pipe to `cat`, which ends once all have gone.
+  const std::string search = R"(rm -f up?; { "$@" -n 1 --jobs 2 sh -c 'touch up$BELFRY_SEED
+      until [ -e up1 ] && [ -e up2 ]; do sleep 0.01; done; )";
+  CHECK(run_cases(search + R"(touch up0; sleep 1000' 3>&1 &
+      until [ -e up0 ]; do sleep 0.01; done; kill -KILL $!; } | cat)")
+            .status == 0);
+  check_failure(run_cases(search + R"([ $BELFRY_SEED = 1 ] || sleep 1000' 3>&1; } | cat)"), 0,
+                {"does not use Belfry"});
+}
+
+TEST_CASE("SARIF replaces only SARIF, and a failure to write it is an error") {
+  const std::string check = R"("$@" -n 2 --seeds 1 --sarif )";
+  const ProcessResult twice =
+      run_cases(check + "out.sarif ./cases -; " + check + "out.sarif ./cases r; cat out.sarif");
+  const nlohmann::json log = nlohmann::json::parse(twice.out);
+  CHECK(log.at("/runs/0/results/0/ruleId"_json_pointer) == "race");
+  check_failure(run_cases(R"(echo '{"runs": 1}' >own.json; )" + check + "own.json ./cases r"), 2,
+                {"will not overwrite 'own.json'"});
+  CHECK(run_cases("cat own.json").out == "{\"runs\": 1}\n");
+  for (const char* file : {"no/folder.sarif", "util", "/dev/full"})
+    check_failure(run_cases(check + file + " ./cases -"), 2, {"cannot write the SARIF file"});
 }
 
 TEST_CASE("results that cannot be written are an error, and a closed standard error is not") {
@@ -250,6 +295,7 @@ TEST_CASE("what cannot be checked gives status 2 and the reason") {
   check_failure(run_process(tool("check true")), 2, {"usage: belfry check"});
   check_failure(run_process(tool("check -n 2 true")), 2, {"does not use Belfry"});
   check_failure(run_process(tool("check -n 2 --seeds 0 true")), 2, {"--seeds", "from 1"});
+  check_failure(run_process(tool("check -n 2 --jobs 0 true")), 2, {"--jobs", "from 1"});
   check_failure(run_process(tool("check -n 2 --nic verbs true")), 2, {"simulated NIC"});
   check_failure(run_process(tool("check -n 2 --suppress /no/such/file true")), 2, {"cannot read"});
 }

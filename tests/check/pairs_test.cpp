@@ -48,7 +48,7 @@ std::vector<Pair> pairs_in(const char* folder) {
 
 json findings_of(const Pair& pair, const char* seeds, const Words& arguments) {
   const ProcessResult result =
-      run_process(tool("check --json --timeout 60 --seeds") + Words{seeds} + pair.options +
+      run_process(tool("check --json --jobs 1 --timeout 60 --seeds") + Words{seeds} + pair.options +
                   Words{PAIRS, pair.name} + arguments);
   INFO(result.err);
   REQUIRE(result.status < 2);

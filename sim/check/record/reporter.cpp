@@ -64,6 +64,10 @@ Reporter::Reporter(Channel& channel, std::uint16_t job, int pe, std::function<vo
       pe_(static_cast<std::uint16_t>(pe)),
       end_job_(std::move(end_job)) {
   const Busy busy;
+  // An announcement reads this object's table of virtual functions, which nobody writes.
+  constexpr std::size_t announcing_functions = 8;
+  library_reads_.set(this, sizeof(void*));
+  library_reads_.set(*reinterpret_cast<void* const*>(this), announcing_functions * sizeof(void*));
   send_for_pe(describe_executable(), text_of(hal::executable_path()));
 }
 
@@ -132,11 +136,26 @@ void Reporter::refuse(const char* reason) {
   send(notes(), {.kind = Kind::refusal, .site = site_of(nullptr)}, text_of(reason));
 }
 
+void Reporter::set_library_state(const void* base, std::uint64_t bytes) {
+  const Busy busy;
+  library_reads_.set(base, bytes);
+}
+
 void Reporter::access(const volatile void* address, std::uint64_t bytes, bool writes,
                       const void* code) {
+  const hal::Task& task = hal::current_task();
+  const auto* own = static_cast<const Notes*>(task.notes);
+  const std::uint64_t at = number_of(address);
+  if ((own != nullptr && own->is_private(at, bytes)) || at - number_of(&task) < sizeof task ||
+      (!writes && library_reads_.covers(at)))
+    return;
+  report_access(address, bytes, writes, code);
+}
+
+// Apart, so that the many accesses which are not reported need no frame.
+[[gnu::noinline]] void Reporter::report_access(const volatile void* address, std::uint64_t bytes,
+                                               bool writes, const void* code) {
   constexpr std::uint32_t accesses_in_turn = 256;
-  // Belfry's inline code is instrumented with the program, and uses this just outside its calls.
-  if (number_of(address) - number_of(&hal::current_task()) < sizeof(hal::Task)) return;
   bool gives_way = false;
   {
     const Busy busy;

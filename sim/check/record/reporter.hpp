@@ -14,6 +14,7 @@
 
 #include "hal/base/scheduler.hpp"
 #include "sim/check/channel.hpp"
+#include "sim/check/record/library_reads.hpp"
 #include "sim/check/record/unwinder.hpp"
 
 namespace belfry::sim::check {
@@ -60,6 +61,7 @@ class Reporter final : public hal::CheckerHooks {
   void refine(hal::WordUpdate::Type type, const void* result) override;
   void touch(const hal::Extent& extent, bool writes) override;
   void look(const hal::Look& look) override;
+  void set_library_state(const void* base, std::uint64_t bytes) override;
   void refuse(const char* reason) override;
   void map_heap(int pe, const void* base, std::uint64_t bytes) override;
   void release(const void* object, std::uint64_t turn = 0, bool queues = false) override;
@@ -80,6 +82,8 @@ class Reporter final : public hal::CheckerHooks {
   void send(Notes& from, Event event, std::span<const std::byte> payload = {});
   /// The same for an event that could not end another thread's spin.
   void send_idle(const Notes& from, Event event, std::span<const std::byte> payload = {});
+  void report_access(const volatile void* address, std::uint64_t bytes, bool writes,
+                     const void* code);
   void report_call(Notes& own, hal::Call call);
   /// Gives whether the thread has just loaded the same, and counts that as a step towards a hang.
   bool repeats(Notes& own, const volatile void* address, std::uint64_t bytes, std::uint64_t value,
@@ -93,6 +97,7 @@ class Reporter final : public hal::CheckerHooks {
   std::uint16_t pe_;
   std::function<void()> end_job_;
   std::atomic<std::uint32_t> threads_{0};
+  LibraryReads library_reads_;
   SpinLock sites_lock_;
   Unwinder unwinder_;
   std::unordered_map<std::uintptr_t, std::string> frame_lines_;

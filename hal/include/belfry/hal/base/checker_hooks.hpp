@@ -128,6 +128,8 @@ class CheckerHooks {
   /// The call under way has turned out to write or to read these bytes too.
   virtual void touch(const Extent& extent, bool writes) = 0;
   virtual void look(const Look& look) = 0;
+  /// Only Belfry reads these bytes, until this is called again with 0 of them.
+  virtual void set_library_state(const void* base, std::uint64_t bytes) = 0;
   /// A call cannot be carried out, and ends the job.
   virtual void refuse(const char* reason) = 0;
   /// This process's loads and stores reach `pe`'s heap here.

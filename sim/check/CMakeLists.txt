@@ -20,6 +20,7 @@ belfry_add_part(belfry_analysis STATIC
   barriers.cpp
   clock.cpp
   collective_calls.cpp
+  debug_info.cpp
   finding.cpp
   flags.cpp
   group_calls.cpp

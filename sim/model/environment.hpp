@@ -41,6 +41,9 @@ struct Environment {
   /// Frames that were in flight when their queue stopped. Each is free once it is answered.
   std::vector<Frame*> abandoned_frames{};
   std::mutex abandoned_mutex{};
+  /// The cause of the latest error completion. It is here before software can see the CQE.
+  std::string error_cause{};
+  std::mutex error_mutex{};
 };
 
 }  // namespace belfry::sim

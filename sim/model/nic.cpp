@@ -304,6 +304,13 @@ std::unique_ptr<hal::QueueSet> Nic::create_queues(const hal::QueueRequest& reque
 
 void Nic::freeze() { environment_.frozen = true; }
 
+void Nic::report_errors() {
+  std::unique_lock lock(environment_.error_mutex);
+  const std::string cause = environment_.error_cause;
+  lock.unlock();
+  if (!cause.empty()) environment_.report(cause);
+}
+
 void Nic::stop() {
   freeze();
   tasks_.clear();

@@ -34,6 +34,7 @@ class Nic final : public hal::Nic {
   [[nodiscard]] hal::mlx5::AddressVector address_vector(int peer) const override;
   std::unique_ptr<hal::Registration> register_memory(const hal::Region& region) override;
   std::unique_ptr<hal::QueueSet> create_queues(const hal::QueueRequest& request) override;
+  void report_errors() override;
   void stop() override;
 
   /// As stop(), but any task may call it, since it does not wait for the step that is under way.

@@ -187,6 +187,8 @@ void Sender::complete() {
       unreported_ = fmt::format("WQE {} of QP {:#x} failed with {} (syndrome {:#04x}): {}",
                                 control.index, pair_.qpn, hal::name(syndrome),
                                 static_cast<unsigned>(syndrome), done.defect->reason);
+      const std::scoped_lock lock(nic_->error_mutex);
+      nic_->error_cause = unreported_;
     }
   }
   if (nic_->options.wire) {

@@ -43,23 +43,25 @@ checked_program(checked_seed_mistake BRIEF ${PROJECT_SOURCE_DIR}/docs/examples/s
 target_compile_definitions(checked_seed_mistake PRIVATE FORGET_FENCE)
 checked_program(checked_cluster BRIEF cluster.cpp)
 checked_program(checked_orderings BRIEF orderings.hip)
+checked_program(checked_scopes BRIEF scopes.hip)
 checked_program(bench_checking ../bench/checking.hip)
 set_target_properties(bench_checking PROPERTIES EXCLUDE_FROM_ALL ON)
 
 belfry_host_test(check_test cluster_test.cpp command_test.cpp orderings_test.cpp pairs_test.cpp
-  reports_test.cpp stacks_test.cpp)
-target_link_libraries(check_test PRIVATE belfry_results test_process nlohmann_json::nlohmann_json)
+  reports_test.cpp scopes_test.cpp stacks_test.cpp)
+target_link_libraries(check_test PRIVATE belfry_results belfry_analysis test_process nlohmann_json::nlohmann_json)
 target_compile_definitions(check_test PRIVATE
   BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
   CHECKED_RING="$<TARGET_FILE:checked_ring>"
   CHECKED_CLUSTER="$<TARGET_FILE:checked_cluster>"
   CHECKED_ORDERINGS="$<TARGET_FILE:checked_orderings>"
+  CHECKED_SCOPES="$<TARGET_FILE:checked_scopes>"
   SEED_EXAMPLE="$<TARGET_FILE:checked_seed_example>"
   SEED_MISTAKE="$<TARGET_FILE:checked_seed_mistake>"
   PAIRS="$<TARGET_FILE:check_pairs>"
   PROGRAMS="${CMAKE_CURRENT_SOURCE_DIR}/programs"
 )
-add_dependencies(check_test check_pairs checked_cluster checked_orderings checked_ring
+add_dependencies(check_test check_pairs checked_cluster checked_orderings checked_ring checked_scopes
   checked_seed_example checked_seed_mistake)
 if(BELFRY_GPU STREQUAL cpu)
   add_test(NAME conformance.checked COMMAND belfry_cli check -n 3 --seeds 1 $<TARGET_FILE:conformance>)

@@ -11,7 +11,7 @@ int main(int argc, char** argv) {
     const int message[4] = {1, 2, 3, 4};
     shmem_int_put(inbox, message, 4, 1);  // here
     if (fixed) shmem_fence();
-    shmem_int_p(&flag, 1, 1);
+    shmem_int_p(&flag, 1, 1);  // breaks
   } else {
     shmem_int_wait_until(&flag, SHMEM_CMP_EQ, 1);
     expect(inbox[3] == 4);  // here

@@ -1,5 +1,5 @@
 // A block passes on what it fetched through a relaxed atomic store. The twin's store is a release.
-// check: -n 2 => race
+// check: -n 2 => memory-order
 #include "pair.hpp"
 
 __device__ int fetched;
@@ -10,7 +10,7 @@ __global__ void kernel(Pe pe, int* copy, const int* value) {
     if (pe.fixed) {
       __hip_atomic_store(&fetched, 1, __ATOMIC_RELEASE, __HIP_MEMORY_SCOPE_AGENT);
     } else {
-      __hip_atomic_store(&fetched, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);
+      __hip_atomic_store(&fetched, 1, __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT);  // breaks
     }
   } else {
     while (__hip_atomic_load(&fetched, __ATOMIC_ACQUIRE, __HIP_MEMORY_SCOPE_AGENT) == 0) {

@@ -52,6 +52,16 @@ T* symmetric(std::size_t count = 1) {
   return static_cast<T*>(rocshmem_calloc(count, sizeof(T)));
 }
 
+// Zeroed device memory that is not symmetric.
+template <typename T>
+T* on_device(std::size_t count = 1) {
+  T* memory = nullptr;
+  must(hipMalloc(&memory, count * sizeof(T)));
+  must(hipMemset(memory, 0, count * sizeof(T)));
+  must(hipDeviceSynchronize());
+  return memory;
+}
+
 inline hipStream_t new_stream() {
   hipStream_t stream = nullptr;
   must(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking));

@@ -1,6 +1,6 @@
 // One block hands a buffer to another through a volatile flag with no fence. The twin has a
 // __threadfence on each side.
-// check: -n 2 => race
+// check: -n 2 => memory-order
 #include "pair.hpp"
 
 __device__ volatile int filled;

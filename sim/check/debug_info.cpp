@@ -35,7 +35,9 @@ bool have_same_text(const std::string& one, const std::string& other) {
 DebugInfo::Variables read_variables(const std::string& executable) {
   DebugInfo::Variables variables;
   std::istringstream lines(with_binutils([&] {
-    return hal::output_of({"nm", "--demangle", "--print-size", "--defined-only", executable});
+    // Told no target, nm loads every linker plugin, which takes ten times as long as the rest.
+    return hal::output_of({"nm", "--target=elf64-little", "--demangle", "--print-size",
+                           "--defined-only", executable});
   }));
   for (std::string line; std::getline(lines, line);) {
     std::istringstream words(line);

@@ -122,11 +122,9 @@ TEST_CASE("a suppressed finding does not hide the rest of its group") {
 TEST_CASE("a suppression names a site's own line or function, or any caller") {
   Finding finding = race("k:3", "ns::load:5 step:9 k:16");
   finding.kind = Finding::Class::memory_order;
-  finding.parts[0].location.callee = "shmem_long_p";
-  for (const char* rule :
-       {"k.hip:5", "race k.hip", "memory-order function:load", "function:ns::lo*",
-        "Function: ns::load()", "function:shmem_long_p", "caller:step",
-        "race: caller:k.hip:16:", "caller:./k.hip:9", "caller:load"})
+  for (const char* rule : {"k.hip:5", "race k.hip", "memory-order function:load",
+                           "function:ns::lo*", "Function: ns::load()", "caller:step",
+                           "race: caller:k.hip:16:", "caller:./k.hip:9", "caller:load"})
     CHECK_MESSAGE(hides(rule, finding), rule);
   for (const char* rule : {"k.hip:16", "load", "function:step", "function:oad", "caller:k.hip:17",
                            "hang caller:step", "caller:16"})

@@ -53,18 +53,16 @@ struct RacingSite {
   const Location& location;
   Frames frames = location.stack;
 
-  [[nodiscard]] bool is_access_in_helper() const {
-    return location.callee.empty() && frames.size() > 1;
-  }
+  [[nodiscard]] bool is_in_helper() const { return frames.size() > 1; }
   [[nodiscard]] std::string path() const { return path_of(location, frames); }
-  /// The same for the loads and stores on all the lines of a helper.
+  /// The same for the accesses on all the lines of a helper.
   [[nodiscard]] std::string path_to_helper() const {
-    if (!is_access_in_helper()) return path();
+    if (!is_in_helper()) return path();
     return "in " + location.function + path().substr(line_of(location).size());
   }
-  /// The same for all the loads and stores that one call leads to.
+  /// The same for all the accesses that one call leads to.
   [[nodiscard]] std::string outermost_call() const {
-    return is_access_in_helper() ? "under " + frames.back().text() : path();
+    return is_in_helper() ? "under " + frames.back().text() : path();
   }
 };
 
@@ -76,7 +74,10 @@ std::vector<GroupKey> keys_of_pair(const Finding& finding) {
       one.location.file == other.location.file && one.location.line != other.location.line)
     return {{line_of(one.location), line_of(other.location)}};
   // A line that races with itself keeps its callers, which chose the address.
-  if (!std::ranges::equal(one.frames, other.frames)) {
+  if (std::ranges::equal(one.frames, other.frames)) {
+    // A line that does two things, such as a put and a read, is no mere helper's.
+    if (finding.parts[0].what != finding.parts[1].what) return {{one.path()}};
+  } else {
     while (one.frames.size() > 1 && other.frames.size() > 1 &&
            one.frames.back() == other.frames.back()) {
       one.frames = one.frames.first(one.frames.size() - 1);

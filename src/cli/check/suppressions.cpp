@@ -128,7 +128,7 @@ bool Suppressions::Rule::names_function(const std::string& function) const {
 
 bool Suppressions::Rule::names(const sim::check::Location& site) const {
   if (kind == Kind::site) return names_file_of(site);
-  if (names_function(site.function) || names_function(site.callee)) return true;
+  if (names_function(site.function)) return true;
   return kind == Kind::caller && std::ranges::any_of(site.stack, [&](const auto& frame) {
            return names_function(frame.function) || names_file_of(frame);
          });

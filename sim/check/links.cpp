@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 
@@ -38,8 +39,10 @@ void judge_half(const Step& step, const Epoch& far, Scope needed, const History&
     own.remedy = fmt::format("give the flag's {} {} scope{}", sends ? "store" : "load", name_of(needed),
                              orders ? "" : sends ? ", and make it a release" : ", and make it an acquire");
   } else if (!orders && !crosses_kernels) {
-    const std::optional<Step> fence = sends ? history.fence_between(far, step.epoch, /*releases=*/true)
+    std::optional<Step> fence = sends ? history.fence_between(far, step.epoch, /*releases=*/true)
                                             : history.fence_between(step.epoch, far, /*releases=*/false);
+    // Wave barriers have fences of their own, which were never meant for a flag.
+    if (fence && fence->ordering.scope < std::min(needed, Scope::work_group)) fence.reset();
     if (fence) fenced = {*fence, describe(*fence)};
     if (!fence && !id.in_kernel()) {
       own.remedy = "make the flag's store a release, or put a fence before it";
@@ -52,6 +55,7 @@ void judge_half(const Step& step, const Epoch& far, Scope needed, const History&
       fenced->remedy = fmt::format("give the fence {} scope, as {} has", name_of(needed), fence_for(needed));
     }
   }
+  own.is_cause = !own.remedy.empty() || (fenced && !fenced->remedy.empty());
   if (fenced && sends) judged.push_back(*fenced);
   judged.push_back(own);
   if (fenced && !sends) judged.push_back(*fenced);

@@ -13,6 +13,9 @@ struct JudgedStep {
   Step step;
   std::string text;
   std::string remedy{};  ///< Empty if the step is sound.
+  /// It is a store or a load that fails, by itself or with its fence. Which fence is nearest differs
+  /// from one access to the next, so a fence is never the cause.
+  bool is_cause = false;
 };
 
 std::string describe(const Step& step);

@@ -13,6 +13,9 @@ namespace {
 using Class = Finding::Class;
 using AccessKind = Access::Kind;
 
+constexpr const char* advice_on_polling =
+    "if the read polls a flag, use wait_until, test, or a volatile or atomic load; otherwise ";
+
 std::string describe(const Access& access, const Place& place) {
   const auto with_flag = [&](const char* verb, const char* means) {
     return access.scope == Scope::system
@@ -105,11 +108,11 @@ void RaceReport::add(const Race& race) {
              "use one type for it, through contexts of one team, or complete the first before the "
              "second");
   } else if ((first_atomic || second_atomic) && !clears) {
-    blame_accesses(finding, race);
     const bool reads = is_plain_read(earlier) || is_plain_read(later);
     classify(finding, Class::atomicity,
              "an atomic is mixed with an access that is not one of the library's atomics",
-             reads ? finding.remedy : "use the library's atomics for both, or order them with a barrier");
+             fmt::format("{}use the library's atomics for both, or order them with a barrier", reads ? advice_on_polling : ""));
+    finding.cause = {(first_atomic ? finding.parts.back() : finding.parts.front()).location};
   } else if (race.issued_before) {
     blame_operation(finding, race, hops());
   } else {
@@ -129,15 +132,18 @@ void RaceReport::blame_scopes(Finding& finding, const Race& race) const {
 }
 
 bool RaceReport::blame_chain(Finding& finding, const Race& race, const Hops& hops) const {
+  // No order would mend a race with the flag's own write.
+  if (!hops.empty() && hops.front().send.medium == race.place.medium() && may_set_flag(race.earlier))
+    return false;
   std::vector<Finding::Link> chain;
   std::vector<std::string> remedies;
   bool is_plain = false;
   for (const JudgedStep& judged : judge(hops, race.epoch, race.later.action->epoch, *threads_)) {
     const bool breaks = !judged.remedy.empty();
-    if (!breaks && judged.step.site == 0) continue;
+    if (!breaks && !judged.is_cause && judged.step.site == 0) continue;
     chain.push_back({part(judged.step.epoch, judged.step.site, judged.text), breaks});
+    if (judged.is_cause) finding.cause.push_back(chain.back().part.location);
     if (!breaks) continue;
-    finding.cause.push_back(chain.back().part.location);
     if (std::ranges::count(remedies, judged.remedy) == 0) remedies.push_back(judged.remedy);
     is_plain = is_plain || judged.step.means == Step::Means::plain;
   }
@@ -194,7 +200,7 @@ void RaceReport::blame_accesses(Finding& finding, const Race& race) const {
   }
   const bool first_polls = is_plain_read(earlier) && may_set_flag(later);
   if (first_polls || (is_plain_read(later) && may_set_flag(earlier))) {
-    finding.remedy = "if the read polls a flag, use wait_until, test, or a volatile or atomic load; otherwise " + finding.remedy;
+    finding.remedy = advice_on_polling + finding.remedy;
     finding.cause = {(first_polls ? finding.parts.front() : finding.parts.back()).location};
   } else if (earlier.writes != later.writes) {
     // One missing barrier shows at every read of what the write wrote.

@@ -72,6 +72,7 @@ static void run(char which) {
   if (which == 'i' && me == 0) for (long n; scanf("%ld", &n) == 1;) sum += n;
   if (which == 'i' && me == 0 && sum != 7 * 40000) shmem_global_exit(3);
   if (which == 'a') for (int i = 0; i < 200; ++i) shmem_long_atomic_inc(&data, 0);
+  if (which == 'a') shmem_barrier_all(), sum = data;
   if (which == 'e' && me == 2) shmem_long_wait_until(&busy, SHMEM_CMP_EQ, 1), sem_wait(&never);
   printf("%ld\n", sum);
 }
@@ -241,7 +242,7 @@ TEST_CASE("a report names the class, both lines, the variable, the remedy and ho
        {"it's.c:12: error: ", "[missing-order]\nit's.c:8: note: PE 0 puts to it on PE 1",
         "it's.c:12: note: PE 1 reads it", "bytes 0 to 7 of the 8 bytes of `data`",
         "remedy: call fence", "repeat: belfry check -n 2 --seed 1 --transport=dc './a b'\n",
-        "belfry: 2 findings in 3 schedules\n"}) {
+        "also at: it's.c:13", "belfry: 1 finding in 3 schedules\n"}) {
     CHECK_MESSAGE(contains(result.err, part), part);
   }
 }
@@ -280,7 +281,7 @@ TEST_CASE("findings are suppressed by site, however the file was saved") {
   for (const char* rules :
        {"it's.c:8", "\xef\xbb\xbf# known\r\n\r\nMissing_Order  ./it's.c:12:\r\n*.c : 13 # too\r\n",
         "it's.c", "# known\rit's.c:8\r"}) {
-    check_failure(built().suppressing(rules), 0, {"no findings", "besides 2 suppressed"});
+    check_failure(built().suppressing(rules), 0, {"no findings", "besides 1 suppressed"});
   }
   const ProcessResult other = built().suppressing("hang it's.c:8\ns.c:8\n");
   CHECK(other.status == 1);

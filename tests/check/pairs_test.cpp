@@ -1,6 +1,7 @@
 // Each file under programs/ has one bug, and a twin without it. Its `check:` line gives the options
 // and the class, and `// here` marks the lines that the report must name. In a file with several
-// bugs of one kind, `// each` marks the one line of each.
+// bugs of one kind, `// each` marks the one line of each. `// breaks` marks where the report's chain
+// must break.
 #include <set>
 
 #include <nlohmann/json.hpp>
@@ -20,6 +21,7 @@ struct Pair {
   Words classes;
   std::set<int> lines;
   std::set<int> bugs;
+  std::set<int> breaks;
   /// Part of how each finding describes the memory.
   std::string memory;
 };
@@ -36,6 +38,7 @@ std::vector<Pair> pairs_in(const char* folder) {
       constexpr std::string_view lead = "// check: ";
       if (line.ends_with("// here")) pair.lines.insert(number);
       if (line.ends_with("// each")) pair.bugs.insert(number);
+      if (line.ends_with("// breaks")) pair.breaks.insert(number);
       if (line.starts_with("// memory: ")) pair.memory = line.substr(line.find(':') + 2);
       if (!line.starts_with(lead)) continue;
       const std::size_t arrow = line.find(" => ");
@@ -69,7 +72,11 @@ bool is_expected(const json& finding, const Pair& pair) {
   const bool named =
       kind.ends_with("hang") ? std::ranges::includes(lines, pair.lines) : lines == pair.lines;
   const bool described = contains(finding.at("memory").dump(), pair.memory);
-  return named && described && std::ranges::count(pair.classes, kind) != 0;
+  std::set<int> breaks;
+  for (const json& link : finding.at("chain")) {
+    if (link.at("breaks")) breaks.insert(link.at("line").get<int>());
+  }
+  return named && described && (pair.breaks.empty() || breaks == pair.breaks) && std::ranges::count(pair.classes, kind) != 0;
 }
 
 bool are_expected(const json& findings, Pair pair) {

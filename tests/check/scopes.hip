@@ -114,7 +114,7 @@ void run(belfry::Runtime& runtime, const Case& how) {
 int main() {
   for (const Case& how : every_case()) {
     belfry::Settings settings;
-    settings.heap_size = 1 << 16;
+    settings.heap_size = 1 << 20;
     settings.contexts = settings.host_contexts = 1;
     settings.pes_per_node = how.apart == Apart::pes ? 2 : 1;
     settings.executor.wave_size = 32;

@@ -38,7 +38,7 @@ bool is_sound(const Case& how) {
 std::vector<std::vector<Finding>> findings_by_job() {
   const hal::Mapping memory = hal::Mapping::create(sizeof(sim::check::Channel), /*shared=*/true);
   auto& channel = *reinterpret_cast<sim::check::Channel*>(memory.data());
-  offer_shared(launch::checker_variable, memory);
+  offer_shared(launch::checker_variable, memory.name());
   auto program = std::async(std::launch::async, [] {
     return run_process(tool("run -n 1 --nic sim --seed 1 --timeout 100") + Words{CHECKED_SCOPES});
   });

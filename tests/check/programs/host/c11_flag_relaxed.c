@@ -1,6 +1,6 @@
 // A relaxed C11 flag does not hand a buffer to the thread that sends it. The twin releases and
 // acquires.
-// check: -n 2 => race
+// check: -n 2 => memory-order
 #include <pthread.h>
 #include <stdatomic.h>
 

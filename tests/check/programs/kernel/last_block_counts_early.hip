@@ -11,6 +11,7 @@ __global__ void kernel(Pe pe, int* inbox, int* results, unsigned* done) {
   __threadfence();
   if (pe.fixed) __syncthreads();
   if (threadIdx.x == 0 && atomicAdd(done, 1U) == blocks - 1) {
+    __threadfence();
     rocshmem_int_put(inbox, results, std::size_t{blocks} * threads, pe.next);  // here
   }
 }

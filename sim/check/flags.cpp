@@ -52,6 +52,7 @@ Flags::Word* Flags::find(const Place& place) {
 }
 
 Flags::Word& Flags::word_at(Word* found, const Place& place, std::uint64_t bytes) {
+  if (found == nullptr) places_.insert(place);
   Word& word = found != nullptr ? *found : words_[place];
   if (word.bytes != bytes) word.known = false;
   word.bytes = bytes;
@@ -128,14 +129,19 @@ void Flags::store(Thread& thread, const Place& place, const Event& event, hal::O
 }
 
 void Flags::overwrite(const Place& place, std::uint64_t bytes) {
-  auto word = words_.lower_bound(place);
-  while (word != words_.end() && word->first < place + bytes) {
+  for (auto at = places_.lower_bound(place); at != places_.end() && *at < place + bytes;) {
+    Word& word = words_.at(*at);
     // A plain store may race with these, and that is reported. They may still land after it.
-    std::erase_if(word->second.open, [](const Update& update) {
+    std::erase_if(word.open, [](const Update& update) {
       return update.operation->seen_as != 0 || update.operation->quieted_by != 0;
     });
-    word->second = {.bytes = word->second.bytes, .open = std::move(word->second.open)};
-    word = word->second.open.empty() ? words_.erase(word) : std::next(word);
+    if (word.open.empty()) {
+      words_.erase(*at);
+      at = places_.erase(at);
+    } else {
+      word = {.bytes = word.bytes, .open = std::move(word.open)};
+      ++at;
+    }
   }
 }
 

@@ -2,8 +2,9 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <optional>
+#include <set>
+#include <unordered_map>
 #include <vector>
 
 #include "sim/check/races.hpp"
@@ -73,7 +74,8 @@ class Flags {
   Threads* threads_;
   Operations* operations_;
   Races* races_;
-  std::map<Place, Word> words_;
+  std::unordered_map<Place, Word, Place::Hash> words_;
+  std::set<Place> places_;  ///< Those of the words, in order.
   bool has_dropped_ = false;
 };
 

@@ -22,6 +22,7 @@ std::string show(const hal::Look& look, std::uint64_t value) {
 
 void Hangs::note(const Thread& thread, const Origin& origin, std::function<std::string()> what,
                  bool follows) {
+  thread.is_stuck = true;
   stuck_[&thread] = {origin, std::move(what), follows};
 }
 
@@ -45,7 +46,7 @@ void Hangs::note_wait(const Thread& thread, const Origin& origin, const hal::Loo
 }
 
 void Hangs::note_spin(const Thread& thread, const Origin& origin, const Event& load) {
-  if (stuck_.contains(&thread)) return;  // A failed test has said more.
+  if (thread.is_stuck) return;  // A failed test has said more.
   note(thread, origin, [this, load] {
     const Place own = memory_->place_of(load.pe, load.a);
     const Place place = load.b >> 32 != 0 ? own.on(static_cast<int>(load.b >> 32) - 1) : own;

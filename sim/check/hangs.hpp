@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
 #include "sim/check/flags.hpp"
 
@@ -21,7 +22,9 @@ class Hangs {
             bool follows = false);
   void note_wait(const Thread& thread, const Origin& origin, const hal::Look& look);
   void note_spin(const Thread& thread, const Origin& origin, const Event& load);
-  void clear(const Thread& thread) { stuck_.erase(&thread); }
+  void clear(const Thread& thread) {
+    if (std::exchange(thread.is_stuck, false)) stuck_.erase(&thread);
+  }
   /// The latest thing that the PE did at a known site.
   void note_progress(const Origin& origin) { latest_.insert_or_assign(origin.who.pe, origin); }
 

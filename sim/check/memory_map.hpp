@@ -19,6 +19,12 @@ namespace belfry::sim::check {
 struct Place {
   enum class Space : std::uint8_t { heap, variables, other };
 
+  struct Hash {
+    std::size_t operator()(const Place& place) const noexcept {
+      return place.offset + (std::uint64_t{place.pe} << 40) + static_cast<std::size_t>(place.space);
+    }
+  };
+
   std::uint32_t pe = 0;
   Space space = Space::other;
   std::uint64_t offset = 0;

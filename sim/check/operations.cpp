@@ -62,6 +62,18 @@ Counter& Operations::sightings_at(int target) {
   return sightings_[target];
 }
 
+OperationList& Operations::list_of(Thread& thread, Context::Open& open, int target) {
+  const auto is_it = [&](const Thread::RecentList& recent) {
+    return recent.counter == open.counter.id && recent.target == target && recent.erasures == open.erasures;
+  };
+  auto& [latest, older] = thread.recent_lists;
+  if (is_it(latest)) return *latest.list;
+  std::swap(latest, older);
+  if (!is_it(latest))
+    latest = {open.counter.id, target, open.erasures, &open.by_thread_and_target[{thread.now.id, target}]};
+  return *latest.list;
+}
+
 OperationPointer Operations::issue(Thread& thread, const hal::Call& call, SiteId site) {
   Context& context = context_of(thread, call.context);
   if (thread.row_start == 0 || call.kind != hal::Call::Kind::atomic)
@@ -75,7 +87,7 @@ OperationPointer Operations::issue(Thread& thread, const hal::Call& call, SiteId
   operation->on_ordered_queue = call.on_ordered_queue;
   operation->stays_ahead = call.on_ordered_queue && call.kind == hal::Call::Kind::put;
   if (call.blocking && (call.kind == hal::Call::Kind::get || call.update.fetches)) return operation;
-  context.unfenced.by_thread_and_target[{thread.now.id, call.pe}].push(operation);
+  list_of(thread, context.unfenced, call.pe).push(operation);
   if (operation->stays_ahead) context.ahead[call.pe].queued_by_thread[thread.now.id].push(operation);
   return operation;
 }
@@ -99,6 +111,7 @@ void Operations::cover(Thread& thread, Context::Open& open, int target, Mark mar
         return true;
       });
     }
+    open.erasures += list->second.empty() ? 1 : 0;
     list = list->second.empty() ? lists.erase(list) : std::next(list);
   }
   thread.clock.learn(open.counter.epoch());

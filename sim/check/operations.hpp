@@ -55,6 +55,7 @@ struct Context {
   struct Open {
     Counter counter;
     std::map<std::pair<ClockId, int>, OperationList> by_thread_and_target{};
+    std::uint64_t erasures = 0;
   };
 
   /// Those that have landed once a later one to the same PE has.
@@ -84,6 +85,7 @@ class Operations {
 
  private:
   Context& context_of(const Thread& thread, const void* address);
+  static OperationList& list_of(Thread& thread, Context::Open& open, int target);
   Counter& sightings_at(int target);
   template <class Mark>
   void cover(Thread& thread, Context::Open& open, int target, Mark mark);

@@ -61,12 +61,12 @@ class ByScope {
 
 /// The halves of synchronisation that a thread, or a block at its last barrier, has yet to join.
 struct Fences {
+  /// The scope of the widest release since the last access.
+  Scope flushed = Scope::system;
   /// What a relaxed store passes on to the threads in each scope.
   ByScope<Release> released;
   /// What relaxed loads have seen, by the scope of the fence that would acquire it.
   ByScope<Clock> unacquired;
-  /// The scope of the widest release since the last access.
-  Scope flushed = Scope::system;
 
   /// Pools those of threads that meet in a barrier of `scope`, after which they know `known`.
   /// So one thread may fence, and another then set the flag.

@@ -23,6 +23,26 @@ Shadow::Runs& Shadow::runs_of(const Place& place) {
   return spaces_[index];
 }
 
+Shadow::Shortcut& Shadow::shortcut(const Runs& runs, std::uint64_t end) {
+  // Neighbours in memory are neighbours here.
+  const std::uint64_t first = medium_of({reinterpret_cast<std::uintptr_t>(&runs)}) >> 32;
+  return shortcuts_[(first + end / 4) & (shortcuts_.size() - 1)];
+}
+
+std::optional<Shadow::Runs::iterator> Shadow::recall(const Runs& runs, std::uint64_t start, std::uint64_t end) {
+  const Shortcut& found = shortcut(runs, end);
+  if (found.runs == &runs && found.run->first == end && found.run->second.start == start) return found.run;
+  constexpr std::size_t most_shortcuts = std::size_t{1} << 18;
+  if (++searches_ > shortcuts_.size() && shortcuts_.size() < most_shortcuts)
+    shortcuts_.assign(4 * shortcuts_.size(), {});
+  return std::nullopt;
+}
+
+Shadow::Runs::iterator Shadow::erase(Runs& runs, Runs::iterator run) {
+  shortcut(runs, run->first) = {};
+  return runs.erase(run);
+}
+
 void Shadow::update(const Place& place, std::uint64_t bytes, const Visitor& visit) {
   walk(place, bytes, /*gaps=*/true, visit);
 }
@@ -46,6 +66,11 @@ void Shadow::visit_run(const Place& place, std::uint64_t bytes, Run& run, const 
 void Shadow::walk(const Place& place, std::uint64_t bytes, bool gaps, const Visitor& visit) {
   Runs& runs = runs_of(place);
   const std::uint64_t end = place.offset + std::min(bytes, ~place.offset);
+  if (const std::optional<Runs::iterator> run = recall(runs, place.offset, end)) {
+    visit_run(place, end - place.offset, (*run)->second, visit);
+    if ((*run)->second.accesses().empty()) erase(runs, *run);
+    return;
+  }
   // Gives the first part.
   const auto split = [&](Runs::iterator run, std::uint64_t at) {
     Run& rest = run->second;
@@ -72,11 +97,14 @@ void Shadow::walk(const Place& place, std::uint64_t bytes, bool gaps, const Visi
         before != runs.end() && before->first == at &&
         std::ranges::equal(before->second.accesses(), run->second.accesses(), &Access::is_same)) {
       run->second.start = before->second.start;
-      runs.erase(before);
+      erase(runs, before);
     }
     at = run->first;
-    if (at == end && !run->second.accesses().empty()) break;
-    run = run->second.accesses().empty() ? runs.erase(run) : std::next(run);
+    if (at == end && !run->second.accesses().empty()) {
+      shortcut(runs, end) = {&runs, run};
+      break;
+    }
+    run = run->second.accesses().empty() ? erase(runs, run) : std::next(run);
   }
 }
 

@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "sim/check/memory_map.hpp"
@@ -84,6 +86,8 @@ class Shadow {
   template <class Test>
   bool any(const Place& place, std::uint64_t bytes, Test test) {
     Runs& runs = runs_of(place);
+    if (const std::optional<Runs::iterator> run = recall(runs, place.offset, place.offset + bytes))
+      return std::ranges::any_of((*run)->second.accesses(), std::ref(test));
     for (auto run = runs.upper_bound(place.offset);
          run != runs.end() && run->second.start < place.offset + bytes; ++run) {
       if (std::ranges::any_of(run->second.accesses(), std::ref(test))) return true;
@@ -108,7 +112,20 @@ class Shadow {
   void visit_run(const Place& place, std::uint64_t bytes, Run& run, const Visitor& visit);
   Runs& runs_of(const Place& place);
 
-  std::vector<Runs> spaces_;
+  /// A search of the runs misses the processor's cache at every level, and most accesses are to a
+  /// run that one was to before.
+  struct Shortcut {
+    const Runs* runs = nullptr;
+    Runs::iterator run;
+  };
+  Shortcut& shortcut(const Runs& runs, std::uint64_t end);
+  /// The run with just those bounds, if it has a shortcut.
+  std::optional<Runs::iterator> recall(const Runs& runs, std::uint64_t start, std::uint64_t end);
+  Runs::iterator erase(Runs& runs, Runs::iterator run);
+
+  std::deque<Runs> spaces_;
+  std::vector<Shortcut> shortcuts_ = std::vector<Shortcut>(256);
+  std::size_t searches_ = 0;
   Accesses scratch_;
 };
 

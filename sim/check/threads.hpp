@@ -19,6 +19,7 @@
 
 namespace belfry::sim::check {
 
+class OperationList;
 struct Thread;
 
 struct Block {
@@ -69,6 +70,14 @@ struct Thread {
     bool operator==(const Survey&) const = default;
   };
 
+  /// Where it has lately put its operations. It is stale once the context has erased any list.
+  struct RecentList {
+    std::uint32_t counter = 0;
+    int target = 0;
+    std::uint64_t erasures = 0;
+    OperationList* list = nullptr;
+  };
+
   /// Whether what happened at `then` is ordered before what this thread does next.
   [[nodiscard]] bool knows(const Epoch& then) const {
     return then.id == now.id || clock.covers(then);
@@ -86,14 +95,16 @@ struct Thread {
   Epoch now;
   Clock clock{};
   std::uint64_t news = 1;  ///< Changes whenever it hears of other threads.
-  Fences fences{};
+  mutable bool is_stuck = false;  ///< Hangs has a note of it.
   /// The lanes of its last wave barrier, if it has done nothing since.
   std::uint64_t idle_with = 0;
   /// When its latest row of atomics began, with no write, wait or other call in it. 0: none has.
   std::uint64_t row_start = 0;
-  std::array<Survey, 2> surveys{};
   Block* block = nullptr;
   Thread* stream = nullptr;
+  std::array<RecentList, 2> recent_lists{};
+  Fences fences{};
+  std::array<Survey, 2> surveys{};
   std::unique_ptr<Kernel> kernel{};  ///< The one that this stream is running.
 };
 

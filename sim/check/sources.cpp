@@ -77,7 +77,8 @@ const Location& Sources::locate(SiteId site) {
       const bool has_head = !location.file.empty();
       if (frame.is_the_programs) {
         if (!has_head) stack.clear();
-        stack.push_back({hal::nearby_path(frame.file), frame.line, frame.function});
+        StackFrame own{hal::nearby_path(frame.file), frame.line, frame.function};
+        if (std::ranges::count(stack, own) == 0) stack.push_back(std::move(own));
         static_cast<StackFrame&>(location) = stack.front();
       } else if (std::string callee = api_name(frame.function); !has_head && !callee.empty()) {
         location.callee = std::move(callee);

@@ -30,7 +30,8 @@ struct StackFrame {
 struct Location : StackFrame {
   /// The library's function that the line calls, if it does.
   std::string callee;
-  /// The program's own frames, inlined ones too, from this one outwards.
+  /// The program's own frames, inlined ones too, from this one outwards. A recursion has each of
+  /// its lines once.
   std::vector<StackFrame> stack;
 };
 

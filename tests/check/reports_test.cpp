@@ -80,6 +80,11 @@ TEST_CASE("a function's own mistake is one report, whoever calls it") {
   CHECK(reports({race("f:1 main:8", "g:4 f:2 main:8"), race("g:4 f:2 main:9", "f:1 main:9")}) == 1);
 }
 
+TEST_CASE("the paths through a recursion are one report") {
+  CHECK(reports({race("k:3", "walk:1 walk:2 k:9"), race("k:3", "walk:1 walk:3 walk:2 k:9", "b")}) ==
+        1);
+}
+
 TEST_CASE("a shared helper or a shared caller does not hide a second mistake") {
   CHECK(reports({race("k:3", "load:5 k:16"), race("k:3", "load:5 k:26")}) == 2);
   CHECK(reports({race("put:1 k:3", "put:1 k:3"), race("put:1 k:4", "put:1 k:4")}) == 2);

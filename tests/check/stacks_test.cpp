@@ -95,18 +95,12 @@ std::string lines_of(const Stacks& stacks) {
 TEST_CASE("a stack is right after longjmp, in a recursion, and through a frame that varies") {
   for (const char* level : {"-O0", "-O2"}) {
     CAPTURE(level);
-    Stacks stacks = stacks_of("p.c", host_source, level, "2");
-    // The 32 paths through the recursion come down to a few.
-    const std::size_t in_tree = std::erase_if(stacks, [](const std::string& stack) {
-      return stack.starts_with("put:4 tree:6 ") && stack.ends_with(" tree:6 main:13");
-    });
-    CHECK(in_tree >= 1);
-    CHECK(in_tree <= 4);
-    CHECK(lines_of(stacks) ==
+    CHECK(lines_of(stacks_of("p.c", host_source, level, "2")) ==
           "put:4 jump:5 main:11\n"
           "put:4 main:12\n"
           "put:4 sized:7 deeper:8 main:14\n"
-          "put:4 sized:7 main:15\n");
+          "put:4 sized:7 main:15\n"
+          "put:4 tree:6 main:13\n");
   }
 }
 

@@ -41,8 +41,7 @@ bool is_the_executors(const SourceFrame& frame) {
 }
 
 std::string frame_line(const SourceFrame& frame, const CodePlace& place) {
-  std::string function = frame.function.empty() ? "(unknown)" : frame.function;
-  if (function.ends_with("operator")) function += "()";
+  const std::string function = frame.function.empty() ? "(unknown)" : frame.function;
   if (frame.line != 0) {
     return fmt::format("      {} at {}:{}\n", function, nearby_path(frame.file), frame.line);
   }

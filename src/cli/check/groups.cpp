@@ -47,11 +47,27 @@ std::string object_of(const Finding& finding) {
   return start == std::string::npos ? text : text.substr(start);
 }
 
+/// Which way a recursion took makes no other mistake.
+std::vector<StackFrame> without_recursion(const Location& location) {
+  std::vector<StackFrame> frames;
+  for (const StackFrame& frame : location.stack) {
+    const auto inner = std::ranges::find_if(frames, [&](const StackFrame& known) {
+      return known.function == frame.function && known.file == frame.file;
+    });
+    if (inner == frames.end()) {
+      frames.push_back(frame);
+    } else {
+      frames.erase(inner + 1, frames.end());
+    }
+  }
+  return frames;
+}
+
 /// One of two accesses. Its frames end where the two stacks meet, since the callers beyond that
 /// have no part in what is wrong between them.
 struct RacingSite {
   const Location& location;
-  Frames frames = location.stack;
+  std::vector<StackFrame> frames = without_recursion(location);
 
   [[nodiscard]] bool is_in_helper() const { return frames.size() > 1; }
   [[nodiscard]] std::string path() const { return path_of(location, frames); }
@@ -74,14 +90,14 @@ std::vector<GroupKey> keys_of_pair(const Finding& finding) {
       one.location.file == other.location.file && one.location.line != other.location.line)
     return {{line_of(one.location), line_of(other.location)}};
   // A line that races with itself keeps its callers, which chose the address.
-  if (std::ranges::equal(one.frames, other.frames)) {
+  if (one.frames == other.frames) {
     // A line that does two things, such as a put and a read, is no mere helper's.
     if (finding.parts[0].what != finding.parts[1].what) return {{one.path()}};
   } else {
     while (one.frames.size() > 1 && other.frames.size() > 1 &&
            one.frames.back() == other.frames.back()) {
-      one.frames = one.frames.first(one.frames.size() - 1);
-      other.frames = other.frames.first(other.frames.size() - 1);
+      one.frames.pop_back();
+      other.frames.pop_back();
     }
   }
   const std::string object = object_of(finding);

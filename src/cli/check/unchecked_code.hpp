@@ -99,6 +99,7 @@ class LinkedFiles {
   static bool is_source(std::string_view name) {
     constexpr std::array suffixes{".c", ".cc", ".cpp", ".cxx", ".C", ".hip", ".cu"};
     return !name.starts_with("crtstuff.") && !name.starts_with("crtfastmath.") &&
+           name != "offloadstuff.c" &&
            std::ranges::any_of(suffixes, [&](const char* end) { return name.ends_with(end); });
   }
 

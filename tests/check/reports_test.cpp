@@ -127,9 +127,10 @@ TEST_CASE("a suppressed finding does not hide the rest of its group") {
 TEST_CASE("a suppression names a site's own line or function, or any caller") {
   Finding finding = race("k:3", "ns::load:5 step:9 k:16");
   finding.kind = Finding::Class::memory_order;
-  for (const char* rule : {"k.hip:5", "race k.hip", "memory-order function:load",
-                           "function:ns::lo*", "Function: ns::load()", "caller:step",
-                           "race: caller:k.hip:16:", "caller:./k.hip:9", "caller:load"})
+  for (const char* rule :
+       {"k.hip:5", "race k.hip", "memory-order function:load", "function:ns::lo*",
+        "Function: ns::load()", "caller:step", "race: caller:k.hip:16:", "caller:./k.hip:9",
+        "caller:load", "race\u00a0k.hip:3"})
     CHECK_MESSAGE(hides(rule, finding), rule);
   for (const char* rule : {"k.hip:16", "load", "function:step", "function:oad", "caller:k.hip:17",
                            "hang caller:step", "caller:16"})
@@ -154,6 +155,7 @@ TEST_CASE("SARIF has escaped relative paths, the stacks, the chain and what was 
   CHECK(uri.ends_with("a%20b/%23%C3%A9.hip"));
   CHECK_FALSE(contains(uri, ":"));
   CHECK(at(result, "/relatedLocations/0/physicalLocation/region/startLine") == 3);
+  CHECK(contains(at(result, "/message/text").get<std::string>(), ".hip:5](2) from [a b/"));
   CHECK(at(result, "/stacks/1/frames/1/location/physicalLocation/region/startLine") == 16);
   CHECK(at(result, "/codeFlows/0/threadFlows/0/locations/0/importance") == "essential");
   CHECK(contains(at(run, "/invocations/0/toolExecutionNotifications").dump(), "other.c"));

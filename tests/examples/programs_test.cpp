@@ -100,7 +100,7 @@ TEST_CASE("the examples pass under seeds and faults" * doctest::test_suite("exec
 TEST_CASE("the checker finds nothing in the examples" * doctest::test_suite("checked")) {
   for (const Words& program : small_examples("checked_")) {
     for (const char* settings : {"-n 4 --seeds 2", "-n 3 --seeds 2 --wave 32 --pes-per-node 2"}) {
-      const ProcessResult result = run_process(tool("check") + split(settings, ' ') + program);
+      const ProcessResult result = run_process(tool("check -j1") + split(settings, ' ') + program);
       INFO(program[0], " with ", settings, "\n", result.err);
       CHECK(result.status == 0);
       CHECK(contains(result.err, "no findings in 2 schedules"));

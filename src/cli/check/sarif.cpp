@@ -211,36 +211,47 @@ class SarifLog {
     return fmt::format("{:016x}:{}", hash, ++fingerprints_[hash]);
   }
 
+  /// Adds the site and its callers to `related`, and gives links to them. GitHub shows no stacks,
+  /// and a related location only where a message links to it.
+  std::string links_to(const Location& site, std::string_view text, json& related) const {
+    std::string links;
+    for (std::size_t i = 0; i < std::max<std::size_t>(site.stack.size(), 1); ++i) {
+      const StackFrame& frame = i == 0 ? site : site.stack[i];
+      related.push_back(location(frame, i == 0 ? text : "a caller"));
+      related.back()["id"] = related.size();
+      links += i == 0 ? "[" : " from [";
+      for (const char c : frame.text()) {
+        if (c == '[' || c == ']' || c == '\\') links += '\\';
+        links += c;
+      }
+      links += fmt::format("]({})", related.size());
+    }
+    return links;
+  }
+
   json result(const FindingGroup& report) {
     const Finding& finding = report.first.finding;
     json related = json::array();
-    // A viewer shows a related location where the message links to it.
-    const auto link = [&](const Location& site, std::string_view text) {
-      related.push_back(location(site, text));
-      related.back()["id"] = related.size();
-      std::string label;
-      for (const char c : site.text())
-        label += c == '[' || c == ']' || c == '\\' ? std::string{'\\', c} : std::string{c};
-      return fmt::format("[{}]({})", label, related.size());
-    };
-    std::string text = finding.summary + '.';
     json stacks = json::array();
+    std::vector<std::vector<StackFrame>> named;
+    std::string text = finding.summary + '.';
     for (const Finding::Part& part : finding.parts) {
-      text +=
-          fmt::format("\nAt {}, {}.", link(part.location, sentence_of(part)), sentence_of(part));
+      const std::string sentence = sentence_of(part);
+      text += fmt::format("\nAt {}, {}.", links_to(part.location, sentence, related), sentence);
+      named.push_back(part.location.stack);
       json calls = stack(part);
       if (std::ranges::count(stacks, calls) == 0) stacks.push_back(std::move(calls));
     }
     if (!finding.memory.empty()) text += fmt::format("\nMemory: {}.", finding.memory);
     for (const Location& cause : finding.cause)
-      text += fmt::format("\nCause: {}.", link(cause, "the cause"));
-    std::set<std::string> named;
-    for (const Finding::Part& part : finding.parts) named.insert(part.location.text());
+      text += fmt::format("\nCause: {}.", links_to(cause, "the cause", related));
     constexpr std::size_t most_related = 100;  // GitHub shows no more.
     for (const SeededFinding& member : report.further) {
       for (const Finding::Part& part : member.finding.parts) {
-        if (related.size() < most_related && named.insert(part.location.text()).second)
-          text += fmt::format("\nAlso at {}.", link(part.location, sentence_of(part)));
+        if (related.size() >= most_related || std::ranges::count(named, part.location.stack) != 0)
+          continue;
+        named.push_back(part.location.stack);
+        text += fmt::format("\nAlso at {}.", links_to(part.location, sentence_of(part), related));
       }
     }
     if (!finding.remedy.empty()) text += fmt::format("\nRemedy: {}.", finding.remedy);

@@ -55,6 +55,9 @@ Suppressions::Suppressions(const std::string& path) {
   std::string line;
   for (int number = 1; read_line(in, line); ++number) {
     if (line.starts_with("\xef\xbb\xbf")) line.erase(0, 3);
+    // A line that is copied from a web page may have no-break spaces.
+    for (std::size_t at = 0; (at = line.find("\xc2\xa0")) != std::string::npos;)
+      line.replace(at, 2, " ");
     try {
       if (line.find('\0') != std::string::npos)
         throw Error("it is not plain text; save the file as UTF-8");

@@ -85,6 +85,7 @@ class Window final : public hal::CheckerHooks {
   void refine(hal::WordUpdate::Type, const void*) override {}
   void touch(const hal::Extent&, bool) override {}
   void look(const hal::Look&) override {}
+  void set_library_state(const void* /*base*/, std::uint64_t /*bytes*/) override {}
   void refuse(const char*) override {}
   void map_heap(int, const void*, std::uint64_t) override {}
   void release(const void*, std::uint64_t, bool) override {}

@@ -28,8 +28,8 @@ class LibraryReads {
 
   /// It calls nothing of the C++ library, whose copy in the program may be instrumented.
   [[nodiscard, gnu::always_inline]] bool covers(std::uintptr_t address) const {
-    const auto within = [&](const auto& object) {
-      return address - reinterpret_cast<std::uintptr_t>(&object) < sizeof object;
+    const auto within = [&]<class T>(const T& object) {
+      return address - reinterpret_cast<std::uintptr_t>(&object) < sizeof(T);
     };
     namespace executor = hal::executor;
     if (within(hal::detail::lane_task) || within(executor::threadIdx) ||

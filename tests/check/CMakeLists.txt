@@ -45,7 +45,8 @@ checked_program(checked_cluster BRIEF cluster.cpp)
 checked_program(checked_orderings BRIEF orderings.hip)
 checked_program(checked_scopes BRIEF scopes.hip)
 checked_program(bench_checking ../bench/checking.hip)
-set_target_properties(bench_checking PROPERTIES EXCLUDE_FROM_ALL ON)
+checked_program(bench_pending_puts ../bench/pending_puts.c)
+set_target_properties(bench_checking bench_pending_puts PROPERTIES EXCLUDE_FROM_ALL ON)
 
 belfry_host_test(check_test cluster_test.cpp command_test.cpp orderings_test.cpp pairs_test.cpp
   reports_test.cpp scopes_test.cpp stacks_test.cpp)

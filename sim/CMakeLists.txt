@@ -1,6 +1,7 @@
 belfry_add_layer(sim ON hal SOURCES
   check/channel.cpp
   check/record/calls.cpp
+  check/record/mpi.cpp
   check/record/reporter.cpp
   check/record/sites.cpp
   model/address.cpp
@@ -24,6 +25,12 @@ belfry_add_layer(sim ON hal SOURCES
   model/sender_packets.cpp
   model/sender_streak.cpp
   model/withheld.cpp
+  mpi/abi.cpp
+  mpi/board.cpp
+  mpi/calls.cpp
+  mpi/datatypes.cpp
+  mpi/rank.cpp
+  mpi/session.cpp
   seeded/confinement.cpp
   seeded/interpose.cpp
   seeded/interpose_c11.cpp
@@ -50,6 +57,13 @@ set_target_properties(belfry_libc_shim PROPERTIES INTERFACE_LINK_LIBRARIES "" UN
 add_library(belfry_preloaded_libc_shim MODULE $<TARGET_OBJECTS:belfry_libc_shim>)
 set_target_properties(belfry_preloaded_libc_shim PROPERTIES OUTPUT_NAME belfry_libc_shim LINKER_LANGUAGE C)
 target_link_options(belfry_preloaded_libc_shim PRIVATE -fno-sanitize=all LINKER:--no-undefined)
+
+# The same for MPI's functions, which is only ever preloaded.
+belfry_add_part(belfry_mpi_shim MODULE mpi/shim.cpp)
+set_target_properties(belfry_mpi_shim PROPERTIES LINKER_LANGUAGE C UNITY_BUILD OFF LINK_LIBRARIES "")
+target_include_directories(belfry_mpi_shim PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(belfry_mpi_shim PRIVATE -fno-sanitize=all -fno-exceptions -O0 -g0)
+target_link_options(belfry_mpi_shim PRIVATE -fno-sanitize=all LINKER:--no-undefined)
 
 add_subdirectory(check)
 add_subdirectory(vnic)

@@ -23,6 +23,7 @@ belfry_add_part(belfry_analysis STATIC
   collective_calls.cpp
   hangs.cpp
   memory_map.cpp
+  messages.cpp
   operations.cpp
   races.cpp
   shadow.cpp

@@ -35,6 +35,7 @@ void Analysis::take(const Event& event, std::span<const std::byte> payload) {
       sites_.at(event.pe).push_back(findings_.sources().intern(text_in(payload)));
       break;
     case Kind::heap: memory_.add_heap(event); break;
+    case Kind::members: collectives_.set_members(event.pe, payload); break;
     case Kind::thread: threads_.take(event, 0); break;
     case Kind::hang:
       threads_.report_incomplete_groups();
@@ -77,6 +78,7 @@ void Analysis::take_from(Thread& thread, const Event& event, std::span<const std
       break;
     }
     case Kind::repeat: hangs_.note_spin(thread, origin, event); break;
+    case Kind::mpi: messages_.take(thread, event, origin, text_in(payload)); break;
     case Kind::refusal: refuse(origin, text_in(payload)); break;
     default: threads_.take(event, origin.site);
   }

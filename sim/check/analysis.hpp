@@ -10,6 +10,7 @@
 #include "sim/check/collective_calls.hpp"
 #include "sim/check/flags.hpp"
 #include "sim/check/hangs.hpp"
+#include "sim/check/messages.hpp"
 #include "sim/check/races.hpp"
 
 namespace belfry::sim::check {
@@ -57,7 +58,7 @@ class Analysis {
     return memory_.place_of(thread.who.pe, reinterpret_cast<std::uintptr_t>(pointer));
   }
   Lock& lock_of(const Thread& thread, const hal::Call& call) {
-    return locks_[place_of(thread, call.remote.first).on(0)];
+    return locks_[place_of(thread, call.remote.first).on(collectives_.first_pe(thread))];
   }
 
   Findings findings_;
@@ -68,6 +69,7 @@ class Analysis {
   Flags flags_{operations_, races_.shadow()};
   CollectiveCalls collectives_{findings_, memory_};
   Hangs hangs_{findings_, memory_, flags_};
+  Messages messages_{findings_, hangs_};
 
   std::vector<std::vector<SiteId>> sites_;  ///< By PE, and then by its own number.
   std::unordered_map<const Thread*, OpenCall> open_calls_;

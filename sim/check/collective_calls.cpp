@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <utility>
 
 namespace belfry::sim::check {
 namespace {
@@ -52,6 +54,22 @@ std::string describe(const CollectiveCall& collective) {
   return reduction("reduce-scatter");
 }
 
+void CollectiveCalls::set_members(std::uint32_t process, std::span<const std::byte> payload) {
+  Job job(payload.size() / sizeof(Job::value_type));
+  if (!job.empty()) std::memcpy(job.data(), payload.data(), payload.size());
+  job_of_process_[process] = job.empty() ? nullptr : &*jobs_.insert(std::move(job)).first;
+}
+
+const CollectiveCalls::Job* CollectiveCalls::job_of(const Thread& thread) const {
+  const auto found = job_of_process_.find(thread.who.pe);
+  return found != job_of_process_.end() ? found->second : nullptr;
+}
+
+int CollectiveCalls::process_of(const Thread& thread, int pe) const {
+  const Job* job = job_of(thread);
+  return job != nullptr && static_cast<unsigned>(pe) < job->size() ? (*job)[pe] : pe;
+}
+
 // Hosts meet hosts, and kernels meet kernels.
 CollectiveCalls::Team& CollectiveCalls::team_of(const Thread& thread,
                                                 const CollectiveCall& collective) {
@@ -60,8 +78,8 @@ CollectiveCalls::Team& CollectiveCalls::team_of(const Thread& thread,
           ? 0
           : memory_->place_of(thread.who.pe, reinterpret_cast<std::uintptr_t>(collective.work))
                 .offset;
-  return teams_[{collective.team, collective.first, collective.stride, collective.size,
-                 thread.who.block.has_value(), work}];
+  return teams_[{job_of(thread), collective.team, collective.first, collective.stride,
+                 collective.size, thread.who.block.has_value(), work}];
 }
 
 void CollectiveCalls::enter(Thread& thread, const CollectiveCall& collective,
@@ -92,10 +110,9 @@ void CollectiveCalls::enter(Thread& thread, const CollectiveCall& collective,
   }
   const Release release = thread.release();
   release.add_to(meeting.entered);
-  if (collective.first + static_cast<std::int64_t>(collective.arguments[1]) * collective.stride ==
-      thread.who.pe) {
-    release.add_to(meeting.from_root);
-  }
+  const auto root =
+      static_cast<int>(collective.first + collective.arguments[1] * collective.stride);
+  if (std::cmp_equal(process_of(thread, root), thread.who.pe)) release.add_to(meeting.from_root);
 }
 
 void CollectiveCalls::leave(Thread& thread, const CollectiveCall& collective) {
@@ -114,7 +131,7 @@ std::vector<int> CollectiveCalls::absent(const Thread& thread, const CollectiveC
   Team& team = team_of(thread, collective);
   std::vector<int> pes;
   for (int rank = 0; rank < collective.size; ++rank) {
-    const int pe = collective.first + rank * collective.stride;
+    const int pe = process_of(thread, collective.first + rank * collective.stride);
     if (team.members[pe].calls < team.members[thread.who.pe].calls) pes.push_back(pe);
   }
   return pes;

@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
+#include <span>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -25,7 +27,15 @@ class CollectiveCalls {
   /// The members that have yet to make the call that the thread is in.
   std::vector<int> absent(const Thread& thread, const hal::CollectiveCall& collective);
 
+  /// Takes the payload of a `members` event.
+  void set_members(std::uint32_t process, std::span<const std::byte> payload);
+  /// The launcher's number for PE 0 of the thread's job.
+  [[nodiscard]] int first_pe(const Thread& thread) const { return process_of(thread, 0); }
+
  private:
+  /// The launcher's number for each PE of a job.
+  using Job = std::vector<std::uint16_t>;
+
   struct Meeting {
     hal::CollectiveCall first;
     Origin origin;
@@ -47,10 +57,15 @@ class CollectiveCalls {
   };
 
   Team& team_of(const Thread& thread, const hal::CollectiveCall& collective);
+  /// Null for the job of all the launcher's processes.
+  [[nodiscard]] const Job* job_of(const Thread& thread) const;
+  [[nodiscard]] int process_of(const Thread& thread, int pe) const;
 
   Findings* findings_;
   MemoryMap* memory_;
-  std::map<std::tuple<int, int, int, int, bool, std::uint64_t>, Team> teams_;
+  std::set<Job> jobs_;
+  std::map<std::uint32_t, const Job*> job_of_process_;
+  std::map<std::tuple<const Job*, int, int, int, int, bool, std::uint64_t>, Team> teams_;
 };
 
 }  // namespace belfry::sim::check

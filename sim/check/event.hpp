@@ -38,6 +38,11 @@ struct Event {
     refusal,   ///< Payload: the reason.
     hang,      ///< Flags: whether it is certain.
     job_end,
+    mpi,  ///< A posting's number. Flags: an MpiStep.
+    /// The process joins a job whose PEs are not numbered as the launcher's processes are. Events
+    /// keep the launcher's numbers, except in a hal::CollectiveCall. Payload: a uint16_t for each
+    /// PE.
+    members,
   };
 
   enum StoreFlags : std::uint8_t { value_known = 1, releases = 2, modifies = 4, is_volatile = 8 };

@@ -38,8 +38,8 @@ std::string api_name(const std::string& function) {
   std::string name = function.substr(function.rfind(':') + 1);
   name = name.substr(0, name.find('.'));  // g++ names a function's parts as in "f.cold".
   if (name.starts_with("pshmem_")) return name.substr(1);
-  const bool is_api =
-      name.starts_with("shmem_") || name.starts_with("rocshmem_") || name.starts_with("hip");
+  const bool is_api = name.starts_with("shmem_") || name.starts_with("rocshmem_") ||
+                      name.starts_with("MPI_") || name.starts_with("hip");
   return is_api ? name : "";
 }
 

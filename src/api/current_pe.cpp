@@ -10,6 +10,7 @@
 #include "src/bootstrap/inheritance.hpp"
 #include "src/bootstrap/mpi_use.hpp"
 #include "src/runtime/pe.hpp"
+#include "src/testing/seeding.hpp"
 
 namespace belfry::detail {
 namespace {
@@ -85,11 +86,13 @@ void start_current_pe(const Rendezvous& rendezvous) { start_pe(rendezvous); }
 
 void start_current_pe(const Invitation& invitation) { start_pe(invitation); }
 
-// Under `belfry run` MPI's world would be one process. That is right for a job of one, and an MPI
-// program with more is refused once it has joined, so that there is one message.
+// Under `belfry run` with no seed, MPI's world would be one process. That is right for a job of
+// one, and an MPI program with more is refused once it has joined, so that there is one message.
 bool should_meet_through_mpi() {
   if (hal::current_task().pe != nullptr) return false;
   if (launch::foreign_placement()) return true;
+  const hal::GpuCalls* gpu = program_gpu();
+  if (has_seeded_mpi() && (gpu == nullptr || gpu->emulated)) return true;
   if (or_die(launcher_placement).size > 1) return false;
   return !launch::belfry_run_socket() || !launch::mpi_call_of_program().empty();
 }

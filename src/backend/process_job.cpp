@@ -72,6 +72,10 @@ std::unique_ptr<detail::Pe> make_pe(Bootstrap& bootstrap, const Simulation& simu
       });
 }
 
+void refuse_separate_mpi_worlds() {
+  if (!has_seeded_mpi()) launch::refuse_separate_mpi_worlds();
+}
+
 class ProcessJob final : public detail::JoinedJob {
  public:
   /// `meeting` is nothing, for the launcher's whole job, or what join_group() takes.
@@ -83,10 +87,10 @@ class ProcessJob final : public detail::JoinedJob {
     if constexpr (sizeof...(meeting) == 0) {
       bootstrap_ = join_launcher(settings);
     } else {
-      bootstrap_ = join_group(meeting..., settings);
+      bootstrap_ = join_seeded_group(meeting..., settings);
     }
     try {
-      launch::refuse_separate_mpi_worlds();
+      refuse_separate_mpi_worlds();
       start_seeding(bootstrap_, settings, real_gpu);
       std::vector<std::string> advice;
       pe_ = make_pe(*bootstrap_, simulation, gpu, advice);
@@ -103,7 +107,7 @@ class ProcessJob final : public detail::JoinedJob {
 
   void leave(const HostRuntime& runtime) override {
     try {
-      launch::refuse_separate_mpi_worlds();  // A library of the program may have started MPI since.
+      refuse_separate_mpi_worlds();  // A library of the program may have started MPI since.
       pe_->finish();
       if (pe_->settings().stats) runtime.print_stats();
       pe_->stop();

@@ -138,12 +138,6 @@ class Grouped final : public HubClient {
   std::unique_ptr<hal::TaskHandle> watcher_;
 };
 
-/// What each PE of a rendezvous tells the others. PE 0's ID becomes the job's.
-struct Introduction {
-  Host host;
-  UniqueId id;
-};
-
 }  // namespace
 }  // namespace launch
 
@@ -156,15 +150,8 @@ std::unique_ptr<Bootstrap> join_group(const Invitation& invitation, const Settin
 // notices a dead PE under any launcher, and never needs the program's MPI from another thread or
 // after its end.
 std::unique_ptr<Bootstrap> join_group(const Rendezvous& rendezvous, const Settings& settings) {
-  using launch::Introduction;
-  const Introduction mine{launch::Host::current(), make_unique_id()};
-  launch::validate({mine.id, rendezvous.rank, rendezvous.size});
-  if (rendezvous.allgather == nullptr) throw Error("a Rendezvous needs an allgather function");
-  std::vector<Introduction> all(rendezvous.size);
-  if (!rendezvous.allgather(rendezvous.state, &mine, all.data(), sizeof mine)) {
-    throw Error(fmt::format("PE {}: the rendezvous's allgather failed", rendezvous.rank));
-  }
-  if (std::ranges::count(all, mine.host, &Introduction::host) != rendezvous.size) {
+  const std::vector<launch::Introduction> all = launch::introduce(rendezvous);
+  if (std::ranges::count(all, all[0].host, &launch::Introduction::host) != rendezvous.size) {
     return launch::join_tree(rendezvous, launch::host_addresses(), settings);
   }
   return std::make_unique<launch::Grouped>(Invitation{all[0].id, rendezvous.rank, rendezvous.size},

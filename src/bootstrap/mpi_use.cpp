@@ -44,7 +44,8 @@ std::string imported_mpi_call() {
   return "";
 }
 
-/// Catches a program whose calls to MPI are in a shared library.
+}  // namespace
+
 bool mpi_has_started() {
   int started = 0;
   if (void* query = dlsym(RTLD_DEFAULT, "MPI_Initialized")) {
@@ -53,8 +54,7 @@ bool mpi_has_started() {
   return started != 0;
 }
 
-}  // namespace
-
+// The first test catches a program whose calls to MPI are in a shared library.
 std::string mpi_call_of_program() { return mpi_has_started() ? "MPI_Init" : imported_mpi_call(); }
 
 void refuse_separate_mpi_worlds() {
@@ -64,7 +64,7 @@ void refuse_separate_mpi_worlds() {
   if (pes == 1 || call.empty()) return;
   throw Error(
       fmt::format("this program calls {}, and under `belfry run` each PE would be an MPI world of "
-                  "its own; start it with `mpirun -n {} PROGRAM`",
+                  "its own; start it with `mpirun -n {} PROGRAM`, or give it a --seed",
                   call, pes));
 }
 

@@ -5,6 +5,9 @@
 
 namespace belfry::launch {
 
+/// Whether MPI_Init has been called.
+bool mpi_has_started();
+
 /// An MPI function that the program calls. Empty if it has none but those that work without a
 /// world, such as MPI_Abort.
 std::string mpi_call_of_program();

@@ -111,6 +111,17 @@ void validate(const Invitation& invitation) {
                     fmt::format("PE {}", invitation.rank));
 }
 
+std::vector<Introduction> introduce(const Rendezvous& rendezvous) {
+  const Introduction mine{Host::current(), make_unique_id()};
+  validate({mine.id, rendezvous.rank, rendezvous.size});
+  if (rendezvous.allgather == nullptr) throw Error("a Rendezvous needs an allgather function");
+  std::vector<Introduction> all(rendezvous.size);
+  if (!rendezvous.allgather(rendezvous.state, &mine, all.data(), sizeof mine)) {
+    throw Error(fmt::format("PE {}: the rendezvous's allgather failed", rendezvous.rank));
+  }
+  return all;
+}
+
 UidSocket::UidSocket(const UniqueId& id) {
   const auto random = std::bit_cast<Contents>(id).random;
   name_ = fmt::format("belfry-{:016x}{:016x}", random[0], random[1]);

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include <belfry/rendezvous.hpp>
 
@@ -31,6 +32,15 @@ std::string name_of(const Host& host);
 
 /// Throws Error if the ID is not Belfry's or is for another host, or if the rank is out of range.
 void validate(const Invitation& invitation);
+
+/// What each PE of a rendezvous tells the others. PE 0's ID becomes the job's.
+struct Introduction {
+  Host host;
+  UniqueId id;
+};
+
+/// Collective. Gives every PE's, in rank order. Throws Error.
+std::vector<Introduction> introduce(const Rendezvous& rendezvous);
 
 /// The ID's socket is in the abstract namespace, so nothing is left behind. That has no file
 /// permissions: each end checks the other's user instead.

@@ -15,7 +15,7 @@ block()
   install(FILES $<TARGET_FILE:belfry_sealed> ${belfry_sealed}/libbelfry.a DESTINATION lib)
   install(FILES ${belfry_sealed}/libbelfry_check_hooks.a ${belfry_sealed}/libbelfry_libc_shim.a
     DESTINATION lib/belfry)
-  install(TARGETS belfry_preloaded_libc_shim DESTINATION lib/belfry)
+  install(TARGETS belfry_preloaded_libc_shim belfry_mpi_shim DESTINATION lib/belfry)
 
   set(device_libraries "")
   if(belfry_hip_device_libraries)
@@ -33,6 +33,7 @@ block()
     STATIC_LIBRARIES lib/libbelfry.a ${belfry_system_libraries}
     LIBC_SHIM lib/belfry/libbelfry_libc_shim.a
     PRELOADED_LIBC_SHIM lib/belfry/libbelfry_libc_shim.so
+    MPI_SHIM lib/belfry/libbelfry_mpi_shim.so
     CHECK_HOOKS lib/belfry/libbelfry_check_hooks.a
     VIRTUAL_DEVICE lib/belfry/libbelfry_vnic.so)
   set_target_properties(belfry_installed_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
@@ -40,7 +41,8 @@ block()
   install(DIRECTORY ${stage}/lib/belfry/bin DESTINATION lib/belfry)
 
   add_custom_target(belfry_installable ALL)
-  add_dependencies(belfry_installable belfry_installed_cli belfry_sealed belfry_preloaded_libc_shim)
+  add_dependencies(belfry_installable belfry_installed_cli belfry_sealed belfry_preloaded_libc_shim
+    belfry_mpi_shim)
   if(TARGET belfry_vnic)
     install(TARGETS belfry_vnic DESTINATION lib/belfry)
     add_dependencies(belfry_installable belfry_vnic)

@@ -12,7 +12,7 @@ endfunction()
 # A relative path starts from the prefix, wherever that is when the tool runs.
 function(belfry_add_tool target prefix)
   set(paths CPU_HEADERS CUDA_HEADERS HIP_DEVICE_LIBRARIES SHARED_LIBRARY LIBC_SHIM
-    PRELOADED_LIBC_SHIM CHECK_HOOKS VIRTUAL_DEVICE)
+    PRELOADED_LIBC_SHIM MPI_SHIM CHECK_HOOKS VIRTUAL_DEVICE)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "${paths}" "HEADERS;STATIC_LIBRARIES")
   foreach(name IN LISTS paths ITEMS HEADERS STATIC_LIBRARIES)
     belfry_quote(${name} ${arg_${name}})
@@ -55,11 +55,13 @@ block()
     STATIC_LIBRARIES ${belfry_sealed}/libbelfry.a ${belfry_system_libraries}
     LIBC_SHIM $<TARGET_FILE:belfry_libc_shim>
     PRELOADED_LIBC_SHIM $<TARGET_FILE:belfry_preloaded_libc_shim>
+    MPI_SHIM $<TARGET_FILE:belfry_mpi_shim>
     CHECK_HOOKS $<TARGET_FILE:belfry_check_hooks>
     VIRTUAL_DEVICE lib/libbelfry_vnic.so)
 endblock()
 add_executable(belfry::tool ALIAS belfry_cli)
-add_dependencies(belfry_cli ${belfry_linked} belfry_check_hooks belfry_preloaded_libc_shim)
+add_dependencies(belfry_cli ${belfry_linked} belfry_check_hooks belfry_preloaded_libc_shim
+  belfry_mpi_shim)
 if(TARGET belfry_vnic)
   add_dependencies(belfry_cli belfry_vnic)
 endif()

@@ -141,6 +141,10 @@ void Pe::finish() {
     meet_all(*bootstrap_);
   }
   hal::observe_with(nullptr);
+  // The program may go on, and get other memory at the heaps' addresses.
+  hal::tell_checker([&](hal::CheckerHooks& checker) {
+    for (int pe = 0; pe < placement().size; ++pe) checker.map_heap(pe, nullptr, 0);
+  });
 }
 
 void Pe::stop() {

@@ -56,6 +56,10 @@ void start_reporting(std::uint16_t job, int rank) {
       &reporting->reporter.emplace(reporting->channel, job, rank, reporting->end_spin);
 }
 
+void report_members(std::span<const int> processes) {
+  if (reporting != nullptr && reporting->reporter) reporting->reporter->set_members(processes);
+}
+
 void report_hang() {
   if (reporting != nullptr && reporting->reporter) reporting->reporter->note_hang(/*certain=*/true);
 }

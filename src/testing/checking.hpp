@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +21,9 @@ bool has_yet_to_report();
 std::uint16_t new_checked_job();
 /// Gives the calling thread a checker, if the process has yet to report.
 void start_reporting(std::uint16_t job, int rank);
+/// Tells the checker which of the launcher's processes each PE of the job that starts now is. An
+/// empty list stands for all of them, in order.
+void report_members(std::span<const int> processes);
 /// Tells `belfry check`, if it is listening, that every task waits for ever.
 void report_hang();
 bool is_being_checked();

@@ -10,6 +10,9 @@
 #include <ios>
 #include <string>
 
+#include <belfry/rendezvous.hpp>
+
+#include "sim/mpi/session.hpp"
 #include "sim/seeded/scheduler.hpp"
 #include "sim/seeded/watchdog.hpp"
 #include "src/bootstrap/ending.hpp"
@@ -28,7 +31,7 @@ namespace {
 
 using sim::SeededScheduler;
 
-/// Lies behind the schedule. A launcher's allgather would block the one task that may run.
+/// A job's allgather. A launcher's allgather would block the one task that may run.
 struct Exchange {
   static constexpr std::size_t capacity = std::size_t{64} << 20;
 
@@ -43,22 +46,45 @@ struct Exchange {
   std::array<Round, 2> rounds;
 };
 
-constexpr std::size_t mapped_bytes = SeededScheduler::schedule_bytes + sizeof(Exchange);
+/// Lies behind the schedule.
+struct Spare {
+  Exchange exchange;  ///< For the job of all the schedule's processes.
+  sim::mpi::Board board;
+};
+
+constexpr std::size_t mapped_bytes = SeededScheduler::schedule_bytes + sizeof(Spare);
+
+Spare& spare_of(const SeededScheduler& scheduler) {
+  return *reinterpret_cast<Spare*>(scheduler.spare().data());
+}
 
 // Plain values, since they are set before constructors run and used after destructors have.
 constinit SeededScheduler* active = nullptr;
+/// The schedule has all the launcher's processes, and lasts until they exit.
 constinit bool is_launchers = false;
+/// The latest job has all the launcher's processes.
+constinit bool job_is_launchers = false;
 
 class SeededBootstrap final : public Bootstrap {
  public:
   SeededBootstrap(std::unique_ptr<Bootstrap> joined, SeededScheduler& scheduler)
       : joined_(std::move(joined)),
         scheduler_(&scheduler),
-        exchange_(reinterpret_cast<Exchange*>(scheduler.spare().data())) {
+        placement_(joined_->placement()),
+        exchange_(&spare_of(scheduler).exchange) {
     process().in_job = true;
   }
 
-  [[nodiscard]] Placement placement() const override { return joined_->placement(); }
+  /// For a job of some of the schedule's processes, which have an `exchange` of their own.
+  SeededBootstrap(std::unique_ptr<Bootstrap> launcher, SeededScheduler& scheduler,
+                  Placement placement, hal::Mapping exchange)
+      : SeededBootstrap(std::move(launcher), scheduler) {
+    placement_ = placement;
+    own_exchange_ = std::move(exchange);
+    exchange_ = reinterpret_cast<Exchange*>(own_exchange_.data());
+  }
+
+  [[nodiscard]] Placement placement() const override { return placement_; }
 
   std::vector<std::byte> allgather(std::span<const std::byte> mine) override {
     const auto [rank, size] = placement();
@@ -107,12 +133,20 @@ class SeededBootstrap final : public Bootstrap {
 
   std::unique_ptr<Bootstrap> joined_;
   SeededScheduler* scheduler_;
+  Placement placement_;
+  hal::Mapping own_exchange_;
   Exchange* exchange_;
 };
 
-[[noreturn]] void end_unjoined(const std::string& cause) {
+[[noreturn]] void end_with(int status, const std::string& cause) {
+  // The others then stay where they are, and give no causes of their own.
+  if (active != nullptr) active->schedule().process(active->process()).in_job = true;
   SeededScheduler::desert();
-  launch::end_here(launch::failure_status, cause, nullptr);
+  launch::end_here(status, cause, nullptr);
+}
+
+[[noreturn]] void end_unjoined(const std::string& cause) {
+  end_with(launch::failure_status, cause);
 }
 
 void end_hung(const std::string& cause) {
@@ -122,15 +156,13 @@ void end_hung(const std::string& cause) {
   } else if (!is_being_checked()) {
     launch::print_own_lanes(active->process());
   }
-  end_unjoined(cause);
+  end_unjoined(cause + spare_of(*active).board.describe_waits(active->schedule().processes()));
 }
 
-void refuse_mpi() {
+void refuse_mpi(const char* circumstance, const char* remedy) {
   if (const std::string call = launch::mpi_call_of_program(); !call.empty()) {
-    throw Error(
-        fmt::format("this program calls {}, and a seed cannot schedule MPI; build it without MPI, "
-                    "or drop the seed",
-                    call));
+    throw Error(fmt::format("this program calls {}, {} {}; {}", call, sim::mpi::unmodelled_call,
+                            circumstance, remedy));
   }
 }
 
@@ -158,6 +190,73 @@ void enter(hal::Mapping memory, int rank) {
   active->watch_this_task();
 }
 
+/// Collective. Does nothing if the PEs are on several hosts.
+void enter_new_schedule(Bootstrap& bootstrap, std::uint64_t seed) {
+  const auto [rank, size] = bootstrap.placement();
+  hal::Mapping memory;
+  if (rank == 0) memory = SeededScheduler::make_schedule(seed, size, sizeof(Spare));
+  struct Offer {
+    hal::SharedName name;
+    launch::Host host;
+    std::uint64_t checked_job;
+  };
+  const std::uint16_t job = rank == 0 && has_yet_to_report() ? new_checked_job() : 0;
+  const std::vector<Offer> offers =
+      gather(bootstrap, Offer{memory.name(), launch::Host::current(), job});
+  // The choice of NIC refuses such a job, and names the hosts.
+  if (std::ranges::count(offers, offers[0].host, &Offer::host) != size) return;
+  if (rank != 0) memory = hal::Mapping::attach(offers[0].name, 0, mapped_bytes);
+  meet_all(bootstrap);
+  enter(std::move(memory), rank);
+  start_reporting(static_cast<std::uint16_t>(offers[0].checked_job), rank);
+}
+
+void leave_schedule() {
+  if (active == nullptr) return;
+  active->release({});
+  active = nullptr;
+  is_launchers = false;
+  run_freely();
+}
+
+/// mpirun fails a job for this too. The launcher itself names a PE that has not left its job.
+void require_mpi_finalized(int status, void* /*state*/) {
+  const sim::mpi::Session* mpi = sim::mpi::Session::current();
+  if (status != EXIT_SUCCESS || active == nullptr || mpi == nullptr || mpi->is_finalized) return;
+  const sim::Schedule::Process& process = active->schedule().process(active->process());
+  if (process.id != getpid() || process.in_job) return;
+  end_unjoined(fmt::format("PE {} exited without calling MPI_Finalize", active->process()));
+}
+
+/// MPI's world needs the launcher's schedule, or one like it for a script's later programs.
+sim::mpi::Seat take_mpi_seat() {
+  const bool in_job = active != nullptr && active->schedule().process(active->process()).in_job;
+  if (!is_launchers && in_job && !job_is_launchers) {
+    throw Error("under a seed, MPI must be started before a job that meets by a unique ID");
+  }
+  if (!is_launchers && !in_job) {
+    leave_schedule();
+    const Settings settings = Settings::from_environment();
+    if (!settings.seed) throw Error("the program has lost its seed; leave BELFRY_SEED as it is");
+    const std::unique_ptr<Bootstrap> launcher = join_launcher(settings);
+    enter_new_schedule(*launcher, *settings.seed);
+    const hal::OwnCalls own;
+    launcher->leave();
+  }
+  is_launchers = true;
+  const sim::Schedule& schedule = active->schedule();
+  return {&spare_of(*active).board, active->process(), schedule.processes(), schedule.seed()};
+}
+
+void take_over_mpi() {
+  if (launch::mpi_has_started()) {
+    refuse_mpi("before Belfry is loaded", "load Belfry first");
+  }
+  sim::mpi::divert_calls({take_mpi_seat, end_with});
+  // It is registered before the program's own handlers, and so runs after them.
+  on_exit(require_mpi_finalized, nullptr);
+}
+
 /// Runs as the library is loaded, which for most programs is before main().
 [[gnu::constructor(102)]] void enter_launchers_schedule() {
   const std::ios_base::Init streams;  // Ending the job flushes them.
@@ -169,13 +268,10 @@ void enter(hal::Mapping memory, int rank) {
     connect_to_checker([](const char* cause) { end_unjoined(cause); });
     // A script may run one program after another. The later ones make schedules of their own.
     bool& claimed = reinterpret_cast<sim::Schedule*>(memory.data())->process(rank).claimed;
-    if (__atomic_exchange_n(&claimed, true, __ATOMIC_ACQ_REL)) return;
-    is_launchers = true;
-    enter(std::move(memory), rank);
-    active->schedule().process(rank).in_job = true;
-    refuse_mpi();
-    active->schedule().process(rank).in_job = false;
-    start_reporting(0, rank);
+    is_launchers = !__atomic_exchange_n(&claimed, true, __ATOMIC_ACQ_REL);
+    if (is_launchers) enter(std::move(memory), rank);
+    take_over_mpi();
+    if (is_launchers) start_reporting(0, rank);
   } catch (const std::exception& error) {
     end_unjoined(error.what());
   }
@@ -184,7 +280,7 @@ void enter(hal::Mapping memory, int rank) {
 }  // namespace
 
 LauncherSchedule::LauncherSchedule(std::uint64_t seed, int processes)
-    : memory_(SeededScheduler::make_schedule(seed, processes, sizeof(Exchange))) {
+    : memory_(SeededScheduler::make_schedule(seed, processes, sizeof(Spare))) {
   offer_shared(launch::schedule_variable, memory_);
 }
 
@@ -194,12 +290,53 @@ void LauncherSchedule::bequeath(int rank) const {
 }
 
 void prepare_seeding(const Settings& settings, bool through_launcher, bool real_gpu) {
-  if (settings.seed) refuse_mpi();
-  if (active == nullptr || (is_launchers && through_launcher && settings.seed && !real_gpu)) return;
-  active->release({});
-  active = nullptr;
-  is_launchers = false;
-  run_freely();
+  if (!sim::mpi::calls_are_diverted()) {
+    if (settings.seed) refuse_mpi("under this launcher", "start it with `belfry run --seed`");
+  } else if (real_gpu) {
+    refuse_mpi("beside a real GPU", "build it with `belfry cc --gpu cpu`, or drop the seed");
+  }
+  job_is_launchers = through_launcher;
+  report_members({});
+  const bool has_mpi = sim::mpi::Session::current() != nullptr;
+  if (!is_launchers || !(through_launcher || has_mpi) || !settings.seed || real_gpu)
+    leave_schedule();
+}
+
+bool has_seeded_mpi() {
+  return sim::mpi::calls_are_diverted() && sim::mpi::Abi::of_program() != nullptr;
+}
+
+std::unique_ptr<Bootstrap> join_seeded_group(const Invitation& invitation,
+                                             const Settings& settings) {
+  if (!is_launchers) return join_group(invitation, settings);
+  launch::validate(invitation);
+  const hal::Announced call(hal::Callers::thread, [] { return hal::Call{}; });
+  const std::string_view id(reinterpret_cast<const char*>(invitation.id.data()),
+                            invitation.id.size());
+  sim::mpi::Rank& rank = sim::mpi::Session::current()->rank;
+  try {
+    sim::mpi::Communicator members =
+        rank.meet(std::hash<std::string_view>{}(id), invitation.rank, invitation.size);
+    hal::Mapping exchange;
+    if (members.rank == 0) exchange = hal::Mapping::create(sizeof(Exchange), /*shared=*/true);
+    const hal::SharedName own = exchange.name();
+    const auto names = values_in<hal::SharedName>(
+        rank.allgather(members, "init", std::as_bytes(std::span(&own, 1))));
+    if (members.rank != 0) exchange = hal::Mapping::attach(names[0], 0, sizeof(Exchange));
+    report_members(members.processes);
+    return std::make_unique<SeededBootstrap>(join_launcher(settings), *active,
+                                             Placement{invitation.rank, invitation.size},
+                                             std::move(exchange));
+  } catch (const sim::mpi::Mismatch& mismatch) {
+    end_unjoined(mismatch.what());
+  }
+}
+
+std::unique_ptr<Bootstrap> join_seeded_group(const Rendezvous& rendezvous,
+                                             const Settings& settings) {
+  if (!is_launchers) return join_group(rendezvous, settings);
+  const UniqueId id = launch::introduce(rendezvous).front().id;
+  return join_seeded_group(Invitation{id, rendezvous.rank, rendezvous.size}, settings);
 }
 
 void start_seeding(std::unique_ptr<Bootstrap>& bootstrap, const Settings& settings, bool real_gpu) {
@@ -207,30 +344,13 @@ void start_seeding(std::unique_ptr<Bootstrap>& bootstrap, const Settings& settin
     throw Error("a program without a seed cannot be checked; leave BELFRY_SEED as it is");
   }
   if (!settings.seed) return;
-  const auto [rank, size] = bootstrap->placement();
   if (real_gpu) {
     if (is_being_checked()) throw Error(std::string(uncheckable_gpu));
-    if (rank == 0) sim::warn_of_real_gpu();
+    if (bootstrap->placement().rank == 0) sim::warn_of_real_gpu();
     return;
   }
-  if (active == nullptr) {
-    hal::Mapping memory;
-    if (rank == 0) memory = SeededScheduler::make_schedule(*settings.seed, size, sizeof(Exchange));
-    struct Offer {
-      hal::SharedName name;
-      launch::Host host;
-      std::uint64_t checked_job;
-    };
-    const std::uint16_t job = rank == 0 && has_yet_to_report() ? new_checked_job() : 0;
-    const std::vector<Offer> offers =
-        gather(*bootstrap, Offer{memory.name(), launch::Host::current(), job});
-    // The choice of NIC refuses such a job, and names the hosts.
-    if (std::ranges::count(offers, offers[0].host, &Offer::host) != size) return;
-    if (rank != 0) memory = hal::Mapping::attach(offers[0].name, 0, mapped_bytes);
-    meet_all(*bootstrap);
-    enter(std::move(memory), rank);
-    start_reporting(static_cast<std::uint16_t>(offers[0].checked_job), rank);
-  }
+  if (active == nullptr) enter_new_schedule(*bootstrap, *settings.seed);
+  if (active == nullptr || dynamic_cast<SeededBootstrap*>(bootstrap.get()) != nullptr) return;
   bootstrap = std::make_unique<SeededBootstrap>(std::move(bootstrap), *active);
 }
 

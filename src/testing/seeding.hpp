@@ -26,6 +26,16 @@ class LauncherSchedule {
 /// Call it before joining a job. `through_launcher`: the job is all that the launcher started.
 void prepare_seeding(const Settings& settings, bool through_launcher, bool real_gpu);
 
+/// Whether the program has an MPI whose calls the seed has taken over.
+bool has_seeded_mpi();
+
+/// Like join_group(), but if the program has started such an MPI its PEs meet through that, and so
+/// stay under the launcher's schedule.
+std::unique_ptr<Bootstrap> join_seeded_group(const Invitation& invitation,
+                                             const Settings& settings);
+std::unique_ptr<Bootstrap> join_seeded_group(const Rendezvous& rendezvous,
+                                             const Settings& settings);
+
 /// Collective. If there is a seed, it replaces `bootstrap` with one that lets other tasks run.
 void start_seeding(std::unique_ptr<Bootstrap>& bootstrap, const Settings& settings, bool real_gpu);
 

@@ -1,4 +1,4 @@
-// An MPI program for mpi_test.cpp. Its argument says how it starts rocSHMEM.
+// An MPI program for mpi_test.cpp and tests/mpi/. Its argument says how it starts rocSHMEM.
 #include <string_view>
 
 #include "tests/rocshmem/ring.hpp"
@@ -8,7 +8,8 @@ using namespace rocshmem;
 namespace {
 
 /// Even and odd ranks each run a job, first on their communicator and then on a unique ID.
-void run_halves(int world_rank) {
+/// With `clash`, the odd ones race.
+void run_halves(int world_rank, bool clash) {
   MPI_Init(nullptr, nullptr);
   MPI_Comm half = MPI_COMM_NULL;
   MPI_Comm_split(MPI_COMM_WORLD, world_rank % 2, 0, &half);
@@ -24,6 +25,8 @@ void run_halves(int world_rank) {
   rocshmem_set_attr_uniqueid_args(world_rank / 2, 2, &id, &attr);
   rocshmem_init_attr(ROCSHMEM_INIT_WITH_UNIQUEID, &attr);
   belfry::test::pass_round(10 + world_rank);
+  auto* word = static_cast<int*>(rocshmem_malloc(sizeof(int)));
+  if (clash && world_rank % 2 == 1) rocshmem_int_p(word, world_rank, 1);
   rocshmem_finalize();
   MPI_Finalize();
 }
@@ -33,8 +36,8 @@ void run_halves(int world_rank) {
 int main(int argc, char** argv) {
   const std::string_view action = argc > 1 ? argv[1] : "";
   const int early_rank = rocshmem_my_pe();
-  if (action == "halves") {
-    run_halves(early_rank);
+  if (action == "halves" || action == "clash") {
+    run_halves(early_rank, action == "clash");
     return 0;
   }
   rocshmem_init();

@@ -1,21 +1,8 @@
 #include "tests/cli/jobs.hpp"
+#include "tests/support/mpirun.hpp"
 
 namespace belfry::test::mpi_test {
 namespace {
-
-/// Keeps Open MPI on shared memory and loopback, and lets it run in a container.
-ProcessOptions local_mpi() {
-  return {.environment = {"OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
-                          "OMPI_MCA_memory=^patcher", "OMPI_MCA_oob_tcp_if_include=lo",
-                          "OMPI_MCA_btl=self,vader", "OMPI_MCA_pml=ob1", "BELFRY_NIC=sim",
-                          // Open MPI does not free all that it allocates.
-                          "LSAN_OPTIONS=detect_leaks=0"}};
-}
-
-ProcessResult mpirun(int ranks, const Words& command) {
-  return run_process(Words{MPIRUN, "--oversubscribe", "-n", std::to_string(ranks)} + command,
-                     local_mpi());
-}
 
 TEST_CASE("init starts MPI for a program that has not, and my_pe works before it") {
   CHECK(sorted_lines(check_success(mpirun(3, {MPI_STARTER}))) ==

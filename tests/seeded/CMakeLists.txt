@@ -29,12 +29,8 @@ target_compile_definitions(seeded_test PRIVATE
   STORED_TRACES="${CMAKE_CURRENT_SOURCE_DIR}/traces"
 )
 add_dependencies(seeded_test seeded_pe stuck_pe)
-if(TARGET launched_mpi_pe)
-  target_compile_definitions(seeded_test PRIVATE
-    MPIRUN="${BELFRY_MPIRUN}"
-    MPI_PE="$<TARGET_FILE:launched_mpi_pe>"
-  )
-  add_dependencies(seeded_test launched_mpi_pe)
+if(OPEN_MPI_FOUND AND BELFRY_MPIRUN)
+  target_compile_definitions(seeded_test PRIVATE MPIRUN="${BELFRY_MPIRUN}")
 endif()
 
 if(BELFRY_GPU STREQUAL cpu)

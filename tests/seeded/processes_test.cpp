@@ -118,14 +118,7 @@ TEST_CASE("the C library's functions are not looked up while the program runs") 
   CHECK(contains(result.out, "dlerror is kept"));
 }
 
-#ifdef MPI_PE
-TEST_CASE("a program that starts MPI is refused by name") {
-  for (const int pes : {1, 2}) {
-    check_failure(run_process(job(pes, {"--seed", "1", MPI_PE})), 1,
-                  {"calls MPI_", "cannot schedule MPI"});
-  }
-}
-
+#ifdef MPIRUN
 TEST_CASE("under mpirun a seed fixes the trace") {
   const ScratchDirectory scratch;
   const std::string trace = scratch.path() + "/trace";

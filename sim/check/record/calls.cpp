@@ -60,7 +60,7 @@ void Reporter::begin(const Call& call, Callers callers) {
     own = &notes();
     own->callers = callers;
     own->kind = call.kind;
-    own->target = call.pe + 1;
+    own->target = process_of(call.pe) + 1;
     const bool polls = call.kind == Call::Kind::get && call.blocking && call.remote.count == 1 &&
                        call.remote.bytes <= sizeof(std::uint64_t);
     own->polled = polls ? call.remote : hal::Extent{};
@@ -92,6 +92,7 @@ void Reporter::report_call(Notes& own, Call call) {
     call.blocking = refinement->result == nullptr;
     if (!call.blocking) call.local = hal::Extent{refinement->result, call.update.bytes};
   }
+  call.pe = process_of(call.pe);
   own.update = call.update;
   Event event{.kind = Kind::call, .site = own.site};
   // Such a put may be a flag.

@@ -268,8 +268,10 @@ void Reporter::forget(const void* address, std::uint64_t bytes) {
 
 void Reporter::map_heap(int pe, const void* base, std::uint64_t bytes) {
   const Busy busy;
-  send(notes(),
-       {.kind = Kind::heap, .a = number_of(base), .b = bytes, .c = static_cast<std::uint64_t>(pe)});
+  send(notes(), {.kind = Kind::heap,
+                 .a = number_of(base),
+                 .b = bytes,
+                 .c = static_cast<std::uint64_t>(process_of(pe))});
 }
 
 void Reporter::release(const void* object, std::uint64_t turn, bool queues) {

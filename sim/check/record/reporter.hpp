@@ -7,13 +7,16 @@
 #include <functional>
 #include <mutex>
 #include <span>
+#include <string_view>
 #include <unordered_map>
+#include <vector>
 
 #include <belfry/hal/base/checker_hooks.hpp>
 #include <belfry/hal/base/ordering.hpp>
 
 #include "hal/base/scheduler.hpp"
 #include "sim/check/channel.hpp"
+#include "sim/check/mpi_step.hpp"
 
 namespace belfry::sim::check {
 
@@ -54,6 +57,12 @@ class Reporter final : public hal::CheckerHooks {
   void forget_for_strand(const void* address, std::uint64_t bytes);
   void forget_strand_stack();
 
+  // mpi.cpp defines these.
+  /// A step of the call under way.
+  void note_mpi(MpiStep step, std::uint64_t posting, std::string_view text);
+  /// The launcher's number for each PE of the job that this process is about to start.
+  void set_members(std::span<const int> processes);
+
   void begin(const hal::Call& call, hal::Callers callers) override;
   void end(std::uint64_t result) override;
   void refine(hal::WordUpdate::Type type, const void* result) override;
@@ -84,12 +93,14 @@ class Reporter final : public hal::CheckerHooks {
   bool repeats(Notes& own, const volatile void* address, std::uint64_t bytes, std::uint64_t value,
                const void* code);
   void count_step(Notes& own);
+  [[nodiscard]] int process_of(int pe) const;
   std::uint32_t site_of(const void* code);
   std::uint32_t define_site(std::span<void* const> frames);
 
   Channel* channel_;
   std::uint16_t job_;
   std::uint16_t pe_;
+  std::vector<std::uint16_t> members_;  ///< Empty if the job has all the processes, in order.
   std::function<void()> end_job_;
   std::atomic<std::uint32_t> threads_{0};
   std::mutex sites_mutex_;

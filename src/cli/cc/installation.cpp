@@ -25,6 +25,7 @@ Installation anchored(Installation description) {
   anchor(description.shared_library);
   anchor(description.libc_shim);
   anchor(description.preloaded_libc_shim);
+  anchor(description.mpi_shim);
   anchor(description.cpu_include_directory);
   anchor(description.cuda_include_directory);
   anchor(description.hip_device_libraries);

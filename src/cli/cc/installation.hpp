@@ -23,6 +23,8 @@ struct Installation {
   /// What lets a seed see the C library's blocking calls: an archive, and the same to preload.
   std::string libc_shim;
   std::string preloaded_libc_shim;
+  /// What is preloaded to let a seed take over MPI's calls.
+  std::string mpi_shim;
   /// The archive that a program built with --check needs too.
   std::string check_hooks;
   /// What `belfry vnic` preloads. A build with sanitizers has no such file.

@@ -18,6 +18,7 @@
 #include "hal/base/scheduler.hpp"
 #include "sim/check/channel.hpp"
 #include "sim/check/jobs.hpp"
+#include "sim/mpi/session.hpp"
 #include "src/bootstrap/ending.hpp"
 #include "src/cli/cc/installation.hpp"
 #include "src/cli/check/repeated_input.hpp"
@@ -157,6 +158,7 @@ int check(const CheckRequest& request) {
     const std::string output = run.last_output();
     if (output.find(uncheckable_gpu) != std::string::npos)
       throw Error(std::string(uncheckable_gpu));
+    if (output.find(sim::mpi::unmodelled_call) != std::string::npos) throw Error(cause_in(output));
     if (jobs.totals().pes == 0) {
       throw Error(
           status != 0

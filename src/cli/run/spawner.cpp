@@ -62,6 +62,14 @@ void set_variable(const char* name, const std::string& value) {
   checked(setenv(name, value.c_str(), 1), "set a PE's environment");
 }
 
+/// LD_PRELOAD cannot hold a path that has a space in it.
+Descriptor preload_by_descriptor(const std::string& library) {
+  Descriptor file(
+      checked(open(library.c_str(), O_RDONLY | O_CLOEXEC), ("open " + library).c_str()));
+  preload(fmt::format("/proc/{}/fd/{}", getpid(), file.get()));
+  return file;
+}
+
 }  // namespace
 
 Spawner::Spawner(std::vector<std::string> command, int pes, std::optional<std::uint64_t> seed,
@@ -85,12 +93,9 @@ Spawner::Spawner(std::vector<std::string> command, int pes, std::optional<std::u
   unsetenv(launch::schedule_variable);
   if (!seed) return;
   schedule_.emplace(*seed, pes);
-  // The program may load Belfry with dlopen(), as Python does, and so have no shim of its own. It
-  // is named by a descriptor, because its path may have a space in it.
-  const std::string& shim = driver::installation().preloaded_libc_shim;
-  libc_shim_ =
-      Descriptor(checked(open(shim.c_str(), O_RDONLY | O_CLOEXEC), ("open " + shim).c_str()));
-  preload(fmt::format("/proc/{}/fd/{}", getpid(), libc_shim_.get()));
+  // The program may load Belfry with dlopen(), as Python does, and so have no shim of its own.
+  libc_shim_ = preload_by_descriptor(driver::installation().preloaded_libc_shim);
+  mpi_shim_ = preload_by_descriptor(driver::installation().mpi_shim);
 }
 
 // The launcher has one thread, so the child may do anything before it execs.

@@ -39,6 +39,7 @@ class Spawner {
   std::optional<LauncherSchedule> schedule_;
   hal::Descriptor no_input_;
   hal::Descriptor libc_shim_;
+  hal::Descriptor mpi_shim_;
   /// Holds the number at which every PE finds its control socket.
   hal::Descriptor control_slot_;
 };

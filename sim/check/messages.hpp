@@ -1,0 +1,32 @@
+// The order that MPI's calls give, and their mistakes. sim/mpi/ decides who takes from whom.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+#include <unordered_map>
+
+#include "sim/check/hangs.hpp"
+#include "sim/check/threads.hpp"
+
+namespace belfry::sim::check {
+
+class Messages {
+ public:
+  Messages(Findings& findings, Hangs& hangs) : findings_(&findings), hangs_(&hangs) {}
+
+  void take(Thread& thread, const Event& event, const Origin& origin, std::string_view text);
+
+ private:
+  struct Posting {
+    Release release;
+    Origin origin;
+  };
+
+  void report_mismatch(const Origin& first, const Origin& second, std::string_view text);
+
+  Findings* findings_;
+  Hangs* hangs_;
+  std::unordered_map<std::uint64_t, Posting> postings_;
+};
+
+}  // namespace belfry::sim::check

@@ -28,13 +28,15 @@ struct MpichStatus {
 
 }  // namespace
 
+// They are never destroyed, since exit handlers call MPI.
 const Abi* Abi::of_program() {
-  // Never destroyed, since exit handlers call MPI.
-  static const Abi* const found = []() -> const Abi* {
-    if (dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != nullptr) return new Abi(true);
-    return dlsym(RTLD_DEFAULT, "MPIR_Dup_fn") != nullptr ? new Abi(false) : nullptr;
-  }();
-  return found;
+  if (dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world") != nullptr) {
+    static const Abi* const open_mpi = new Abi(/*is_open_mpi=*/true);
+    return open_mpi;
+  }
+  if (dlsym(RTLD_DEFAULT, "MPIR_Dup_fn") == nullptr) return nullptr;
+  static const Abi* const mpich = new Abi(/*is_open_mpi=*/false);
+  return mpich;
 }
 
 Abi::Abi(bool is_open_mpi) : is_open_mpi_(is_open_mpi) {

@@ -308,7 +308,10 @@ int MPI_Finalized(int* flag) {
 }
 
 int MPI_Abort(Handle /*comm*/, int code) {
-  end_job(code & 0xff, fmt::format("MPI_Abort was called with code {}", code));
+  const Session* session = Session::current();
+  const std::string caller =
+      session != nullptr ? fmt::format("PE {}", session->rank.seat().process) : "a PE";
+  end_job(code & 0xff, fmt::format("{} called MPI_Abort with code {}", caller, code));
 }
 
 int MPI_Query_thread(int* provided) {

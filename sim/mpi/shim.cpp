@@ -35,10 +35,10 @@ void* find_real(const char* profiling_name, const void* caller) {
   if (handle == nullptr) return nullptr;
   void* found = dlsym(handle, profiling_name);
   dlclose(handle);
-  return found;
+  return found != dlsym(RTLD_DEFAULT, profiling_name) ? found : nullptr;  // That is the shim's.
 }
 
-[[gnu::noinline]] Function choose(const char* profiling_name, void*& real, const void* caller) {
+Function choose(const char* profiling_name, void*& real, const void* caller) {
   // Pairs with the release in belfry_divert_mpi(), before which the library sets itself up.
   if (const Diversion diversion = __atomic_load_n(&diverted, __ATOMIC_ACQUIRE)) {
     if (const Function modelled = diversion(profiling_name + 1)) return modelled;

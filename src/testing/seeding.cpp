@@ -5,6 +5,8 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <ios>
@@ -149,14 +151,29 @@ class SeededBootstrap final : public Bootstrap {
   end_with(launch::failure_status, cause);
 }
 
+bool has_lost_process(sim::Schedule& schedule) {
+  for (int index = 0; index < schedule.processes(); ++index) {
+    const pid_t id = schedule.process(index).id;
+    if (id != 0 && kill(id, 0) != 0 && errno == ESRCH) return true;
+  }
+  return false;
+}
+
 void end_hung(const std::string& cause) {
+  sim::Schedule& schedule = active->schedule();
+  const std::string in_mpi = spare_of(*active).board.describe_waits(schedule.processes());
+  if (!in_mpi.empty() && has_lost_process(schedule)) {
+    // If that process failed, the launcher is about to end the job and name the first cause.
+    hal::Event never;
+    hal::free_running().wait(never, 0, std::chrono::seconds{1});
+  }
   report_hang();
   if (const LaneBoard* board = LaneBoard::of_launcher()) {
     board->ask();
   } else if (!is_being_checked()) {
     launch::print_own_lanes(active->process());
   }
-  end_unjoined(cause + spare_of(*active).board.describe_waits(active->schedule().processes()));
+  end_unjoined(cause + in_mpi);
 }
 
 void refuse_mpi(const char* circumstance, const char* remedy) {

@@ -212,6 +212,11 @@ static void aborts(void) {
   if (me == 1) MPI_Abort(WORLD, 7);
 }
 
+static void fails_outside_job(void) {
+  shmem_finalize();
+  if (me == 1) _Exit(5);
+}
+
 static void unfinalized(void) {
   shmem_finalize();
   exit(0);  // NOLINT(concurrency-mt-unsafe)
@@ -247,6 +252,7 @@ static const struct {
     NAMED(arrivals),
     NAMED(unmodelled),
     NAMED(aborts),
+    NAMED(fails_outside_job),
     NAMED(unfinalized),
 };
 

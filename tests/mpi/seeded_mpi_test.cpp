@@ -122,7 +122,8 @@ TEST_CASE("a send blocks under an odd seed, and need not under an even one") {
 
 TEST_CASE("a mistake ends a seeded job with one message") {
   check_failure(seeded(3, 2, {PAIRS, "collective_skipped"}), 1, {"MPI_Bcast", "MPI_Barrier"});
-  check_failure(seeded(3, 1, {PAIRS, "aborts"}), 7, {"MPI_Abort"});
+  check_failure(seeded(3, 1, {PAIRS, "aborts"}), 7, {"PE 1 called MPI_Abort"});
+  check_failure(seeded(3, 1, {PAIRS, "fails_outside_job"}), 5, {"PE 1 exited with status 5"});
   check_failure(seeded(3, 1, {PAIRS, "unfinalized"}), 1, {"without calling MPI_Finalize"});
 }
 

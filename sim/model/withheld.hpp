@@ -26,7 +26,7 @@ class Withheld final : public hal::executor::WithheldWrites {
   /// The NIC writes `bytes` to `to`.
   void write(std::byte* to, std::span<const std::byte> bytes);
   /// The NIC is about to read these bytes, and must see its own writes.
-  void will_read(std::span<const std::byte> bytes);
+  void will_read(std::span<const std::byte> bytes) override;
   void land_all() override;
   /// Lands the writes whose time has come. Gives how long it is until the next one's.
   Duration land_due();

@@ -7,6 +7,7 @@
 #include <belfry/hal/base/checker_hooks.hpp>
 #include <belfry/hal/base/error.hpp>
 
+#include "hal/gpu/cpu/machine.hpp"
 #include "sim/mpi/datatypes.hpp"
 
 namespace belfry::sim::mpi {
@@ -37,6 +38,11 @@ struct Buffer {
 
   void note_read() const { note_access(data, signature.bytes(), /*writes=*/false); }
   void note_write() const { note_access(data, signature.bytes(), /*writes=*/true); }
+  /// Call it before using the bytes. They may be in GPU memory, which MPI reaches by a copy.
+  void land_withheld_writes() const {
+    if (signature.bytes() == 0) return;
+    hal::executor::this_machine().land_withheld_writes({data, signature.bytes()});
+  }
 };
 
 }  // namespace belfry::sim::mpi

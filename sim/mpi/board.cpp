@@ -99,6 +99,7 @@ Board::Ticket Outbox::post(const Envelope& envelope, std::string_view call, int 
     const auto& [data, signature] = parts[index];
     const PartHeader header{signature, offset};
     std::memcpy(payload + index * sizeof header, &header, sizeof header);
+    parts[index].land_withheld_writes();
     std::copy_n(data, signature.bytes(), payload + offset);
     offset += signature.bytes();
   }

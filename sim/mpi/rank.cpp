@@ -146,7 +146,9 @@ Status Rank::receive(const char* name, const Communicator& communicator, const B
         }
         tell(MpiStep::take, ticket);
         tell(MpiStep::post, ticket);  // For a synchronous send to take.
-        Buffer{into.data, sent}.note_write();
+        const Buffer filled{into.data, sent};
+        filled.note_write();
+        filled.land_withheld_writes();
         std::ranges::copy(part.data(), into.data);
         posting.readers = 0;
       });
@@ -182,9 +184,10 @@ Ticket Rank::enter(const Communicator& communicator, const Envelope& envelope,
   return own;
 }
 
-Ticket Rank::await_member(const std::string& call, int process, const Envelope& envelope) {
+Ticket Rank::await_member(const std::string& call, int process, const Envelope& envelope,
+                          const char* reason) {
   std::optional<Ticket> ticket;
-  await(fmt::format("{} for PE {}", call, process), /*follows=*/true,
+  await(fmt::format("{} for PE {}{}", call, process, reason), /*follows=*/true,
         [&] { return (ticket = board_.find(process, envelope)).has_value(); });
   return ticket.value();
 }
@@ -201,6 +204,7 @@ void Rank::take(Ticket from, int rank, const Collective& collective,
              "give the same count and type on both sides");
   }
   if (collective.is_barrier || sent.bytes() != 0) tell(MpiStep::take, from);
+  receipt.into.land_withheld_writes();
   if (collective.op == nullptr || &receipt == collective.received.data()) {
     std::ranges::copy(part.data(), into);
   } else {
@@ -245,7 +249,8 @@ void Rank::run(Communicator& communicator, const Collective& collective) {
     early = returns_early();
   }
   for (int rank = 0; !early && rank < communicator.size(); ++rank) {
-    await_member(collective.call, communicator.processes[rank], envelope);
+    await_member(collective.call, communicator.processes[rank], envelope,
+                 ", since any collective call may wait for all its members");
   }
   const Board::Guard guard(board_);
   for (const int process : communicator.processes) {

@@ -112,7 +112,8 @@ class Rank {
                        const Wanted& wanted, Use use);
   Board::Ticket enter(const Communicator& communicator, const Envelope& envelope,
                       const Collective& collective);
-  Board::Ticket await_member(const std::string& call, int process, const Envelope& envelope);
+  Board::Ticket await_member(const std::string& call, int process, const Envelope& envelope,
+                             const char* reason = "");
   void take(Board::Ticket from, int rank, const Collective& collective,
             const Collective::Receipt& receipt);
   [[noreturn]] void disagree(const char* summary, Board::Ticket other,

@@ -179,6 +179,10 @@ TEST_CASE("rocSHMEM starts the seed's MPI for a program that has not") {
   CHECK(findings_of(3, 2, {MPI_STARTER}) == json::array());
 }
 
+TEST_CASE("MPI's use of a GPU heap comes after the writes that the GPU withholds, as a copy does") {
+  check_success(seeded(2, 1, {"--heap-memory", "gpu", MPI_STARTER, "reduce"}));
+}
+
 TEST_CASE("disjoint groups each start rocSHMEM under one schedule, in both ways") {
   for (const int seed : {1, 2}) {
     const std::string output = check_success(seeded(4, seed, {MPI_STARTER, "halves"}));

@@ -31,6 +31,25 @@ void run_halves(int world_rank, bool clash) {
   MPI_Finalize();
 }
 
+/// Whether MPI reads and overwrites what the NIC has put in the heap.
+bool reduces_puts() {
+  auto* words = static_cast<int*>(rocshmem_malloc(2 * sizeof(int)));
+  const int pes = rocshmem_n_pes();
+  int right = 0;
+  constexpr int rounds = 8;
+  for (int round = 1; round <= rounds; ++round) {
+    for (int* word : {words, words + 1}) rocshmem_int_p(word, round, (rocshmem_my_pe() + 1) % pes);
+    rocshmem_quiet();
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Allreduce(words, words + 1, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    int sum = 0;
+    if (hipMemcpy(&sum, words + 1, sizeof sum, hipMemcpyDefault) != hipSuccess) return false;
+    right += sum == round * pes ? 1 : 0;
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  return right == rounds;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -44,6 +63,7 @@ int main(int argc, char** argv) {
   MPI_Barrier(MPI_COMM_WORLD);
   if (action == "exit" && early_rank == 1) rocshmem_global_exit(7);
   if (action == "return" && early_rank == 1) return 3;
+  if (action == "reduce" && !reduces_puts()) return 4;
   belfry::test::pass_round(early_rank);
   rocshmem_finalize();
   MPI_Barrier(MPI_COMM_WORLD);

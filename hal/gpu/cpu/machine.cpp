@@ -212,6 +212,13 @@ void Machine::State::land_withheld_writes() {
   if (writes) writes->land_all();
 }
 
+void Machine::State::land_withheld_writes(std::span<const std::byte> bytes) {
+  std::unique_lock lock(mutex_);
+  const std::shared_ptr<WithheldWrites> writes = withheld_.lock();
+  lock.unlock();
+  if (writes) writes->will_read(bytes);
+}
+
 void Machine::State::serve(Stream& stream) {
   serve_device(stream.device);
   FiberPool fibers(options.stack_size, run_lanes);

@@ -10,6 +10,7 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -69,6 +70,8 @@ class WithheldWrites {
  public:
   virtual ~WithheldWrites() = default;
   virtual void land_all() = 0;
+  /// Lands those that a reader of these bytes must see.
+  virtual void will_read(std::span<const std::byte> bytes) = 0;
 };
 
 struct Machine::State {
@@ -103,6 +106,7 @@ struct Machine::State {
   /// Each kernel and copy sees the writes that were received before it started.
   void receive_through(std::weak_ptr<WithheldWrites> writes);
   void land_withheld_writes();
+  void land_withheld_writes(std::span<const std::byte> bytes);
 
   /// Waits for all work and for the streams' tasks.
   void shut_down();

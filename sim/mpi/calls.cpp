@@ -131,16 +131,12 @@ std::vector<Collective::Receipt> from_first(int ranks, const Buffer& into = {}) 
 }
 
 void start(const char* name, int thread_level) {
-  if (Abi::of_program() == nullptr) {
-    end_job(
-        EXIT_FAILURE,
-        fmt::format("this program calls {} of an MPI library {}; build it with Open MPI or MPICH",
-                    name, unmodelled_call));
-  }
+  if (Session::current() != nullptr) refuse(fmt::format("{} is called a second time", name));
   try {
     Session::start(launcher, thread_level);
   } catch (const std::exception& error) {
-    refuse(fmt::format("{}: {}", name, error.what()));
+    end_job(EXIT_FAILURE,
+            fmt::format("this program calls {}, {} {}", name, unmodelled_call, error.what()));
   }
 }
 

@@ -15,14 +15,14 @@ constinit std::atomic<Session*> current_session = nullptr;
 Session* Session::current() { return current_session; }
 
 Session& Session::start(const Launcher& launcher, int thread_level) {
-  if (current_session != nullptr) throw Error("MPI has been initialized before");
+  const Abi* abi = Abi::of_program();
+  if (abi == nullptr) throw Error("in this MPI library; build it with Open MPI or MPICH");
   const Seat seat = launcher.take_seat();
   if (seat.processes > Board::most_processes) {
-    throw Error(
-        fmt::format("a seed can schedule MPI for {} PEs; start no more", Board::most_processes));
+    throw Error(fmt::format("for {} PEs; start at most {}", seat.processes, Board::most_processes));
   }
   const hal::OwnCalls own;
-  current_session = new Session(*Abi::of_program(), seat, thread_level);
+  current_session = new Session(*abi, seat, thread_level);
   return *current_session;
 }
 

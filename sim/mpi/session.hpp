@@ -20,6 +20,7 @@ inline constexpr std::string_view unmodelled_call = "which a seed cannot schedul
 /// What the model needs of the job around it.
 struct Launcher {
   /// Puts the process under a schedule of all that the launcher started, if it is not yet.
+  /// Throws Error as Session::start() does.
   Seat (*take_seat)();
   /// Does not return.
   void (*end_job)(int status, const std::string& cause);
@@ -34,7 +35,7 @@ class Session {
  public:
   /// Null before MPI_Init.
   static Session* current();
-  /// Throws Error.
+  /// Throws Error, whose text goes on from `unmodelled_call`.
   static Session& start(const Launcher& launcher, int thread_level);
 
   /// Throws Error for a handle that names none.

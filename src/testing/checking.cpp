@@ -23,6 +23,7 @@ struct Reporting {
   std::function<void()> end_spin;
   Channel& channel = *reinterpret_cast<Channel*>(memory.data());
   std::optional<Reporter> reporter{};
+  int rank = -1;
   /// These are kept too, since a thread that a body started may outlive its Cluster.
   std::deque<Reporter> of_clusters{};
   std::mutex mutex{};
@@ -52,9 +53,12 @@ std::uint16_t new_checked_job() {
 
 void start_reporting(std::uint16_t job, int rank) {
   if (!has_yet_to_report()) return;
+  reporting->rank = rank;
   hal::current_task().checker =
       &reporting->reporter.emplace(reporting->channel, job, rank, reporting->end_spin);
 }
+
+int reported_rank() { return reporting != nullptr ? reporting->rank : -1; }
 
 void report_members(std::span<const int> processes) {
   if (reporting != nullptr && reporting->reporter) reporting->reporter->set_members(processes);

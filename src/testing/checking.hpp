@@ -21,6 +21,8 @@ bool has_yet_to_report();
 std::uint16_t new_checked_job();
 /// Gives the calling thread a checker, if the process has yet to report.
 void start_reporting(std::uint16_t job, int rank);
+/// The number that start_reporting() gave this process, or -1.
+int reported_rank();
 /// Tells the checker which of the launcher's processes each PE of the job that starts now is. An
 /// empty list stands for all of them, in order.
 void report_members(std::span<const int> processes);

@@ -215,16 +215,21 @@ void enter_new_schedule(Bootstrap& bootstrap, std::uint64_t seed) {
   struct Offer {
     hal::SharedName name;
     launch::Host host;
-    std::uint64_t checked_job;
+    std::uint32_t checked_job;
+    int reported_rank;
   };
   const std::uint16_t job = rank == 0 && has_yet_to_report() ? new_checked_job() : 0;
   const std::vector<Offer> offers =
-      gather(bootstrap, Offer{memory.name(), launch::Host::current(), job});
+      gather(bootstrap, Offer{memory.name(), launch::Host::current(), job, reported_rank()});
   // The choice of NIC refuses such a job, and names the hosts.
   if (std::ranges::count(offers, offers[0].host, &Offer::host) != size) return;
   if (rank != 0) memory = hal::Mapping::attach(offers[0].name, 0, mapped_bytes);
   meet_all(bootstrap);
   enter(std::move(memory), rank);
+  // Processes that report already keep their numbers, whatever their ranks are in this job.
+  std::vector<int> members(size);
+  std::ranges::transform(offers, members.begin(), &Offer::reported_rank);
+  if (std::ranges::count(members, -1) == 0) report_members(members);
   start_reporting(static_cast<std::uint16_t>(offers[0].checked_job), rank);
 }
 
@@ -249,12 +254,12 @@ void require_mpi_finalized(int status, void* /*state*/) {
 sim::mpi::Seat take_mpi_seat() {
   const bool in_job = active != nullptr && active->schedule().process(active->process()).in_job;
   if (!is_launchers && in_job && !job_is_launchers) {
-    throw Error("under a seed, MPI must be started before a job that meets by a unique ID");
+    throw Error("inside a job that has met by a unique ID; start MPI first");
   }
   if (!is_launchers && !in_job) {
     leave_schedule();
     const Settings settings = Settings::from_environment();
-    if (!settings.seed) throw Error("the program has lost its seed; leave BELFRY_SEED as it is");
+    if (!settings.seed) throw Error("once the seed is gone; leave BELFRY_SEED as it is");
     const std::unique_ptr<Bootstrap> launcher = join_launcher(settings);
     enter_new_schedule(*launcher, *settings.seed);
     const hal::OwnCalls own;

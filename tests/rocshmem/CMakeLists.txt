@@ -20,6 +20,7 @@ target_link_libraries(rocshmem_start_test PRIVATE test_process)
 target_compile_definitions(rocshmem_start_test PRIVATE
   BELFRY_TOOL="$<TARGET_FILE:belfry_cli>"
   SCRIPTED_PE="$<TARGET_FILE:rocshmem_starter>"
+  $<$<STREQUAL:${BELFRY_GPU},cpu>:KERNELS_ON_CPU>
 )
 add_dependencies(rocshmem_start_test rocshmem_starter)
 

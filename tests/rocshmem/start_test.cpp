@@ -49,6 +49,15 @@ TEST_CASE("two groups meet at the same time, each by its own unique ID") {
   CHECK(sorted_lines(check_success(two.wait())) == Words{"0/2 got 21", "1/2 got 20"});
 }
 
+#ifdef KERNELS_ON_CPU
+TEST_CASE("the checker follows PEs whose ranks by a unique ID are not the launcher's") {
+  const std::string id = fmt::format("{:02x}", fmt::join(make_unique_id(), ""));
+  const Words reversed = shell(R"sh("$1" pass $2 $((2 - BELFRY_RANK)) 3 0)sh", {SCRIPTED_PE, id});
+  const ProcessResult result = run_process(tool("check -n 3 --seeds 2 --timeout 60") + reversed);
+  CHECK_MESSAGE(result.status == 0, result.err);
+}
+#endif
+
 TEST_CASE("a PE's death ends the others with one message, whichever PE was serving the group") {
   for (int victim = 0; victim < 3; ++victim) {
     Group group;

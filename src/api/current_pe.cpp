@@ -10,7 +10,6 @@
 #include "src/bootstrap/inheritance.hpp"
 #include "src/bootstrap/mpi_use.hpp"
 #include "src/runtime/pe.hpp"
-#include "src/testing/seeding.hpp"
 
 namespace belfry::detail {
 namespace {
@@ -92,7 +91,7 @@ bool should_meet_through_mpi() {
   if (hal::current_task().pe != nullptr) return false;
   if (launch::foreign_placement()) return true;
   const hal::GpuCalls* gpu = program_gpu();
-  if (has_seeded_mpi() && (gpu == nullptr || gpu->emulated)) return true;
+  if (launch::has_seeded_mpi() && (gpu == nullptr || gpu->emulated)) return true;
   if (or_die(launcher_placement).size > 1) return false;
   return !launch::belfry_run_socket() || !launch::mpi_call_of_program().empty();
 }

@@ -72,10 +72,6 @@ std::unique_ptr<detail::Pe> make_pe(Bootstrap& bootstrap, const Simulation& simu
       });
 }
 
-void refuse_separate_mpi_worlds() {
-  if (!has_seeded_mpi()) launch::refuse_separate_mpi_worlds();
-}
-
 class ProcessJob final : public detail::JoinedJob {
  public:
   /// `meeting` is nothing, for the launcher's whole job, or what join_group() takes.
@@ -90,7 +86,7 @@ class ProcessJob final : public detail::JoinedJob {
       bootstrap_ = join_seeded_group(meeting..., settings);
     }
     try {
-      refuse_separate_mpi_worlds();
+      launch::refuse_separate_mpi_worlds();
       start_seeding(bootstrap_, settings, real_gpu);
       std::vector<std::string> advice;
       pe_ = make_pe(*bootstrap_, simulation, gpu, advice);
@@ -107,7 +103,7 @@ class ProcessJob final : public detail::JoinedJob {
 
   void leave(const HostRuntime& runtime) override {
     try {
-      refuse_separate_mpi_worlds();  // A library of the program may have started MPI since.
+      launch::refuse_separate_mpi_worlds();  // A library of the program may have started MPI since.
       pe_->finish();
       if (pe_->settings().stats) runtime.print_stats();
       pe_->stop();

@@ -15,6 +15,8 @@
 namespace belfry::launch {
 namespace {
 
+constinit bool (*seeded_mpi_query)() = nullptr;
+
 bool needs_world(std::string_view function) {
   for (const char* harmless : {"MPI_Abort", "MPI_Wtime", "MPI_Initialized", "MPI_Finalized"}) {
     if (function == harmless) return false;
@@ -57,8 +59,12 @@ bool mpi_has_started() {
 // The first test catches a program whose calls to MPI are in a shared library.
 std::string mpi_call_of_program() { return mpi_has_started() ? "MPI_Init" : imported_mpi_call(); }
 
+bool has_seeded_mpi() { return seeded_mpi_query != nullptr && seeded_mpi_query(); }
+
+void set_seeded_mpi_query(bool (*query)()) { seeded_mpi_query = query; }
+
 void refuse_separate_mpi_worlds() {
-  if (!belfry_run_socket()) return;
+  if (!belfry_run_socket() || has_seeded_mpi()) return;
   const int pes = launcher_placement().size;
   const std::string call = mpi_call_of_program();
   if (pes == 1 || call.empty()) return;

@@ -12,7 +12,12 @@ bool mpi_has_started();
 /// world, such as MPI_Abort.
 std::string mpi_call_of_program();
 
-/// Throws Error for an MPI program that `belfry run` has started more than once.
+/// Whether the program has an MPI whose calls a seed has taken over. It is false until the seed
+/// gives the function that knows.
+bool has_seeded_mpi();
+void set_seeded_mpi_query(bool (*query)());
+
+/// Throws Error for an MPI program that `belfry run` has started more than once, with no seed.
 void refuse_separate_mpi_worlds();
 
 }  // namespace belfry::launch

@@ -275,6 +275,8 @@ void take_over_mpi() {
     refuse_mpi("before Belfry is loaded", "load Belfry first");
   }
   sim::mpi::divert_calls({take_mpi_seat, end_with});
+  launch::set_seeded_mpi_query(
+      [] { return sim::mpi::calls_are_diverted() && sim::mpi::Abi::of_program() != nullptr; });
   // It is registered before the program's own handlers, and so runs after them.
   on_exit(require_mpi_finalized, nullptr);
 }
@@ -322,10 +324,6 @@ void prepare_seeding(const Settings& settings, bool through_launcher, bool real_
   const bool has_mpi = sim::mpi::Session::current() != nullptr;
   if (!is_launchers || !(through_launcher || has_mpi) || !settings.seed || real_gpu)
     leave_schedule();
-}
-
-bool has_seeded_mpi() {
-  return sim::mpi::calls_are_diverted() && sim::mpi::Abi::of_program() != nullptr;
 }
 
 std::unique_ptr<Bootstrap> join_seeded_group(const Invitation& invitation,

@@ -26,11 +26,8 @@ class LauncherSchedule {
 /// Call it before joining a job. `through_launcher`: the job is all that the launcher started.
 void prepare_seeding(const Settings& settings, bool through_launcher, bool real_gpu);
 
-/// Whether the program has an MPI whose calls the seed has taken over.
-bool has_seeded_mpi();
-
-/// Like join_group(), but if the program has started such an MPI its PEs meet through that, and so
-/// stay under the launcher's schedule.
+/// Like join_group(), but if the program has started the seed's MPI its PEs meet through that, and
+/// so stay under the launcher's schedule.
 std::unique_ptr<Bootstrap> join_seeded_group(const Invitation& invitation,
                                              const Settings& settings);
 std::unique_ptr<Bootstrap> join_seeded_group(const Rendezvous& rendezvous,

@@ -8,6 +8,7 @@
 #include <concepts>
 #include <cstring>
 #include <optional>
+#include <type_traits>
 
 namespace belfry::sim::mpi {
 namespace {
@@ -23,8 +24,8 @@ struct Located {
 template <std::integral T>
 std::optional<T> combined(Op op, T one, T other) {
   // Sums and products wrap.
-  const auto first = static_cast<std::uint64_t>(one);
-  const auto second = static_cast<std::uint64_t>(other);
+  const auto first = std::uint64_t{static_cast<std::make_unsigned_t<T>>(one)};
+  const auto second = std::uint64_t{static_cast<std::make_unsigned_t<T>>(other)};
   switch (op) {
     case Op::max: return std::max(one, other);
     case Op::min: return std::min(one, other);

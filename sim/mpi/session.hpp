@@ -27,7 +27,7 @@ struct Launcher {
 };
 
 /// Takes the program's MPI calls from now on. Does nothing if the shim has not been preloaded.
-void divert_calls(const Launcher& launcher);
+void divert_calls(const Launcher& given);
 bool calls_are_diverted();
 
 /// A process's state from MPI_Init on. It is never destroyed, since exit handlers call MPI.

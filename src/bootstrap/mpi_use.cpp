@@ -15,7 +15,7 @@
 namespace belfry::launch {
 namespace {
 
-constinit bool (*seeded_mpi_query)() = nullptr;
+bool (*seeded_mpi_query)() = nullptr;
 
 bool needs_world(std::string_view function) {
   for (const char* harmless : {"MPI_Abort", "MPI_Wtime", "MPI_Initialized", "MPI_Finalized"}) {

@@ -28,6 +28,7 @@ belfry_add_part(belfry_analysis STATIC
   history.cpp
   links.cpp
   memory_map.cpp
+  messages.cpp
   operations.cpp
   race_report.cpp
   races.cpp

@@ -83,7 +83,7 @@ class ProcessJob final : public detail::JoinedJob {
     if constexpr (sizeof...(meeting) == 0) {
       bootstrap_ = join_launcher(settings);
     } else {
-      bootstrap_ = join_group(meeting..., settings);
+      bootstrap_ = join_seeded_group(meeting..., settings);
     }
     try {
       launch::refuse_separate_mpi_worlds();

@@ -12,6 +12,7 @@
 
 #include "hal/base/descriptor.hpp"
 #include "hal/base/scheduler.hpp"
+#include "sim/mpi/session.hpp"
 #include "src/cli/check/report.hpp"
 #include "src/cli/check/search.hpp"
 #include "src/cli/check/unchecked_code.hpp"
@@ -36,6 +37,8 @@ std::string cause_in(const std::string& output) {
 void require_checked(const SeedResult& result, const std::string& program) {
   if (result.last_output.find(uncheckable_gpu) != std::string::npos)
     throw Error(std::string(uncheckable_gpu));
+  if (result.last_output.find(sim::mpi::unmodelled_call) != std::string::npos)
+    throw Error(cause_in(result.last_output));
   if (result.totals.pes != 0) return;
   throw Error(result.status != 0
                   ? cause_in(result.last_output)

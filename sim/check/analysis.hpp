@@ -74,7 +74,7 @@ class Analysis {
   Flags flags_{threads_, operations_, races_};
   CollectiveCalls collectives_{findings_, memory_, threads_.history()};
   Hangs hangs_{findings_, memory_, flags_};
-  Messages messages_{findings_, hangs_};
+  Messages messages_{findings_, hangs_, threads_.history()};
 
   std::vector<std::vector<SiteId>> sites_;  ///< By PE, and then by its own number.
   std::unordered_map<const Thread*, OpenCall> open_calls_;

@@ -62,7 +62,7 @@ struct Finding {
   std::string memory{};  ///< The variable or allocation, if one is involved.
   std::string remedy{};
   std::vector<Link> chain{};
-  /// Where to mend it. Findings of one class with the same cause are one report. If there is none,
+  /// Where to mend it. Findings with the same cause are one report. If there is none,
   /// the parts are the cause.
   std::vector<Location> cause{};
 

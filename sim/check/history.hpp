@@ -23,6 +23,7 @@ struct Step {
     call,  ///< A put, a remote atomic, a wait or a test.
     lock,
     collective,
+    message,  ///< Of MPI.
     object,  ///< Of the C library or of HIP.
     named_barrier,
   };

@@ -78,6 +78,7 @@ std::string describe(const Step& step) {
     case Means::call: return sends ? "updates a flag" : "sees that update";
     case Means::lock: return sends ? "clears a lock" : "takes that lock";
     case Means::collective: return sends ? "enters a collective" : "leaves that collective";
+    case Means::message: return sends ? "makes a call of MPI" : "hears of that call";
     default: return sends ? "hands over to another thread or a stream" : "takes over";
   }
 }

@@ -14,6 +14,13 @@ void Messages::take(Thread& thread, const Event& event, const Origin& origin,
   // A thread that is not being checked may have posted it.
   const auto posting = postings_.find(event.a);
   const bool is_known = posting != postings_.end();
+  if (step == MpiStep::post || step == MpiStep::take) {
+    history_->add({.kind = step == MpiStep::post ? Step::Kind::send : Step::Kind::receive,
+                   .means = Step::Means::message,
+                   .site = origin.site,
+                   .epoch = thread.now,
+                   .medium = medium_of({event.a})});
+  }
   switch (step) {
     case MpiStep::post:
       postings_.insert_or_assign(event.a, Posting{thread.release(), origin});

@@ -12,7 +12,7 @@ namespace belfry::sim::check {
 
 class Messages {
  public:
-  Messages(Findings& findings, Hangs& hangs) : findings_(&findings), hangs_(&hangs) {}
+  Messages(Findings& findings, Hangs& hangs, History& history) : findings_(&findings), hangs_(&hangs), history_(&history) {}
 
   void take(Thread& thread, const Event& event, const Origin& origin, std::string_view text);
 
@@ -26,6 +26,7 @@ class Messages {
 
   Findings* findings_;
   Hangs* hangs_;
+  History* history_;
   std::unordered_map<std::uint64_t, Posting> postings_;
 };
 

@@ -28,7 +28,7 @@ void acquire(const void* object) {
 }
 
 struct ProgramThread {
-  std::shared_ptr<SeededScheduler> scheduler;
+  std::shared_ptr<SeededScheduler> scheduler;  ///< Null once the schedule has been given up.
   TaskId task;
   void* (*routine)(void*);
   void* argument;
@@ -78,6 +78,7 @@ struct Farewell {
     release(&thread->ended);
     if (hal::CheckerHooks* checker = std::exchange(hal::current_task().checker, nullptr))
       checker->end_thread();
+    if (!thread->scheduler) return;
     thread->scheduler->notify(thread->ended);
     thread->scheduler->exit();
   }
@@ -87,8 +88,10 @@ void* run_thread(void* start) {
   thread_local const Farewell farewell{*std::unique_ptr<std::shared_ptr<ProgramThread>>(
       static_cast<std::shared_ptr<ProgramThread>*>(start))};
   const ProgramThread& thread = *farewell.thread;
-  thread.scheduler->enter(thread.task);
-  thread.scheduler->watch_this_task();
+  if (thread.scheduler) {
+    thread.scheduler->enter(thread.task);
+    thread.scheduler->watch_this_task();
+  }
   hal::current_task().checker = thread.checker;
   acquire(&thread);
   return thread.routine(thread.argument);
@@ -106,12 +109,12 @@ std::string_view why_foreign(void* (*routine)(void*)) {
   return {};
 }
 
-int create(SeededScheduler& scheduler, pthread_t* id, const pthread_attr_t* attributes,
+int create(SeededScheduler* scheduler, pthread_t* id, const pthread_attr_t* attributes,
            void* (*routine)(void*), void* argument) {
-  const std::optional<TaskId> task = scheduler.add_thread();
+  const std::optional<TaskId> task = scheduler != nullptr ? scheduler->add_thread() : TaskId{};
   if (!task) return EAGAIN;
   const auto thread =
-      std::make_shared<ProgramThread>(scheduler.shared_from_this(), *task, routine, argument);
+      std::make_shared<ProgramThread>(scheduler != nullptr ? scheduler->shared_from_this() : nullptr, *task, routine, argument);
   auto start = std::make_unique<std::shared_ptr<ProgramThread>>(thread);
   release(thread.get());
   int error = 0;
@@ -120,12 +123,12 @@ int create(SeededScheduler& scheduler, pthread_t* id, const pthread_attr_t* attr
     error = real_libc.pthread_create(id, attributes, run_thread, start.get());
   }
   if (error != 0) {
-    scheduler.cancel_thread(*task);
+    if (scheduler != nullptr) scheduler->cancel_thread(*task);
     return error;
   }
   std::ignore = start.release();
   with_objects(true, [&](Objects& all) { all.threads[*id] = thread; });
-  scheduler.offer();
+  if (scheduler != nullptr) scheduler->offer();
   return 0;
 }
 
@@ -148,6 +151,22 @@ int sleep_on(SeededScheduler& scheduler, pthread_cond_t* condition, pthread_mute
   return relocked != 0 || sleeper.woken.count != 0 ? relocked : ETIMEDOUT;
 }
 
+/// The checker goes on where the schedule has been given up.
+bool is_checked_program() {
+  const hal::Task& task = hal::current_task();
+  return task.checker != nullptr && task.calls == 0 && !hal::OwnCalls::active();
+}
+
+/// For a wait in the C library, which gives up `object` meanwhile.
+template <class Wait>
+int wait_unscheduled(const void* object, Wait wait) {
+  if (!is_checked_program()) return wait();
+  release(object);
+  const int result = wait();
+  acquire(object);
+  return result;
+}
+
 void wake(const pthread_cond_t* condition, bool everybody) {
   with_objects(false, [&](Objects& all) {
     for (Sleeper* sleeper : all.sleepers) {
@@ -167,8 +186,10 @@ int pthread_create(pthread_t* id, const pthread_attr_t* attributes, void* (*rout
                    void* argument) noexcept {
   if (SeededScheduler* scheduler = SeededScheduler::of_this_thread()) {
     const std::string_view reason = why_foreign(routine);
-    if (reason.empty()) return create(*scheduler, id, attributes, routine, argument);
+    if (reason.empty()) return create(scheduler, id, attributes, routine, argument);
     scheduler->release(reason);
+  } else if (is_checked_program() && why_foreign(routine).empty()) {
+    return create(nullptr, id, attributes, routine, argument);
   }
   return real_libc.pthread_create(id, attributes, routine, argument);
 }
@@ -179,7 +200,7 @@ int pthread_join(pthread_t id, void** result) {
     if (auto entry = all.threads.extract(id)) thread = std::move(entry.mapped());
   });
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
-  while (thread && scheduler == thread->scheduler.get() && thread->ended.count == 0) {
+  while (thread && scheduler != nullptr && scheduler == thread->scheduler.get() && thread->ended.count == 0) {
     scheduler->wait(thread->ended, 0, hal::Scheduler::forever);
   }
   const int error = real_libc.pthread_join(id, result);
@@ -198,7 +219,7 @@ int pthread_cancel(pthread_t id) {
 
 int pthread_cond_wait(pthread_cond_t* condition, pthread_mutex_t* mutex) {
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
-  if (scheduler == nullptr) return real_libc.pthread_cond_wait(condition, mutex);
+  if (scheduler == nullptr) return wait_unscheduled(mutex, [&] { return real_libc.pthread_cond_wait(condition, mutex); });
   return sleep_on(*scheduler, condition, mutex, {});
 }
 
@@ -206,14 +227,14 @@ int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, cl
                            const timespec* deadline) {
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
   if (scheduler == nullptr)
-    return real_libc.pthread_cond_clockwait(condition, mutex, clock, deadline);
+    { return wait_unscheduled(mutex, [&] { return real_libc.pthread_cond_clockwait(condition, mutex, clock, deadline); }); }
   return sleep_on(*scheduler, condition, mutex, time_until(clock, *deadline));
 }
 
 int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
                            const timespec* deadline) {
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
-  if (scheduler == nullptr) return real_libc.pthread_cond_timedwait(condition, mutex, deadline);
+  if (scheduler == nullptr) { return wait_unscheduled(mutex, [&] { return real_libc.pthread_cond_timedwait(condition, mutex, deadline); }); }
   // A condition does not tell its clock, but no machine has been up for thirty years.
   constexpr std::time_t since_1970 = 1'000'000'000;
   const clockid_t clock = deadline->tv_sec > since_1970 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
@@ -266,7 +287,7 @@ int pthread_barrier_wait(pthread_barrier_t* address) noexcept {
     barrier->arrived = 0;
     barrier->scheduler->notify(barrier->opened);
   });
-  if (!barrier) return real_libc.pthread_barrier_wait(address);
+  if (!barrier) return wait_unscheduled(address, [&] { return real_libc.pthread_barrier_wait(address); });
   while (barrier->opened.count == round) {
     barrier->scheduler->wait(barrier->opened, round, hal::Scheduler::forever);
   }

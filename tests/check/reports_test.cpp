@@ -93,10 +93,10 @@ TEST_CASE("a shared helper or a shared caller does not hide a second mistake") {
         2);
 }
 
-TEST_CASE("findings of one class with one cause are one report, which shows the chain") {
-  Finding narrow = caused(race("k:1", "k:20"), "send:2 k:10");
+TEST_CASE("findings with one cause are one report, which shows the chain") {
+  const Finding narrow = caused(race("k:1", "k:20"), "send:2 k:10");
   const cli::FindingGroups groups =
-      grouped({narrow, caused(race("k:3", "load:5 k:21"), "send:2 k:11"), narrow});
+      grouped({narrow, caused(race("k:3", "load:5 k:21"), "send:2 k:10"), narrow});
   REQUIRE(groups.all().size() == 1);
   CHECK(groups.all()[0].further.size() == 1);
   CHECK(contains(cli::text_of(groups.all()[0], request()), R"(
@@ -108,10 +108,31 @@ TEST_CASE("findings of one class with one cause are one report, which shows the 
   also at: k.hip:3
   also at: k.hip:5 from k.hip:21
 )"));
-  CHECK(reports({narrow, caused(narrow, "k:4")}) == 2);
-  Finding other_class = narrow;
+  Finding other_class = caused(race("k:5", "k:25"), "send:2 k:10");
   other_class.kind = Finding::Class::memory_order;
-  CHECK(reports({narrow, other_class}) == 2);
+  CHECK(reports({narrow, other_class}) == 1);
+}
+
+TEST_CASE("each cause is named in one report") {
+  const Finding first = caused(race("k:1", "k:20"), "send:2 k:10");
+  Finding second = caused(race("k:3", "k:21"), "send:2 k:11");
+  CHECK(reports({first, second}) == 2);
+  second.cause.push_back(first.cause.front());
+  const cli::FindingGroups groups = grouped({first, second});
+  CHECK(groups.all().at(1).first.finding.cause.size() == 1);
+  CHECK(reports({second, first}) == 1);
+  // The same sites may lack order in two ways.
+  CHECK(contains(cli::text_of(grouped({first, caused(first, "k:4")}).all().at(0), request()), "cause: k.hip:4"));
+}
+
+TEST_CASE("a barrier's mistake is one report, whichever of its lines and callers show it") {
+  const auto through_barrier = [](Finding finding, std::string_view load) {
+    finding.cause = {site(load)};
+    finding.chain = {{{site("barrier:1 k:9"), {0, 1}, "adds"}}, {{site(load), {1, 1}, "loads"}, true}};
+    return finding;
+  };
+  CHECK(reports({through_barrier(race("k:3", "k:20"), "barrier:1 k:9"),
+                 through_barrier(race("j:30", "j:40"), "barrier:2 j:35")}) == 1);
 }
 
 TEST_CASE("a suppressed finding does not hide the rest of its group") {

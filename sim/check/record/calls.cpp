@@ -107,8 +107,7 @@ void Reporter::report_call(Notes& own, Call call) {
     call.local = {};
   }
   if (call.kind == Call::Kind::fence || call.kind == Call::Kind::quiet) {
-    // A spin loop may have one, which has nothing to do after the first time round.
-    if (!own.spinning) send_idle(own, event, bytes_of(call));
+    send_idle(own, event, bytes_of(call));  // Idle, because a spin loop may have one.
   } else if (may_leave_word_alone(call.update) || own.polled.first != nullptr) {
     own.spinning = false;
     send_idle(own, event, bytes_of(call));

@@ -1,4 +1,5 @@
-// A finding has a few keys, and joins the group of the first key that is known already.
+// A finding has a few keys for each cause, and a few for its sites. It joins a group if all its
+// causes are known already, or if its sites are.
 #include "src/cli/check/groups.hpp"
 
 #include <fmt/core.h>
@@ -107,12 +108,36 @@ std::vector<GroupKey> keys_of_pair(const Finding& finding) {
           {one.outermost_call(), other.path(), object}};
 }
 
-std::vector<GroupKey> keys_of(const Finding& finding) {
-  if (!finding.cause.empty()) {
-    GroupKey key{fmt::format("the cause of {}", finding.class_name())};
-    for (const Location& location : finding.cause) key.insert(line_of(location));
-    return {key};
+bool is_in_same_function(const StackFrame& one, const StackFrame& other) {
+  return one.function == other.function && one.file == other.file;
+}
+
+/// A cause in a helper is known by its callers too, since they chose the address.
+std::vector<GroupKey> keys_of_cause(const Location& cause, const Finding& finding) {
+  const auto is_beside = [&](const Location& other) {
+    return is_in_same_function(cause, other) && other.line != cause.line;
+  };
+  const auto in_function = [&](const StackFrame& frame) { return is_in_same_function(cause, frame); };
+  const auto holds_access = [&](const Finding::Part& part) {
+    return std::ranges::any_of(part.location.stack, in_function);
+  };
+  std::vector<GroupKey> keys{{"caused at " + path_of(cause, cause.stack)}};
+  // A function that has several links of the chain, such as a barrier, is mended as a whole.
+  if (std::ranges::any_of(finding.chain, [&](const auto& link) { return is_beside(link.part.location); }) &&
+      std::ranges::none_of(finding.parts, holds_access))
+    keys.push_back({"caused in " + cause.file + ':' + cause.function});
+  for (const Finding::Part& part : finding.parts) {
+    const std::vector<StackFrame>& other = part.location.stack;
+    if (other == cause.stack) continue;
+    // The callers that it shares with an access have no part in what is wrong between them.
+    std::size_t own = cause.stack.size();
+    for (std::size_t theirs = other.size(); own > 1 && theirs > 1 && cause.stack[own - 1] == other[theirs - 1]; --theirs) --own;
+    keys.push_back({"caused at " + path_of(cause, Frames(cause.stack).first(is_beside(part.location) ? 0 : own))});
   }
+  return keys;
+}
+
+std::vector<GroupKey> keys_of_sites(const Finding& finding) {
   std::vector<GroupKey> keys = finding.parts.size() == 2 && !is_hang(finding)
                                    ? keys_of_pair(finding)
                                    : std::vector{stacks_of(finding)};
@@ -132,18 +157,38 @@ const Location* FindingGroup::headline() const {
               .location;
 }
 
-bool FindingGroups::add(const Finding& finding, std::uint64_t seed) {
-  const std::vector<Key> keys = keys_of(finding);
-  const auto known =
-      std::ranges::find_if(keys, [&](const Key& key) { return by_key_.contains(key); });
-  const bool is_new = known == keys.end();
-  const std::size_t group = is_new ? groups_.size() : by_key_.at(*known);
+std::optional<std::size_t> FindingGroups::group_of(const std::vector<Key>& keys) const {
+  for (const Key& key : keys) {
+    if (const auto known = by_key_.find(key); known != by_key_.end()) return known->second;
+  }
+  return std::nullopt;
+}
+
+bool FindingGroups::add(Finding finding, std::uint64_t seed) {
+  std::vector<Key> keys = keys_of_sites(finding);
+  const std::optional<std::size_t> by_sites = group_of(keys);
+  std::optional<std::size_t> by_cause;
+  std::vector<Location> new_causes;
+  for (const Location& cause : finding.cause) {
+    const std::vector<Key> own = keys_of_cause(cause, finding);
+    const std::optional<std::size_t> known = group_of(own);
+    if (!known) new_causes.push_back(cause);
+    if (!by_cause) by_cause = known;
+    for (const Key& key : own) {
+      if (known) by_key_.try_emplace(key, *known);
+      keys.push_back(key);
+    }
+  }
+  // Each cause is named in one report.
+  const std::size_t group = (by_cause && new_causes.empty() ? by_cause : by_sites).value_or(groups_.size());
   for (const Key& key : keys) by_key_.try_emplace(key, group);
   const bool has_new_sites = members_.emplace(group, stacks_of(finding)).second;
+  const bool is_new = group == groups_.size();
+  finding.cause = std::move(new_causes);
   if (is_new) {
-    groups_.push_back({{finding, seed}, {}});
-  } else if (has_new_sites) {
-    groups_[group].further.push_back({finding, seed});
+    groups_.push_back({{std::move(finding), seed}, {}});
+  } else if (has_new_sites || !finding.cause.empty()) {
+    groups_[group].further.push_back({std::move(finding), seed});
   }
   return is_new;
 }

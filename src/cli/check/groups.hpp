@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -20,7 +21,8 @@ struct SeededFinding {
 /// One report.
 struct FindingGroup {
   SeededFinding first;
-  /// Those at other sites, in the order in which they were found.
+  /// Those at other sites, in the order in which they were found. Each has only the causes that no
+  /// earlier finding had.
   std::vector<SeededFinding> further;
 
   /// The line that the report is about. Null if it has no site.
@@ -30,11 +32,13 @@ struct FindingGroup {
 class FindingGroups {
  public:
   /// Gives whether it starts a group.
-  bool add(const sim::check::Finding& finding, std::uint64_t seed);
+  bool add(sim::check::Finding finding, std::uint64_t seed);
   [[nodiscard]] const std::vector<FindingGroup>& all() const { return groups_; }
 
  private:
   using Key = std::set<std::string>;
+
+  [[nodiscard]] std::optional<std::size_t> group_of(const std::vector<Key>& keys) const;
 
   std::vector<FindingGroup> groups_;
   std::map<Key, std::size_t> by_key_;

@@ -61,6 +61,9 @@ std::string further_sites(const FindingGroup& report, std::size_t from) {
   std::ranges::for_each(std::span(report.further).subspan(from), add);
   const std::size_t shown = std::min(sites.size(), known + most);
   std::string text;
+  for (const SeededFinding& further : std::span(report.further).subspan(from)) {
+    for (const Location& cause : further.finding.cause) text += fmt::format("  cause: {}\n", brief(cause));
+  }
   for (std::size_t i = known; i < shown; ++i) text += fmt::format("  also at: {}\n", sites[i]);
   if (shown != sites.size())
     text += fmt::format("  also at: {} more, which --json lists\n", sites.size() - shown);

@@ -68,7 +68,7 @@ struct Operation : Action {
   /// For a put of one word: its size, and the low byte of its address.
   std::uint8_t word_bytes = 0;
   std::uint8_t word_start = 0;
-  std::uint8_t lists = 0;  ///< How many OperationLists hold it.
+  std::uint8_t lists = 0;         ///< How many OperationLists hold it.
   bool can_be_fenced : 1 = true;  ///< Gets are not.
   bool on_ordered_queue : 1 = false;
   bool stays_ahead : 1 = false;  ///< It is a write on such a queue.

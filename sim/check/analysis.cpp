@@ -58,15 +58,17 @@ void Analysis::take_from(Thread& thread, const Event& event, std::span<const std
   if (origin.site != 0) hangs_.note_progress(origin);
   if (event.kind != Kind::call && event.kind != Kind::read) thread.row_start = 0;
   thread.idle_with = 0;
-  if (event.kind != Kind::fence && event.kind != Kind::thread_end && event.kind != Kind::named_arrival &&
-      event.kind != Kind::arrive)
+  if (event.kind != Kind::fence && event.kind != Kind::thread_end &&
+      event.kind != Kind::named_arrival && event.kind != Kind::arrive)
     thread.fences.flushed = Scope::thread;
   switch (event.kind) {
     case Kind::read:
     case Kind::write: access(thread, event, origin); break;
     case Kind::load:
     case Kind::store: access_flag(thread, event, object_in<hal::Ordering>(payload), origin); break;
-    case Kind::fence: threads_.fence(thread, object_in<hal::Ordering>(payload), origin.site, event.flags != 0); break;
+    case Kind::fence:
+      threads_.fence(thread, object_in<hal::Ordering>(payload), origin.site, event.flags != 0);
+      break;
     case Kind::forget:
       forget(thread, memory_.place_of(event.pe, event.a), event.b, origin.site, event.flags != 0);
       break;
@@ -74,10 +76,11 @@ void Analysis::take_from(Thread& thread, const Event& event, std::span<const std
     case Kind::call: begin_call(thread, object_in<hal::Call>(payload), event, origin); break;
     case Kind::call_end: end_call(thread, event.a); break;
     case Kind::touch:
-      touch(thread, object_in<hal::Extent>(payload),
-            Access::by(thread, origin.site,
-                       open_calls_.contains(&thread) ? Access::Kind::collective : Access::Kind::plain,
-                       event.flags != 0));
+      touch(
+          thread, object_in<hal::Extent>(payload),
+          Access::by(thread, origin.site,
+                     open_calls_.contains(&thread) ? Access::Kind::collective : Access::Kind::plain,
+                     event.flags != 0));
       break;
     case Kind::look: {
       const auto look = object_in<hal::Look>(payload);
@@ -98,11 +101,13 @@ void Analysis::access(Thread& thread, const Event& event, const Origin& origin) 
   const Place place = memory_.place_of(event.pe, event.a);
   const bool writes = event.kind == Kind::write;
   if (!memory_.require_allocated(place, event.b, origin, writes ? "writes" : "reads")) return;
-  races_.access(thread, place, event.b, Access::by(thread, origin.site, Access::Kind::plain, writes));
+  races_.access(thread, place, event.b,
+                Access::by(thread, origin.site, Access::Kind::plain, writes));
   if (writes) flags_.overwrite(place, event.b);
 }
 
-void Analysis::access_flag(Thread& thread, const Event& event, hal::Ordering ordering, const Origin& origin) {
+void Analysis::access_flag(Thread& thread, const Event& event, hal::Ordering ordering,
+                           const Origin& origin) {
   const Place place = memory_.place_of(event.pe, event.a);
   const bool loads = event.kind == Kind::load;
   if (!memory_.require_allocated(place, event.b, origin, loads ? "reads" : "writes")) return;
@@ -111,18 +116,21 @@ void Analysis::access_flag(Thread& thread, const Event& event, hal::Ordering ord
   const bool modifies = (event.flags & Event::modifies) != 0;
   if (loads) {
     flags_.observe(thread, {place, event.b, event.c, origin.site,
-                            modifies ? Step::Means::modify : Step::Means::store, ordering, (event.flags & Event::repeats) != 0});
+                            modifies ? Step::Means::modify : Step::Means::store, ordering,
+                            (event.flags & Event::repeats) != 0});
     return;
   }
-  Access store = Access::by(thread, origin.site,
-                            modifies ? Access::Kind::flag_update : Access::Kind::flag_store, /*writes=*/true);
+  Access store =
+      Access::by(thread, origin.site,
+                 modifies ? Access::Kind::flag_update : Access::Kind::flag_store, /*writes=*/true);
   store.scope = ordering.scope;
   store.in_total_order = ordering.order == __ATOMIC_SEQ_CST;
   races_.access(thread, place, event.b, store);
   flags_.store(thread, place, event, ordering, origin.site);
 }
 
-void Analysis::forget(Thread& thread, const Place& place, std::uint64_t bytes, SiteId site, bool is_checked) {
+void Analysis::forget(Thread& thread, const Place& place, std::uint64_t bytes, SiteId site,
+                      bool is_checked) {
   const Access freeing = Access::by(thread, site, Access::Kind::release, /*writes=*/true);
   races_.forget(thread, place, bytes, is_checked ? &freeing : nullptr);
   flags_.overwrite(place, bytes);

@@ -41,14 +41,18 @@ class Analysis {
 
   void take_from(Thread& thread, const Event& event, std::span<const std::byte> payload);
   void access(Thread& thread, const Event& event, const Origin& origin);
-  void access_flag(Thread& thread, const Event& event, hal::Ordering ordering, const Origin& origin);
-  void forget(Thread& thread, const Place& place, std::uint64_t bytes, SiteId site, bool is_checked);
+  void access_flag(Thread& thread, const Event& event, hal::Ordering ordering,
+                   const Origin& origin);
+  void forget(Thread& thread, const Place& place, std::uint64_t bytes, SiteId site,
+              bool is_checked);
   void touch(Thread& thread, const hal::Extent& extent, const Access& access);
   void begin_call(Thread& thread, const hal::Call& call, const Event& event, const Origin& origin);
   OperationPointer communicate(Thread& thread, const hal::Call& call, const Event& event,
                                const Origin& origin);
-  void transfer(Thread& thread, const hal::Call& call, const Event& event, const OperationPointer& operation);
-  void update_word(Thread& thread, const hal::Call& call, const OperationPointer& operation, bool signals);
+  void transfer(Thread& thread, const hal::Call& call, const Event& event,
+                const OperationPointer& operation);
+  void update_word(Thread& thread, const hal::Call& call, const OperationPointer& operation,
+                   bool signals);
   void note_lock(const Thread& thread, Step::Kind kind, const Lock& lock, SiteId site);
   /// Gives where it starts, in the caller's own copy.
   std::optional<Place> check_remote(const hal::Extent& extent, const Origin& origin,

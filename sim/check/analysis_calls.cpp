@@ -44,7 +44,9 @@ void Analysis::touch(Thread& thread, const Extent& extent, const Access& access)
   const char* verb = access.writes ? "writes" : "reads";
   if (first.space == Place::Space::heap && !check_remote(extent, origin, verb)) return;
   for_each_stretch(extent, first, [&](const Place& place, std::uint64_t bytes) {
-    if (place.space == Place::Space::other && !memory_.require_allocated(place, bytes, origin, verb)) return;
+    if (place.space == Place::Space::other &&
+        !memory_.require_allocated(place, bytes, origin, verb))
+      return;
     races_.access(thread, place, bytes, access);
     if (access.writes) flags_.overwrite(place, bytes);
   });
@@ -95,7 +97,10 @@ OperationPointer Analysis::communicate(Thread& thread, const Call& call, const E
   OperationPointer operation = operations_.issue(thread, call, origin.site);
   const bool puts = call.kind == Call::Kind::put;
   touch(thread, call.local,
-        {.action = operation, .kind = Access::Kind::buffer, .writes = !puts, .pending = !call.blocking});
+        {.action = operation,
+         .kind = Access::Kind::buffer,
+         .writes = !puts,
+         .pending = !call.blocking});
   if (call.remote.bytes != 0) transfer(thread, call, event, operation);
   if (call.kind == Call::Kind::get && call.blocking && call.on_ordered_queue)
     thread.acquire({{}, operations_.land_those_ahead(*operation)});
@@ -111,27 +116,36 @@ OperationPointer Analysis::communicate(Thread& thread, const Call& call, const E
   return operation;
 }
 
-void Analysis::transfer(Thread& thread, const Call& call, const Event& event, const OperationPointer& operation) {
+void Analysis::transfer(Thread& thread, const Call& call, const Event& event,
+                        const OperationPointer& operation) {
   const bool puts = call.kind == Call::Kind::put;
-  const std::optional<Place> own = check_remote(call.remote, {thread.who, operation->site}, puts ? "puts" : "gets");
+  const std::optional<Place> own =
+      check_remote(call.remote, {thread.who, operation->site}, puts ? "puts" : "gets");
   if (!own) return;
   // A put with a signal is no flag itself.
   if (event.b != 0 && call.update.kind == UpdateKind::none) {
     operation->word_bytes = static_cast<std::uint8_t>(call.remote.bytes);
     operation->word_start = static_cast<std::uint8_t>(own->offset);
     operation->bits = event.a;
-    flags_.update(own->on(call.pe), {.kind = UpdateKind::set, .bytes = operation->word_bytes, .operand = event.a}, operation);
+    flags_.update(own->on(call.pe),
+                  {.kind = UpdateKind::set, .bytes = operation->word_bytes, .operand = event.a},
+                  operation);
   }
-  const Access access{.action = operation, .kind = Access::Kind::transfer, .writes = puts, .pending = puts || !call.blocking};
+  const Access access{.action = operation,
+                      .kind = Access::Kind::transfer,
+                      .writes = puts,
+                      .pending = puts || !call.blocking};
   for_each_stretch(call.remote, own->on(call.pe), [&](const Place& place, std::uint64_t bytes) {
     races_.access(thread, place, bytes, access);
     if (puts && operation->word_bytes == 0) flags_.overwrite(place, bytes);
   });
 }
 
-void Analysis::update_word(Thread& thread, const Call& call, const OperationPointer& operation, bool signals) {
+void Analysis::update_word(Thread& thread, const Call& call, const OperationPointer& operation,
+                           bool signals) {
   const hal::WordUpdate& update = call.update;
-  const std::optional<Place> own = check_remote({update.word, update.bytes}, {thread.who, operation->site}, "updates");
+  const std::optional<Place> own =
+      check_remote({update.word, update.bytes}, {thread.who, operation->site}, "updates");
   if (!own) return;
   flags_.update(own->on(call.pe), update, operation);
   races_.access(thread, own->on(call.pe), update.bytes,
@@ -222,7 +236,8 @@ void Analysis::end_heap_call(Thread& thread, const OpenCall& open, std::uint64_t
     const Place place{thread.who.pe, Place::Space::heap, old};
     const std::uint64_t freed = memory_.free(place, open.origin);
     // A quick PE may be using a reallocated object already.
-    if (result == 0 || made != place) forget(thread, place, freed, open.origin.site, /*is_checked=*/true);
+    if (result == 0 || made != place)
+      forget(thread, place, freed, open.origin.site, /*is_checked=*/true);
   }
   if (result != 0) memory_.allocate(made, bytes, open.origin);
 }

@@ -39,7 +39,8 @@ void Threads::open_barrier(Thread& stream, const Event& event) {
       break;
     case BarrierScope::named: pass_named_barrier(block_of(stream, event.a), event.b); break;
     case BarrierScope::wave:
-      pass_wave_barrier(kernel, block_of(stream, event.a), static_cast<std::uint32_t>(event.b), event.c);
+      pass_wave_barrier(kernel, block_of(stream, event.a), static_cast<std::uint32_t>(event.b),
+                        event.c);
   }
 }
 

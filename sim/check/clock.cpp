@@ -88,7 +88,8 @@ BulkPointer merge_bulks(const BulkPointer& one, const BulkPointer& other) {
     std::weak_ptr<const Clock::Bulk> result;
   };
   thread_local std::vector<Memo> memos(4096);
-  Memo& memo = memos[((one->serial * 1021 + other->serial) * 0x9e3779b97f4a7c15 >> 32) % memos.size()];
+  Memo& memo =
+      memos[((one->serial * 1021 + other->serial) * 0x9e3779b97f4a7c15 >> 32) % memos.size()];
   if (memo.one == one->serial && memo.other == other->serial) {
     if (BulkPointer result = memo.result.lock()) return result;
   }

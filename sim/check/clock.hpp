@@ -95,7 +95,9 @@ struct Release {
 
   [[nodiscard]] bool empty() const { return clock.empty() && epoch.time == 0; }
   /// Gives whether `into` has changed.
-  bool add_to(Clock& into) const { return into.join(clock, std::span(&epoch, epoch.time != 0 ? 1 : 0)); }
+  bool add_to(Clock& into) const {
+    return into.join(clock, std::span(&epoch, epoch.time != 0 ? 1 : 0));
+  }
   bool operator==(const Release&) const = default;
 };
 

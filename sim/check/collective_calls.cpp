@@ -82,7 +82,8 @@ CollectiveCalls::Team& CollectiveCalls::team_of(const Thread& thread,
                  collective.size, thread.who.block.has_value(), work}];
 }
 
-void CollectiveCalls::note(const Thread& thread, Step::Kind kind, const Team& team, const Member& member) {
+void CollectiveCalls::note(const Thread& thread, Step::Kind kind, const Team& team,
+                           const Member& member) {
   history_->add({.kind = kind,
                  .means = Step::Means::collective,
                  .site = member.last.site,
@@ -116,9 +117,11 @@ void CollectiveCalls::enter(Thread& thread, const CollectiveCall& collective,
          .remedy = "make the same collective calls on every member, in the same order and with the "
                    "same arguments"});
   }
-  const auto root = static_cast<int>(collective.first + collective.arguments[1] * collective.stride);
+  const auto root =
+      static_cast<int>(collective.first + collective.arguments[1] * collective.stride);
   const bool is_root = std::cmp_equal(process_of(thread, root), thread.who.pe);
-  if (is_root || collective.kind != CollectiveKind::broadcast) note(thread, Step::Kind::send, team, member);
+  if (is_root || collective.kind != CollectiveKind::broadcast)
+    note(thread, Step::Kind::send, team, member);
   const Release release = thread.release();
   release.add_to(meeting.entered);
   if (is_root) release.add_to(meeting.from_root);

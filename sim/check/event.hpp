@@ -17,21 +17,23 @@ struct Event {
     heap,          ///< Base, bytes, PE.
     thread,        ///< For a lane: its stream's thread, its block, its number in the block.
     thread_end,
-    kernel,  ///< Blocks, resident blocks, threads in a block below its device. Flags: lanes in a wave.
+    kernel,  ///< Blocks, resident blocks, threads in a block below its device. Flags: lanes in a
+             ///< wave.
     kernel_end,
-    barrier,  ///< Block, the wave's first thread or the barrier's number, its lanes. Flags: the BarrierScope.
+    barrier,  ///< Block, the wave's first thread or the barrier's number, its lanes. Flags: the
+              ///< BarrierScope.
     named_arrival,  ///< The barrier's number. Flags: whether it waits there.
-    release,  ///< Object, turn.
-    acquire,  ///< Object, turn.
-    read,     ///< Address, bytes.
-    write,    ///< Address, bytes.
-    unchanged,  ///< The last write or store of this stream's lanes left its bytes as they were.
-    storage,  ///< Payload: a hal::Storage.
-    forget,   ///< Address, bytes: the memory has been freed. Flags: the program did it.
+    release,        ///< Object, turn.
+    acquire,        ///< Object, turn.
+    read,           ///< Address, bytes.
+    write,          ///< Address, bytes.
+    unchanged,      ///< The last write or store of this stream's lanes left its bytes as they were.
+    storage,        ///< Payload: a hal::Storage.
+    forget,         ///< Address, bytes: the memory has been freed. Flags: the program did it.
     // The payload of these three is a hal::Ordering.
-    load,   ///< Address, bytes, value: a volatile or atomic one. Flags: WordFlags.
-    store,  ///< Address, bytes, value. Flags: WordFlags.
-    fence,  ///< Flags: WordFlags.
+    load,      ///< Address, bytes, value: a volatile or atomic one. Flags: WordFlags.
+    store,     ///< Address, bytes, value. Flags: WordFlags.
+    fence,     ///< Flags: WordFlags.
     arrive,    ///< At a group call: a digest of its arguments. Flags: the Callers.
     call,      ///< The value of a put of one word, and whether it is one. Payload: a hal::Call.
     call_end,  ///< Its result.

@@ -76,7 +76,8 @@ void Flags::settle(Word& word, Choose chosen) {
   });
 }
 
-void Flags::update(const Place& place, const hal::WordUpdate& update, const OperationPointer& operation) {
+void Flags::update(const Place& place, const hal::WordUpdate& update,
+                   const OperationPointer& operation) {
   if (update.kind == UpdateKind::read) return;
   threads_->history().add({.kind = Step::Kind::send,
                            .means = Step::Means::call,
@@ -100,7 +101,8 @@ void Flags::update(const Place& place, const hal::WordUpdate& update, const Oper
   word.open.push_back({update.kind, update.operand, update.expected, operation});
 }
 
-void Flags::store(Thread& thread, const Place& place, const Event& event, hal::Ordering ordering, SiteId site) {
+void Flags::store(Thread& thread, const Place& place, const Event& event, hal::Ordering ordering,
+                  SiteId site) {
   const bool modifies = (event.flags & Event::modifies) != 0;
   threads_->history().add({Step::Kind::send, modifies ? Step::Means::modify : Step::Means::store,
                            ordering, site, thread.now, place.medium()});
@@ -153,7 +155,8 @@ void Flags::observe(Thread& thread, const Sight& sight) {
   threads_->history().add({Step::Kind::receive, sight.means, sight.ordering, sight.site, thread.now,
                            sight.place.medium()});
   // An update's store stands for its load.
-  if (sight.means == Step::Means::modify || (!orders_write && sight.ordering.scope == Scope::system))
+  if (sight.means == Step::Means::modify ||
+      (!orders_write && sight.ordering.scope == Scope::system))
     return;
   Access load = Access::by(thread, sight.site, Access::Kind::flag_load, /*writes=*/false);
   load.scope = sight.ordering.scope;
@@ -164,12 +167,14 @@ void Flags::observe_word(Thread& thread, const Sight& sight) {
   Word* found = find(sight.place);
   if (found == nullptr) return;
   Word& word = *found;
-  settle(word, [&](const Update& update) { return update.operation->is_complete_for(thread.clock); });
+  settle(word,
+         [&](const Update& update) { return update.operation->is_complete_for(thread.clock); });
   settle_for(word, sight);
   thread.see({word.landed}, Scope::system, sight.ordering);
   // A remote atomic comes from outside the GPU, whoever issues it.
-  word.offers.each_for(threads_->owners(), sight.own != nullptr ? ClockId{} : thread.now.id,
-                       [&](const Clock& clock, Scope needed) { thread.see({clock}, needed, sight.ordering); });
+  word.offers.each_for(
+      threads_->owners(), sight.own != nullptr ? ClockId{} : thread.now.id,
+      [&](const Clock& clock, Scope needed) { thread.see({clock}, needed, sight.ordering); });
   if (sight.own == nullptr) return;
   std::erase_if(word.open, [&](const Update& update) {
     return update.operation.get() == sight.own && update.kind == UpdateKind::compare_swap &&
@@ -197,31 +202,33 @@ bool Flags::observe_writes(Thread& thread, const Sight& sight) {
                              .epoch = action.epoch,
                              .medium = sight.place.medium()});
   };
-  shadow.revisit(sight.place, sight.bytes, [&](const Place&, std::uint64_t, Shadow::Accesses& accesses) {
-    Shadow::Accesses newly_seen;
-    for (Access& access : accesses) {
-      const bool is_plain = access.kind == Access::Kind::plain && !access.is_digest;
-      if ((!access.pending && !is_plain) || !is_open(access)) continue;
-      if (is_plain) {
-        if (!thread.knows(access.action->epoch)) note_send(*access.action, Step::Means::plain);
-        continue;
-      }
-      // A longer put promises nothing about the order of its bytes, so only this word has landed.
-      if (is_long_put(access)) {
-        const Operation& put = *access.operation();
-        note_send(put, Step::Means::call);
-        thread.see(put.issue(), Scope::system, sight.ordering);
-        thread.see({{}, operations_->land_those_ahead(put)}, Scope::system, sight.ordering);
-      }
-      if (access.is_seen) continue;
-      access.is_seen = true;
-      newly_seen.push_back(access);
-      access.is_spent = true;
-    }
-    // The loads that came between its issue and its landing did not see it.
-    std::erase_if(accesses, [](const Access& access) { return access.is_spent; });
-    accesses.insert(accesses.end(), newly_seen.begin(), newly_seen.end());
-  });
+  shadow.revisit(
+      sight.place, sight.bytes, [&](const Place&, std::uint64_t, Shadow::Accesses& accesses) {
+        Shadow::Accesses newly_seen;
+        for (Access& access : accesses) {
+          const bool is_plain = access.kind == Access::Kind::plain && !access.is_digest;
+          if ((!access.pending && !is_plain) || !is_open(access)) continue;
+          if (is_plain) {
+            if (!thread.knows(access.action->epoch)) note_send(*access.action, Step::Means::plain);
+            continue;
+          }
+          // A longer put promises nothing about the order of its bytes, so only this word has
+          // landed.
+          if (is_long_put(access)) {
+            const Operation& put = *access.operation();
+            note_send(put, Step::Means::call);
+            thread.see(put.issue(), Scope::system, sight.ordering);
+            thread.see({{}, operations_->land_those_ahead(put)}, Scope::system, sight.ordering);
+          }
+          if (access.is_seen) continue;
+          access.is_seen = true;
+          newly_seen.push_back(access);
+          access.is_spent = true;
+        }
+        // The loads that came between its issue and its landing did not see it.
+        std::erase_if(accesses, [](const Access& access) { return access.is_spent; });
+        accesses.insert(accesses.end(), newly_seen.begin(), newly_seen.end());
+      });
   return true;
 }
 

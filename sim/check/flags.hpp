@@ -21,7 +21,7 @@ class Flags {
     SiteId site;
     Step::Means means = Step::Means::call;
     hal::Ordering ordering = system_acquire;
-    bool repeats = false;  ///< A loop has loaded the same before.
+    bool repeats = false;            ///< A loop has loaded the same before.
     const Operation* own = nullptr;  ///< The atomic that fetched the value, if one did.
   };
 
@@ -31,7 +31,8 @@ class Flags {
   /// Call it before the operation's access is in the shadow.
   void update(const Place& place, const hal::WordUpdate& update, const OperationPointer& operation);
   /// A volatile store, or one of the processor's atomics.
-  void store(Thread& thread, const Place& place, const Event& event, hal::Ordering ordering, SiteId site);
+  void store(Thread& thread, const Place& place, const Event& event, hal::Ordering ordering,
+             SiteId site);
   /// A plain store or a longer put has replaced whatever was there.
   void overwrite(const Place& place, std::uint64_t bytes);
   void observe(Thread& thread, const Sight& sight);

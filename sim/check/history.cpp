@@ -13,7 +13,8 @@ using StepKind = Step::Kind;
 /// How unlikely it is that the program meant this step to give order.
 unsigned cost_of(const Step& step) {
   if (step.means == Step::Means::plain) return 8;
-  const bool orders = step.kind == StepKind::send ? step.ordering.releases() : step.ordering.acquires();
+  const bool orders =
+      step.kind == StepKind::send ? step.ordering.releases() : step.ordering.acquires();
   return orders ? 1 : 3;
 }
 
@@ -55,7 +56,8 @@ class Search {
     if (!first) return std::nullopt;
     std::vector<History::Hop> hops;
     for (const Way* way = &ways_[*first]; way->send != nullptr; way = &ways_[way->rest]) {
-      if (way->send->means != Step::Means::named_barrier) hops.push_back({*way->send, *way->receive});
+      if (way->send->means != Step::Means::named_barrier)
+        hops.push_back({*way->send, *way->receive});
     }
     return hops;
   }
@@ -146,7 +148,8 @@ std::optional<std::vector<History::Hop>> History::chain(const Epoch& from, const
   return search.hops_from(from);
 }
 
-std::optional<Step> History::fence_between(const Epoch& from, const Epoch& to, bool releases) const {
+std::optional<Step> History::fence_between(const Epoch& from, const Epoch& to,
+                                           bool releases) const {
   std::optional<Step> widest;
   for (const Step& step : steps_) {
     if (step.kind != StepKind::fence || step.epoch.id.of_block() != to.id.of_block() ||

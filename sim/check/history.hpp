@@ -24,7 +24,7 @@ struct Step {
     lock,
     collective,
     message,  ///< Of MPI.
-    object,  ///< Of the C library or of HIP.
+    object,   ///< Of the C library or of HIP.
     named_barrier,
   };
 

@@ -12,7 +12,8 @@ namespace {
 using Means = Step::Means;
 
 const char* name_of_order(hal::Ordering ordering) {
-  constexpr std::array names{"relaxed or volatile", "acquire", "acquire", "release", "acq_rel", "seq_cst"};
+  constexpr std::array names{
+      "relaxed or volatile", "acquire", "acquire", "release", "acq_rel", "seq_cst"};
   return names.at(ordering.order);
 }
 
@@ -30,29 +31,35 @@ void judge_half(const Step& step, const Epoch& far, Scope needed, const History&
   std::optional<JudgedStep> fenced;
   const bool orders = sends ? step.ordering.releases() : step.ordering.acquires();
   // The start and the end of a kernel are fences.
-  const bool crosses_kernels = id.in_kernel() && (far.id.owner != id.owner || far.id.kernel != id.kernel);
+  const bool crosses_kernels =
+      id.in_kernel() && (far.id.owner != id.owner || far.id.kernel != id.kernel);
 
   if (step.means == Means::plain) {
     own.remedy = sends ? "set the flag with a release store, or with a fence and a volatile store"
                        : "poll the flag with wait_until, test, or a volatile or atomic load";
   } else if (step.ordering.scope < needed) {
-    own.remedy = fmt::format("give the flag's {} {} scope{}", sends ? "store" : "load", name_of(needed),
-                             orders ? "" : sends ? ", and make it a release" : ", and make it an acquire");
+    own.remedy =
+        fmt::format("give the flag's {} {} scope{}", sends ? "store" : "load", name_of(needed),
+                    orders  ? ""
+                    : sends ? ", and make it a release"
+                            : ", and make it an acquire");
   } else if (!orders && !crosses_kernels) {
     std::optional<Step> fence = sends ? history.fence_between(far, step.epoch, /*releases=*/true)
-                                            : history.fence_between(step.epoch, far, /*releases=*/false);
+                                      : history.fence_between(step.epoch, far, /*releases=*/false);
     // Wave barriers have fences of their own, which were never meant for a flag.
     if (fence && fence->ordering.scope < std::min(needed, Scope::work_group)) fence.reset();
     if (fence) fenced = {*fence, describe(*fence)};
     if (!fence && !id.in_kernel()) {
       own.remedy = "make the flag's store a release, or put a fence before it";
     } else if (!fence) {
-      own.remedy = fmt::format(
-          fmt::runtime(sends ? "make the flag's store a release at {} scope, or call {} between the access and it"
-                             : "make the flag's load an acquire at {} scope, or call {} between it and the access"),
-          name_of(needed), fence_for(needed));
+      own.remedy = fmt::format(fmt::runtime(sends ? "make the flag's store a release at {} scope, "
+                                                    "or call {} between the access and it"
+                                                  : "make the flag's load an acquire at {} scope, "
+                                                    "or call {} between it and the access"),
+                               name_of(needed), fence_for(needed));
     } else if (fence->ordering.scope < needed) {
-      fenced->remedy = fmt::format("give the fence {} scope, as {} has", name_of(needed), fence_for(needed));
+      fenced->remedy =
+          fmt::format("give the fence {} scope, as {} has", name_of(needed), fence_for(needed));
     }
   }
   own.is_cause = !own.remedy.empty() || (fenced && !fenced->remedy.empty());
@@ -74,7 +81,8 @@ std::string describe(const Step& step) {
       if (!sends && !step.epoch.id.in_kernel()) return "loads that flag";
       return fmt::format("{} flag{}, in {} order", sends ? "writes a" : "loads that", scope,
                          name_of_order(step.ordering));
-    case Means::plain: return sends ? "writes a flag with a plain store" : "reads that flag with a plain load";
+    case Means::plain:
+      return sends ? "writes a flag with a plain store" : "reads that flag with a plain load";
     case Means::call: return sends ? "updates a flag" : "sees that update";
     case Means::lock: return sends ? "clears a lock" : "takes that lock";
     case Means::collective: return sends ? "enters a collective" : "leaves that collective";
@@ -83,8 +91,8 @@ std::string describe(const Step& step) {
   }
 }
 
-std::vector<JudgedStep> judge(std::span<const History::Hop> hops, const Epoch& from, const Epoch& to,
-                              Threads& threads) {
+std::vector<JudgedStep> judge(std::span<const History::Hop> hops, const Epoch& from,
+                              const Epoch& to, Threads& threads) {
   std::vector<JudgedStep> judged;
   for (std::size_t i = 0; i < hops.size(); ++i) {
     const auto& [send, receive] = hops[i];
@@ -92,7 +100,8 @@ std::vector<JudgedStep> judge(std::span<const History::Hop> hops, const Epoch& f
                              ? Scope::system
                              : threads.owners().between(send.epoch.id, receive.epoch.id);
     judge_half(send, i == 0 ? from : hops[i - 1].receive.epoch, needed, threads.history(), judged);
-    judge_half(receive, i + 1 == hops.size() ? to : hops[i + 1].send.epoch, needed, threads.history(), judged);
+    judge_half(receive, i + 1 == hops.size() ? to : hops[i + 1].send.epoch, needed,
+               threads.history(), judged);
   }
   return judged;
 }

@@ -13,15 +13,15 @@ struct JudgedStep {
   Step step;
   std::string text;
   std::string remedy{};  ///< Empty if the step is sound.
-  /// It is a store or a load that fails, by itself or with its fence. Which fence is nearest differs
-  /// from one access to the next, so a fence is never the cause.
+  /// It is a store or a load that fails, by itself or with its fence. Which fence is nearest
+  /// differs from one access to the next, so a fence is never the cause.
   bool is_cause = false;
 };
 
 std::string describe(const Step& step);
 
 /// The hops' sends and receives in order, with the fences that go with them.
-std::vector<JudgedStep> judge(std::span<const History::Hop> hops, const Epoch& from, const Epoch& to,
-                              Threads& threads);
+std::vector<JudgedStep> judge(std::span<const History::Hop> hops, const Epoch& from,
+                              const Epoch& to, Threads& threads);
 
 }  // namespace belfry::sim::check

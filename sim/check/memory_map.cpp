@@ -132,10 +132,13 @@ bool MemoryMap::require_symmetric(const Place& place, std::uint64_t bytes, const
   return false;
 }
 
-bool MemoryMap::require_allocated(const Place& place, std::uint64_t bytes, const Origin& origin, const char* verb) {
+bool MemoryMap::require_allocated(const Place& place, std::uint64_t bytes, const Origin& origin,
+                                  const char* verb) {
   if (place.space == Space::heap) return require_symmetric(place, bytes, origin, verb);
   const Stored* found = storage_at(place);
-  if (found == nullptr || place.offset - reinterpret_cast<std::uintptr_t>(found->storage.base) + bytes <= found->storage.bytes)
+  if (found == nullptr ||
+      place.offset - reinterpret_cast<std::uintptr_t>(found->storage.base) + bytes <=
+          found->storage.bytes)
     return true;
   if (findings_->is_new(origin.site)) {
     findings_->add({Finding::Class::bad_target,
@@ -152,8 +155,9 @@ std::string MemoryMap::describe(const Place& place, std::uint64_t bytes) {
     const hal::Storage& storage = found->storage;
     const bool is_shared = storage.kind == hal::Storage::Kind::shared;
     return fmt::format("on PE {}, {} of the {} bytes {} at {}", place.pe,
-                       range(place.offset - reinterpret_cast<std::uintptr_t>(storage.base), bytes), storage.bytes,
-                       is_shared ? "of __shared__ memory declared" : "allocated", findings_->place_of(found->made));
+                       range(place.offset - reinterpret_cast<std::uintptr_t>(storage.base), bytes),
+                       storage.bytes, is_shared ? "of __shared__ memory declared" : "allocated",
+                       findings_->place_of(found->made));
   }
   const Process& process = process_of(place.pe);
   if (place.space == Space::heap) {

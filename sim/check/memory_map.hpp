@@ -56,7 +56,8 @@ class MemoryMap {
   bool require_symmetric(const Place& place, std::uint64_t bytes, const Origin& origin,
                          const char* verb);
   /// Reports bytes that run off the end of symmetric memory, or of what HIP gave out.
-  bool require_allocated(const Place& place, std::uint64_t bytes, const Origin& origin, const char* verb);
+  bool require_allocated(const Place& place, std::uint64_t bytes, const Origin& origin,
+                         const char* verb);
   /// Whether it is on the symmetric heap, or was given out by HIP.
   [[nodiscard]] bool is_for_gpus(const Place& place) const {
     return place.space == Place::Space::heap || storage_at(place) != nullptr;

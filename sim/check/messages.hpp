@@ -12,7 +12,8 @@ namespace belfry::sim::check {
 
 class Messages {
  public:
-  Messages(Findings& findings, Hangs& hangs, History& history) : findings_(&findings), hangs_(&hangs), history_(&history) {}
+  Messages(Findings& findings, Hangs& hangs, History& history)
+      : findings_(&findings), hangs_(&hangs), history_(&history) {}
 
   void take(Thread& thread, const Event& event, const Origin& origin, std::string_view text);
 

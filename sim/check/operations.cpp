@@ -64,13 +64,15 @@ Counter& Operations::sightings_at(int target) {
 
 OperationList& Operations::list_of(Thread& thread, Context::Open& open, int target) {
   const auto is_it = [&](const Thread::RecentList& recent) {
-    return recent.counter == open.counter.id && recent.target == target && recent.erasures == open.erasures;
+    return recent.counter == open.counter.id && recent.target == target &&
+           recent.erasures == open.erasures;
   };
   auto& [latest, older] = thread.recent_lists;
   if (is_it(latest)) return *latest.list;
   std::swap(latest, older);
   if (!is_it(latest))
-    latest = {open.counter.id, target, open.erasures, &open.by_thread_and_target[{thread.now.id, target}]};
+    latest = {open.counter.id, target, open.erasures,
+              &open.by_thread_and_target[{thread.now.id, target}]};
   return *latest.list;
 }
 
@@ -81,14 +83,16 @@ OperationPointer Operations::issue(Thread& thread, const hal::Call& call, SiteId
   OperationPointer operation = new Operation(site, thread.release(), context, call.pe);
   operation->row_start = thread.row_start;
   if (context.unfenced.counter.count != 0)
-    operation->fences_known = static_cast<std::uint32_t>(thread.clock.count(context.unfenced.counter.id));
+    operation->fences_known =
+        static_cast<std::uint32_t>(thread.clock.count(context.unfenced.counter.id));
   operation->sightings = sightings_at(call.pe).id;
   operation->can_be_fenced = call.kind != hal::Call::Kind::get;
   operation->on_ordered_queue = call.on_ordered_queue;
   operation->stays_ahead = call.on_ordered_queue && call.kind == hal::Call::Kind::put;
   if (call.blocking && (call.kind == hal::Call::Kind::get || call.update.fetches)) return operation;
   list_of(thread, context.unfenced, call.pe).push(operation);
-  if (operation->stays_ahead) context.ahead[call.pe].queued_by_thread[thread.now.id].push(operation);
+  if (operation->stays_ahead)
+    context.ahead[call.pe].queued_by_thread[thread.now.id].push(operation);
   return operation;
 }
 
@@ -120,12 +124,14 @@ void Operations::cover(Thread& thread, Context::Open& open, int target, Mark mar
 
 void Operations::fence(Thread& thread, const void* address, int target) {
   Context& context = context_of(thread, address);
-  cover(thread, context.unfenced, target, [&](const OperationPointer& operation, std::uint32_t number) {
-    context.unquieted.by_thread_and_target[{operation->epoch.id, operation->target}].push(operation);
-    if (!operation->can_be_fenced) return;
-    operation->fenced_by = number;
-    context.ahead[operation->target].fenced.push(operation);
-  });
+  cover(thread, context.unfenced, target,
+        [&](const OperationPointer& operation, std::uint32_t number) {
+          context.unquieted.by_thread_and_target[{operation->epoch.id, operation->target}].push(
+              operation);
+          if (!operation->can_be_fenced) return;
+          operation->fenced_by = number;
+          context.ahead[operation->target].fenced.push(operation);
+        });
   threads_->fence(thread, {__ATOMIC_RELEASE}, 0);
 }
 
@@ -139,7 +145,8 @@ void Operations::quiet(Thread& thread, const void* address, int target) {
 }
 
 Epoch Operations::land(Operation& operation) {
-  if (operation.seen_as == 0) operation.seen_as = static_cast<std::uint32_t>(land_those_ahead(operation).time);
+  if (operation.seen_as == 0)
+    operation.seen_as = static_cast<std::uint32_t>(land_those_ahead(operation).time);
   return {{operation.sightings}, operation.seen_as};
 }
 

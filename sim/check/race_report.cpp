@@ -53,7 +53,9 @@ void classify(Finding& finding, Class kind, std::string summary, std::string rem
   finding.remedy = std::move(remedy);
 }
 
-bool is_plain_read(const Access& access) { return access.kind == AccessKind::plain && !access.writes; }
+bool is_plain_read(const Access& access) {
+  return access.kind == AccessKind::plain && !access.writes;
+}
 
 }  // namespace
 
@@ -93,25 +95,30 @@ void RaceReport::add(const Race& race) {
   } else if (!race.issued_before && blame_chain(finding, race, hops())) {
     // The chain says it all.
   } else if (earlier.kind == AccessKind::buffer && pending != nullptr) {
-    classify(finding, Class::buffer_in_use, "a buffer is used while a non-blocking operation still has it",
-             "call quiet on that operation's context before the second access; a fence is not enough");
+    classify(
+        finding, Class::buffer_in_use,
+        "a buffer is used while a non-blocking operation still has it",
+        "call quiet on that operation's context before the second access; a fence is not enough");
     finding.cause = {finding.parts.front().location};
   } else if (pending != nullptr && pending->doubted_at != 0 && !first_atomic) {
-    classify(finding, Class::weak_signal, "a wait can be met without the put that it is taken to prove",
+    classify(finding, Class::weak_signal,
+             "a wait can be met without the put that it is taken to prove",
              "give each chunk a signal of its own, wait for all of them, or put a fence between "
              "the puts");
     finding.cause = {findings_->sources().locate(pending->doubted_at)};
     finding.memory += fmt::format("; the wait at {} can be met by other updates of its word",
                                   finding.cause.front().text());
   } else if (first_atomic && second_atomic) {
-    classify(finding, Class::atomicity, "two atomics on one location are not atomic against each other",
+    classify(finding, Class::atomicity,
+             "two atomics on one location are not atomic against each other",
              "use one type for it, through contexts of one team, or complete the first before the "
              "second");
   } else if ((first_atomic || second_atomic) && !clears) {
     const bool reads = is_plain_read(earlier) || is_plain_read(later);
     classify(finding, Class::atomicity,
              "an atomic is mixed with an access that is not one of the library's atomics",
-             fmt::format("{}use the library's atomics for both, or order them with a barrier", reads ? advice_on_polling : ""));
+             fmt::format("{}use the library's atomics for both, or order them with a barrier",
+                         reads ? advice_on_polling : ""));
     finding.cause = {(first_atomic ? finding.parts.back() : finding.parts.front()).location};
   } else if (race.issued_before) {
     blame_operation(finding, race, hops());
@@ -128,12 +135,14 @@ void RaceReport::blame_scopes(Finding& finding, const Race& race) const {
   if (race.earlier.scope < needed) finding.cause.push_back(finding.parts.front().location);
   if (race.later.scope < needed) finding.cause.push_back(finding.parts.back().location);
   classify(finding, Class::memory_order, "an atomic's scope leaves out another that uses its word",
-           fmt::format("give {} {} scope", finding.cause.size() == 1 ? "the atomic" : "both", name_of(needed)));
+           fmt::format("give {} {} scope", finding.cause.size() == 1 ? "the atomic" : "both",
+                       name_of(needed)));
 }
 
 bool RaceReport::blame_chain(Finding& finding, const Race& race, const Hops& hops) const {
   // No order would mend a race with the flag's own write.
-  if (!hops.empty() && hops.front().send.medium == race.place.medium() && may_set_flag(race.earlier))
+  if (!hops.empty() && hops.front().send.medium == race.place.medium() &&
+      may_set_flag(race.earlier))
     return false;
   std::vector<Finding::Link> chain;
   std::vector<std::string> remedies;
@@ -159,12 +168,14 @@ bool RaceReport::blame_chain(Finding& finding, const Race& race, const Hops& hop
 
 void RaceReport::blame_operation(Finding& finding, const Race& race, const Hops& hops) const {
   const Operation& first = *race.earlier.operation();
-  const Operation* second = race.later.kind != AccessKind::buffer ? race.later.operation() : nullptr;
+  const Operation* second =
+      race.later.kind != AccessKind::buffer ? race.later.operation() : nullptr;
   const Owners& owners = threads_->owners();
   const std::uint32_t issuer = owners.pe_of(first.epoch.id);
   const bool fence_will_do = second != nullptr && second->can_be_fenced && first.can_be_fenced &&
                              second->context == first.context;
-  classify(finding, Class::missing_order, "an operation may still be under way when its bytes are used",
+  classify(finding, Class::missing_order,
+           "an operation may still be under way when its bytes are used",
            fence_will_do ? "call fence on their context between the two"
            : issuer == owners.pe_of(race.later.action->epoch.id)
                ? "call quiet on the operation's context before the second access"
@@ -175,14 +186,19 @@ void RaceReport::blame_operation(Finding& finding, const Race& race, const Hops&
   const auto leaves = std::ranges::find_if(
       hops, [&](const History::Hop& hop) { return owners.pe_of(hop.receive.epoch.id) != issuer; });
   if (leaves == hops.end()) {
-    finding.chain.push_back({part(first.epoch, first.site, "issues the operation, and nothing that follows completes it"), true});
+    finding.chain.push_back({part(first.epoch, first.site,
+                                  "issues the operation, and nothing that follows completes it"),
+                             true});
   }
   for (auto hop = hops.begin(); hop != hops.end(); ++hop) {
-    const std::string warning = hop == leaves ? ", while the operation is neither complete nor fenced ahead of this" : "";
+    const std::string warning =
+        hop == leaves ? ", while the operation is neither complete nor fenced ahead of this" : "";
     if (hop->send.site != 0 || hop == leaves)
-      finding.chain.push_back({part(hop->send.epoch, hop->send.site, describe(hop->send) + warning), hop == leaves});
+      finding.chain.push_back(
+          {part(hop->send.epoch, hop->send.site, describe(hop->send) + warning), hop == leaves});
     if (hop->receive.site != 0)
-      finding.chain.push_back({part(hop->receive.epoch, hop->receive.site, describe(hop->receive))});
+      finding.chain.push_back(
+          {part(hop->receive.epoch, hop->receive.site, describe(hop->receive))});
   }
   finding.cause = {std::ranges::find_if(finding.chain, &Finding::Link::breaks)->part.location};
 }
@@ -192,11 +208,16 @@ void RaceReport::blame_accesses(Finding& finding, const Race& race) const {
   const Access& later = race.later;
   const Scope apart = threads_->owners().between(race.epoch.id, later.action->epoch.id);
   if (finding.parts.front().who.pe != finding.parts.back().who.pe) {
-    finding.remedy = "put a barrier between them, or let the later one wait for a flag that is set after the earlier";
+    finding.remedy =
+        "put a barrier between them, or let the later one wait for a flag that is set after the "
+        "earlier";
   } else if (apart <= Scope::work_group) {
-    finding.remedy = fmt::format("put {} between them", apart == Scope::wave ? "__syncwarp() or __syncthreads()" : "__syncthreads()");
+    finding.remedy =
+        fmt::format("put {} between them",
+                    apart == Scope::wave ? "__syncwarp() or __syncthreads()" : "__syncthreads()");
   } else {
-    finding.remedy = "order the two threads with a barrier, a lock or an event, or wait for the stream";
+    finding.remedy =
+        "order the two threads with a barrier, a lock or an event, or wait for the stream";
   }
   const bool first_polls = is_plain_read(earlier) && may_set_flag(later);
   if (first_polls || (is_plain_read(later) && may_set_flag(earlier))) {

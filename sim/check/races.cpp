@@ -32,7 +32,8 @@ std::optional<Epoch> find_maker(const Action& action, const Thread& thread, bool
 }
 
 /// The epoch of a thread whose part in `earlier` is not ordered before `later`.
-std::optional<Epoch> find_unordered(const Access& earlier, const Thread& thread, const Access& later) {
+std::optional<Epoch> find_unordered(const Access& earlier, const Thread& thread,
+                                    const Access& later) {
   if (!earlier.pending) return find_maker(*earlier.action, thread, /*knows=*/false);
   const Operation& first = *earlier.operation();
   const bool both_remote = earlier.kind != AccessKind::buffer && later.kind != AccessKind::buffer &&
@@ -72,7 +73,8 @@ bool join_wave(Accesses& accesses, const Access& access) {
   for (Access& other : accesses | std::views::reverse | std::views::take(latest_few)) {
     Action& theirs = *other.action;
     if (other.is_like(access) && !theirs.is_operation && theirs.site == own.site &&
-        theirs.epoch.time == own.epoch.time && theirs.epoch.id.of_wave() == own.epoch.id.of_wave()) {
+        theirs.epoch.time == own.epoch.time &&
+        theirs.epoch.id.of_wave() == own.epoch.id.of_wave()) {
       if (theirs.references == 1) {
         theirs.bits |= own.bits;
       } else {
@@ -92,7 +94,8 @@ Access digest_of(const Access& access) {
   Access digest = access;
   const bool ends = !access.pending && epoch.id.in_kernel();
   if (access.is_digest) return digest;
-  digest.action = new Action(0, ends ? Epoch{{epoch.id.owner}, epoch.id.kernel + 1U} : Epoch{{}, 1}, 0);
+  digest.action =
+      new Action(0, ends ? Epoch{{epoch.id.owner}, epoch.id.kernel + 1U} : Epoch{{}, 1}, 0);
   digest.pending = digest.is_seen = false;
   digest.is_digest = true;
   return digest;
@@ -122,7 +125,8 @@ void make_room(Accesses& accesses, const Thread& thread, const Access& later) {
 
 }  // namespace
 
-Races::Conflict Races::conflict(const Access& earlier, const Access& later, const Place& place) const {
+Races::Conflict Races::conflict(const Access& earlier, const Access& later,
+                                const Place& place) const {
   if (!earlier.writes && !later.writes) return Conflict::none;
   const auto always_if = [](bool holds) { return holds ? Conflict::always : Conflict::none; };
   if (earlier.kind == AccessKind::atomic && later.kind == AccessKind::atomic)
@@ -133,11 +137,13 @@ Races::Conflict Races::conflict(const Access& earlier, const Access& later, cons
 
   if (earlier.is_flag() && later.is_flag()) {
     // A digest of a stream's lanes has the stream's id.
-    const Scope needed = earlier.is_digest && first.owner == second.owner ? Scope::device
-                                                                          : owners.between(first, second);
+    const Scope needed = earlier.is_digest && first.owner == second.owner
+                             ? Scope::device
+                             : owners.between(first, second);
     if (std::min(earlier.scope, later.scope) < needed) return Conflict::always;
     // Stores from two PEs are like two puts: one of them is lost.
-    const bool blind = earlier.kind == AccessKind::flag_store && later.kind == AccessKind::flag_store &&
+    const bool blind = earlier.kind == AccessKind::flag_store &&
+                       later.kind == AccessKind::flag_store &&
                        !(earlier.in_total_order && later.in_total_order) && first.in_kernel() &&
                        second.in_kernel() && owners.pe_of(first) != owners.pe_of(second);
     return blind ? Conflict::unless_same_value : Conflict::none;
@@ -159,7 +165,8 @@ Races::Conflict Races::conflict(const Access& earlier, const Access& later, cons
   return one_store ? Conflict::unless_same_value : Conflict::always;
 }
 
-void Races::access(const Thread& thread, const Place& place, std::uint64_t bytes, const Access& access) {
+void Races::access(const Thread& thread, const Place& place, std::uint64_t bytes,
+                   const Access& access) {
   const auto visit = [&](const Place& at, std::uint64_t length, Accesses& accesses) {
     compare(thread, at, length, accesses, access);
     if (join_wave(accesses, access)) return;
@@ -172,15 +179,16 @@ void Races::access(const Thread& thread, const Place& place, std::uint64_t bytes
   shadow_.update(place, bytes, std::ref(visit));
 }
 
-void Races::compare(const Thread& thread, const Place& place, std::uint64_t bytes, Accesses& accesses,
-                    const Access& later) {
+void Races::compare(const Thread& thread, const Place& place, std::uint64_t bytes,
+                    Accesses& accesses, const Access& later) {
   std::optional<std::size_t> seen;
   bool erases = false;
   for (std::size_t i = 0; i < accesses.size(); ++i) {
     const Access& earlier = accesses[i];
     const Conflict kind = conflict(earlier, later, place);
     const bool replaced = replaces(later, earlier);
-    // Other threads' reads are left to age out, which is cheaper than asking whether they must stay.
+    // Other threads' reads are left to age out, which is cheaper than asking whether they must
+    // stay.
     if (kind == Conflict::none && (!replaced || i + latest_few < accesses.size() ||
                                    earlier.action->epoch.id != later.action->epoch.id))
       continue;
@@ -227,12 +235,14 @@ void Races::conclude_store(const Thread& thread, bool changed_memory) {
   for (const Race& race : suspects.mapped()) report_.add(race);
 }
 
-void Races::forget(const Thread& thread, const Place& place, std::uint64_t bytes, const Access* freeing) {
+void Races::forget(const Thread& thread, const Place& place, std::uint64_t bytes,
+                   const Access* freeing) {
   shadow_.revisit(place, bytes, [&](const Place& at, std::uint64_t length, Accesses& accesses) {
     for (const Access& earlier : accesses) {
       if (freeing == nullptr || !earlier.pending) continue;
       const std::optional<Epoch> unordered = find_unordered(earlier, thread, *freeing);
-      if (unordered && !(earlier.is_seen && std::cmp_less(&earlier - accesses.data(), count_seen(accesses, thread))))
+      if (unordered && !(earlier.is_seen &&
+                         std::cmp_less(&earlier - accesses.data(), count_seen(accesses, thread))))
         note_race(thread, {at, length, earlier, *unordered, *freeing}, Conflict::always);
     }
     accesses.clear();

@@ -28,7 +28,8 @@ class Races {
  private:
   enum class Conflict : std::uint8_t { none, always, unless_same_value };
 
-  [[nodiscard]] Conflict conflict(const Access& earlier, const Access& later, const Place& place) const;
+  [[nodiscard]] Conflict conflict(const Access& earlier, const Access& later,
+                                  const Place& place) const;
   void compare(const Thread& thread, const Place& place, std::uint64_t bytes,
                Shadow::Accesses& accesses, const Access& later);
   void note_race(const Thread& thread, Race race, Conflict conflict);

@@ -12,8 +12,9 @@ Access Access::by(const Thread& thread, SiteId site, Kind kind, bool writes) {
 bool Access::is_same(const Access& other) const {
   if (!is_like(other)) return false;
   return action == other.action ||
-         (!action->is_operation && !other.action->is_operation && action->bits == other.action->bits &&
-          action->site == other.action->site && action->epoch == other.action->epoch);
+         (!action->is_operation && !other.action->is_operation &&
+          action->bits == other.action->bits && action->site == other.action->site &&
+          action->epoch == other.action->epoch);
 }
 
 Shadow::Runs& Shadow::runs_of(const Place& place) {
@@ -29,9 +30,11 @@ Shadow::Shortcut& Shadow::shortcut(const Runs& runs, std::uint64_t end) {
   return shortcuts_[(first + end / 4) & (shortcuts_.size() - 1)];
 }
 
-std::optional<Shadow::Runs::iterator> Shadow::recall(const Runs& runs, std::uint64_t start, std::uint64_t end) {
+std::optional<Shadow::Runs::iterator> Shadow::recall(const Runs& runs, std::uint64_t start,
+                                                     std::uint64_t end) {
   const Shortcut& found = shortcut(runs, end);
-  if (found.runs == &runs && found.run->first == end && found.run->second.start == start) return found.run;
+  if (found.runs == &runs && found.run->first == end && found.run->second.start == start)
+    return found.run;
   constexpr std::size_t most_shortcuts = std::size_t{1} << 18;
   if (++searches_ > shortcuts_.size() && shortcuts_.size() < most_shortcuts)
     shortcuts_.assign(4 * shortcuts_.size(), {});

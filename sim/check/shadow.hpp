@@ -41,9 +41,13 @@ struct Access {
   /// One that is over when its thread goes on.
   static Access by(const Thread& thread, SiteId site, Kind kind, bool writes);
 
-  [[nodiscard]] bool is_flag() const { return kind >= Kind::flag_load && kind <= Kind::flag_update; }
+  [[nodiscard]] bool is_flag() const {
+    return kind >= Kind::flag_load && kind <= Kind::flag_update;
+  }
   /// Whether it may see a store, and so come after it.
-  [[nodiscard]] bool observes() const { return kind == Kind::flag_load || kind == Kind::flag_update; }
+  [[nodiscard]] bool observes() const {
+    return kind == Kind::flag_load || kind == Kind::flag_update;
+  }
   /// Null if it is not an operation's.
   [[nodiscard]] Operation* operation() const {
     return action->is_operation ? static_cast<Operation*>(action.get()) : nullptr;
@@ -52,7 +56,8 @@ struct Access {
   [[nodiscard]] bool is_like(const Access& other) const {
     return kind == other.kind && writes == other.writes && scope == other.scope &&
            atomicity == other.atomicity && pending == other.pending && signals == other.signals &&
-           is_seen == other.is_seen && is_digest == other.is_digest && in_total_order == other.in_total_order;
+           is_seen == other.is_seen && is_digest == other.is_digest &&
+           in_total_order == other.in_total_order;
   }
   [[nodiscard]] bool is_same(const Access& other) const;
 

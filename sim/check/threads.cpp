@@ -60,7 +60,9 @@ void Threads::take(const Event& event, SiteId site) {
 
 void Threads::fence(Thread& thread, hal::Ordering ordering, SiteId site, bool repeats) {
   if (thread.block == nullptr) ordering.scope = Scope::system;
-  if (!repeats) history_.add({.kind = Step::Kind::fence, .ordering = ordering, .site = site, .epoch = thread.now});
+  if (!repeats)
+    history_.add(
+        {.kind = Step::Kind::fence, .ordering = ordering, .site = site, .epoch = thread.now});
   for (const Scope scope : ByScope<Clock>::scopes) {
     if (scope > ordering.scope || !ordering.acquires() || thread.block == nullptr) break;
     thread.acquire(std::exchange(thread.fences.unacquired[scope], {}));

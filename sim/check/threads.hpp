@@ -94,7 +94,7 @@ struct Thread {
   Who who;
   Epoch now;
   Clock clock{};
-  std::uint64_t news = 1;  ///< Changes whenever it hears of other threads.
+  std::uint64_t news = 1;         ///< Changes whenever it hears of other threads.
   mutable bool is_stuck = false;  ///< Hangs has a note of it.
   /// The lanes of its last wave barrier, if it has done nothing since.
   std::uint64_t idle_with = 0;
@@ -146,7 +146,8 @@ class Threads {
   static void pass_block_barrier(Block& block);
   void open_barrier(Thread& stream, const Event& event);
   static void pass_grid_barrier(Kernel& kernel);
-  void pass_wave_barrier(const Kernel& kernel, Block& block, std::uint32_t first, std::uint64_t mask);
+  void pass_wave_barrier(const Kernel& kernel, Block& block, std::uint32_t first,
+                         std::uint64_t mask);
   void come_to_named_barrier(Thread& lane, const Event& event);
   void pass_named_barrier(Block& block, std::uint64_t number);
 

@@ -113,8 +113,8 @@ int create(SeededScheduler* scheduler, pthread_t* id, const pthread_attr_t* attr
            void* (*routine)(void*), void* argument) {
   const std::optional<TaskId> task = scheduler != nullptr ? scheduler->add_thread() : TaskId{};
   if (!task) return EAGAIN;
-  const auto thread =
-      std::make_shared<ProgramThread>(scheduler != nullptr ? scheduler->shared_from_this() : nullptr, *task, routine, argument);
+  const auto thread = std::make_shared<ProgramThread>(
+      scheduler != nullptr ? scheduler->shared_from_this() : nullptr, *task, routine, argument);
   auto start = std::make_unique<std::shared_ptr<ProgramThread>>(thread);
   release(thread.get());
   int error = 0;
@@ -200,7 +200,8 @@ int pthread_join(pthread_t id, void** result) {
     if (auto entry = all.threads.extract(id)) thread = std::move(entry.mapped());
   });
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
-  while (thread && scheduler != nullptr && scheduler == thread->scheduler.get() && thread->ended.count == 0) {
+  while (thread && scheduler != nullptr && scheduler == thread->scheduler.get() &&
+         thread->ended.count == 0) {
     scheduler->wait(thread->ended, 0, hal::Scheduler::forever);
   }
   const int error = real_libc.pthread_join(id, result);
@@ -219,22 +220,28 @@ int pthread_cancel(pthread_t id) {
 
 int pthread_cond_wait(pthread_cond_t* condition, pthread_mutex_t* mutex) {
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
-  if (scheduler == nullptr) return wait_unscheduled(mutex, [&] { return real_libc.pthread_cond_wait(condition, mutex); });
+  if (scheduler == nullptr)
+    return wait_unscheduled(mutex, [&] { return real_libc.pthread_cond_wait(condition, mutex); });
   return sleep_on(*scheduler, condition, mutex, {});
 }
 
 int pthread_cond_clockwait(pthread_cond_t* condition, pthread_mutex_t* mutex, clockid_t clock,
                            const timespec* deadline) {
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
-  if (scheduler == nullptr)
-    { return wait_unscheduled(mutex, [&] { return real_libc.pthread_cond_clockwait(condition, mutex, clock, deadline); }); }
+  if (scheduler == nullptr) {
+    return wait_unscheduled(
+        mutex, [&] { return real_libc.pthread_cond_clockwait(condition, mutex, clock, deadline); });
+  }
   return sleep_on(*scheduler, condition, mutex, time_until(clock, *deadline));
 }
 
 int pthread_cond_timedwait(pthread_cond_t* condition, pthread_mutex_t* mutex,
                            const timespec* deadline) {
   SeededScheduler* scheduler = SeededScheduler::of_this_thread();
-  if (scheduler == nullptr) { return wait_unscheduled(mutex, [&] { return real_libc.pthread_cond_timedwait(condition, mutex, deadline); }); }
+  if (scheduler == nullptr) {
+    return wait_unscheduled(
+        mutex, [&] { return real_libc.pthread_cond_timedwait(condition, mutex, deadline); });
+  }
   // A condition does not tell its clock, but no machine has been up for thirty years.
   constexpr std::time_t since_1970 = 1'000'000'000;
   const clockid_t clock = deadline->tv_sec > since_1970 ? CLOCK_REALTIME : CLOCK_MONOTONIC;
@@ -287,7 +294,8 @@ int pthread_barrier_wait(pthread_barrier_t* address) noexcept {
     barrier->arrived = 0;
     barrier->scheduler->notify(barrier->opened);
   });
-  if (!barrier) return wait_unscheduled(address, [&] { return real_libc.pthread_barrier_wait(address); });
+  if (!barrier)
+    return wait_unscheduled(address, [&] { return real_libc.pthread_barrier_wait(address); });
   while (barrier->opened.count == round) {
     barrier->scheduler->wait(barrier->opened, round, hal::Scheduler::forever);
   }

@@ -1,7 +1,7 @@
 // Each file under programs/ has one bug, and a twin without it. Its `check:` line gives the options
 // and the class, and `// here` marks the lines that the report must name. In a file with several
-// bugs of one kind, `// each` marks the one line of each. `// breaks` marks where the report's chain
-// must break.
+// bugs of one kind, `// each` marks the one line of each. `// breaks` marks where the report's
+// chain must break.
 #include <set>
 
 #include <nlohmann/json.hpp>
@@ -76,7 +76,8 @@ bool is_expected(const json& finding, const Pair& pair) {
   for (const json& link : finding.at("chain")) {
     if (link.at("breaks")) breaks.insert(link.at("line").get<int>());
   }
-  return named && described && (pair.breaks.empty() || breaks == pair.breaks) && std::ranges::count(pair.classes, kind) != 0;
+  return named && described && (pair.breaks.empty() || breaks == pair.breaks) &&
+         std::ranges::count(pair.classes, kind) != 0;
 }
 
 bool are_expected(const json& findings, Pair pair) {

@@ -122,13 +122,15 @@ TEST_CASE("each cause is named in one report") {
   CHECK(groups.all().at(1).first.finding.cause.size() == 1);
   CHECK(reports({second, first}) == 1);
   // The same sites may lack order in two ways.
-  CHECK(contains(cli::text_of(grouped({first, caused(first, "k:4")}).all().at(0), request()), "cause: k.hip:4"));
+  CHECK(contains(cli::text_of(grouped({first, caused(first, "k:4")}).all().at(0), request()),
+                 "cause: k.hip:4"));
 }
 
 TEST_CASE("a barrier's mistake is one report, whichever of its lines and callers show it") {
   const auto through_barrier = [](Finding finding, std::string_view load) {
     finding.cause = {site(load)};
-    finding.chain = {{{site("barrier:1 k:9"), {0, 1}, "adds"}}, {{site(load), {1, 1}, "loads"}, true}};
+    finding.chain = {{{site("barrier:1 k:9"), {0, 1}, "adds"}},
+                     {{site(load), {1, 1}, "loads"}, true}};
     return finding;
   };
   CHECK(reports({through_barrier(race("k:3", "k:20"), "barrier:1 k:9"),

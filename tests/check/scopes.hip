@@ -44,8 +44,10 @@ __device__ void give(Words* words, Side side) {
 }
 
 __device__ long poll(Words* words, Side side) {
-  if (side.form == Form::atomic) return __hip_atomic_load(&words->flag, side.order, number_of(side.scope));
-  if (side.form == Form::update) return __hip_atomic_exchange(&words->flag, 0, side.order, number_of(side.scope));
+  if (side.form == Form::atomic)
+    return __hip_atomic_load(&words->flag, side.order, number_of(side.scope));
+  if (side.form == Form::update)
+    return __hip_atomic_exchange(&words->flag, 0, side.order, number_of(side.scope));
   return *static_cast<volatile long*>(&words->flag);
 }
 

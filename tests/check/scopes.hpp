@@ -11,7 +11,17 @@ namespace belfry::test::scopes {
 
 using Scope = hal::MemoryScope;
 
-enum class Apart : std::uint8_t { lanes, waves, blocks, streams, devices, to_host, from_host, pes, by_put };
+enum class Apart : std::uint8_t {
+  lanes,
+  waves,
+  blocks,
+  streams,
+  devices,
+  to_host,
+  from_host,
+  pes,
+  by_put
+};
 
 /// One side's use of the flag.
 struct Side {
@@ -40,7 +50,8 @@ inline std::vector<Side> every_side(bool sends) {
   using Form = Side::Form;
   const int own_order = sends ? __ATOMIC_RELEASE : __ATOMIC_ACQUIRE;
   std::vector<Side> sides{{Form::unfenced, __ATOMIC_RELAXED}};
-  for (const Scope scope : {Scope::thread, Scope::wave, Scope::work_group, Scope::device, Scope::system}) {
+  for (const Scope scope :
+       {Scope::thread, Scope::wave, Scope::work_group, Scope::device, Scope::system}) {
     for (const int order : {__ATOMIC_RELAXED, own_order, __ATOMIC_SEQ_CST})
       sides.push_back({Form::atomic, order, scope});
     for (const int order : {__ATOMIC_ACQUIRE, __ATOMIC_RELEASE, __ATOMIC_ACQ_REL, __ATOMIC_SEQ_CST})
@@ -56,10 +67,12 @@ inline std::vector<Case> every_case() {
     const auto apart = static_cast<Apart>(number);
     for (const bool sends : {true, false}) {
       // Only a kernel's side has scopes.
-      if (sends ? apart == Apart::from_host || apart == Apart::by_put : apart == Apart::to_host) continue;
+      if (sends ? apart == Apart::from_host || apart == Apart::by_put : apart == Apart::to_host)
+        continue;
       for (const Side& side : every_side(sends)) {
         // The processor's atomics are not atomic against a put.
-        if (apart != Apart::by_put || side.form != Side::Form::update) cases.push_back({apart, sends, side});
+        if (apart != Apart::by_put || side.form != Side::Form::update)
+          cases.push_back({apart, sends, side});
       }
     }
   }

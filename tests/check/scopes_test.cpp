@@ -74,11 +74,13 @@ TEST_CASE("a flag orders data only with a release and an acquire whose scopes ho
   REQUIRE(all.size() == cases.size());
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const Case& how = cases[i];
-    INFO(fmt::format("apart {}, the {} has form {}, order {} and scope {}", static_cast<int>(how.apart),
-                     how.varies_sender ? "sender" : "receiver", static_cast<int>(how.varied.form),
-                     how.varied.order, sim::check::name_of(how.varied.scope)));
+    INFO(fmt::format("apart {}, the {} has form {}, order {} and scope {}",
+                     static_cast<int>(how.apart), how.varies_sender ? "sender" : "receiver",
+                     static_cast<int>(how.varied.form), how.varied.order,
+                     sim::check::name_of(how.varied.scope)));
     CHECK(all[i].empty() == is_sound(how));
-    const std::string needed = fmt::format("{} scope", sim::check::name_of(scope_between(how.apart)));
+    const std::string needed =
+        fmt::format("{} scope", sim::check::name_of(scope_between(how.apart)));
     bool has_chain = false;
     for (const Finding& finding : all[i]) {
       INFO(finding.remedy);

@@ -87,7 +87,8 @@ std::string describe_deadlock(const Block& block) {
 }  // namespace
 
 void Block::Free::operator()(void* bytes) const {
-  tell_checker([&](CheckerHooks& checker) { checker.note_storage({hal::Storage::Kind::freed, bytes}); });
+  tell_checker(
+      [&](CheckerHooks& checker) { checker.note_storage({hal::Storage::Kind::freed, bytes}); });
   ::operator delete(bytes, alignment);
 }
 

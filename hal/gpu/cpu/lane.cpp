@@ -241,7 +241,9 @@ void* block_storage(const void* key, std::size_t size, std::size_t alignment) {
   const std::align_val_t aligned{std::max<std::size_t>(alignment, 16)};
   const std::size_t room = current_task().checker != nullptr ? size + Storage::gap : size;
   void* bytes = std::memset(::operator new(room, aligned), shared_memory_poison, size);
-  tell_checker([&](CheckerHooks& checker) { checker.note_storage({Storage::Kind::shared, bytes, size, room}); });
+  tell_checker([&](CheckerHooks& checker) {
+    checker.note_storage({Storage::Kind::shared, bytes, size, room});
+  });
   shared.push_back({key, {bytes, Block::Free{aligned}}});
   return bytes;
 }

@@ -239,8 +239,9 @@ void Machine::State::serve(Stream& stream) {
     static_cast<TaskLocals&>(current_task()) = work->locals;
     const std::uint64_t ticket = stream.finished + 1;  // Only this task changes it.
     tell_checker([&](CheckerHooks& checker) {
- checker.serve_device(stream.device);
- checker.acquire(&stream.queue, ticket); });
+      checker.serve_device(stream.device);
+      checker.acquire(&stream.queue, ticket);
+    });
     land_withheld_writes();
     const bool dropped = behind_failure || cancelled;
     const bool failed = !dropped && !work->run(fibers);

@@ -52,7 +52,8 @@ T modify(volatile T* word, auto order_for, const void* code, auto change) {
   for (;;) {
     const T next = static_cast<T>(change(old));
     const int order = order_for(old);
-    if (reporter != nullptr) reporter->load(word, sizeof(T), old, next != old ? Event::modifies : 0, order, code);
+    if (reporter != nullptr)
+      reporter->load(word, sizeof(T), old, next != old ? Event::modifies : 0, order, code);
     if (next == old) return old;
     note_store(word, sizeof(T), next, Event::value_known | Event::modifies, order, code);
     if (__atomic_compare_exchange_n(word, &old, next, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST))
@@ -92,8 +93,8 @@ bool compare_swap(volatile T* word, T* expected, T value, int success, int failu
   PLAIN_HOOKS(unaligned_volatile_, bytes)                                                        \
   void __tsan_volatile_read##bytes(T* at) { load(at, __ATOMIC_RELAXED, CALLER); }                \
   void __tsan_volatile_write##bytes(T* at) {                                                     \
-    before_store(); \
-    note_store(at, bytes, 0, 0, __ATOMIC_RELAXED, CALLER); \
+    before_store();                                                                              \
+    note_store(at, bytes, 0, 0, __ATOMIC_RELAXED, CALLER);                                       \
   }                                                                                              \
   T __tsan_atomic##bits##_load(const volatile T* word, int order) {                              \
     return load(word, order, CALLER);                                                            \
@@ -139,7 +140,8 @@ void __tsan_volatile_read16(std::uint64_t* at) {
 }
 void __tsan_volatile_write16(std::uint64_t* at) {
   before_store();
-  for (const std::uint64_t* half : {at, at + 1}) note_store(half, sizeof *half, 0, 0, __ATOMIC_RELAXED, CALLER);
+  for (const std::uint64_t* half : {at, at + 1})
+    note_store(half, sizeof *half, 0, 0, __ATOMIC_RELAXED, CALLER);
 }
 
 void __tsan_read_range(void* at, std::size_t bytes) { access(at, bytes, false, CALLER); }

@@ -48,7 +48,9 @@ struct Reporter::Notes {
     std::uint64_t activity = 0;
     hal::Ordering ordering{};
 
-    bool operator==(const Load& other) const { return address == other.address && value == other.value; }
+    bool operator==(const Load& other) const {
+      return address == other.address && value == other.value;
+    }
   };
 
   struct Refinement {

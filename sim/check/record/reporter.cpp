@@ -317,7 +317,10 @@ void Reporter::fence(int order, const void* code) {
   if (!ordering.releases() && !ordering.acquires()) return;
   const bool again = own.spinning && std::exchange(own.fence_in_spin, ordering) == ordering;
   // Idle, because a spin loop may have one.
-  send_idle(own, {.kind = Kind::fence, .flags = static_cast<std::uint8_t>(again ? Event::repeats : 0), .site = site_of(code)},
+  send_idle(own,
+            {.kind = Kind::fence,
+             .flags = static_cast<std::uint8_t>(again ? Event::repeats : 0),
+             .site = site_of(code)},
             bytes_of(ordering));
 }
 
@@ -341,8 +344,10 @@ void Reporter::map_heap(int pe, const void* base, std::uint64_t bytes) {
 
 void Reporter::note_storage(const hal::Storage& storage) {
   const Busy busy;
-  const bool is_new = storage.kind == hal::Storage::Kind::allocated || storage.kind == hal::Storage::Kind::shared;
-  send_idle(notes(), {.kind = Kind::storage, .site = is_new ? site_of(nullptr) : 0}, bytes_of(storage));
+  const bool is_new =
+      storage.kind == hal::Storage::Kind::allocated || storage.kind == hal::Storage::Kind::shared;
+  send_idle(notes(), {.kind = Kind::storage, .site = is_new ? site_of(nullptr) : 0},
+            bytes_of(storage));
 }
 
 void Reporter::release(const void* object, std::uint64_t turn, bool queues) {

@@ -16,9 +16,9 @@
 
 #include "hal/base/scheduler.hpp"
 #include "sim/check/channel.hpp"
+#include "sim/check/mpi_step.hpp"
 #include "sim/check/record/library_reads.hpp"
 #include "sim/check/record/unwinder.hpp"
-#include "sim/check/mpi_step.hpp"
 
 namespace belfry::sim::check {
 
@@ -43,8 +43,8 @@ class Reporter final : public hal::CheckerHooks {
   /// Call these before a volatile or atomic access, since other tasks may run here.
   static void before_load();
   static void before_store();
-  void load(const volatile void* address, std::uint64_t bytes, std::uint64_t value, std::uint8_t flags, int order,
-            const void* code);
+  void load(const volatile void* address, std::uint64_t bytes, std::uint64_t value,
+            std::uint8_t flags, int order, const void* code);
   void store(const volatile void* address, std::uint64_t bytes, std::uint64_t value,
              std::uint8_t flags, int order, const void* code);
   void fence(int order, const void* code);

@@ -117,13 +117,16 @@ std::vector<GroupKey> keys_of_cause(const Location& cause, const Finding& findin
   const auto is_beside = [&](const Location& other) {
     return is_in_same_function(cause, other) && other.line != cause.line;
   };
-  const auto in_function = [&](const StackFrame& frame) { return is_in_same_function(cause, frame); };
+  const auto in_function = [&](const StackFrame& frame) {
+    return is_in_same_function(cause, frame);
+  };
   const auto holds_access = [&](const Finding::Part& part) {
     return std::ranges::any_of(part.location.stack, in_function);
   };
   std::vector<GroupKey> keys{{"caused at " + path_of(cause, cause.stack)}};
   // A function that has several links of the chain, such as a barrier, is mended as a whole.
-  if (std::ranges::any_of(finding.chain, [&](const auto& link) { return is_beside(link.part.location); }) &&
+  if (std::ranges::any_of(finding.chain,
+                          [&](const auto& link) { return is_beside(link.part.location); }) &&
       std::ranges::none_of(finding.parts, holds_access))
     keys.push_back({"caused in " + cause.file + ':' + cause.function});
   for (const Finding::Part& part : finding.parts) {
@@ -131,8 +134,11 @@ std::vector<GroupKey> keys_of_cause(const Location& cause, const Finding& findin
     if (other == cause.stack) continue;
     // The callers that it shares with an access have no part in what is wrong between them.
     std::size_t own = cause.stack.size();
-    for (std::size_t theirs = other.size(); own > 1 && theirs > 1 && cause.stack[own - 1] == other[theirs - 1]; --theirs) --own;
-    keys.push_back({"caused at " + path_of(cause, Frames(cause.stack).first(is_beside(part.location) ? 0 : own))});
+    for (std::size_t theirs = other.size();
+         own > 1 && theirs > 1 && cause.stack[own - 1] == other[theirs - 1]; --theirs)
+      --own;
+    keys.push_back({"caused at " +
+                    path_of(cause, Frames(cause.stack).first(is_beside(part.location) ? 0 : own))});
   }
   return keys;
 }
@@ -180,7 +186,8 @@ bool FindingGroups::add(Finding finding, std::uint64_t seed) {
     }
   }
   // Each cause is named in one report.
-  const std::size_t group = (by_cause && new_causes.empty() ? by_cause : by_sites).value_or(groups_.size());
+  const std::size_t group =
+      (by_cause && new_causes.empty() ? by_cause : by_sites).value_or(groups_.size());
   for (const Key& key : keys) by_key_.try_emplace(key, group);
   const bool has_new_sites = members_.emplace(group, stacks_of(finding)).second;
   const bool is_new = group == groups_.size();

@@ -62,7 +62,8 @@ std::string further_sites(const FindingGroup& report, std::size_t from) {
   const std::size_t shown = std::min(sites.size(), known + most);
   std::string text;
   for (const SeededFinding& further : std::span(report.further).subspan(from)) {
-    for (const Location& cause : further.finding.cause) text += fmt::format("  cause: {}\n", brief(cause));
+    for (const Location& cause : further.finding.cause)
+      text += fmt::format("  cause: {}\n", brief(cause));
   }
   for (std::size_t i = known; i < shown; ++i) text += fmt::format("  also at: {}\n", sites[i]);
   if (shown != sites.size())

@@ -9,7 +9,8 @@ namespace belfry {
 /// the heap's base. In a process without the sanitizer it does nothing.
 class RedZones {
  public:
-  /// Whether `belfry check` watches, or the program has the sanitizer, however the library was built.
+  /// Whether `belfry check` watches, or the program has the sanitizer, however the library was
+  /// built.
   static bool are_checked();
 
   RedZones() = default;

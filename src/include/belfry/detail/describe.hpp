@@ -30,7 +30,8 @@ BELFRY_HD inline hal::Call call_to(const ContextState& context, CallKind kind, i
   call.pe = world_pe(context, rank);
   const SideState& side = *context.side;
   // Loads and stores may overtake the WQEs to a PE of the same node.
-  call.on_ordered_queue = side.queue_order && call.pe != side.my_pe && side.heap.copies[call.pe] == nullptr;
+  call.on_ordered_queue =
+      side.queue_order && call.pe != side.my_pe && side.heap.copies[call.pe] == nullptr;
   return call;
 }
 

@@ -6,7 +6,7 @@
 __global__ void kernel(Pe pe, int* inbox, const int* outbox, uint64_t* signal) {
   if (threadIdx.x == 0) {
     rocshmem_int_put_signal(inbox, outbox, 70, signal, 1, ROCSHMEM_SIGNAL_SET, pe.next);  // here
-    while (*static_cast<volatile uint64_t*>(signal) == 0) {  // breaks
+    while (*static_cast<volatile uint64_t*>(signal) == 0) {                               // breaks
     }
   }
   __syncthreads();

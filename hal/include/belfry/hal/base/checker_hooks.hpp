@@ -164,8 +164,8 @@ class CheckerHooks {
   virtual void begin_thread() = 0;
   virtual void end_thread() = 0;
   virtual void come_to_named_barrier(unsigned number, bool waits) = 0;
-  /// A barrier has opened. `first_thread` and `lanes` are a wave's. A named barrier gives its number
-  /// as `first_thread`.
+  /// A barrier has opened. `first_thread` and `lanes` are a wave's. A named barrier gives its
+  /// number as `first_thread`.
   virtual void open_barrier(BarrierScope scope, std::uint64_t block, unsigned first_thread = 0,
                             std::uint64_t lanes = 0) = 0;
 };

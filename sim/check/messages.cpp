@@ -14,19 +14,24 @@ void Messages::take(Thread& thread, const Event& event, const Origin& origin,
   // A thread that is not being checked may have posted it.
   const auto posting = postings_.find(event.a);
   const bool is_known = posting != postings_.end();
-  if (step == MpiStep::post || step == MpiStep::take) {
-    history_->add({.kind = step == MpiStep::post ? Step::Kind::send : Step::Kind::receive,
+  const auto note = [&](Step::Kind kind, std::uint64_t medium) {
+    history_->add({.kind = kind,
                    .means = Step::Means::message,
                    .site = origin.site,
                    .epoch = thread.now,
-                   .medium = medium_of({event.a})});
-  }
+                   .medium = medium});
+  };
   switch (step) {
-    case MpiStep::post:
-      postings_.insert_or_assign(event.a, Posting{thread.release(), origin});
+    case MpiStep::post: {
+      const std::uint64_t medium = medium_of({reinterpret_cast<std::uintptr_t>(this), ++posted_});
+      note(Step::Kind::send, medium);
+      postings_.insert_or_assign(event.a, Posting{thread.release(), origin, medium});
       break;
+    }
     case MpiStep::take:
-      if (is_known) thread.acquire(posting->second.release);
+      if (!is_known) break;
+      thread.acquire(posting->second.release);
+      note(Step::Kind::receive, posting->second.medium);
       break;
     case MpiStep::await_message:
     case MpiStep::await_member:

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "sim/check/hangs.hpp"
+#include "sim/check/history.hpp"
 #include "sim/check/threads.hpp"
 
 namespace belfry::sim::check {
@@ -21,6 +22,7 @@ class Messages {
   struct Posting {
     Release release;
     Origin origin;
+    std::uint64_t medium;
   };
 
   void report_mismatch(const Origin& first, const Origin& second, std::string_view text);
@@ -28,6 +30,7 @@ class Messages {
   Findings* findings_;
   Hangs* hangs_;
   History* history_;
+  std::uint64_t posted_ = 0;
   std::unordered_map<std::uint64_t, Posting> postings_;
 };
 

@@ -185,6 +185,8 @@ void RaceReport::blame_operation(Finding& finding, const Race& race, const Hops&
   // It breaks where the news leaves the PE without the operation.
   const auto leaves = std::ranges::find_if(
       hops, [&](const History::Hop& hop) { return owners.pe_of(hop.receive.epoch.id) != issuer; });
+  if (leaves != hops.end() && leaves->send.means == Step::Means::message && !fence_will_do)
+    finding.remedy = "call quiet on the operation's context before the MPI call";
   if (leaves == hops.end()) {
     finding.chain.push_back({part(first.epoch, first.site,
                                   "issues the operation, and nothing that follows completes it"),

@@ -63,8 +63,8 @@ void check_finding(const json& finding, const Pair& pair) {
 
 TEST_CASE("each mistake with MPI is found at its lines, and its twin is clean") {
   const std::vector<Pair> pairs{
-      {"barrier_completes_no_put", "missing-order"},
-      {"send_completes_no_put", "missing-order"},
+      {"barrier_completes_no_put", "missing-order", "before the MPI call"},
+      {"send_completes_no_put", "missing-order", "makes a call of MPI"},
       {"broadcast_orders_only_root", "race"},
       {"reduce_orders_only_root", "race"},
       {"empty_call_orders_nothing", "race"},

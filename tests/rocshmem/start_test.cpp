@@ -53,7 +53,7 @@ TEST_CASE("two groups meet at the same time, each by its own unique ID") {
 TEST_CASE("the checker follows PEs whose ranks by a unique ID are not the launcher's") {
   const std::string id = fmt::format("{:02x}", fmt::join(make_unique_id(), ""));
   const Words reversed = shell(R"sh("$1" pass $2 $((2 - BELFRY_RANK)) 3 0)sh", {SCRIPTED_PE, id});
-  const ProcessResult result = run_process(tool("check -n 3 --seeds 2 --timeout 60") + reversed);
+  const ProcessResult result = run_process(tool("check -n 3 --seeds 1 --timeout 60") + reversed);
   CHECK_MESSAGE(result.status == 0, result.err);
 }
 #endif

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -57,7 +58,19 @@ Mapping Mapping::take_spare(const Spares::Kind& kind) {
   return mapping;
 }
 
+std::size_t largest_file_bytes() {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_FSIZE, &limit);
+  return limit.rlim_cur;
+}
+
 Mapping Mapping::create(std::size_t bytes, bool shared, std::size_t alignment) {
+  if (shared && bytes > largest_file_bytes()) {
+    throw Error(
+        fmt::format("cannot create {} bytes of shared memory, since files are limited to {}; raise "
+                    "`ulimit -f`, or lower --heap-size",
+                    bytes, largest_file_bytes()));
+  }
   Mapping mapping = shared ? Mapping{} : take_spare({Spares::Use::zeroed, bytes, alignment});
   if (shared) {
     mapping.descriptor_ = memfd_create("belfry", MFD_CLOEXEC);

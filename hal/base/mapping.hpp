@@ -17,6 +17,8 @@ namespace belfry::hal {
 
 /// The size of the host's pages.
 std::size_t page_bytes();
+/// `ulimit -f`, which holds for shared memory too. A process that passes it is killed.
+std::size_t largest_file_bytes();
 /// A multiple of that on every host.
 constexpr std::size_t largest_page_bytes = 64 << 10;
 

@@ -13,6 +13,8 @@ namespace {
 using Class = Finding::Class;
 using AccessKind = Access::Kind;
 
+constexpr const char* overtakes =
+    ", while the operation is neither complete nor fenced ahead of this";
 constexpr const char* advice_on_polling =
     "if the read polls a flag, use wait_until, test, or a volatile or atomic load; otherwise ";
 
@@ -139,6 +141,14 @@ void RaceReport::blame_scopes(Finding& finding, const Race& race) const {
                        name_of(needed)));
 }
 
+RaceReport::Hops::const_iterator RaceReport::first_to_leave(const Hops& hops,
+                                                            const Epoch& issue) const {
+  const Owners& owners = threads_->owners();
+  return std::ranges::find_if(hops, [&](const History::Hop& hop) {
+    return owners.pe_of(hop.receive.epoch.id) != owners.pe_of(issue.id);
+  });
+}
+
 bool RaceReport::blame_chain(Finding& finding, const Race& race, const Hops& hops) const {
   // No order would mend a race with the flag's own write.
   if (!hops.empty() && hops.front().send.medium == race.place.medium() &&
@@ -147,7 +157,21 @@ bool RaceReport::blame_chain(Finding& finding, const Race& race, const Hops& hop
   std::vector<Finding::Link> chain;
   std::vector<std::string> remedies;
   bool is_plain = false;
-  for (const JudgedStep& judged : judge(hops, race.epoch, race.later.action->epoch, *threads_)) {
+  std::vector<JudgedStep> steps = judge(hops, race.epoch, race.later.action->epoch, *threads_);
+  if (std::ranges::none_of(steps, &JudgedStep::is_cause)) return false;
+  // An operation that nothing has completed would race even once the flags were mended.
+  const Operation* open = race.earlier.pending ? race.earlier.operation() : nullptr;
+  if (const auto leaves = first_to_leave(hops, race.epoch);
+      open != nullptr && open->seen_as == 0 && open->quieted_by == 0 && leaves != hops.end()) {
+    JudgedStep& send = *std::ranges::find_if(steps, [&](const JudgedStep& judged) {
+      return judged.step.kind == Step::Kind::send && judged.step.epoch == leaves->send.epoch;
+    });
+    send.text += overtakes;
+    send.remedy += fmt::format("{}call fence or quiet between the operation and the flag",
+                               send.remedy.empty() ? "" : "; and ");
+    send.is_cause = true;
+  }
+  for (const JudgedStep& judged : steps) {
     const bool breaks = !judged.remedy.empty();
     if (!breaks && !judged.is_cause && judged.step.site == 0) continue;
     chain.push_back({part(judged.step.epoch, judged.step.site, judged.text), breaks});
@@ -156,7 +180,6 @@ bool RaceReport::blame_chain(Finding& finding, const Race& race, const Hops& hop
     if (std::ranges::count(remedies, judged.remedy) == 0) remedies.push_back(judged.remedy);
     is_plain = is_plain || judged.step.means == Step::Means::plain;
   }
-  if (remedies.empty()) return false;
   finding.chain = std::move(chain);
   finding.remedy = fmt::format("{}", fmt::join(remedies, "; and "));
   if (!is_plain) {
@@ -182,9 +205,7 @@ void RaceReport::blame_operation(Finding& finding, const Race& race, const Hops&
                : "call fence on the operation's own context before the flag that follows it, or "
                  "quiet before a sync; a barrier completes only the default context");
 
-  // It breaks where the news leaves the PE without the operation.
-  const auto leaves = std::ranges::find_if(
-      hops, [&](const History::Hop& hop) { return owners.pe_of(hop.receive.epoch.id) != issuer; });
+  const auto leaves = first_to_leave(hops, first.epoch);
   if (leaves != hops.end() && leaves->send.means == Step::Means::message && !fence_will_do)
     finding.remedy = "call quiet on the operation's context before the MPI call";
   if (leaves == hops.end()) {
@@ -193,8 +214,7 @@ void RaceReport::blame_operation(Finding& finding, const Race& race, const Hops&
                              true});
   }
   for (auto hop = hops.begin(); hop != hops.end(); ++hop) {
-    const std::string warning =
-        hop == leaves ? ", while the operation is neither complete nor fenced ahead of this" : "";
+    const char* warning = hop == leaves ? overtakes : "";
     if (hop->send.site != 0 || hop == leaves)
       finding.chain.push_back(
           {part(hop->send.epoch, hop->send.site, describe(hop->send) + warning), hop == leaves});

@@ -30,6 +30,8 @@ class RaceReport {
   using Hops = std::vector<History::Hop>;
 
   [[nodiscard]] Finding::Part part(const Epoch& epoch, SiteId site, std::string what) const;
+  /// Where the news of an operation leaves its PE.
+  [[nodiscard]] Hops::const_iterator first_to_leave(const Hops& hops, const Epoch& issue) const;
   void blame_scopes(Finding& finding, const Race& race) const;
   bool blame_chain(Finding& finding, const Race& race, const Hops& hops) const;
   void blame_operation(Finding& finding, const Race& race, const Hops& hops) const;

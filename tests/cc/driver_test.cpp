@@ -61,6 +61,36 @@ TEST_CASE("what the rewriter refuses reads like a compiler's error") {
   CHECK(outcome.output.starts_with("a.hip:2: error: a __shared__ variable"));
 }
 
+TEST_CASE("a standard that is too old for HIP gives one error") {
+  const Sandbox box;
+  box.write("a.hip", "int main() {}\n");
+  CHECK(box.run(cc({"-std=gnu++14", "-c", "a.hip"})).output ==
+        "belfry cc: -std=gnu++14 is too old for HIP's headers; give -std=c++17 or later\n");
+}
+
+TEST_CASE("a product with a __shared__ variable may start an initializer") {
+  const Sandbox box;
+  box.write("a.hip", R"(
+    __shared__ int n;
+    struct Pair { int a, b; };
+    __global__ void kernel(int* out, int a) {
+      const int row[2] = {a * n, n};
+      { Pair* n = nullptr; *out = n == nullptr; }
+      *out += Pair{a * n, 1}.a + row[0];
+    })");
+  box.must_run(cc({"-fsyntax-only", "a.hip"}));
+}
+
+TEST_CASE("coverage files are named as gcc names them, when one command compiles and links") {
+  const Sandbox box;
+  box.write("a.c", "int main(void) { return 0; }\n");
+  box.must_run(cc({"--coverage", "a.c", "-o", "p"}));
+  box.must_run({"./p"});
+  CHECK(std::filesystem::exists(box.path("p-a.gcno")));
+  CHECK(std::filesystem::exists(box.path("p-a.gcda")));
+  CHECK_FALSE(std::filesystem::exists(box.path("p-a.belfry-o")));
+}
+
 TEST_CASE("a lane in a bare volatile loop lets the lane that it waits for run") {
   const Sandbox box;
   box.write("spin.hip", R"(

@@ -225,11 +225,16 @@ TEST_CASE("results that cannot be written are an error, and a closed standard er
   CHECK(run_cases("\"$@\" -n 1 --seeds 1 ./cases - 2>&-").status == 0);
 }
 
+TEST_CASE("a limit on the size of files is named, with its remedy") {
+  check_failure(run_cases("ulimit -f 100000; \"$1\" run -n 2 --nic sim ./cases -"), 1,
+                {"raise `ulimit -f`"});
+}
+
 TEST_CASE("a hang names the PEs that share a wait, and one that is in no call") {
   const nlohmann::json sites = json_of("-n 3 ./cases e", 1).at("findings").at(0).at("sites");
   CHECK(contains(sites.at(0).at("what").dump(), "on PEs 0, 1"));
   CHECK(sites.at(1).at("pe") == 2);
-  CHECK(sites.at(1).at("line") == 22);
+  CHECK(sites.at(1).at("line") == 23);
 }
 
 TEST_CASE("a report names the class, both lines, the variable, the remedy and how to repeat it") {

@@ -129,8 +129,9 @@ TEST_CASE("each cause is named in one report") {
 TEST_CASE("a barrier's mistake is one report, whichever of its lines and callers show it") {
   const auto through_barrier = [](Finding finding, std::string_view load) {
     finding.cause = {site(load)};
-    finding.chain = {{{site("barrier:1 k:9"), {0, 1}, "adds"}},
-                     {{site(load), {1, 1}, "loads"}, true}};
+    finding.chain = {
+        {{site("barrier:3" + std::string(load.substr(load.find(' ')))), {0, 1}, "fences"}},
+        {{site(load), {1, 1}, "loads"}, true}};
     return finding;
   };
   CHECK(reports({through_barrier(race("k:3", "k:20"), "barrier:1 k:9"),

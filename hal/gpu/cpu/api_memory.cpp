@@ -16,6 +16,7 @@
 
 #include <belfry/hal/base/checker_hooks.hpp>
 
+#include "hal/base/mapping.hpp"
 #include "hal/gpu/cpu/machine.hpp"
 #include "hal/gpu/cpu/operation.hpp"
 #include "hal/gpu/cpu/variables.hpp"
@@ -168,12 +169,20 @@ hipError_t run_in_turn(const std::shared_ptr<Stream>& stream, const Operation& o
   return status;
 }
 
-/// hipMemcpy and hipMemset, which AMD's runtime refuses during any capture.
-hipError_t run_synchronously(const Made& made) {
+/// hipMemcpy and hipMemset, which AMD's runtime refuses during any capture. A GPU's runtime does
+/// not wait for one that stays in the GPU's memory, and under a seed nor does this.
+hipError_t run_on_null_stream(Made made, bool stays_on_gpu) {
   Machine::State& machine = this_machine();
   if (machine.captures.spoil_all()) return record(hipErrorStreamCaptureImplicit);
-  return record(made.status != hipSuccess ? made.status
-                                          : run_in_turn(machine.find(nullptr), made.operation));
+  const bool waits = !stays_on_gpu || !belfry::hal::scheduler().takes_turns();
+  return issue(nullptr, std::move(made), waits ? run_in_turn : nullptr);
+}
+
+/// `otherwise` is the answer for memory that HIP did not give out, such as the symmetric heap.
+bool is_on_gpu(const void* pointer, bool otherwise) {
+  const std::optional<Region> region = region_of(pointer);
+  return region ? region->origin == Origin::device || region->origin == Origin::imported
+                : otherwise;
 }
 
 bool involves_pageable_memory(const void* to, const void* from, hipMemcpyKind kind) {
@@ -219,7 +228,8 @@ int move_to_file(const Region& region) {
   const int file = memfd_create("belfry-device-memory", MFD_CLOEXEC);
   if (file < 0) return -1;
   const std::size_t size = whole_pages(region.size);
-  bool ok = ftruncate(file, static_cast<off_t>(size)) == 0;
+  bool ok =
+      size <= belfry::hal::largest_file_bytes() && ftruncate(file, static_cast<off_t>(size)) == 0;
   for (std::size_t done = 0; ok && done < region.size;) {
     const ssize_t written = write(file, region.base + done, region.size - done);
     ok = written > 0;
@@ -330,7 +340,9 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void
 
 hipError_t hipMemcpy(void* to, const void* from, std::size_t size, hipMemcpyKind kind) {
   if (size == 0 && kind <= hipMemcpyDefault) return hipSuccess;
-  return run_synchronously(make_copy(to, from, size, kind));
+  const bool says_so = kind == hipMemcpyDeviceToDevice;
+  return run_on_null_stream(make_copy(to, from, size, kind),
+                            is_on_gpu(to, says_so) && is_on_gpu(from, says_so));
 }
 
 hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t size, hipMemcpyKind kind,
@@ -342,7 +354,9 @@ hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t size, hipMemcp
 }
 
 hipError_t hipMemset(void* to, int value, std::size_t size) {
-  return size == 0 ? hipSuccess : run_synchronously(make_fill(byte_fill(to, value, size)));
+  return size == 0 ? hipSuccess
+                   : run_on_null_stream(make_fill(byte_fill(to, value, size)),
+                                        is_on_gpu(to, /*otherwise=*/true));
 }
 
 hipError_t hipMemsetAsync(void* to, int value, std::size_t size, hipStream_t stream) {

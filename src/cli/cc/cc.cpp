@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
 
 #include <belfry/hal/base/error.hpp>
@@ -60,6 +61,13 @@ Words dependency_flags(const Request& request, const Source& source) {
   return words;
 }
 
+/// Whether the compiler leaves other files beside an object, and names them after it.
+bool has_side_files(const Request& request) {
+  return std::ranges::any_of(std::array{"--coverage", "-coverage", "-ftest-coverage",
+                                        "-fprofile-arcs", "-fstack-usage", "-gsplit-dwarf"},
+                             [&](const char* flag) { return request.has_flag(flag); });
+}
+
 Job plan(const Request& request, const Source& source, Workspace& workspace) {
   Job job = {source, request.stage, request.output, dependency_flags(request, source)};
   if (request.stage == Stage::link) {
@@ -105,6 +113,18 @@ void require_instrumentation(const Request& request) {
          "--check");
 }
 
+void require_standard(const Request& request) {
+  std::string standard;
+  for (const std::string& word : request.words(Flag::Use::everywhere)) {
+    if (word.starts_with("-std=") && word.find("++") != std::string::npos) standard = word;
+  }
+  const auto is_it = [&](const char* year) { return standard.ends_with(year); };
+  if (std::ranges::any_of(std::array{"98", "03", "0x", "11", "1y", "14"}, is_it) &&
+      std::ranges::count(request.sources(), Language::hip, &Source::language) != 0) {
+    throw Error(fmt::format("{} is too old for HIP's headers; give -std=c++17 or later", standard));
+  }
+}
+
 /// --version, -dumpmachine, -print-search-dirs and the like.
 void answer_query(const Request& request, const Toolchain& toolchain, Workspace& workspace) {
   Words words = request.words(Flag::Use::everywhere);
@@ -135,13 +155,21 @@ void build(const Request& request) {
   Words link_inputs;
   for (const auto& item : request.items) {
     if (const auto* source = std::get_if<Source>(&item)) {
-      const Job job = plan(request, *source, workspace);
+      Job job = plan(request, *source, workspace);
+      const std::optional<std::string> object = job.output;
+      // As with gcc, `a.c -o p` then leaves p-a.gcno.
+      if (request.stage == Stage::link && has_side_files(request))
+        job.output = request.output.value_or("a") + '-' + named_after(*source, ".belfry-o");
       if (source->language == Language::c) {
         toolchain->compile_c(job);
       } else {
         toolchain->compile(job);
       }
-      if (request.stage == Stage::link) link_inputs.push_back(*job.output);
+      if (job.output != object) {
+        fs::copy_file(*job.output, *object);
+        fs::remove(*job.output);
+      }
+      if (request.stage == Stage::link) link_inputs.push_back(*object);
     } else if (std::get<Flag>(item).use == Flag::Use::link) {
       append(link_inputs, std::get<Flag>(item).words);
     }
@@ -160,6 +188,7 @@ int cc(const std::vector<std::string>& args) {
     } else {
       driver::require_checkable(request);
       driver::require_instrumentation(request);
+      driver::require_standard(request);
       driver::build(request);
     }
     return 0;

@@ -239,6 +239,14 @@ class SharedMemory {
     return no_token;
   }
 
+  /// False in a braced initializer, which has no semicolon.
+  bool is_in_statement(Index i) const {
+    for (Index steps = 0; steps < look_back && !tokens_.closes(i); ++steps, i = tokens_.skip(i)) {
+      if (tokens_.is_any(i, "; =")) return true;
+    }
+    return false;
+  }
+
   /// Whether what stands before token `i` is a type, so that `i` starts a declarator.
   bool follows_type(Index i) const {
     Index last = i - 1;
@@ -248,7 +256,7 @@ class SharedMemory {
     if (tokens_.is(last, "(") && last < i - 1) return tokens_.is_any(last - 1, type_keywords);
     // `T * name` could be a product, but nobody computes one as a statement.
     const Index first = qualified_start(last);
-    if (first == no_token) return false;
+    if (first == no_token || (tokens_.is(first - 1, "{") && !is_in_statement(i))) return false;
     return tokens_.is_any(first - 1, "; { } const static constexpr typename struct") ||
            (tokens_.is(first - 1, "(") && tokens_.is(first - 2, "for")) ||
            (tokens_.is_any(first - 1, "( ,") && groups_.back().parameters);

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <ranges>
 #include <span>
 
 namespace belfry::cli {
@@ -115,7 +116,8 @@ bool is_in_same_function(const StackFrame& one, const StackFrame& other) {
 /// A cause in a helper is known by its callers too, since they chose the address.
 std::vector<GroupKey> keys_of_cause(const Location& cause, const Finding& finding) {
   const auto is_beside = [&](const Location& other) {
-    return is_in_same_function(cause, other) && other.line != cause.line;
+    return is_in_same_function(cause, other) && other.line != cause.line &&
+           std::ranges::equal(cause.stack | std::views::drop(1), other.stack | std::views::drop(1));
   };
   const auto in_function = [&](const StackFrame& frame) {
     return is_in_same_function(cause, frame);
@@ -124,7 +126,8 @@ std::vector<GroupKey> keys_of_cause(const Location& cause, const Finding& findin
     return std::ranges::any_of(part.location.stack, in_function);
   };
   std::vector<GroupKey> keys{{"caused at " + path_of(cause, cause.stack)}};
-  // A function that has several links of the chain, such as a barrier, is mended as a whole.
+  // A function with several links of the chain in one call, such as a barrier, is mended as a
+  // whole.
   if (std::ranges::any_of(finding.chain,
                           [&](const auto& link) { return is_beside(link.part.location); }) &&
       std::ranges::none_of(finding.parts, holds_access))
@@ -137,8 +140,12 @@ std::vector<GroupKey> keys_of_cause(const Location& cause, const Finding& findin
     for (std::size_t theirs = other.size();
          own > 1 && theirs > 1 && cause.stack[own - 1] == other[theirs - 1]; --theirs)
       --own;
-    keys.push_back({"caused at " +
-                    path_of(cause, Frames(cause.stack).first(is_beside(part.location) ? 0 : own))});
+    keys.push_back(
+        {"caused at " + path_of(cause, Frames(cause.stack)
+                                           .first(is_in_same_function(cause, part.location) &&
+                                                          cause.line != part.location.line
+                                                      ? 0
+                                                      : own))});
   }
   return keys;
 }

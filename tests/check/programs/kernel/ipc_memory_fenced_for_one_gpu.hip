@@ -1,5 +1,5 @@
-// A kernel fills another PE's hipMalloc memory through an IPC handle, and fences only for its own
-// GPU. check: -n 2 => memory-order
+// A kernel fills another PE's memory through an IPC handle, and fences only for its own GPU.
+// check: -n 2 => memory-order
 #include "pair.hpp"
 
 __global__ void give(Pe pe, int* box) {

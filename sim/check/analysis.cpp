@@ -72,15 +72,18 @@ void Analysis::take_from(Thread& thread, const Event& event, std::span<const std
     case Kind::forget:
       forget(thread, memory_.place_of(event.pe, event.a), event.b, origin.site, event.flags != 0);
       break;
-    case Kind::storage: memory_.note_storage(object_in<hal::Storage>(payload), origin); break;
+    case Kind::storage: {
+      const auto storage = object_in<hal::Storage>(payload);
+      if (storage.kind == hal::Storage::Kind::freed)
+        forget(thread, place_of(thread, storage.base), storage.bytes, origin.site,
+               /*is_checked=*/true);
+      memory_.note_storage(storage, origin);
+      break;
+    }
     case Kind::call: begin_call(thread, object_in<hal::Call>(payload), event, origin); break;
     case Kind::call_end: end_call(thread, event.a); break;
     case Kind::touch:
-      touch(
-          thread, object_in<hal::Extent>(payload),
-          Access::by(thread, origin.site,
-                     open_calls_.contains(&thread) ? Access::Kind::collective : Access::Kind::plain,
-                     event.flags != 0));
+      take_touch(thread, object_in<hal::Extent>(payload), event.flags != 0, origin.site);
       break;
     case Kind::look: {
       const auto look = object_in<hal::Look>(payload);
@@ -127,6 +130,17 @@ void Analysis::access_flag(Thread& thread, const Event& event, hal::Ordering ord
   store.in_total_order = ordering.order == __ATOMIC_SEQ_CST;
   races_.access(thread, place, event.b, store);
   flags_.store(thread, place, event, ordering, origin.site);
+}
+
+void Analysis::take_touch(Thread& thread, const hal::Extent& extent, bool writes, SiteId site) {
+  const bool is_copy = !open_calls_.contains(&thread);
+  touch(thread, extent,
+        Access::by(thread, site, is_copy ? Access::Kind::plain : Access::Kind::collective, writes));
+  // A copy of one word may be the flag that a running kernel polls.
+  if (is_copy && writes && extent.count == 1 && extent.bytes <= sizeof(std::uint64_t)) {
+    flags_.store(thread, place_of(thread, extent.first), {.kind = Kind::store, .b = extent.bytes},
+                 {__ATOMIC_RELEASE}, site);
+  }
 }
 
 void Analysis::forget(Thread& thread, const Place& place, std::uint64_t bytes, SiteId site,

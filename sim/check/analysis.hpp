@@ -45,6 +45,7 @@ class Analysis {
                    const Origin& origin);
   void forget(Thread& thread, const Place& place, std::uint64_t bytes, SiteId site,
               bool is_checked);
+  void take_touch(Thread& thread, const hal::Extent& extent, bool writes, SiteId site);
   void touch(Thread& thread, const hal::Extent& extent, const Access& access);
   void begin_call(Thread& thread, const hal::Call& call, const Event& event, const Origin& origin);
   OperationPointer communicate(Thread& thread, const hal::Call& call, const Event& event,

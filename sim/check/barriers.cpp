@@ -47,6 +47,7 @@ void Threads::open_barrier(Thread& stream, const Event& event) {
 void Threads::pass_block_barrier(Block& block) {
   std::vector<const Clock*> clocks{&block.left};
   std::vector<const Fences*> fences{&block.fences_left};
+  for (const Fences& left : block.releases_left) fences.push_back(&left);
   for (const Thread* lane : block.lanes) {
     if (lane == nullptr) continue;
     clocks.push_back(&lane->clock);
@@ -60,6 +61,7 @@ void Threads::pass_block_barrier(Block& block) {
   }
   block.left = {};
   block.fences_left = {};
+  block.releases_left.clear();
   for (Thread* lane : block.lanes) {
     if (lane == nullptr) continue;
     lane->clock = block.clock;

@@ -1,6 +1,7 @@
 #include "sim/check/clock.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace belfry::sim::check {
 
@@ -14,9 +15,14 @@ namespace {
 using BulkPointer = std::shared_ptr<const Clock::Bulk>;
 using Epochs = std::span<const Epoch>;
 
-constexpr std::size_t most_recent = 16;
+constexpr std::size_t fewest_recent = 16;
 
 Epochs epochs_of(const BulkPointer& bulk) { return bulk ? Epochs(bulk->epochs) : Epochs(); }
+
+/// Each change copies the recent entries, and moving them copies the bulk. This evens the two out.
+std::size_t most_recent(const BulkPointer& bulk) {
+  return std::max(fewest_recent, std::size_t{1} << (std::bit_width(epochs_of(bulk).size()) / 2));
+}
 
 /// Drops the entries before `id`, and gives its time.
 std::uint64_t advance_to(Epochs& epochs, const ClockId& id) {
@@ -129,13 +135,15 @@ bool Clock::join(const Clock& other, std::span<const Epoch> extra) {
   thread_local std::vector<Epoch> theirs;
   thread_local std::vector<Epoch> few;
   BulkPointer most = merge_bulks(bulk(), other.bulk());
-  merge(other.recent(), extra, theirs);
-  std::erase_if(theirs, [&](const Epoch& epoch) { return any_covers(epochs_of(most), epoch); });
+  const auto is_in_bulk = [&](const Epoch& epoch) { return any_covers(epochs_of(most), epoch); };
+  thread_local std::vector<Epoch> news;
+  news.clear();
+  std::ranges::remove_copy_if(extra, std::back_inserter(news), is_in_bulk);
+  merge(other.recent(), news, theirs);
+  if (most != other.bulk()) std::erase_if(theirs, is_in_bulk);
   if (!merge(recent(), theirs, few) && most == bulk()) return false;
-  if (few.size() > most_recent) {
-    std::erase_if(few, [&](const Epoch& epoch) { return any_covers(epochs_of(most), epoch); });
-  }
-  if (few.size() > most_recent) {
+  if (few.size() > most_recent(most) && most != bulk()) std::erase_if(few, is_in_bulk);
+  if (few.size() > most_recent(most)) {
     most = merge(most, few);
     few.clear();
   }
@@ -160,6 +168,12 @@ void Clock::join_all(std::span<const Clock* const> others, std::vector<Epoch> ep
     return a.id != b.id ? a.id < b.id : a.time > b.time;
   });
   epochs.erase(std::ranges::unique(epochs, {}, &Epoch::id).begin(), epochs.end());
+  if (most_recent(most) > 2 * fewest_recent && epochs.size() <= most_recent(most)) {
+    std::vector<Epoch> few;
+    merge({}, epochs, few);
+    entries_ = new Entries(std::move(most), few);
+    return;
+  }
   most = merge(most, epochs);
   if (most != bulk() || !recent().empty()) entries_ = new Entries(std::move(most), {});
 }

@@ -67,8 +67,8 @@ class Clock {
   bool join(const Clock& other, std::span<const Epoch> extra = {});
   bool learn(std::span<const Epoch> epochs) { return join({}, epochs); }
   bool learn(const Epoch& epoch) { return epoch.time != 0 && learn(std::span(&epoch, 1)); }
-  /// Quicker than joining them one by one. It leaves everything in the bulk, for a clock that many
-  /// are about to copy.
+  /// Quicker than joining them one by one. Unless the bulk is large it takes everything, since many
+  /// are about to copy the clock.
   void join_all(std::span<const Clock* const> others, std::vector<Epoch> epochs = {});
 
   struct Bulk;

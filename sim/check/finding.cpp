@@ -7,7 +7,10 @@
 namespace belfry::sim::check {
 
 std::string Who::text() const {
-  if (block) return fmt::format("PE {} block {} thread {}", pe, *block, thread);
+  if (block) {
+    return fmt::format("PE {}{} block {} thread {}", pe,
+                       device != 0 ? fmt::format(" GPU {}", device) : "", *block, thread);
+  }
   if (queued_at != 0) return fmt::format("a stream of PE {}", pe);
   return thread == 1 ? fmt::format("PE {}", pe) : fmt::format("PE {} host thread {}", pe, thread);
 }

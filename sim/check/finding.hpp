@@ -20,6 +20,7 @@ struct Who {
   std::optional<std::uint32_t> block{};
   /// For work on a stream: where it was queued.
   SiteId queued_at = 0;
+  std::uint32_t device = 0;
 
   [[nodiscard]] std::string text() const;
 };
@@ -89,6 +90,7 @@ class Findings {
     return part(origin, {}).location.text();
   }
   void add(Finding finding);
+  void replace(std::size_t number, Finding finding) { all_.at(number) = std::move(finding); }
   /// For one that the job survives, whatever its class.
   void add_and_go_on(Finding finding) { all_.push_back(std::move(finding)); }
 

@@ -56,6 +56,7 @@ Flags::Word& Flags::word_at(Word* found, const Place& place, std::uint64_t bytes
   Word& word = found != nullptr ? *found : words_[place];
   if (word.bytes != bytes) word.known = false;
   word.bytes = bytes;
+  sizes_ |= bytes;
   return word;
 }
 
@@ -150,6 +151,7 @@ void Flags::overwrite(const Place& place, std::uint64_t bytes) {
 void Flags::observe(Thread& thread, const Sight& sight) {
   const std::uint64_t news = thread.news;
   observe_word(thread, sight);
+  if ((sizes_ & ~sight.bytes) != 0 && sight.own == nullptr) observe_other_sizes(thread, sight);
   const bool orders_write = sight.own == nullptr && observe_writes(thread, sight);
   if (sight.repeats && thread.news == news) return;
   threads_->history().add({Step::Kind::receive, sight.means, sight.ordering, sight.site, thread.now,
@@ -161,6 +163,26 @@ void Flags::observe(Thread& thread, const Sight& sight) {
   Access load = Access::by(thread, sight.site, Access::Kind::flag_load, /*writes=*/false);
   load.scope = sight.ordering.scope;
   races_->access(thread, sight.place, sight.bytes, load);
+}
+
+void Flags::observe_other_sizes(Thread& thread, const Sight& sight) {
+  constexpr std::uint64_t widest = 8;
+  const Place& first = sight.place;
+  for (auto at = places_.lower_bound({first.pe, first.space, first.offset / widest * widest});
+       at != places_.end() && *at < first + sight.bytes; ++at) {
+    const Word& word = words_.at(*at);
+    if (*at == first || *at + word.bytes <= first) continue;
+    Sight part = sight;
+    part.place = *at;
+    part.bytes = word.bytes;
+    // If the load has only a part of the word, it proves no open update.
+    part.value = *at < first ? word.value : sight.value >> 8 * (at->offset - first.offset);
+    part.value &= ~std::uint64_t{0} >> (64 - 8 * word.bytes);
+    observe_word(thread, part);
+    if (!sight.repeats)
+      threads_->history().add(
+          {Step::Kind::receive, sight.means, sight.ordering, sight.site, thread.now, at->medium()});
+  }
 }
 
 void Flags::observe_word(Thread& thread, const Sight& sight) {

@@ -69,6 +69,8 @@ class Flags {
   void settle_for(Word& word, const Sight& sight);
   void settle_sum(Word& word, const Sight& sight);
   void observe_word(Thread& thread, const Sight& sight);
+  /// For the words that overlap the sight's, but start elsewhere.
+  void observe_other_sizes(Thread& thread, const Sight& sight);
   /// Gives whether the sight orders any write that nothing else does.
   bool observe_writes(Thread& thread, const Sight& sight);
 
@@ -76,7 +78,8 @@ class Flags {
   Operations* operations_;
   Races* races_;
   std::unordered_map<Place, Word, Place::Hash> words_;
-  std::set<Place> places_;  ///< Those of the words, in order.
+  std::set<Place> places_;   ///< Those of the words, in order.
+  std::uint64_t sizes_ = 0;  ///< Those of all the words so far, as bits.
   bool has_dropped_ = false;
 };
 

@@ -119,10 +119,16 @@ class Search {
   std::unordered_map<std::uint64_t, Way> receives_;
 };
 
-/// For two points of one block. The lanes of a wave are taken to have met in between.
-bool is_no_later(const Epoch& one, const Epoch& other) {
-  return one.id.of_wave() == other.id.of_wave() ? one.time <= other.time
-                                                : one.block_barriers() < other.block_barriers();
+/// For two points of one block, given its wave barriers.
+bool is_no_later(const Epoch& one, const Epoch& other, std::span<const Step* const> barriers) {
+  if (one.id == other.id) return one.time <= other.time;
+  if (one.block_barriers() < other.block_barriers()) return true;
+  if (!one.id.in_kernel() || one.id.of_wave() != other.id.of_wave()) return false;
+  const std::uint64_t both = one.id.lane_bit() | other.id.lane_bit();
+  return std::ranges::any_of(barriers, [&](const Step* barrier) {
+    return barrier->epoch.id == one.id.of_wave() && (barrier->medium & both) == both &&
+           one.time <= barrier->epoch.time && barrier->epoch.time < other.time;
+  });
 }
 
 }  // namespace
@@ -150,14 +156,21 @@ std::optional<std::vector<History::Hop>> History::chain(const Epoch& from, const
 
 std::optional<Step> History::fence_between(const Epoch& from, const Epoch& to,
                                            bool releases) const {
-  std::optional<Step> widest;
+  std::vector<const Step*> barriers;
+  std::vector<const Step*> fences;
   for (const Step& step : steps_) {
-    if (step.kind != StepKind::fence || step.epoch.id.of_block() != to.id.of_block() ||
-        !(releases ? step.ordering.releases() : step.ordering.acquires()))
-      continue;
-    if (is_no_later(from, step.epoch) && is_no_later({step.epoch.id, step.epoch.time + 1}, to) &&
-        (!widest || step.ordering.scope > widest->ordering.scope))
-      widest = step;
+    if (step.epoch.id.of_block() != to.id.of_block()) continue;
+    if (step.kind == StepKind::wave_barrier) barriers.push_back(&step);
+    if (step.kind == StepKind::fence &&
+        (releases ? step.ordering.releases() : step.ordering.acquires()))
+      fences.push_back(&step);
+  }
+  std::optional<Step> widest;
+  for (const Step* fence : fences) {
+    if ((!widest || fence->ordering.scope > widest->ordering.scope) &&
+        is_no_later(from, fence->epoch, barriers) &&
+        is_no_later({fence->epoch.id, fence->epoch.time + 1}, to, barriers))
+      widest = *fence;
   }
   return widest;
 }

@@ -59,8 +59,13 @@ void MemoryMap::note_storage(const hal::Storage& storage, const Origin& origin) 
   } else if (storage.kind == Kind::freed) {
     std::erase_if(process.imports, [&](const Import& import) { return import.base == base; });
     const auto found = process.stored.upper_bound(base);
-    if (found != process.stored.end() && found->second.storage.base == storage.base)
+    if (found == process.stored.end() || found->second.storage.base != storage.base) return;
+    // A checked PE never uses an allocation's addresses again.
+    if (found->second.storage.kind == Kind::allocated) {
+      found->second.freed = origin;
+    } else {
       process.stored.erase(found);
+    }
   } else {
     process.stored.insert_or_assign(base + storage.room, Stored{storage, origin});
   }
@@ -136,17 +141,20 @@ bool MemoryMap::require_allocated(const Place& place, std::uint64_t bytes, const
                                   const char* verb) {
   if (place.space == Space::heap) return require_symmetric(place, bytes, origin, verb);
   const Stored* found = storage_at(place);
-  if (found == nullptr ||
-      place.offset - reinterpret_cast<std::uintptr_t>(found->storage.base) + bytes <=
-          found->storage.bytes)
-    return true;
-  if (findings_->is_new(origin.site)) {
-    findings_->add({Finding::Class::bad_target,
-                    "an access runs off the end of its memory",
-                    {findings_->part(origin, fmt::format("{} {} bytes", verb, bytes))},
-                    describe(place, bytes),
-                    "keep the index within the allocation"});
-  }
+  if (found == nullptr) return true;
+  const std::uint64_t end =
+      place.offset - reinterpret_cast<std::uintptr_t>(found->storage.base) + bytes;
+  if (!found->freed && end <= found->storage.bytes) return true;
+  if (!findings_->is_new(origin.site)) return false;
+  Finding finding{
+      Finding::Class::bad_target,
+      found->freed ? "an access is to memory that has been freed"
+                   : "an access runs off the end of its memory",
+      {findings_->part(origin, fmt::format("{} {} bytes", verb, bytes))},
+      describe(place, bytes),
+      found->freed ? "free it after its last use" : "keep the index within the allocation"};
+  if (found->freed) finding.memory += ", freed at " + findings_->place_of(*found->freed);
+  findings_->add(std::move(finding));
   return false;
 }
 

@@ -81,6 +81,7 @@ class MemoryMap {
   struct Stored {
     hal::Storage storage;
     Origin made;
+    std::optional<Origin> freed{};
   };
 
   /// Another PE's allocation, opened by its IPC handle.

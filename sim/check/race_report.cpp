@@ -71,10 +71,33 @@ Finding::Part RaceReport::part(const Epoch& epoch, SiteId site, std::string what
   return findings_->part({threads_->owners().who(epoch), site}, std::move(what));
 }
 
+bool RaceReport::is_one_statement(const Race& race) const {
+  const SiteId first = race.earlier.action->site;
+  const SiteId second = race.later.action->site;
+  Sources& sources = findings_->sources();
+  return first == second ||
+         static_cast<const StackFrame&>(sources.locate(first)) == sources.locate(second);
+}
+
 void RaceReport::add(const Race& race) {
+  const Scope apart = threads_->owners().between(race.epoch.id, race.later.action->epoch.id);
+  const auto [entry, is_new] =
+      reported_.try_emplace(std::minmax(race.earlier.action->site, race.later.action->site),
+                            Reported{apart, findings_->all().size()});
+  Reported& reported = entry->second;
+  if (is_new) {
+    findings_->add(finding_for(race));
+  } else if (apart > reported.apart) {
+    reported.apart = apart;
+    Finding wider = finding_for(race);
+    if (wider.kind == findings_->all()[reported.number].kind)
+      findings_->replace(reported.number, std::move(wider));
+  }
+}
+
+Finding RaceReport::finding_for(const Race& race) const {
   const Access& earlier = race.earlier;
   const Access& later = race.later;
-  if (!findings_->is_new(earlier.action->site, later.action->site)) return;
   Finding finding{Class::race,
                   "two accesses to the same bytes are not ordered",
                   {part(race.epoch, earlier.action->site, describe(earlier, race.place)),
@@ -127,7 +150,7 @@ void RaceReport::add(const Race& race) {
   } else {
     blame_accesses(finding, race);
   }
-  findings_->add(std::move(finding));
+  return finding;
 }
 
 void RaceReport::blame_scopes(Finding& finding, const Race& race) const {
@@ -135,7 +158,9 @@ void RaceReport::blame_scopes(Finding& finding, const Race& race) const {
                            ? threads_->owners().between(race.epoch.id, race.later.action->epoch.id)
                            : Scope::system;
   if (race.earlier.scope < needed) finding.cause.push_back(finding.parts.front().location);
-  if (race.later.scope < needed) finding.cause.push_back(finding.parts.back().location);
+  if (race.later.scope < needed &&
+      (finding.cause.empty() || finding.cause.front().stack != finding.parts.back().location.stack))
+    finding.cause.push_back(finding.parts.back().location);
   classify(finding, Class::memory_order, "an atomic's scope leaves out another that uses its word",
            fmt::format("give {} {} scope", finding.cause.size() == 1 ? "the atomic" : "both",
                        name_of(needed)));
@@ -234,9 +259,8 @@ void RaceReport::blame_accesses(Finding& finding, const Race& race) const {
         "put a barrier between them, or let the later one wait for a flag that is set after the "
         "earlier";
   } else if (apart <= Scope::work_group) {
-    finding.remedy =
-        fmt::format("put {} between them",
-                    apart == Scope::wave ? "__syncwarp() or __syncthreads()" : "__syncthreads()");
+    finding.remedy = fmt::format("put a barrier between them, such as {}",
+                                 apart == Scope::wave ? "__syncwarp()" : "__syncthreads()");
   } else {
     finding.remedy =
         "order the two threads with a barrier, a lock or an event, or wait for the stream";

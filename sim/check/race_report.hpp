@@ -1,7 +1,9 @@
 // Puts a race in words: its class, the chain of order that does exist, and where to mend it.
 #pragma once
 
+#include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "sim/check/shadow.hpp"
@@ -23,12 +25,21 @@ class RaceReport {
   RaceReport(Findings& findings, MemoryMap& memory, Threads& threads)
       : findings_(&findings), memory_(&memory), threads_(&threads) {}
 
-  /// Does nothing if its pair of sites has been reported.
+  /// Each pair of sites is reported once, by the race whose threads are furthest apart. So the
+  /// remedy has a scope that does for them all.
   void add(const Race& race);
+  /// A compiler may make many copies of a statement.
+  [[nodiscard]] bool is_one_statement(const Race& race) const;
 
  private:
   using Hops = std::vector<History::Hop>;
 
+  struct Reported {
+    Scope apart;
+    std::size_t number;
+  };
+
+  [[nodiscard]] Finding finding_for(const Race& race) const;
   [[nodiscard]] Finding::Part part(const Epoch& epoch, SiteId site, std::string what) const;
   /// Where the news of an operation leaves its PE.
   [[nodiscard]] Hops::const_iterator first_to_leave(const Hops& hops, const Epoch& issue) const;
@@ -40,6 +51,7 @@ class RaceReport {
   Findings* findings_;
   MemoryMap* memory_;
   Threads* threads_;
+  std::map<std::pair<SiteId, SiteId>, Reported> reported_;
 };
 
 /// Whether it may be the write that a polling loop waits for.

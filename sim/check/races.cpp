@@ -43,15 +43,17 @@ std::optional<Epoch> find_unordered(const Access& earlier, const Thread& thread,
   return first.epoch;
 }
 
-/// Even a relaxed load orders its own word. Gives how many of the accesses come before a write that
-/// was seen by a load which the thread knows of.
+/// Even a relaxed load orders its own word. Gives how many of the accesses come before a flag's
+/// write that was seen by a load which the thread knows of.
 std::size_t count_seen(const Accesses& accesses, const Thread& thread) {
   std::size_t count = accesses.size();
   while (count != 0 && !(accesses[count - 1].observes() &&
                          find_maker(*accesses[count - 1].action, thread, /*knows=*/true)))
     --count;
   if (count != 0) --count;
-  while (count != 0 && !accesses[count - 1].writes) --count;
+  while (count != 0 && !accesses[count - 1].is_seen &&
+         !(accesses[count - 1].is_flag() && accesses[count - 1].writes))
+    --count;
   return count;
 }
 
@@ -88,14 +90,13 @@ bool join_wave(Accesses& accesses, const Access& access) {
   return false;
 }
 
-/// The accesses of lanes are over when their kernel is. Nothing is known of the others.
+/// The accesses of lanes are over when their kernel is. Nothing is known of when operations are.
 Access digest_of(const Access& access) {
-  const Epoch& epoch = access.action->epoch;
+  if (access.is_digest) return access;
+  Epoch end = access.action->epoch;
+  if (end.id.in_kernel()) end = {{end.id.owner}, end.id.kernel + 1U};
   Access digest = access;
-  const bool ends = !access.pending && epoch.id.in_kernel();
-  if (access.is_digest) return digest;
-  digest.action =
-      new Action(0, ends ? Epoch{{epoch.id.owner}, epoch.id.kernel + 1U} : Epoch{{}, 1}, 0);
+  digest.action = new Action(0, access.pending ? Epoch{{}, 1} : end, 0);
   digest.pending = digest.is_seen = false;
   digest.is_digest = true;
   return digest;
@@ -109,6 +110,14 @@ void make_room(Accesses& accesses, const Thread& thread, const Access& later) {
   const std::span older = std::span(accesses).first(accesses.size() / 2);
   Accesses kept;
   for (const Access& access : older) {
+    // The one write that many threads read is not what fills the list.
+    constexpr std::ptrdiff_t few = 2;
+    if (!access.is_digest && !replaces(later, access) &&
+        std::ranges::count_if(older, [&](const Access& other) { return other.is_like(access); }) <=
+            few) {
+      kept.push_back(access);
+      continue;
+    }
     const Access digest = digest_of(access);
     const auto like = std::ranges::find_if(kept, [&](const Access& other) {
       return other.is_like(digest) && other.action->epoch.id == digest.action->epoch.id;
@@ -160,9 +169,9 @@ Races::Conflict Races::conflict(const Access& earlier, const Access& later,
   }
   // Between host threads, libraries that were not instrumented may be what orders them.
   if (!first.in_kernel() && !second.in_kernel()) return always_if(memory_->is_for_gpus(place));
-  const bool one_store = earlier.kind == later.kind && earlier.writes && later.writes &&
-                         earlier.action->site == later.action->site && second.in_kernel();
-  return one_store ? Conflict::unless_same_value : Conflict::always;
+  const bool both_store = earlier.kind == later.kind && earlier.writes && later.writes &&
+                          first.in_kernel() && second.in_kernel();
+  return both_store ? Conflict::unless_same_value : Conflict::always;
 }
 
 void Races::access(const Thread& thread, const Place& place, std::uint64_t bytes,
@@ -195,7 +204,10 @@ void Races::compare(const Thread& thread, const Place& place, std::uint64_t byte
     const std::optional<Epoch> unordered = find_unordered(earlier, thread, later);
     if (unordered && kind == Conflict::none) continue;
     if (unordered && !seen) seen = count_seen(accesses, thread);
-    if (unordered && (i >= *seen || (earlier.pending && !earlier.is_seen))) {
+    // An update's loop may begin with a load, which is no wait for a remote operation.
+    const bool is_open =
+        earlier.pending && (!earlier.is_seen || later.kind == AccessKind::flag_update);
+    if (unordered && (i >= *seen || is_open)) {
       note_race(thread, {place, bytes, earlier, *unordered, later}, kind);
     } else if (replaced) {
       accesses[i].is_spent = erases = true;
@@ -231,8 +243,12 @@ void Races::note_race(const Thread& thread, Race race, Conflict conflict) {
 void Races::conclude_store(const Thread& thread, bool changed_memory) {
   if (suspects_.empty()) return;
   const auto suspects = suspects_.extract(thread.stream != nullptr ? thread.stream : &thread);
-  if (!suspects || !changed_memory) return;
-  for (const Race& race : suspects.mapped()) report_.add(race);
+  if (!suspects) return;
+  for (const Race& race : suspects.mapped()) {
+    // Two statements may agree only on this input.
+    if (changed_memory || (!race.later.is_flag() && !report_.is_one_statement(race)))
+      report_.add(race);
+  }
 }
 
 void Races::forget(const Thread& thread, const Place& place, std::uint64_t bytes,

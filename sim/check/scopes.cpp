@@ -21,7 +21,7 @@ Who Owners::who(const Epoch& epoch) const {
                                               {}, &std::pair<std::uint64_t, SiteId>::first);
   const SiteId queued_at = later == owner.queued.begin() ? 0 : std::prev(later)->second;
   if (!id.in_kernel()) return {owner.pe, owner.host_thread, std::nullopt, queued_at};
-  return {owner.pe, id.wave + id.lane - 2U, id.block, queued_at};
+  return {owner.pe, id.wave + id.lane - 2U, id.block, queued_at, owner.device};
 }
 
 Scope Owners::between(const ClockId& one, const ClockId& other) const {

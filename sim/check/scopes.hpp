@@ -64,9 +64,9 @@ struct Fences {
   /// The scope of the widest release since the last access.
   Scope flushed = Scope::system;
   /// What a relaxed store passes on to the threads in each scope.
-  ByScope<Release> released;
+  ByScope<Release> released{};
   /// What relaxed loads have seen, by the scope of the fence that would acquire it.
-  ByScope<Clock> unacquired;
+  ByScope<Clock> unacquired{};
 
   /// Pools those of threads that meet in a barrier of `scope`, after which they know `known`.
   /// So one thread may fence, and another then set the flag.

@@ -92,7 +92,7 @@ void Threads::start(const Event& event) {
   const auto in_wave = static_cast<int>(number % stream.kernel->wave_size);
   ClockId id = block.id.of_lane(in_wave);
   id.wave = static_cast<std::uint16_t>(number - in_wave + 1);
-  thread = {.who = {event.pe, number, id.block, stream.who.queued_at},
+  thread = {.who = {event.pe, number, id.block, stream.who.queued_at, owners_[id.owner].device},
             .now = {id, block.barriers << 32 | 1},
             .clock = block.clock,
             .block = &block,
@@ -109,9 +109,9 @@ void Threads::end_lane(const Thread& lane) {
   left.flushed = std::min(left.flushed, lane.fences.flushed);
   for (const Scope scope : ByScope<Clock>::scopes) {
     left.unacquired[scope].join(lane.fences.unacquired[scope]);
-    // Enough to tell the next barrier that it fenced. If all did, that passes everything on.
-    if (!lane.fences.released[scope].empty()) left.released[scope] = lane.fences.released[scope];
   }
+  if (!lane.fences.released[Scope::wave].empty())
+    block.releases_left.push_back({.released = lane.fences.released});
   Kernel& kernel = *lane.stream->kernel;
   if (++block.ended != kernel.threads_in_block) return;
   kernel.end.join(block.left);

@@ -43,6 +43,7 @@ struct Block {
   /// The same for the lanes that have ended since.
   Clock left{};
   Fences fences_left{};
+  std::vector<Fences> releases_left{};
   std::uint64_t barriers = 0;
   std::uint32_t ended = 0;
   std::vector<Thread*> lanes{};                 ///< Null before a lane starts, and after it ends.

@@ -24,6 +24,7 @@ struct Pair {
   std::set<int> breaks;
   /// Part of how each finding describes the memory.
   std::string memory;
+  std::string remedy;  ///< The same for its remedy.
 };
 
 std::vector<Pair> pairs_in(const char* folder) {
@@ -40,6 +41,7 @@ std::vector<Pair> pairs_in(const char* folder) {
       if (line.ends_with("// each")) pair.bugs.insert(number);
       if (line.ends_with("// breaks")) pair.breaks.insert(number);
       if (line.starts_with("// memory: ")) pair.memory = line.substr(line.find(':') + 2);
+      if (line.starts_with("// remedy: ")) pair.remedy = line.substr(line.find(':') + 2);
       if (!line.starts_with(lead)) continue;
       const std::size_t arrow = line.find(" => ");
       pair.options = split(line.substr(lead.size(), arrow - lead.size()), ' ');
@@ -55,7 +57,9 @@ json findings_of(const Pair& pair, const char* seeds, const Words& arguments) {
                   Words{PAIRS, pair.name} + arguments);
   INFO(result.err);
   REQUIRE(result.status < 2);
-  json findings = json::parse(result.out).at("findings");
+  const json whole = json::parse(result.out);
+  json findings = whole.at("findings");
+  if (findings.empty()) CHECK(whole.at("dropped_history").empty());
   CHECK(result.status == (findings.empty() ? 0 : 1));
   return findings;
 }
@@ -71,7 +75,8 @@ bool is_expected(const json& finding, const Pair& pair) {
   // A hang also names those that wait for the stuck thread.
   const bool named =
       kind.ends_with("hang") ? std::ranges::includes(lines, pair.lines) : lines == pair.lines;
-  const bool described = contains(finding.at("memory").dump(), pair.memory);
+  const bool described = contains(finding.at("memory").dump(), pair.memory) &&
+                         contains(finding.at("remedy").dump(), pair.remedy);
   std::set<int> breaks;
   for (const json& link : finding.at("chain")) {
     if (link.at("breaks")) breaks.insert(link.at("line").get<int>());

@@ -133,8 +133,13 @@ hipError_t release(void* pointer, std::initializer_list<Origin> origins) {
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     if (own_again == MAP_FAILED) return record(hipErrorOutOfMemory);
   }
-  announce({Storage::Kind::freed, pointer});
-  std::free(pointer);
+  if (belfry::hal::current_task().checker == nullptr) {
+    std::free(pointer);
+    return hipSuccess;
+  }
+  // The addresses stay taken, so that the checker knows any later use for a mistake.
+  announce({Storage::Kind::freed, pointer, region->size});
+  madvise(pointer, whole_pages(region->size), MADV_DONTNEED);
   return hipSuccess;
 }
 

@@ -84,6 +84,8 @@ struct Reporter::Notes {
   hal::MemoryScope scope = hal::MemoryScope::system;
   Range stack;
   Range lent;  ///< Covers the parts of the stack that non-blocking calls or other threads may have.
+  /// A stream's. Its lanes share them, but only for the executor's own ends.
+  std::vector<Range> thread_locals;
   bool has_lent = false;  ///< It has given any memory to such a call.
   std::uint32_t accesses = 0;
 

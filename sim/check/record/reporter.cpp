@@ -51,7 +51,7 @@ constinit bool instrumented = false;
 struct Overwritten {
   const volatile void* address = nullptr;
   std::size_t bytes = 0;
-  std::array<std::byte, 16> old{};
+  std::array<std::byte, 1024> old{};
 
   void note(const volatile void* first, std::size_t size) {
     if (!hal::executor::in_kernel() || size > old.size()) return;
@@ -186,6 +186,12 @@ void Reporter::access(const volatile void* address, std::uint64_t bytes, bool wr
     const Busy busy;
     Notes& own = notes();
     if (bytes == 0 || own.is_private(number_of(address), bytes)) return;
+    const auto holds_it = [&](const Notes::Range& range) {
+      return range.overlaps(number_of(address), 1);
+    };
+    if (hal::executor::in_kernel() &&
+        std::ranges::any_of(notes(hal::detail::thread_task).thread_locals, holds_it))
+      return;
     send(own, {.kind = writes ? Kind::write : Kind::read,
                .site = site_of(code),
                .a = number_of(address),
@@ -344,9 +350,9 @@ void Reporter::map_heap(int pe, const void* base, std::uint64_t bytes) {
 
 void Reporter::note_storage(const hal::Storage& storage) {
   const Busy busy;
-  const bool is_new =
-      storage.kind == hal::Storage::Kind::allocated || storage.kind == hal::Storage::Kind::shared;
-  send_idle(notes(), {.kind = Kind::storage, .site = is_new ? site_of(nullptr) : 0},
+  send_idle(notes(),
+            {.kind = Kind::storage,
+             .site = storage.bytes != 0 || storage.room != 0 ? site_of(nullptr) : 0},
             bytes_of(storage));
 }
 
@@ -374,6 +380,17 @@ void Reporter::serve_device(int device) {
 void Reporter::begin_kernel(std::uint64_t blocks, std::uint64_t resident, unsigned threads,
                             unsigned wave_size) {
   const Busy busy;
+  notes().thread_locals.clear();
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t, void* own) {
+        const std::uint64_t start = number_of(object->dlpi_tls_data);
+        for (const auto& segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+          if (segment.p_type == PT_TLS && start != 0)
+            static_cast<Notes*>(own)->thread_locals.push_back({start, start + segment.p_memsz});
+        }
+        return 0;
+      },
+      &notes());
   send(notes(), {.kind = Kind::kernel,
                  .flags = static_cast<std::uint8_t>(wave_size),
                  .a = blocks,

@@ -14,7 +14,7 @@ __global__ void advance(int* epoch) { ++*epoch; }
 int main(int argc, char** argv) {
   const Pe pe = start(argc, argv);
   int* epoch = on_device<int>();
-  kernel<<<4, 70>>>(pe, epoch, on_device<int>(4));
+  kernel<<<pe.fixed ? 80 : 4, 2>>>(pe, epoch, on_device<int>(80));
   advance<<<1, 1>>>(epoch);
   return finish();
 }

@@ -2,8 +2,13 @@
 // check: -n 1 => race
 #include "pair.hpp"
 
+__device__ void store(unsigned* word, unsigned value) {
+  *word = value;  // here
+}
+
 __global__ void kernel(Pe pe, unsigned* word) {
-  *word = pe.fixed ? 7 : threadIdx.x;  // here
+  store(word, pe.fixed ? 7 : threadIdx.x);
+  if (pe.fixed) store(word, 7);
 }
 
 int main(int argc, char** argv) {

@@ -41,6 +41,21 @@ bool any_covers(Epochs epochs, const Epoch& epoch) {
          advance_to(epochs, id) >= epoch.time;
 }
 
+/// If the last entries are all the lanes of a wave, lets the wave's stand for them as far as it
+/// can.
+void fold_last_wave(std::vector<Epoch>& epochs) {
+  const ClockId id = epochs.back().id.of_wave();
+  if (epochs.size() < id.lanes || epochs[epochs.size() - id.lanes].id != id.of_lane(0)) return;
+  auto first = epochs.end() - id.lanes;
+  const Epoch wave{id, std::ranges::min_element(first, epochs.end(), {}, &Epoch::time)->time};
+  if (first != epochs.begin() && std::prev(first)->id == id) --first;
+  const auto at = first - epochs.begin();
+  epochs.erase(
+      std::remove_if(first, epochs.end(), [&](const Epoch& one) { return one.time <= wave.time; }),
+      epochs.end());
+  epochs.insert(epochs.begin() + at, wave);
+}
+
 /// Leaves out the entries that others stand for. Gives whether `theirs` added anything.
 bool merge(Epochs own, Epochs theirs, std::vector<Epoch>& merged) {
   merged.clear();
@@ -73,6 +88,7 @@ bool merge(Epochs own, Epochs theirs, std::vector<Epoch>& merged) {
     }
     merged.push_back(next);
     changed = changed || news;
+    if (id.lane != 0 && id.lane == id.lanes) fold_last_wave(merged);
   }
   return changed;
 }

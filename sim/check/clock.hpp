@@ -22,13 +22,14 @@ struct ClockId {
   std::uint32_t kernel = 0;  ///< The stream's time while the kernel runs.
   std::uint32_t block = 0;
   std::uint16_t wave = 0;  ///< The number of its first thread, plus one. 0: the whole block.
-  std::uint16_t lane = 0;  ///< Its number in the wave, plus one. 0: the whole wave.
+  std::uint8_t lanes = 0;  ///< How many the wave has.
+  std::uint8_t lane = 0;   ///< Its number in the wave, plus one. 0: the whole wave.
 
   [[nodiscard]] bool in_kernel() const { return kernel != 0; }
   [[nodiscard]] ClockId of_block() const { return {owner, kernel, block}; }
-  [[nodiscard]] ClockId of_wave() const { return {owner, kernel, block, wave}; }
+  [[nodiscard]] ClockId of_wave() const { return {owner, kernel, block, wave, lanes}; }
   [[nodiscard]] ClockId of_lane(int in_wave) const {
-    return {owner, kernel, block, wave, static_cast<std::uint16_t>(in_wave + 1)};
+    return {owner, kernel, block, wave, lanes, static_cast<std::uint8_t>(in_wave + 1)};
   }
   [[nodiscard]] std::uint64_t lane_bit() const { return std::uint64_t{1} << (lane - 1); }
 

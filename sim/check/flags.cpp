@@ -217,6 +217,9 @@ bool Flags::observe_writes(Thread& thread, const Sight& sight) {
   Shadow& shadow = races_->shadow();
   if (!shadow.any(sight.place, sight.bytes, is_open)) return false;
 
+  // A copy is the only plain write that leaves an offer, and it has noted its own step.
+  const Word* word = find(sight.place);
+  const bool is_copied = word != nullptr && !word->offers.empty();
   const auto note_send = [&](const Action& action, Step::Means means) {
     threads_->history().add({.kind = Step::Kind::send,
                              .means = means,
@@ -231,7 +234,8 @@ bool Flags::observe_writes(Thread& thread, const Sight& sight) {
           const bool is_plain = access.kind == Access::Kind::plain && !access.is_digest;
           if ((!access.pending && !is_plain) || !is_open(access)) continue;
           if (is_plain) {
-            if (!thread.knows(access.action->epoch)) note_send(*access.action, Step::Means::plain);
+            if (!is_copied && !thread.knows(access.action->epoch))
+              note_send(*access.action, Step::Means::plain);
             continue;
           }
           // A longer put promises nothing about the order of its bytes, so only this word has

@@ -78,6 +78,7 @@ class Offers {
  public:
   void add(const Owners& owners, const ClockId& from, Scope scope, const Release& release);
   void clear() { offers_.clear(); }
+  [[nodiscard]] bool empty() const { return offers_.empty(); }
 
   /// Calls `take(clock, scope)` for each that reaches the reader, with the scope that it needs.
   template <class Take>

@@ -92,6 +92,8 @@ void Threads::start(const Event& event) {
   const auto in_wave = static_cast<int>(number % stream.kernel->wave_size);
   ClockId id = block.id.of_lane(in_wave);
   id.wave = static_cast<std::uint16_t>(number - in_wave + 1);
+  id.lanes = static_cast<std::uint8_t>(
+      std::min(stream.kernel->wave_size, stream.kernel->threads_in_block - (number - in_wave)));
   thread = {.who = {event.pe, number, id.block, stream.who.queued_at, owners_[id.owner].device},
             .now = {id, block.barriers << 32 | 1},
             .clock = block.clock,

@@ -48,7 +48,7 @@ checked_program(bench_checking ../bench/checking.hip)
 checked_program(bench_pending_puts ../bench/pending_puts.c)
 set_target_properties(bench_checking bench_pending_puts PROPERTIES EXCLUDE_FROM_ALL ON)
 
-belfry_host_test(check_test cluster_test.cpp command_test.cpp orderings_test.cpp pairs_test.cpp
+belfry_host_test(check_test clock_test.cpp cluster_test.cpp command_test.cpp orderings_test.cpp pairs_test.cpp
   reports_test.cpp scopes_test.cpp stacks_test.cpp)
 target_link_libraries(check_test PRIVATE belfry_results belfry_analysis test_process nlohmann_json::nlohmann_json)
 target_compile_definitions(check_test PRIVATE

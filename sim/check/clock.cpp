@@ -74,18 +74,13 @@ bool merge(Epochs own, Epochs theirs, std::vector<Epoch>& merged) {
     if (order >= 0) ++other;
 
     const ClockId& id = next.id;
-    if (!id.in_kernel()) {
-      stream = next;
-    } else if (stream.id.owner == id.owner && stream.time > id.kernel) {
-      continue;
-    } else if (id.wave == 0) {
-      block = next;
-    } else if ((block.id == id.of_block() && block.time > next.block_barriers()) ||
-               (wave.id == id.of_wave() && wave.time >= next.time)) {
-      continue;
-    } else if (id.lane == 0) {
-      wave = next;
-    }
+    const bool kernel_is_over =
+        id.in_kernel() && stream.id.owner == id.owner && stream.time > id.kernel;
+    const bool barrier_is_past =
+        id.wave != 0 && ((block.id == id.of_block() && block.time > next.block_barriers()) ||
+                         (wave.id == id.of_wave() && wave.time >= next.time));
+    if (kernel_is_over || barrier_is_past) continue;
+    if (id.lane == 0) (!id.in_kernel() ? stream : id.wave == 0 ? block : wave) = next;
     merged.push_back(next);
     changed = changed || news;
     if (id.lane != 0 && id.lane == id.lanes) fold_last_wave(merged);

@@ -135,10 +135,10 @@ PLAIN_HOOKS(unaligned_, 16)
 PLAIN_HOOKS(unaligned_volatile_, 16)
 
 // No GPU promises to keep more than 8 bytes whole.
-void __tsan_volatile_read16(std::uint64_t* at) {
+void __tsan_volatile_read16(const std::uint64_t* at) {
   for (const std::uint64_t* half : {at, at + 1}) load(half, __ATOMIC_RELAXED, CALLER);
 }
-void __tsan_volatile_write16(std::uint64_t* at) {
+void __tsan_volatile_write16(const std::uint64_t* at) {
   before_store();
   for (const std::uint64_t* half : {at, at + 1})
     note_store(half, sizeof *half, 0, 0, __ATOMIC_RELAXED, CALLER);

@@ -111,7 +111,9 @@ void Hangs::report(Cause cause) {
       finding.remedy = std::move(held);
   }
   for (const auto& [pe, origin] : latest_) {
-    const auto has_pe = [pe = pe](const Group& group) { return group.pes.contains(pe); };
+    const auto has_pe = [&seen = origin](const Group& group) {
+      return group.pes.contains(seen.who.pe);
+    };
     if (cause == Cause::lock_cycle || std::ranges::any_of(groups, has_pe)) continue;
     finding.parts.push_back(findings_->part(
         origin,

@@ -48,20 +48,20 @@ std::uint64_t MemoryMap::free(const Place& place, const Origin& origin) {
 }
 
 void MemoryMap::note_storage(const hal::Storage& storage, const Origin& origin) {
-  using Kind = hal::Storage::Kind;
+  using enum hal::Storage::Kind;
   Process& process = process_of(origin.who.pe);
   const auto base = reinterpret_cast<std::uintptr_t>(storage.base);
-  if (storage.kind == Kind::exported) {
+  if (storage.kind == exported) {
     exports_.insert_or_assign(storage.handle, place_of(origin.who.pe, base));
-  } else if (storage.kind == Kind::imported) {
+  } else if (storage.kind == imported) {
     if (const auto original = exports_.find(storage.handle); original != exports_.end())
       process.imports.push_back({base, storage.bytes, original->second});
-  } else if (storage.kind == Kind::freed) {
+  } else if (storage.kind == freed) {
     std::erase_if(process.imports, [&](const Import& import) { return import.base == base; });
     const auto found = process.stored.upper_bound(base);
     if (found == process.stored.end() || found->second.storage.base != storage.base) return;
     // A checked PE never uses an allocation's addresses again.
-    if (found->second.storage.kind == Kind::allocated) {
+    if (found->second.storage.kind == allocated) {
       found->second.freed = origin;
     } else {
       process.stored.erase(found);

@@ -5,8 +5,11 @@
 #include <algorithm>
 
 namespace belfry::sim::check {
+namespace {
 
 using Kind = Event::Kind;
+
+}  // namespace
 
 void Thread::see(const Release& release, Scope needed, hal::Ordering load) {
   if (load.scope < needed) return;

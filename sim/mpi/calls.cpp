@@ -21,10 +21,10 @@ namespace {
 
 constexpr int success = 0;
 
-constinit Launcher launcher{};
+constinit Launcher process_launcher{};
 
 [[noreturn]] void end_job(int status, const std::string& cause) {
-  launcher.end_job(status, cause);
+  process_launcher.end_job(status, cause);
   std::abort();
 }
 
@@ -133,7 +133,7 @@ std::vector<Collective::Receipt> from_first(int ranks, const Buffer& into = {}) 
 void start(const char* name, int thread_level) {
   if (Session::current() != nullptr) refuse(fmt::format("{} is called a second time", name));
   try {
-    Session::start(launcher, thread_level);
+    Session::start(process_launcher, thread_level);
   } catch (const std::exception& error) {
     end_job(EXIT_FAILURE,
             fmt::format("this program calls {}, {} {}", name, unmodelled_call, error.what()));
@@ -602,7 +602,7 @@ Function choose_function(const char* name) {
 void divert_calls(const Launcher& given) {
   void* divert = dlsym(RTLD_DEFAULT, "belfry_divert_mpi");
   if (divert == nullptr) return;
-  launcher = given;
+  process_launcher = given;
 #define BELFRY_MODELLED(name) {#name, reinterpret_cast<Function>(name)}
   modelled = new Functions{BELFRY_MODELLED(MPI_Abort),
                            BELFRY_MODELLED(MPI_Allgather),

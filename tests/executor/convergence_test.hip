@@ -271,14 +271,14 @@ __device__ void scan_in_lockstep(Pointer sums, unsigned lane) {
 }
 
 __global__ void lean_on_lockstep(int* results) {
-  __shared__ int words[64];
+  __shared__ unsigned words[64];
   __shared__ volatile int chosen;
   const unsigned lane = threadIdx.x;
   words[lane] = 1;
   if (lane == 9) {
     for (int i = 0; i < 1000; ++i) executor::pause();
   }
-  auto* shared = static_cast<volatile int*>(&words[0]);
+  auto* shared = static_cast<volatile unsigned*>(&words[0]);
   scan_in_lockstep(shared, lane);
   shared[lane] = shared[63 - lane];
   if (lane == 63) {
@@ -287,7 +287,7 @@ __global__ void lean_on_lockstep(int* results) {
   }
   results[lane] = chosen;
   __threadfence_block();
-  results[lane] += words[(lane + 1) % 64];
+  results[lane] = static_cast<int>(results[lane] + words[(lane + 1) % 64]);
 }
 
 TEST_CASE("at wave 64, volatile accesses and fences keep a wave's lanes in step") {

@@ -9,6 +9,8 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <fstream>
+#include <sstream>
 #include <system_error>
 #include <utility>
 
@@ -19,11 +21,12 @@
 namespace belfry::hal {
 namespace {
 
+constexpr int unbacked = MAP_NORESERVE | MAP_PRIVATE | MAP_ANONYMOUS;
+
 std::string last_error() { return std::generic_category().message(errno); }
 
 std::span<std::byte> map(int descriptor, std::size_t offset, std::size_t bytes,
                          std::size_t alignment) {
-  constexpr int unbacked = MAP_NORESERVE | MAP_PRIVATE | MAP_ANONYMOUS;
   const std::size_t length = round_up(bytes, page_bytes());
   const std::size_t slack = std::max(alignment, page_bytes()) - page_bytes();
   void* area = slack == 0 ? nullptr : mmap(nullptr, length + slack, PROT_NONE, unbacked, -1, 0);
@@ -39,6 +42,29 @@ std::span<std::byte> map(int descriptor, std::size_t offset, std::size_t bytes,
   }
   throw Error(fmt::format("cannot map {} bytes: {}. Lower the heap size or raise `ulimit -v`",
                           bytes, last_error()));
+}
+
+/// Whether the range is set aside with no memory behind it. That is how AMD's driver keeps the
+/// process from using a GPU's address for something else.
+bool is_placeholder(const std::byte* start, std::size_t bytes) {
+  auto next = reinterpret_cast<std::uintptr_t>(start);
+  const std::uintptr_t end = next + bytes;
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; next < end && std::getline(maps, line);) {
+    std::uintptr_t low = 0;
+    std::uintptr_t high = 0;
+    char dash = 0;
+    std::string permissions;
+    std::istringstream(line) >> std::hex >> low >> dash >> high >> permissions;
+    if (low <= next && next < high && permissions == "---p") next = high;
+  }
+  return next >= end;
+}
+
+[[noreturn]] void refuse_address(const Processor& gpu) {
+  throw Error(fmt::format(
+      "this GPU maps pinned host memory at an address of its own, which Belfry cannot use{}",
+      gpu.calls->pins_may_move ? " here; try HSA_USE_SVM=0, or --heap-memory gpu" : ""));
 }
 
 }  // namespace
@@ -72,6 +98,7 @@ Mapping Mapping::create(std::size_t bytes, bool shared, std::size_t alignment) {
                     bytes, largest_file_bytes()));
   }
   Mapping mapping = shared ? Mapping{} : take_spare({Spares::Use::zeroed, bytes, alignment});
+  mapping.shared_ = shared;
   if (shared) {
     mapping.descriptor_ = memfd_create("belfry", MFD_CLOEXEC);
     if (mapping.descriptor_ < 0 || fchmod(mapping.descriptor_, S_IRUSR | S_IWUSR) != 0 ||
@@ -80,6 +107,12 @@ Mapping Mapping::create(std::size_t bytes, bool shared, std::size_t alignment) {
     }
   }
   if (mapping.bytes_.empty()) mapping.bytes_ = map(mapping.descriptor_, 0, bytes, alignment);
+  return mapping;
+}
+
+Mapping Mapping::pinned(const Processor& processor, std::size_t bytes, std::size_t alignment) {
+  Mapping mapping = create(bytes, /*shared=*/false, alignment);
+  mapping.pin(processor);
   return mapping;
 }
 
@@ -117,6 +150,7 @@ Mapping Mapping::attach(SharedName name, std::size_t offset, std::size_t bytes) 
   }
   // The mapping outlives the descriptor, of which a large job would run out.
   Mapping mapping;
+  mapping.shared_ = true;
   mapping.bytes_ = map(opened.descriptor_, offset, bytes, page_bytes());
   return mapping;
 }
@@ -125,6 +159,8 @@ Mapping::Mapping(Mapping&& other) noexcept { *this = std::move(other); }
 
 Mapping& Mapping::operator=(Mapping&& other) noexcept {
   std::swap(bytes_, other.bytes_);
+  std::swap(first_address_, other.first_address_);
+  std::swap(shared_, other.shared_);
   std::swap(descriptor_, other.descriptor_);
   std::swap(spares_, other.spares_);
   std::swap(kind_, other.kind_);
@@ -134,6 +170,11 @@ Mapping& Mapping::operator=(Mapping&& other) noexcept {
 }
 
 Mapping::~Mapping() {
+  if (has_moved()) {
+    // The GPU's driver gets its placeholder back, and frees the address when the pin goes.
+    static_cast<void>(mmap(data(), size(), PROT_NONE, unbacked | MAP_FIXED, -1, 0));
+    bytes_ = {first_address_, size()};
+  }
   pins_.clear();
   if (descriptor_ >= 0) close(descriptor_);
   if (bytes_.empty()) return;
@@ -146,11 +187,39 @@ Mapping::~Mapping() {
 
 SharedName Mapping::name() const { return {getpid(), descriptor_}; }
 
-void Mapping::pin(const Processor& processor, std::size_t offset, std::size_t bytes) {
-  if (!processor.is_real_gpu()) return;
+std::byte* Mapping::add_pin(const Processor& gpu, std::size_t offset, std::size_t bytes) {
   spares_.reset();  // Kernels that outlive a failed job may still write to it.
-  processor.calls->pin(processor.device, data() + offset, bytes);
-  pins_.emplace_back(data() + offset, processor.calls->unpin);
+  void* on_gpu = gpu.calls->pin(gpu.device, data() + offset, bytes);
+  pins_.emplace_back(data() + offset, gpu.calls->unpin);
+  return static_cast<std::byte*>(on_gpu);
+}
+
+void Mapping::pin(const Processor& processor) {
+  if (!processor.is_real_gpu()) return;
+  const bool may_move = processor.calls->pins_may_move;
+  if (may_move && !shared_) {
+    // Only shared pages can have two addresses.
+    constexpr int flags = MAP_NORESERVE | MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED;
+    if (mmap(data(), size(), PROT_READ | PROT_WRITE, flags, -1, 0) == MAP_FAILED) {
+      throw Error(fmt::format("cannot map {} bytes for the GPU: {}", size(), last_error()));
+    }
+    shared_ = true;
+    was_used_ = false;
+  }
+  std::byte* on_gpu = add_pin(processor, 0, size());
+  if (on_gpu == data()) return;
+  // With an old size of 0, mremap makes a second mapping of the same pages.
+  if (!may_move || !is_placeholder(on_gpu, size()) ||
+      mremap(data(), 0, size(), MREMAP_MAYMOVE | MREMAP_FIXED, on_gpu) == MAP_FAILED) {
+    refuse_address(processor);
+  }
+  first_address_ = data();
+  bytes_ = {on_gpu, size()};
+}
+
+void Mapping::pin_part(const Processor& processor, std::size_t offset, std::size_t bytes) {
+  if (!processor.is_real_gpu()) return;
+  if (add_pin(processor, offset, bytes) != data() + offset) refuse_address(processor);
 }
 
 }  // namespace belfry::hal

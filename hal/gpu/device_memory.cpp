@@ -35,8 +35,7 @@ DeviceBytes DeviceBytes::shared(const Processor& processor, std::size_t bytes) {
 NicPages::NicPages(const Processor& user, bool in_gpu, std::size_t bytes) {
   if (in_gpu) owner_ = user;
   if (!owner_.is_real_gpu()) {
-    in_host_ = Mapping::create(round_up(bytes, page_bytes()), /*shared=*/false);
-    in_host_.pin(user, 0, in_host_.size());
+    in_host_ = Mapping::pinned(user, round_up(bytes, page_bytes()));
     bytes_ = {in_host_.data(), in_host_.size()};
     return;
   }

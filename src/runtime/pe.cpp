@@ -18,12 +18,10 @@ Pe::Pe(Bootstrap& bootstrap, const Settings& settings, const Topology& topology,
     : bootstrap_(&bootstrap),
       settings_(settings),
       topology_(topology),
-      error_page_(hal::Mapping::create(hal::page_bytes(), /*shared=*/false)),
+      error_page_(hal::Mapping::pinned(topology.gpu, hal::page_bytes())),
       nic_(make_nic([this](const std::string& cause) { report(cause); })),
       heap_(settings, Teams::symmetric_bytes(settings), topology, *nic_, bootstrap,
-            [this] { follow_heap(); }) {
-  error_page_.pin(topology.gpu, 0, error_page_.size());
-}
+            [this] { follow_heap(); }) {}
 
 Pe::~Pe() { stop(); }
 

@@ -1,7 +1,9 @@
 #include "tests/amd/disassembly.hpp"
 
+#include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <map>
 #include <sstream>
 #include <stdexcept>
@@ -99,6 +101,23 @@ std::vector<Function> disassemble(const std::string& program, const std::string&
   std::vector<Function> functions = parse(output_of({"llvm-objdump-19", "-d", object}));
   name_stores(object, functions);
   return functions;
+}
+
+const Function& named(const std::vector<Function>& functions, const std::string& name) {
+  const auto found = std::ranges::find(functions, name, &Function::name);
+  REQUIRE(found != functions.end());
+  return *found;
+}
+
+const std::map<std::string, std::vector<Function>>& programs() {
+  static const auto all = [] {
+    std::map<std::string, std::vector<Function>> by_architecture;
+    std::istringstream names(AMD_ARCHITECTURES);
+    for (std::string name; names >> name;) by_architecture[name] = disassemble(AMD_KERNELS, name);
+    return by_architecture;
+  }();
+  REQUIRE(!all.empty());
+  return all;
 }
 
 }  // namespace belfry::test

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -32,5 +33,9 @@ struct Function {
 
 /// `program` must have line tables. Leaves its working files in the current directory.
 std::vector<Function> disassemble(const std::string& program, const std::string& architecture);
+
+/// The code of kernels.hip, by architecture.
+const std::map<std::string, std::vector<Function>>& programs();
+const Function& named(const std::vector<Function>& functions, const std::string& name);
 
 }  // namespace belfry::test

@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <set>
-#include <sstream>
 #include <string>
 #include <vector>
 
@@ -75,12 +73,6 @@ std::vector<Instruction> early_stores(const Function& function, const std::strin
   return early;
 }
 
-const Function& named(const std::vector<Function>& functions, const std::string& name) {
-  const auto found = std::ranges::find(functions, name, &Function::name);
-  REQUIRE(found != functions.end());
-  return *found;
-}
-
 /// The kinds of queue store in a kernel and in all that it calls.
 std::set<QueueStore> stores_under(const std::vector<Function>& functions, const Function& kernel) {
   std::set<QueueStore> kinds;
@@ -98,17 +90,6 @@ std::set<QueueStore> stores_under(const std::vector<Function>& functions, const 
     }
   }
   return kinds;
-}
-
-const std::map<std::string, std::vector<Function>>& programs() {
-  static const auto all = [] {
-    std::map<std::string, std::vector<Function>> by_architecture;
-    std::istringstream names(AMD_ARCHITECTURES);
-    for (std::string name; names >> name;) by_architecture[name] = disassemble(AMD_KERNELS, name);
-    return by_architecture;
-  }();
-  REQUIRE(!all.empty());
-  return all;
 }
 
 TEST_CASE("each kind of kernel stores WQEs, a record and a doorbell") {

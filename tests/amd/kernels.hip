@@ -23,6 +23,18 @@ __global__ void fetch_add_kernel(belfry::Context context, int* word, int* old) {
   old[threadIdx.x] = context.atomic_fetch_add(word, 1, static_cast<int>(threadIdx.x % 2));
 }
 
+__global__ void heap_atomics_kernel(belfry::detail::AtomicOp op, std::uint32_t* narrow,
+                                    std::uint64_t* wide) {
+  using belfry::detail::processor_atomic;
+  narrow[1] = processor_atomic<std::uint32_t>(op, narrow, threadIdx.x, 1);
+  wide[1] = processor_atomic<std::uint64_t>(op, wide, threadIdx.x, 1);
+  wide[2] = processor_atomic<std::uint64_t>(belfry::detail::AtomicOp::add, wide, 0, 0);
+}
+
+__global__ void device_or_kernel(std::uint32_t* words) {
+  hal::update<hal::AtomicKind::bit_or, hal::Scope::device>(words + threadIdx.x, 1);
+}
+
 // The controls. Each publishes its WQE properly, and then rings too early.
 
 __global__ void control_without_barrier(hal::QueuePair pair, std::uint32_t index) {

@@ -20,13 +20,14 @@ struct Pins {
   int unpins = 0;
 } pins;
 
-void pin(int /*device*/, void* memory, std::size_t bytes) {
+void* pin(int /*device*/, void* memory, std::size_t bytes) {
   const std::scoped_lock lock(pins.mutex);
   auto* start = static_cast<std::byte*>(memory);
   if (const auto next = pins.ranges.lower_bound(start + bytes); next != pins.ranges.begin()) {
     CHECK(std::prev(next)->first + std::prev(next)->second <= start);
   }
   pins.ranges[start] = bytes;
+  return memory;
 }
 
 void unpin(void* memory) noexcept {

@@ -131,7 +131,7 @@ TEST_CASE("a real GPU's doorbell is polled, and its memory is reached through it
   static int copies;
   static int updates;
   hal::GpuCalls calls{};
-  calls.pin = [](int, void*, std::size_t) {};
+  calls.pin = [](int, void* memory, std::size_t) { return memory; };
   calls.unpin = [](void*) noexcept {};
   calls.copy = [](int, void* to, const void* from, std::size_t bytes) {
     ++copies;

@@ -46,7 +46,7 @@ void* behind_window(const void* pointer) {
 Processor stand_in_gpu() {
   static const GpuCalls calls = [] {
     GpuCalls made{};
-    made.pin = [](int, void*, std::size_t) {};
+    made.pin = [](int, void* memory, std::size_t) { return memory; };
     made.unpin = [](void*) noexcept {};
     made.export_memory = [](int, void*, std::size_t) { return DmaBuffer{}; };
     made.copy = [](int, void* to, const void* from, std::size_t bytes) {

@@ -54,7 +54,7 @@ const GpuCalls& emulated_gpu_calls() {
       .current_device = [] { return 0; },
       .allocate = allocate_on_host,
       .release = release_on_host,
-      .pin = [](int, void*, std::size_t) {},
+      .pin = [](int, void* memory, std::size_t) { return memory; },
       .unpin = [](void*) noexcept {},
       .copy = [](int, void* to, const void* from,
                  std::size_t bytes) { std::memcpy(to, from, bytes); },

@@ -31,9 +31,8 @@ bool DoorbellPages::map(std::span<QueuePair> pairs, std::vector<Hold>& holds) {
 }
 
 void DoorbellRelay::add(std::span<QueuePair> pairs) {
-  Board board{Mapping::create(round_up(pairs.size() * sizeof(std::uint64_t), page_bytes()), false),
+  Board board{Mapping::pinned(gpu_, round_up(pairs.size() * sizeof(std::uint64_t), page_bytes())),
               {pairs.begin(), pairs.end()}};
-  board.words.pin(gpu_, 0, board.words.size());
   auto* word = reinterpret_cast<std::uint64_t*>(board.words.data());
   for (QueuePair& pair : pairs) {
     pair.doorbell = word++;

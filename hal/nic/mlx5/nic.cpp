@@ -131,9 +131,8 @@ class DirectNic final : public Nic {
     relaying_ = true;
     fmt::print(stderr,
                "belfry: PE {}: the GPU cannot map the doorbell of {}, so a host thread rings it, "
-               "which is slower. NVIDIA's driver needs the option "
-               "NVreg_RegistryDwords=\"PeerMappingOverride=1;\"; --doorbell-relay silences this\n",
-               options_.rank, card_.port.path().device);
+               "which is slower. {}; --doorbell-relay silences this\n",
+               options_.rank, card_.port.path().device, options_.gpu.calls->doorbell_remedy);
     return false;
   }
 

@@ -33,10 +33,8 @@ void* RingDomain::Arena::take(std::size_t bytes, std::size_t alignment, const Pr
   alignment = std::max(alignment, unit);
   std::size_t skip = -reinterpret_cast<std::uintptr_t>(left.data()) & (alignment - 1);
   if (skip + bytes > left.size()) {
-    Mapping& chunk =
-        chunks.emplace_back(Mapping::create(round_up(std::max(step, bytes), page_bytes()),
-                                            /*shared=*/false, alignment));
-    chunk.pin(poster, 0, chunk.size());
+    Mapping& chunk = chunks.emplace_back(
+        Mapping::pinned(poster, round_up(std::max(step, bytes), page_bytes()), alignment));
     left = {chunk.data(), chunk.size()};
     skip = 0;
   }

@@ -38,9 +38,8 @@ QueueMemory::QueueMemory(const QueueRequest& request, std::uint32_t first_number
   const std::size_t word_bytes = count_ * sizeof(Doorbells);
   const std::size_t completion_bytes = sizeof(mlx5::Cqe) * count_ * depth_;
   const bool in_real_gpu = request.in_gpu && request.poster.is_real_gpu();
-  memory_ = Mapping::create(round_up(word_bytes + (in_real_gpu ? 0 : ring_bytes), page_bytes()),
-                            /*shared=*/false);
-  memory_.pin(request.poster, 0, memory_.size());
+  memory_ = Mapping::pinned(request.poster,
+                            round_up(word_bytes + (in_real_gpu ? 0 : ring_bytes), page_bytes()));
   if (in_real_gpu) {
     in_gpu_ = NicPages(request.poster, true, ring_bytes + word_bytes + completion_bytes);
   } else {
@@ -48,7 +47,7 @@ QueueMemory::QueueMemory(const QueueRequest& request, std::uint32_t first_number
     completions_ = Mapping::reuse({.use = Spares::Use::completions,
                                    .bytes = round_up(completion_bytes, page_bytes()),
                                    .shape = depth_ + first_count % depth_});
-    completions_.pin(request.poster, 0, completions_.size());
+    completions_.pin(request.poster);
   }
   for (std::uint32_t i = 0; i < count_ && prepared == Prepared::all; ++i) prepare(i);
 }

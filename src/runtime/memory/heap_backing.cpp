@@ -52,6 +52,10 @@ HeapBacking::HeapBacking(std::size_t capacity, const Settings& settings, const T
     base_ = static_cast<std::byte*>(gpu_memory_.data());
   } else {
     mapping_ = hal::Mapping::create(capacity_, /*shared=*/!topology.one_process, alignment_);
+    if (is_pinned() && topology.gpu.calls->pins_may_move) {
+      probe_ = hal::Mapping::pinned(topology.gpu, hal::page_bytes());
+    }
+    if (probe_.has_moved()) mapping_.pin(topology.gpu);
     base_ = mapping_.data();
   }
 }
@@ -85,7 +89,9 @@ void HeapBacking::map_peers(Bootstrap& bootstrap) {
       gpu_neighbours_.emplace_back(gpu.calls->open(gpu.device, gpu_names.at(pe)), gpu.calls->close);
       copies_[pe] = static_cast<std::byte*>(gpu_neighbours_.back().get());
     } else {
-      copies_[pe] = neighbours_.emplace_back(hal::Mapping::attach(peer.name, 0, capacity_)).data();
+      hal::Mapping& heap = neighbours_.emplace_back(hal::Mapping::attach(peer.name, 0, capacity_));
+      if (probe_.has_moved()) heap.pin(gpu);
+      copies_[pe] = heap.data();
     }
   }
 }
@@ -139,14 +145,14 @@ void HeapBacking::register_chunks(std::size_t start, std::size_t end, bool relax
 }
 
 void HeapBacking::pin(std::size_t start, std::size_t end) {
-  if (!is_pinned()) return;
-  mapping_.pin(topology_.gpu, start, end - start);
-  for (hal::Mapping& neighbour : neighbours_) neighbour.pin(topology_.gpu, start, end - start);
+  if (!pins_commits()) return;
+  mapping_.pin_part(topology_.gpu, start, end - start);
+  for (hal::Mapping& neighbour : neighbours_) neighbour.pin_part(topology_.gpu, start, end - start);
 }
 
 void HeapBacking::pin_as_one() {
-  mapping_.unpin();
-  for (hal::Mapping& neighbour : neighbours_) neighbour.unpin();
+  mapping_.unpin_parts();
+  for (hal::Mapping& neighbour : neighbours_) neighbour.unpin_parts();
   pin(0, committed());
 }
 

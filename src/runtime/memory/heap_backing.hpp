@@ -30,7 +30,7 @@ class HeapBacking {
   void commit(std::size_t bytes, Bootstrap& bootstrap);
 
   /// Whether each commit is pinned by itself, so that no allocation should cross into the next.
-  [[nodiscard]] bool is_pinned() const { return topology_.gpu.is_real_gpu() && !in_gpu_; }
+  [[nodiscard]] bool pins_commits() const { return is_pinned() && !probe_.has_moved(); }
   /// Pins all that is committed as one. It waits for every running kernel.
   void pin_as_one();
 
@@ -52,6 +52,7 @@ class HeapBacking {
   using Keys = std::vector<hal::Mkey>;
   using Chunks = std::vector<std::unique_ptr<hal::Registration>>;
 
+  [[nodiscard]] bool is_pinned() const { return topology_.gpu.is_real_gpu() && !in_gpu_; }
   void pin(std::size_t start, std::size_t end);
   /// Collective. Adds the chunks from `start` to `end` to `chunks`, and all PEs' keys to `keys`.
   void register_chunks(std::size_t start, std::size_t end, bool relaxed, Chunks& chunks, Keys& keys,
@@ -66,6 +67,9 @@ class HeapBacking {
   std::size_t alignment_;
   bool processor_atomics_ = false;
 
+  /// One pinned page. If it has moved, each commit would land somewhere else, so the whole heap is
+  /// pinned at once.
+  hal::Mapping probe_;
   // An emulated GPU's memory is a mapping too, but the host's side is not let into it.
   hal::Mapping mapping_;
   hal::DeviceBytes gpu_memory_;

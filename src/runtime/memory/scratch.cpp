@@ -23,8 +23,8 @@ Scratch::Scratch(const hal::Processor& processor, hal::Nic& nic, detail::SideSta
   const Plan& plan = processor.calls == nullptr ? host_plan : kernel_plan;
   const std::size_t replies_at = std::size_t{plan.staging_buffers} * plan.staging_bytes;
   const std::size_t sink_at = replies_at + std::size_t{plan.replies} * reply_bytes;
-  memory_ = hal::Mapping::create(hal::round_up(sink_at + reply_bytes, hal::page_bytes()), false);
-  memory_.pin(processor, 0, memory_.size());
+  memory_ =
+      hal::Mapping::pinned(processor, hal::round_up(sink_at + reply_bytes, hal::page_bytes()));
   registration_ = nic.register_memory({.bytes = {memory_.data(), memory_.size()},
                                        .address = plan.nic_address,
                                        .access = hal::Access::local(),

@@ -199,7 +199,7 @@ void SymmetricHeap::commit(std::size_t bytes) {
   if (bytes <= committed_) return;
   backing_.commit(bytes, *bootstrap_);
   committed_ = backing_.committed();
-  if (backing_.is_pinned()) ranges_.add_border(committed_);
+  if (backing_.pins_commits()) ranges_.add_border(committed_);
   on_growth_();
 }
 

@@ -10,6 +10,7 @@
 #include <belfry/detail/queue/publish.hpp>
 #include <belfry/hal/gpu/hip_device.hpp>
 #include <belfry/hal/gpu/launch.hpp>
+#include <belfry/hal/gpu/side_stream.hpp>
 
 namespace belfry::detail {
 inline namespace BELFRY_PLATFORM {
@@ -47,14 +48,11 @@ __global__ void self_test_kernel(Trial trial) {
 template <class Trial = KernelTrial>
 void run_self_test(int device, const void* trial) {
   const hal::gpu_runtime::OnDevice on(device);
-  hipStream_t stream = nullptr;
-  hal::gpu_runtime::check(hipStreamCreateWithFlags(&stream, hipStreamNonBlocking),
-                          "create a stream");
   Trial argument = *static_cast<const Trial*>(trial);
   void* arguments[]{&argument};
-  hipError_t status = hal::launch_block(self_test_kernel<Trial>, Trial::lanes, arguments, stream);
-  if (status == hipSuccess) status = hipStreamSynchronize(stream);
-  static_cast<void>(hipStreamDestroy(stream));
+  const hipError_t status = hal::gpu_runtime::run_aside(device, [&](hipStream_t stream) {
+    return hal::launch_block(self_test_kernel<Trial>, Trial::lanes, arguments, stream);
+  });
   hal::gpu_runtime::check(status, "run the NIC's self-test");
 }
 

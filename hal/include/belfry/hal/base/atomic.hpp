@@ -121,7 +121,19 @@ BELFRY_INLINE T access(T* word, T operand, T expected) {
   } else if constexpr (K == AtomicKind::exchange) {
     return __hip_atomic_exchange(word, operand, order, scope);
   } else if constexpr (K == AtomicKind::add) {
+    // LLVM before 19 turns an add of a known 0 into an or, which cannot cross PCIe.
+    if constexpr (S == Scope::system) asm("" : "+v"(operand));
     return __hip_atomic_fetch_add(word, operand, order, scope);
+  } else if constexpr (K != AtomicKind::compare_swap && S == Scope::system) {
+    // The word may be across PCIe, whose only atomics are add, swap and compare-swap.
+    const auto changed = [operand](T old) -> T {
+      if constexpr (K == AtomicKind::bit_and) return old & operand;
+      return K == AtomicKind::bit_or ? old | operand : old ^ operand;
+    };
+    T old = __hip_atomic_load(word, order, scope);
+    while (!__hip_atomic_compare_exchange_strong(word, &old, changed(old), order, order, scope)) {
+    }
+    return old;
   } else if constexpr (K == AtomicKind::bit_and) {
     return __hip_atomic_fetch_and(word, operand, order, scope);
   } else if constexpr (K == AtomicKind::bit_or) {

@@ -30,8 +30,8 @@ struct GpuCalls {
   void* (*allocate)(int device, std::size_t bytes);
   /// Waits for every running kernel.
   void (*release)(void* memory) noexcept;
-  /// Lets kernels reach host memory at its own address.
-  void (*pin)(int device, void* memory, std::size_t bytes);
+  /// Lets kernels reach host memory, and gives the address that they must use for it.
+  void* (*pin)(int device, void* memory, std::size_t bytes);
   void (*unpin)(void* memory) noexcept;
   /// Copies in any direction and waits for the copy, but not for running kernels.
   void (*copy)(int device, void* to, const void* from, std::size_t bytes);
@@ -65,6 +65,10 @@ struct GpuCalls {
   void* (*allocate_shared)(int device, std::size_t bytes) = nullptr;
   /// Whether the host's loads and stores reach what allocate_shared() gives.
   bool (*host_reaches_shared)(int device) = nullptr;
+  /// Whether pin() may give another address than the host's.
+  bool pins_may_move = false;
+  /// What to tell a user for whom map_doorbell() fails.
+  const char* doorbell_remedy = "Its driver refuses";
   /// Runs the kernel of <belfry/detail/self_test.hpp> on a KernelTrial, and waits for it.
   void (*run_self_test)(int device, const void* trial) = nullptr;
 };

@@ -83,6 +83,19 @@ inline hipError_t malloc_shared(void** memory, std::size_t bytes) {
 #endif
 }
 
+/// The host rewrites descriptors and reads counters while kernels run. Fine-grained memory is
+/// cached, but a kernel's fence at system scope makes it coherent.
+inline hipError_t malloc_state(void** memory, std::size_t bytes) {
+  return hipExtMallocWithFlags(memory, bytes, hipDeviceMallocFinegrained);
+}
+
+/// Without shared virtual memory, AMD's driver gives each pinned range an address of its own.
+inline constexpr bool pins_may_move = true;
+
+inline constexpr const char* doorbell_remedy =
+    "The amdgpu driver that comes with Linux may refuse a device's page: install AMD's "
+    "amdgpu-dkms, and try HSA_USE_SVM=0";
+
 inline bool host_reaches_shared(int device) {
   hipDeviceProp_t properties{};
   check(hipGetDeviceProperties(&properties, device), "describe a GPU");
@@ -143,6 +156,15 @@ inline bool orders_nic_writes(int device) {
 inline hipError_t malloc_shared(void** memory, std::size_t bytes) {
   return hipMalloc(memory, bytes);
 }
+
+inline hipError_t malloc_state(void** memory, std::size_t bytes) {
+  return hipMalloc(memory, bytes);
+}
+
+inline constexpr bool pins_may_move = false;
+
+inline constexpr const char* doorbell_remedy =
+    "NVIDIA's driver needs the option NVreg_RegistryDwords=\"PeerMappingOverride=1;\"";
 
 /// CUDA maps none of it into the process.
 inline bool host_reaches_shared(int /*device*/) { return false; }

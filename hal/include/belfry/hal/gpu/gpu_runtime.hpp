@@ -12,6 +12,7 @@
 #include <belfry/hal/gpu/gpu_direct.hpp>
 #include <belfry/hal/gpu/hip_device.hpp>
 #include <belfry/hal/gpu/launch.hpp>
+#include <belfry/hal/gpu/side_stream.hpp>
 #endif
 
 #include <belfry/hal/base/atomic.hpp>
@@ -28,28 +29,12 @@ inline namespace BELFRY_PLATFORM {
 
 namespace gpu_runtime {
 
-/// A stream on the current GPU that does not wait for the program's kernels.
-inline hipStream_t side_stream(int device) {
-  static std::mutex mutex;
-  static std::map<int, hipStream_t> streams;
-  const std::lock_guard<std::mutex> lock(mutex);
-  hipStream_t& stream = streams[device];
-  if (stream == nullptr) {
-    // Streams of one priority share a few hardware queues, where this one could be stuck behind a
-    // kernel that waits for it.
-    int least = 0;
-    int greatest = 0;
-    check(hipDeviceGetStreamPriorityRange(&least, &greatest), "create a stream");
-    check(hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, greatest), "create a stream");
-  }
-  return stream;
-}
-
 inline void clear(int device, void* memory, std::size_t bytes) {
   const OnDevice on(device);
   const BesideCapture beside;
-  check(hipMemsetAsync(memory, 0, bytes, side_stream(device)), "clear GPU memory");
-  check(hipStreamSynchronize(side_stream(device)), "clear GPU memory");
+  hipStream_t stream = side_stream(device);
+  check(hipMemsetAsync(memory, 0, bytes, stream), "clear GPU memory");
+  check(hipStreamSynchronize(stream), "clear GPU memory");
 }
 
 template <bool Shared>
@@ -57,7 +42,7 @@ void* allocate(int device, std::size_t bytes) {
   const OnDevice on(device);
   const BesideCapture beside;
   void* memory = nullptr;
-  check(Shared ? malloc_shared(&memory, bytes) : hipMalloc(&memory, bytes),
+  check(Shared ? malloc_shared(&memory, bytes) : malloc_state(&memory, bytes),
         ("allocate " + std::to_string(bytes) + " bytes").c_str());
   clear(device, memory, bytes);
   return memory;
@@ -65,17 +50,13 @@ void* allocate(int device, std::size_t bytes) {
 
 inline void release(void* memory) noexcept { static_cast<void>(hipFree(memory)); }
 
-inline void pin(int device, void* memory, std::size_t bytes) {
+inline void* pin(int device, void* memory, std::size_t bytes) {
   const OnDevice on(device);
   check(hipHostRegister(memory, bytes, hipHostRegisterPortable | hipHostRegisterMapped),
         "pin host memory");
   void* as_seen_by_gpu = nullptr;
   check(hipHostGetDevicePointer(&as_seen_by_gpu, memory, 0), "map host memory");
-  if (as_seen_by_gpu != memory) {
-    static_cast<void>(hipHostUnregister(memory));
-    throw Error(
-        "this GPU maps pinned host memory at an address of its own, which Belfry cannot use");
-  }
+  return as_seen_by_gpu;
 }
 
 inline void unpin(void* memory) noexcept { static_cast<void>(hipHostUnregister(memory)); }
@@ -83,8 +64,9 @@ inline void unpin(void* memory) noexcept { static_cast<void>(hipHostUnregister(m
 inline void copy(int device, void* to, const void* from, std::size_t bytes) {
   const OnDevice on(device);
   const BesideCapture beside;
-  check(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, side_stream(device)), "copy memory");
-  check(hipStreamSynchronize(side_stream(device)), "copy memory");
+  hipStream_t stream = side_stream(device);
+  check(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream), "copy memory");
+  check(hipStreamSynchronize(stream), "copy memory");
 }
 
 inline void synchronize(int device) noexcept {
@@ -153,12 +135,15 @@ inline std::uint64_t update(int device, void* word, const AtomicUpdate& update) 
   // The launch's own status, since hipGetLastError() may hold an older error of the program's.
   AtomicUpdate operands = update;
   void* arguments[]{static_cast<void*>(&word), &operands, static_cast<void*>(&result)};
+  const BesideCapture beside;
+  hipStream_t stream = side_stream(device);
   check(update.bytes == sizeof(std::uint32_t)
-            ? launch_block(update_kernel<std::uint32_t>, 1, arguments, side_stream(device))
-            : launch_block(update_kernel<std::uint64_t>, 1, arguments, side_stream(device)),
+            ? launch_block(update_kernel<std::uint32_t>, 1, arguments, stream)
+            : launch_block(update_kernel<std::uint64_t>, 1, arguments, stream),
         "run an atomic for the host");
   std::uint64_t old = 0;
-  copy(device, &old, result, sizeof old);
+  check(hipMemcpyAsync(&old, result, sizeof old, hipMemcpyDefault, stream), "copy memory");
+  check(hipStreamSynchronize(stream), "copy memory");
   return old;
 }
 
@@ -186,7 +171,9 @@ inline const GpuCalls& gpu_calls() {
                               calls::export_memory,
                               calls::orders_nic_writes,
                               calls::allocate<true>,
-                              calls::host_reaches_shared};
+                              calls::host_reaches_shared,
+                              calls::pins_may_move,
+                              calls::doorbell_remedy};
   return table;
 }
 

@@ -1,0 +1,301 @@
+#include "tests/amd/stand_in_hip.hpp"
+
+#include <hip/hip_runtime_api.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include <belfry/hal/nic/atomic_update.hpp>
+
+#include "hal/base/mapping.hpp"
+
+namespace belfry::test::stand_in_hip {
+namespace {
+
+struct Range {
+  Memory memory;
+  std::byte* on_host;
+  std::size_t bytes;
+  hal::Mapping allocation;
+};
+
+struct HardwareQueue {
+  /// Each says whether it has finished.
+  std::deque<std::function<bool()>> work;
+  std::uint64_t finished = 0;
+  int streams = 0;
+};
+
+struct Stream {
+  HardwareQueue* queue;
+  std::uint64_t end = 0;  ///< The queue's `finished` once all of this stream's work is.
+};
+
+struct IpcName {
+  hal::SharedName name;
+  std::size_t bytes;
+};
+
+struct Gpu {
+  std::mutex mutex;
+  Driver driver;
+  std::map<const std::byte*, Range> ranges;  ///< By the GPU's address.
+  std::map<void*, std::byte*> pins;          ///< The GPU's address, by the host's.
+  std::set<void*> doorbells;
+  std::map<int, std::array<HardwareQueue, 4>> queues;  ///< By priority.
+  std::deque<Stream> streams;
+};
+
+/// Belfry's threads may outlive main().
+Gpu& gpu() {
+  static auto* const one = new Gpu;
+  return *one;
+}
+
+/// The range that holds an address, and where the host has the same byte.
+std::pair<const Range*, std::byte*> translate(const void* pointer) {
+  const auto* address = static_cast<const std::byte*>(pointer);
+  const std::scoped_lock lock(gpu().mutex);
+  const auto after = gpu().ranges.upper_bound(address);
+  if (after == gpu().ranges.begin()) return {};
+  const auto& [start, range] = *std::prev(after);
+  if (address >= start + range.bytes) return {};
+  return {&range, range.on_host + (address - start)};
+}
+
+hipError_t add(void** address, Memory memory, hal::Mapping mapping) {
+  std::byte* start = mapping.data();
+  const std::scoped_lock lock(gpu().mutex);
+  gpu().ranges.emplace(start, Range{memory, start, mapping.size(), std::move(mapping)});
+  *address = start;
+  return hipSuccess;
+}
+
+hipError_t allocate(void** address, Memory memory, std::size_t bytes) {
+  // Only a heap is ever opened by another process, and a file for each allocation would be too
+  // many.
+  constexpr std::size_t least_heap = 2 << 20;
+  return add(address, memory, hal::Mapping::create(bytes, /*shared=*/bytes >= least_heap));
+}
+
+hipError_t enqueue(hipStream_t handle, std::function<bool()> work) {
+  if (handle == nullptr) return hipErrorInvalidHandle;  // The null stream waits for all others.
+  Stream& stream = *reinterpret_cast<Stream*>(handle);
+  const std::scoped_lock lock(gpu().mutex);
+  stream.queue->work.push_back(std::move(work));
+  stream.end = stream.queue->finished + stream.queue->work.size();
+  return hipSuccess;
+}
+
+template <class Word>
+hipError_t enqueue_update(hipStream_t stream, void** arguments) {
+  return enqueue(stream, [word = *static_cast<Word**>(arguments[0]),
+                          update = *static_cast<hal::AtomicUpdate*>(arguments[1]),
+                          result = *static_cast<std::uint64_t**>(arguments[2])] {
+    Word old = 0;
+    while (!__atomic_compare_exchange_n(word, &old, static_cast<Word>(update.applied_to(old)),
+                                        false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
+    }
+    *result = old;
+    return true;
+  });
+}
+
+}  // namespace
+
+void load(const Driver& driver) { gpu().driver = driver; }
+
+Memory memory_at(const void* address) {
+  const Range* range = translate(address).first;
+  return range != nullptr ? range->memory : Memory::unreachable;
+}
+
+std::uint64_t load_as_gpu(const std::uint64_t* word) {
+  return __atomic_load_n(reinterpret_cast<std::uint64_t*>(translate(word).second),
+                         __ATOMIC_ACQUIRE);
+}
+
+void spin_on_every_queue(int priority, const std::uint64_t* word, std::uint64_t value) {
+  const std::scoped_lock lock(gpu().mutex);
+  for (HardwareQueue& queue : gpu().queues[priority]) {
+    queue.work.emplace_back([=] { return __atomic_load_n(word, __ATOMIC_ACQUIRE) >= value; });
+  }
+}
+
+// These take the place of the installed runtime's, whose header gives them their C names.
+// NOLINTBEGIN(readability-*): the names and signatures are HIP's.
+extern "C" {
+
+hipError_t hipGetLastError() { return hipSuccess; }
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode*) { return hipSuccess; }
+hipError_t hipSetDevice(int device) { return device == 0 ? hipSuccess : hipErrorInvalidDevice; }
+hipError_t hipDeviceSynchronize() { return hipSuccess; }
+
+hipError_t hipGetDevice(int* device) {
+  *device = 0;
+  return hipSuccess;
+}
+
+hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int) {
+  *value = 1;
+  return attribute == hipDeviceAttributeHostNativeAtomicSupported ? hipSuccess
+                                                                  : hipErrorInvalidValue;
+}
+
+hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int) {
+  *properties = {};
+  properties->isLargeBar = 1;
+  return hipSuccess;
+}
+
+hipError_t hipDeviceGetPCIBusId(char* id, int room, int) {
+  std::strncpy(id, "0000:FF:1F.7", room);
+  return hipSuccess;
+}
+
+int hsa_amd_portable_export_dmabuf(const void*, std::size_t, int*, std::uint64_t*) {
+  constexpr int hsa_status_error = 0x1000;
+  return hsa_status_error;
+}
+
+hipError_t hipMalloc(void** address, std::size_t bytes) {
+  return allocate(address, Memory::coarse_grained, bytes);
+}
+
+hipError_t hipExtMallocWithFlags(void** address, std::size_t bytes, unsigned flags) {
+  if (flags == hipDeviceMallocDefault) return hipMalloc(address, bytes);
+  if (flags == hipDeviceMallocFinegrained) return allocate(address, Memory::fine_grained, bytes);
+#if defined(hipDeviceMallocUncached)
+  if (flags == hipDeviceMallocUncached) return allocate(address, Memory::uncached, bytes);
+#endif
+  return hipErrorInvalidValue;
+}
+
+hipError_t hipFree(void* address) {
+  const std::scoped_lock lock(gpu().mutex);
+  return gpu().ranges.erase(static_cast<std::byte*>(address)) == 1 ? hipSuccess
+                                                                   : hipErrorInvalidValue;
+}
+
+hipError_t hipIpcGetMemHandle(hipIpcMemHandle_t* handle, void* address) {
+  const Range* range = translate(address).first;
+  if (range == nullptr) return hipErrorInvalidValue;
+  const IpcName name{range->allocation.name(), range->bytes};
+  std::memcpy(handle, &name, sizeof name);
+  handle->reserved[sizeof name] = static_cast<char>(range->memory);
+  return hipSuccess;
+}
+
+hipError_t hipIpcOpenMemHandle(void** address, hipIpcMemHandle_t handle, unsigned) {
+  IpcName name{};
+  std::memcpy(static_cast<void*>(&name), &handle, sizeof name);
+  return add(address, static_cast<Memory>(handle.reserved[sizeof name]),
+             hal::Mapping::attach(name.name, 0, name.bytes));
+}
+
+hipError_t hipIpcCloseMemHandle(void* address) { return hipFree(address); }
+
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* address) {
+  const Memory memory = memory_at(address);
+  if (memory == Memory::unreachable) return hipErrorInvalidValue;
+  const hipMemoryType type = memory == Memory::pinned ? hipMemoryTypeHost : hipMemoryTypeDevice;
+#if HIP_VERSION_MAJOR < 6
+  attributes->memoryType = type;
+#else
+  attributes->type = type;
+#endif
+  return hipSuccess;
+}
+
+hipError_t hipHostRegister(void* memory, std::size_t bytes, unsigned flags) {
+  const std::scoped_lock lock(gpu().mutex);
+  if (gpu().pins.contains(memory)) return hipErrorHostMemoryAlreadyRegistered;
+  // The virtual NIC's page is plain memory, so only this flag tells that it is a device's.
+  if ((flags & hipHostRegisterIoMemory) != 0) gpu().doorbells.insert(memory);
+  const bool doorbell = gpu().doorbells.contains(memory);
+  if (doorbell && !gpu().driver.maps_doorbells) return hipErrorInvalidValue;
+  void* address = memory;
+  if (!gpu().driver.svm) {
+    // Only kernels use a doorbell's new address, and here they run on the host.
+    address = doorbell ? mremap(memory, 0, bytes, MREMAP_MAYMOVE)
+                       : mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  }
+  if (address == MAP_FAILED) return hipErrorOutOfMemory;
+  gpu().pins[memory] = static_cast<std::byte*>(address);
+  gpu().ranges.emplace(gpu().pins[memory],
+                       Range{Memory::pinned, static_cast<std::byte*>(memory), bytes, {}});
+  return hipSuccess;
+}
+
+hipError_t hipHostGetDevicePointer(void** address, void* memory, unsigned) {
+  const std::scoped_lock lock(gpu().mutex);
+  if (!gpu().pins.contains(memory)) return hipErrorInvalidValue;
+  *address = gpu().pins[memory];
+  return hipSuccess;
+}
+
+hipError_t hipHostUnregister(void* memory) {
+  const std::scoped_lock lock(gpu().mutex);
+  const auto pin = gpu().pins.extract(memory);
+  if (!pin) std::abort();  // Belfry would ignore an error.
+  const auto range = gpu().ranges.extract(pin.mapped());
+  if (pin.mapped() != memory) munmap(pin.mapped(), range.mapped().bytes);
+  return hipSuccess;
+}
+
+hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
+  *least = least_priority;
+  *greatest = greatest_priority;
+  return hipSuccess;
+}
+
+hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags, int priority) {
+  if (flags != hipStreamNonBlocking) return hipErrorInvalidValue;  // See enqueue().
+  const std::scoped_lock lock(gpu().mutex);
+  HardwareQueue& queue =
+      *std::ranges::min_element(gpu().queues[priority], {}, &HardwareQueue::streams);
+  ++queue.streams;
+  *stream = reinterpret_cast<hipStream_t>(&gpu().streams.emplace_back(Stream{&queue}));
+  return hipSuccess;
+}
+
+hipError_t hipStreamQuery(hipStream_t handle) {
+  const Stream& stream = *reinterpret_cast<Stream*>(handle);
+  HardwareQueue& queue = *stream.queue;
+  const std::scoped_lock lock(gpu().mutex);
+  for (; !queue.work.empty() && queue.work.front()(); ++queue.finished) queue.work.pop_front();
+  return queue.finished >= stream.end ? hipSuccess : hipErrorNotReady;
+}
+
+hipError_t hipStreamSynchronize(hipStream_t stream) {
+  return hipStreamQuery(stream) == hipSuccess ? hipSuccess : hipErrorLaunchTimeOut;
+}
+
+hipError_t hipMemsetAsync(void* to, int value, std::size_t bytes, hipStream_t stream) {
+  return enqueue(stream, [=] { return std::memset(to, value, bytes) != nullptr; });
+}
+
+hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes, hipMemcpyKind,
+                          hipStream_t stream) {
+  return enqueue(stream, [=] { return std::memmove(to, from, bytes) != nullptr; });
+}
+
+/// The table's only kernel is update_kernel.
+hipError_t hipLaunchKernel(const void*, dim3, dim3, void** arguments, std::size_t,
+                           hipStream_t stream) {
+  return static_cast<hal::AtomicUpdate*>(arguments[1])->bytes == sizeof(std::uint32_t)
+             ? enqueue_update<std::uint32_t>(stream, arguments)
+             : enqueue_update<std::uint64_t>(stream, arguments);
+}
+
+}  // extern "C"
+// NOLINTEND(readability-*)
+
+}  // namespace belfry::test::stand_in_hip

@@ -57,7 +57,10 @@ block()
   install(FILES ${stage}/belfry-config.cmake ${stage}/belfry-config-version.cmake
     ${here}/functions.cmake DESTINATION lib/cmake/belfry)
   list(JOIN link_arguments " " link_arguments)
-  list(JOIN belfry_system_libraries " " private_libraries)
+  # hipcc would compile a library that is named by its path.
+  list(TRANSFORM belfry_system_libraries REPLACE "^(.*)/lib([^/]*)\\.(so|a)$" "-L\\1 -l\\2"
+    OUTPUT_VARIABLE private_libraries)
+  list(JOIN private_libraries " " private_libraries)
   configure_file(${here}/belfry.pc.in ${stage}/belfry.pc @ONLY)
   install(FILES ${stage}/belfry.pc DESTINATION lib/pkgconfig)
 

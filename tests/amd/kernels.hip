@@ -35,6 +35,18 @@ __global__ void device_or_kernel(std::uint32_t* words) {
   hal::update<hal::AtomicKind::bit_or, hal::Scope::device>(words + threadIdx.x, 1);
 }
 
+/// Needs nearly all the registers that a block of 1,024 threads allows, and calls a function that
+/// spills. If the two together need more, clang's warning fails the build.
+__global__ void crowded_kernel(const belfry::detail::SideState* side, volatile int* words) {
+  constexpr int count = 112;
+  int live[count];
+#pragma unroll
+  for (int i = 0; i < count; ++i) live[i] = words[threadIdx.x + i];
+#pragma unroll
+  for (int i = 0; i < count; ++i) words[threadIdx.x + i] = live[i];
+  belfry::detail::dump_and_await(*side);
+}
+
 // The controls. Each publishes its WQE properly, and then rings too early.
 
 __global__ void control_without_barrier(hal::QueuePair pair, std::uint32_t index) {

@@ -122,6 +122,32 @@ TEST_CASE("--check sees loads and stores whatever options come with it") {
   CHECK(box.must_run({"objdump", "-r", "a.o"}).find("__tsan_write4") != std::string::npos);
 }
 
+TEST_CASE("ROCm is found by ROCM_PATH or by its compilers on PATH") {
+  const Sandbox box;
+  box.write("a.hip", "");
+  for (const char* folder : {"rocm/bin", "rocm/lib", "rocm/include/hip", "other"}) {
+    fs::create_directories(box.path(folder));
+  }
+  box.write("rocm/lib/libamdhip64.so", "");
+  box.write("rocm/include/hip/hip_runtime.h", "");
+  const std::string root = fs::canonical(box.path("rocm"));
+  const auto check_uses = [&](const std::string& compiler, const Sandbox::Words& variables) {
+    box.write(compiler, "#!/bin/sh\necho \"$0 $*\"\n");
+    fs::permissions(box.path(compiler), fs::perms::owner_all);
+    const Outcome outcome = box.run(cc({"--gpu=hip", "a.hip"}), variables);
+    INFO(outcome.output);
+    CHECK(outcome.says(compiler + " --rocm-path=" + root + " -isystem " + root + "/include "));
+    CHECK(outcome.says(" -L" + root + "/lib "));
+  };
+  check_uses("other/clang", {"ROCM_PATH=" + root, "BELFRY_CXX=other/clang"});
+  for (const char* compiler : {"rocm/bin/hipcc", "rocm/bin/amdclang++"}) {
+    check_uses(compiler, {"ROCM_PATH=" + root});
+    check_uses(compiler, {"ROCM_PATH=", "PATH=" + root + "/bin"});
+  }
+  CHECK(box.run(cc({"--gpu=hip", "a.hip"}), {"ROCM_PATH=other", "BELFRY_CXX=other/clang"})
+            .says("other lacks HIP's headers (hip-dev) and HIP's runtime"));
+}
+
 TEST_CASE("options of GPU compilers reach each platform's compiler in its own spelling") {
   const Sandbox box;
   box.write("a.hip", "");
@@ -252,7 +278,7 @@ TEST_CASE("a bad command line gets one line that names the cause") {
   refuses({"main.cpp"}, "BELFRY_CXX must name one program", {"BELFRY_CXX=no-such-compiler"});
   refuses({"answer.c"}, "BELFRY_CC must name one program", {"BELFRY_CC=gcc -O2"});
   refuses({"--gpu=cuda", "main.cpp"}, "install the CUDA toolkit", {"PATH=/nowhere"});
-  refuses({"--gpu=hip", "main.cpp"}, "install clang-19", {"PATH=/nowhere"});
+  refuses({"--gpu=hip", "main.cpp"}, "install clang-19", {"PATH=/nowhere", "ROCM_PATH=/usr"});
   refuses({"main.cpp"}, "set TMPDIR", {"TMPDIR=/nowhere"});
 }
 

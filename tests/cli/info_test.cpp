@@ -18,12 +18,27 @@ TEST_CASE("info shows the NIC that auto picks and the settings in force") {
 
 TEST_CASE("info finds compilers on PATH and says how to get the missing ones") {
   const ScratchDirectory bin;
-  const ProcessOptions options{.environment = {"PATH=" + bin.path()}};
+  const ProcessOptions options{.environment = {"PATH=" + bin.path(), "ROCM_PATH=/usr"}};
   const std::string bare = check_success(run_process(tool("info"), options));
   CHECK(contains(bare, "install clang-19 lld-19 clang-tools-19"));
   CHECK(contains(bare, "install the CUDA toolkit"));
   bin.write("nvcc", "", true);
   CHECK(contains(run_process(tool("info"), options).out, "cuda  " + bin.path() + "/nvcc\n"));
+}
+
+TEST_CASE("info names the ROCm that it finds, and what that lacks") {
+  const ScratchDirectory rocm;
+  const auto info = [&] {
+    return run_process(tool("info"), {.environment = {"PATH=/nowhere", "ROCM_PATH=" + rocm.path()}})
+        .out;
+  };
+  rocm.write(".info/version", "6.4.1-83\n");
+  rocm.write("lib/libamdhip64.so", "");
+  CHECK(contains(info(), "ROCm 6.4.1 in " + rocm.path() +
+                             " lacks HIP's headers (hip-dev) and a compiler (rocm-llvm)\n"));
+  rocm.write("include/hip/hip_runtime.h", "");
+  rocm.write("bin/amdclang++", "", true);
+  CHECK(contains(info(), "hip   " + rocm.path() + "/bin/amdclang++, with ROCm 6.4.1 in "));
 }
 
 TEST_CASE("GPUs are read from their drivers' files") {
@@ -32,6 +47,8 @@ TEST_CASE("GPUs are read from their drivers' files") {
   root.write("sys/class/kfd/kfd/topology/nodes/0/properties", "gfx_target_version 0\n");
   root.write("sys/class/kfd/kfd/topology/nodes/1/properties",
              "simd_count 416\ngfx_target_version 90010\n");
+  CHECK(contains(cli::describe_gpus(root.path()).at(1), "--device /dev/kfd"));
+  root.write("dev/kfd", "");
   root.write("proc/driver/nvidia/gpus/0000:01:00.0/information",
              "Model: \t\t NVIDIA H100\nDevice Minor: \t 3\n");
   for (const char* device : {"dev/nvidia3", "dev/nvidia4", "dev/nvidiactl"}) root.write(device, "");

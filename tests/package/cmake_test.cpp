@@ -13,7 +13,7 @@ class Project {
     user.write("CMakeLists.txt", "cmake_minimum_required(VERSION 3.16)\nproject(mine " + languages +
                                      ")\nenable_testing()\n" + lines);
     options.insert(options.begin(),
-                   {"cmake", "-G", "Ninja", "-B", "out", "-DCMAKE_PREFIX_PATH=" + prefix_});
+                   {"cmake", "-G", "Ninja", "-B", "out", "-DCMAKE_PREFIX_PATH=" + prefix});
     return user.run(options);
   }
 
@@ -26,9 +26,7 @@ class Project {
   }
 
   User user;
-
- private:
-  std::string prefix_ = user.install();
+  std::string prefix = user.install();
 };
 
 TEST_CASE("a project in C links the library, and its test's arguments arrive whole") {
@@ -100,6 +98,30 @@ TEST_CASE("the same project builds for a real GPU" * doctest::test_suite("gpu"))
                  "-DCMAKE_CXX_FLAGS=-O1"});
   const std::string sections = project.user.must_run({"readelf", "--sections", "out/ring"});
   CHECK(has(sections, std::string_view(TESTED_GPU) == "hip" ? ".hip_fatbin" : ".nv_fatbin"));
+}
+
+TEST_CASE("CMake's own HIP language builds a kernel with belfry::belfry" *
+          doctest::test_suite("gpu") * doctest::skip(std::string_view(TESTED_GPU) != "hip")) {
+  const Project project;
+  project.user.write("main.hip", R"(#include <belfry/belfry.hpp>
+    __global__ void kernel(belfry::Context context, int* pe) { *pe = context.my_pe(); }
+    int main() { belfry::Runtime runtime; })");
+  // ROCm has this file where CMake 3.25 looks for it, but the distribution does not.
+  std::filesystem::create_directories(project.user.path("rocm/lib/cmake/hip-lang"));
+  project.user.write("rocm/lib/cmake/hip-lang/hip-lang-config.cmake", R"(
+    if(NOT TARGET hip-lang::device)
+      add_library(hip-lang::device INTERFACE IMPORTED)
+      target_link_libraries(hip-lang::device INTERFACE amdhip64)
+    endif()
+    set(_CMAKE_HIP_DEVICE_RUNTIME_TARGET hip-lang::device))");
+  project.build("HIP", R"(
+    add_executable(main main.hip)
+    target_link_libraries(main PRIVATE belfry::belfry))",
+                {"-DCMAKE_HIP_COMPILER=clang++-19", "-DCMAKE_HIP_ARCHITECTURES=gfx90a",
+                 "-DCMAKE_HIP_COMPILER_ROCM_ROOT=" + project.user.path("rocm"),
+                 "-DCMAKE_HIP_FLAGS=-O1 --rocm-path=/usr '--rocm-device-lib-path=" +
+                     project.prefix + "/lib/belfry/amdgcn'"});
+  CHECK(has(project.user.must_run({"readelf", "--sections", "out/main"}), ".hip_fatbin"));
 }
 
 }  // namespace

@@ -83,6 +83,10 @@ TEST_CASE("a moved install serves pkg-config, a seed and the virtual device") {
              "CFLAGS = $(shell pkg-config --cflags belfry)\n"
              "LDLIBS = $(shell pkg-config --libs 'belfry = " VERSION "')\n");
   user.must_run({"make", "hello"}, {"PKG_CONFIG_PATH=" + prefix + "/lib/pkgconfig"});
+  // hipcc takes a word that names a library's file for a source, or for an archive to unpack.
+  const std::string flags = user.must_run({"pkg-config", "--static", "--libs", "belfry"},
+                                          {"PKG_CONFIG_PATH=" + prefix + "/lib/pkgconfig"});
+  CHECK_MESSAGE(!(has(flags, ".so ") || has(flags, ".a ")), flags);
   CHECK(user.must_run({tool, "run", "-n", "4", "--seed", "1", "./hello"}) == "total 10\n");
   CHECK(user.must_run({tool, "vnic", "--", tool, "run", "-n", "2", "--nic", "mlx5",
                        "--pes-per-node", "1", "./hello"}) == "total 3\n");

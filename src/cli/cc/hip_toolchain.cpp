@@ -1,9 +1,10 @@
-// HIP for AMD GPUs: the distribution's clang and HIP, or a ROCm install named by BELFRY_CXX.
-#include <fmt/core.h>
+// HIP for AMD GPUs: a ROCm installation, or the distribution's clang and HIP.
+#include <fmt/format.h>
 
 #include <belfry/hal/base/error.hpp>
 
 #include "src/cli/cc/installation.hpp"
+#include "src/cli/cc/rocm.hpp"
 #include "src/cli/cc/toolchain.hpp"
 
 namespace belfry::cli::driver {
@@ -16,9 +17,9 @@ class HipToolchain final : public Toolchain {
   using Toolchain::Toolchain;
 
   Tool compiler() const override {
-    return cxx_or({"clang++-19",
-                   "install clang-19, lld-19 and clang-tools-19, or set BELFRY_CXX to ROCm's hipcc "
-                   "or amdclang++"});
+    return cxx_or(
+        {default_hip_compiler(found_),
+         "install clang-19, lld-19 and clang-tools-19, or set ROCM_PATH to ROCm's folder"});
   }
 
   void compile(const Job& job) override {
@@ -27,6 +28,8 @@ class HipToolchain final : public Toolchain {
           fmt::format("{} is preprocessed, but --gpu hip needs the source", job.source.path));
     }
     Words words = location_flags();
+    // Older hipcc asks for C++11. The user's own standard comes later, and wins.
+    if (compiler().program.ends_with("hipcc")) words.emplace_back("-std=gnu++17");
     append(words, architecture_flags());
     append(words, cxx_flags());
     append(words, request().words(Flag::Use::gpu_compiler));
@@ -45,8 +48,8 @@ class HipToolchain final : public Toolchain {
       append(runtime, location_flags());
       append(runtime, architecture_flags());
     }
-    if (const auto root = rocm_root()) {
-      const std::string directory = *root / "lib";
+    if (const auto chosen = rocm()) {
+      const std::string directory = chosen->root / "lib";
       append(runtime, {"-L" + directory, "-Xlinker", "-rpath", "-Xlinker", directory});
     }
     append(runtime, {"-Qunused-arguments", "-lamdhip64"});
@@ -54,25 +57,28 @@ class HipToolchain final : public Toolchain {
   }
 
  private:
-  /// The ROCm install that the compiler is part of.
-  std::optional<fs::path> rocm_root() const {
-    for (fs::path folder = fs::canonical(compiler().locate()).parent_path();
-         folder != folder.root_path(); folder = folder.parent_path()) {
-      if (fs::exists(folder / "lib/libamdhip64.so")) return folder;
+  /// The ROCm that the compiler is part of, or else the one that was found.
+  std::optional<Rocm> rocm() const {
+    if (auto around = rocm_around(compiler().locate())) return around;
+    if (found_ && !found_->missing().empty()) {
+      throw Error(fmt::format("the ROCm in {} lacks {}; install that, or mend ROCM_PATH",
+                              found_->root.string(), fmt::join(found_->missing(), " and ")));
     }
-    return std::nullopt;
+    return found_;
   }
 
-  /// ROCm's own compilers and hipcc know where HIP is. The distribution's clang has to be told.
+  /// A compiler may otherwise take the headers of another ROCm than the one that is linked. The
+  /// distribution's hipcc knows where its HIP is, but its clang has to be told.
   Words location_flags() const {
-    if (rocm_root() || compiler().program.ends_with("hipcc") ||
-        request().has_flag_starting("--rocm-")) {
-      return {};
+    if (request().has_flag_starting("--rocm-")) return {};
+    if (const auto chosen = rocm()) {
+      // By itself clang would search /usr/include first, where the distribution's HIP may be.
+      return {"--rocm-path=" + chosen->root.string(), "-isystem", chosen->root / "include"};
     }
+    if (compiler().program.ends_with("hipcc")) return {};
     if (const std::string remedy = installation().hip_remedy(); !remedy.empty()) {
       throw Error(fmt::format(
-          "AMD's HIP libraries are missing; {}, or set BELFRY_CXX to ROCm's hipcc or amdclang++",
-          remedy));
+          "AMD's HIP libraries are missing; {}, or set ROCM_PATH to ROCm's folder", remedy));
     }
     // The warning is that those libraries were made by an older LLVM.
     return {"--rocm-path=/usr", "--rocm-device-lib-path=" + installation().hip_device_libraries,
@@ -90,6 +96,8 @@ class HipToolchain final : public Toolchain {
     }
     return names;
   }
+
+  std::optional<Rocm> found_ = find_rocm();
 };
 
 }  // namespace

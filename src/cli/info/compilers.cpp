@@ -1,7 +1,8 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "hal/base/process.hpp"
 #include "src/cli/cc/installation.hpp"
+#include "src/cli/cc/rocm.hpp"
 #include "src/cli/info/inventory.hpp"
 #include "src/settings/table.hpp"
 
@@ -14,7 +15,22 @@ std::string found_or(const std::string& program, std::string_view remedy) {
   return hal::find_program(program).value_or(fmt::format("{} is missing; {}", program, remedy));
 }
 
+std::string describe_rocm(const driver::Rocm& rocm) {
+  const std::string version = rocm.version();
+  const std::string name =
+      fmt::format("ROCm {}{}in {}", version, version.empty() ? "" : " ", rocm.root.string());
+  std::vector<std::string> missing = rocm.missing();
+  const std::optional<std::string> compiler = hal::find_program(driver::default_hip_compiler(rocm));
+  if (!compiler) missing.emplace_back("a compiler (rocm-llvm)");
+  if (missing.empty()) return fmt::format("{}, with {}", *compiler, name);
+  return fmt::format("not ready; {} lacks {}", name, fmt::join(missing, " and "));
+}
+
 std::string describe_hip() {
+  if (const auto rocm = driver::find_rocm()) return describe_rocm(*rocm);
+  if (driver::default_hip_compiler(std::nullopt) == "hipcc") {
+    return found_or("hipcc", "install it") + ", with the distribution's HIP";
+  }
   const std::optional<std::string> clang = hal::find_program("clang++-19");
   const auto beside_clang = [&](const char* tool) {
     return clang && fs::exists(fs::canonical(*clang).parent_path() / tool);
@@ -27,8 +43,8 @@ std::string describe_hip() {
   if (const std::string more = driver::installation().hip_remedy(); !more.empty()) {
     remedies += more + "; ";
   }
-  if (remedies.empty()) return *clang;
-  return fmt::format("not ready; {}or set BELFRY_CXX to ROCm's hipcc", remedies);
+  if (remedies.empty()) return *clang + ", with the distribution's HIP";
+  return fmt::format("not ready; {}or set ROCM_PATH to ROCm's folder", remedies);
 }
 
 }  // namespace

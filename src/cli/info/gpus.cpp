@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <fstream>
@@ -37,6 +38,17 @@ void add_amd(const fs::path& root, Lines& lines) {
     if (version == 0) continue;
     lines.push_back(fmt::format("AMD gfx{}{:x}{:x}: build with --gpu hip", version / 10000,
                                 version / 100 % 100, version % 100));
+  }
+}
+
+/// The topology shows GPUs even to a process that cannot use them.
+void add_amd_obstacle(const fs::path& root, Lines& lines) {
+  const fs::path device = root / "dev/kfd";
+  if (!fs::exists(device)) {
+    lines.emplace_back(
+        "AMD: there is no /dev/kfd; start a container with --device /dev/kfd --device /dev/dri");
+  } else if (access(device.c_str(), R_OK | W_OK) != 0) {
+    lines.emplace_back("AMD: this user cannot open /dev/kfd; join its group, usually render");
   }
 }
 
@@ -120,6 +132,7 @@ Lines describe_gpu_direct(const fs::path& root) {
 Lines describe_gpus(const fs::path& root) {
   Lines lines;
   add_amd(root, lines);
+  if (!lines.empty()) add_amd_obstacle(root, lines);
   add_nvidia(root, lines);
   if (lines.empty()) lines.emplace_back("none: --gpu cpu, the default, runs kernels without one");
   return lines;

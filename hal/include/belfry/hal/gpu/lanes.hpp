@@ -103,7 +103,11 @@ BELFRY_INLINE void pause(std::uint32_t attempt) {
 
 #elif defined(BELFRY_AMD_PASS)
 
+#if __has_builtin(__builtin_amdgcn_wavefrontsize)
 BELFRY_INLINE unsigned wave_size() { return __builtin_amdgcn_wavefrontsize(); }
+#else
+BELFRY_INLINE unsigned wave_size() { return __AMDGCN_WAVEFRONT_SIZE; }
+#endif
 BELFRY_INLINE unsigned lane_id() { return __lane_id(); }
 BELFRY_INLINE Lanes active_lanes() { return __ballot(1); }
 BELFRY_INLINE void sync_wave(Lanes /*mask*/) {

@@ -170,11 +170,8 @@ Mapping& Mapping::operator=(Mapping&& other) noexcept {
 }
 
 Mapping::~Mapping() {
-  if (has_moved()) {
-    // The GPU's driver gets its placeholder back, and frees the address when the pin goes.
-    static_cast<void>(mmap(data(), size(), PROT_NONE, unbacked | MAP_FIXED, -1, 0));
-    bytes_ = {first_address_, size()};
-  }
+  // The GPU's address is its driver's, which unmaps it when the pin goes.
+  if (has_moved()) bytes_ = {first_address_, size()};
   pins_.clear();
   if (descriptor_ >= 0) close(descriptor_);
   if (bytes_.empty()) return;

@@ -90,7 +90,7 @@ void clear_red_zones_below(std::uintptr_t frame) {
 }
 
 FiberPool::FiberPool(std::size_t stack_size, Entry entry)
-    : stride_(round_up(stack_size, page_bytes()) + stagger), entry_(entry) {
+    : stride_(round_up(stack_size + Fiber::headroom, page_bytes()) + stagger), entry_(entry) {
   if (__tsan_get_current_fiber != nullptr) home_.tsan_fiber = __tsan_get_current_fiber();
 }
 

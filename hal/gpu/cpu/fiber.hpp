@@ -39,6 +39,8 @@ struct Fiber {
   /// Lies at `bottom`. One cache line, since every switch reads it.
   using Canary = std::array<std::uint64_t, 8>;
   static constexpr std::uint64_t canary_word = 0xbe1f'57ac'c0de'ca9aULL;
+  /// Below the limit, for the executor's own frames: it chooses the next lane on this one's stack.
+  static constexpr std::size_t headroom = std::size_t{8} << 10;
 
   Resumption context = nullptr;
   const void* bottom = nullptr;
@@ -47,7 +49,7 @@ struct Fiber {
   void* tsan_fiber = nullptr;
 
   [[nodiscard]] std::uintptr_t limit() const {
-    return reinterpret_cast<std::uintptr_t>(bottom) + sizeof(Canary);
+    return reinterpret_cast<std::uintptr_t>(bottom) + sizeof(Canary) + headroom;
   }
 
   [[nodiscard]] bool canary_intact() const {

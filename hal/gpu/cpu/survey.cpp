@@ -77,7 +77,9 @@ class StoppedThread {
     seen.unsettled = may_be_switching() ? left_fiber : nullptr;
     seen.trace.depth = 0;
     const Fiber* fiber = seen.lane != nullptr ? seen.lane->fiber : nullptr;
-    if (fiber != nullptr && stack_pointer() - fiber->limit() < fiber->size) seen.trace.take();
+    if (fiber != nullptr &&
+        stack_pointer() - reinterpret_cast<std::uintptr_t>(fiber->bottom) < fiber->size)
+      seen.trace.take();
   }
 
   static void answer(int /*signal*/) {

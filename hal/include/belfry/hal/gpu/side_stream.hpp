@@ -93,7 +93,7 @@ inline hipStream_t side_stream(int device) {
 inline hipStream_t side_stream(int device) {
   static std::mutex mutex;
   static std::map<int, hipStream_t> streams;
-  const std::lock_guard<std::mutex> lock(mutex);
+  const std::scoped_lock lock(mutex);
   hipStream_t& stream = streams[device];
   if (stream == nullptr) {
     // Streams of one priority share a few hardware queues, where this one could be stuck behind a

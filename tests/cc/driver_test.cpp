@@ -61,6 +61,14 @@ TEST_CASE("what the rewriter refuses reads like a compiler's error") {
   CHECK(outcome.output.starts_with("a.hip:2: error: a __shared__ variable"));
 }
 
+TEST_CASE("a program for the CPU may define an AMD GPU's name, to pick its own code for that GPU") {
+  const Sandbox box;
+  box.write("a.hip", R"(
+    #include <belfry/hal/base/error_channel.hpp>
+    void use(const belfry::hal::ErrorChannel& errors) { belfry::hal::raise(errors, 0, 0, 0, 0); })");
+  box.must_run(cc({"-D__gfx942__", "-c", "a.hip"}));
+}
+
 TEST_CASE("a standard that is too old for HIP gives one error") {
   const Sandbox box;
   box.write("a.hip", "int main() {}\n");

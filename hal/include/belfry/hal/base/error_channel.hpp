@@ -115,7 +115,8 @@ BELFRY_HD inline void out_of_contexts(const ErrorChannel& errors) {
                                         std::uint64_t third) {
   const DeviceError error{
       code, thread_in_block(), block_in_grid(), {first, second, third}, in_kernel()};
-#if (defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__)) && __clang_major__ < 21
+#if defined(BELFRY_AMD_PASS) && __clang_major__ < 21 && \
+    (defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__))
   // These compilers give a kernel that names no accumulation register its whole budget of vector
   // registers, and then add those that its callees spill to, so a full block cannot start. Every
   // posting path reaches this function, so naming one here splits its callers' budgets too.

@@ -145,7 +145,8 @@ void Analysis::take_touch(Thread& thread, const hal::Extent& extent, bool writes
 
 void Analysis::forget(Thread& thread, const Place& place, std::uint64_t bytes, SiteId site,
                       bool is_checked) {
-  const Access freeing = Access::by(thread, site, Access::Kind::release, /*writes=*/true);
+  const Access freeing =
+      is_checked ? Access::by(thread, site, Access::Kind::release, /*writes=*/true) : Access{};
   races_.forget(thread, place, bytes, is_checked ? &freeing : nullptr);
   flags_.overwrite(place, bytes);
 }

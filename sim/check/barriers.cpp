@@ -33,10 +33,12 @@ void Threads::open_barrier(Thread& stream, const Event& event) {
   Kernel& kernel = *stream.kernel;
   switch (static_cast<BarrierScope>(event.flags)) {
     case BarrierScope::grid: pass_grid_barrier(kernel); break;
-    case BarrierScope::block:
-      check_group(block_of(stream, event.a), hal::Callers::work_group, 0, kernel.threads_in_block);
-      pass_block_barrier(block_of(stream, event.a));
+    case BarrierScope::block: {
+      Block& block = block_of(stream, event.a);
+      check_group(block, hal::Callers::work_group, 0, kernel.threads_in_block);
+      pass_block_barrier(block);
       break;
+    }
     case BarrierScope::named: pass_named_barrier(block_of(stream, event.a), event.b); break;
     case BarrierScope::wave:
       pass_wave_barrier(kernel, block_of(stream, event.a), static_cast<std::uint32_t>(event.b),

@@ -97,8 +97,9 @@ void Threads::start(const Event& event) {
   id.wave = static_cast<std::uint16_t>(number - in_wave + 1);
   id.lanes = static_cast<std::uint8_t>(
       std::min(stream.kernel->wave_size, stream.kernel->threads_in_block - (number - in_wave)));
-  thread = {.who = {event.pe, number, id.block, stream.who.queued_at, owners_[id.owner].device},
-            .now = {id, block.barriers << 32 | 1},
+  const Epoch now{id, block.barriers << 32 | 1};
+  thread = {.who = owners_.who(now),
+            .now = now,
             .clock = block.clock,
             .block = &block,
             .stream = &stream};

@@ -21,6 +21,10 @@ bool is_hang(const Finding& finding) {
   return finding.kind == Finding::Class::hang || finding.kind == Finding::Class::probable_hang;
 }
 
+bool is_in_same_function(const StackFrame& one, const StackFrame& other) {
+  return one.function == other.function && one.file == other.file;
+}
+
 std::string line_of(const Location& location) {
   return location.text() + (location.file.empty() ? location.callee : "");
 }
@@ -53,9 +57,8 @@ std::string object_of(const Finding& finding) {
 std::vector<StackFrame> without_recursion(const Location& location) {
   std::vector<StackFrame> frames;
   for (const StackFrame& frame : location.stack) {
-    const auto inner = std::ranges::find_if(frames, [&](const StackFrame& known) {
-      return known.function == frame.function && known.file == frame.file;
-    });
+    const auto inner = std::ranges::find_if(
+        frames, [&](const StackFrame& known) { return is_in_same_function(known, frame); });
     if (inner == frames.end()) {
       frames.push_back(frame);
     } else {
@@ -88,8 +91,7 @@ std::vector<GroupKey> keys_of_pair(const Finding& finding) {
   RacingSite one{finding.parts[0].location};
   RacingSite other{finding.parts[1].location};
   // Two lines of one function are at odds whoever calls it.
-  if (one.location.function == other.location.function &&
-      one.location.file == other.location.file && one.location.line != other.location.line)
+  if (is_in_same_function(one.location, other.location) && one.location.line != other.location.line)
     return {{line_of(one.location), line_of(other.location)}};
   // A line that races with itself keeps its callers, which chose the address.
   if (one.frames == other.frames) {
@@ -107,10 +109,6 @@ std::vector<GroupKey> keys_of_pair(const Finding& finding) {
           {one.path_to_helper(), other.path_to_helper(), object},
           {one.path(), other.outermost_call(), object},
           {one.outermost_call(), other.path(), object}};
-}
-
-bool is_in_same_function(const StackFrame& one, const StackFrame& other) {
-  return one.function == other.function && one.file == other.file;
 }
 
 /// A cause in a helper is known by its callers too, since they chose the address.

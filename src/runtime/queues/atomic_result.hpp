@@ -4,7 +4,8 @@
 
 namespace belfry::detail {
 
-/// What an atomic must leave in a word that held `old`, by the processor's own operators.
+/// The value that an atomic must leave in a word that held `old`, computed with plain C++
+/// operators.
 template <class Word>
 Word result_of(AtomicOp op, Word old, Word value, Word compare) {
   switch (op) {

@@ -20,8 +20,8 @@ std::uint32_t queues_each(bool dc, std::uint32_t pes) {
 
 }  // namespace
 
-// A software NIC is quicker with a real GPU's rings in host memory. An emulated GPU's cost nothing,
-// and let the audit judge the fences that a cluster will run with.
+// A software NIC is quicker with a real GPU's rings in host memory. On the CPU executor, rings in
+// GPU memory cost nothing, and let the audit check the fences that a cluster will run with.
 bool has_rings_in_gpu(const hal::Processor& poster, const Settings& settings) {
   if (poster.calls == nullptr) return false;
   if (settings.ring_memory == RingMemory::automatic) return !poster.is_real_gpu();

@@ -14,20 +14,22 @@
 
 namespace belfry {
 
-/// For the mlx5 NIC, `auto` must have been settled.
+/// On the mlx5 NIC, `settings.ring_memory` must already be resolved from `auto` to `host` or `gpu`.
 bool has_rings_in_gpu(const hal::Processor& poster, const Settings& settings);
 
-/// The queues of some contexts of one side: on RC one to each PE, on DC a few for all.
+/// The queues of some contexts of one side. On RC a context has one queue to each PE. On DC it has
+/// up to four, which serve all PEs.
 class ContextQueues {
  public:
   /// Collective. `contexts` is at least 1, and the same on every PE.
   ContextQueues(std::uint32_t contexts, std::uint32_t depth, const hal::Processor& poster,
                 const Settings& settings, hal::Nic& nic, Bootstrap& bootstrap);
 
-  /// Gives the queues of one of the contexts to `state`. The first call for a context sets them up,
-  /// except on a real GPU, whose kernels could not ask for that.
+  /// Gives the queues of one of the contexts to `state`. The first call for a context sets its
+  /// queues up. A real GPU's kernels cannot ask for that, so there the very first call sets up
+  /// every context's queues.
   void assign(std::uint32_t context, detail::ContextState& state);
-  /// Those of context 0, which must have been assigned.
+  /// The queues of context 0, which must have been assigned.
   [[nodiscard]] const SendQueues& first() const { return *batches_.front().queues; }
   void await_posted(const hal::ErrorChannel& errors) const;
   void add_doorbells(Stats& stats) const;
@@ -36,7 +38,7 @@ class ContextQueues {
   /// The queues of the contexts that are set up together.
   struct Batch {
     std::unique_ptr<SendQueues> queues;
-    std::atomic<bool> ready{false};  ///< For threads that do not own its contexts.
+    std::atomic<bool> ready{false};  ///< Tells other threads that `queues` is set.
   };
 
   hal::Processor poster_;

@@ -27,7 +27,8 @@ constexpr std::uint32_t lanes = KernelTrial::lanes;
 /// Room for the three WQEs of a lane, at two WQEBBs each.
 constexpr std::uint32_t trial_depth = 8;
 
-/// What a PE tells the others. On RC, its pairs are each lane's sender and then each lane's target.
+/// What a PE tells the others. On RC, `qpns` lists each lane's sending QP, then each lane's
+/// receiving QP.
 struct TrialAddresses {
   std::uint32_t key;
   std::array<std::uint32_t, std::size_t{2} * lanes> qpns;

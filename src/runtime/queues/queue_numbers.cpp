@@ -37,13 +37,13 @@ std::vector<std::uint32_t> exchange_queue_numbers(Bootstrap& bootstrap,
   const auto take = [&](std::size_t pe, const Run& run) {
     const std::size_t start = covered[pe];
     covered[pe] += run.length;
-    // That PE's pairs to this one are at rank, rank + pes, and so on.
+    // In the list of PE `pe`, the queue pairs to this PE are at rank, rank + pes, and so on.
     for (std::size_t at = start + (rank + pes - start % pes) % pes; at < covered[pe]; at += pes) {
       theirs.at(at - rank + pe) = run.first + static_cast<std::uint32_t>(at - start);
     }
   };
 
-  // Often one run covers them all, and then one exchange is enough.
+  // Often one run covers all of a PE's numbers, and then one exchange is enough.
   struct Opening {
     Run run;
     std::uint64_t runs;

@@ -22,7 +22,7 @@ namespace {
 using detail::AtomicOp;
 using hal::Syndrome;
 
-/// Each PE's registered memory. The PE before it uses `target`, and only it uses the rest.
+/// Each PE's registered memory. The previous PE accesses `target`; only the owner uses the rest.
 struct Page {
   using Bytes = std::array<std::byte, 256>;
   Bytes target;
@@ -31,7 +31,7 @@ struct Page {
   std::uint64_t reply;
 };
 
-using Finding = TrialFinding;  // It is thrown if it is a failure.
+using Finding = TrialFinding;  // A failure is thrown as a Finding.
 using Outcome = detail::TrialOutcome;
 using Step = detail::TrialStep;
 
@@ -122,7 +122,7 @@ class Trial {
     detail::await(queue, end, hal::ErrorChannel{});
   }
 
-  /// Reads all of the target, so that a write to a neighbouring byte shows too.
+  /// Reads back all of the target, to catch a stray write to a neighbouring byte too.
   void verify() {
     const Finding cause = current_;
     current_.step = Step::read;
@@ -151,7 +151,8 @@ class Trial {
     if (traits_.needs_flush) execute(detail::DumpBody{local(offsetof(Page, source))});
   }
 
-  /// Twice: a compare-swap first misses and then matches. The operands make an add carry.
+  /// A compare-swap is tried twice: it first misses and then matches. The operands are chosen so
+  /// that an add carries.
   template <class Word>
   void try_atomic(AtomicOp op) {
     for (const Word miss : {Word{1}, Word{0}}) {

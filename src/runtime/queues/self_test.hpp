@@ -9,14 +9,14 @@
 
 namespace belfry {
 
-/// Collective. Each PE tries every kind of WQE on the next one, through the code that operations
-/// use. If any fails, all throw the same Error, with cause and remedy. The NIC must have met its
-/// peers. `limit` is for one operation, and should outlast the NIC's retries.
+/// Collective. Each PE tries every kind of WQE on the next PE, through the ordinary posting code.
+/// If any WQE fails, all PEs throw the same Error, with cause and remedy. Call Nic::set_peers()
+/// first. `limit` is for one operation, and should outlast the NIC's retries.
 void self_test(hal::Nic& nic, Bootstrap& bootstrap, Transport transport,
                std::chrono::milliseconds limit);
 
-/// Likewise, but the lanes of one wave of a real GPU post to different PEs at once, with rings and
-/// data in the kinds of memory that the job will use. `limit` is for the whole kernel.
+/// Like self_test(), but the lanes of one wave of a real GPU post to different PEs at once, with
+/// rings and data in the kinds of memory that the job will use. `limit` is for the whole kernel.
 void kernel_self_test(hal::Nic& nic, Bootstrap& bootstrap, const Settings& settings,
                       const hal::Processor& gpu, std::chrono::milliseconds limit);
 

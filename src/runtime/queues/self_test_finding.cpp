@@ -37,7 +37,8 @@ std::string symptom_of(const TrialFinding& finding) {
 }
 
 const char* remedy_for(const TrialFinding& finding) {
-  // The host's own test has passed by then, so the fault lies between the GPU and the card.
+  // The kernel's test runs only once the host's has passed, so its failure lies between the GPU and
+  // the card.
   if (finding.in_kernel && finding.outcome == Outcome::timed_out) {
     return "The GPU's doorbell may not reach the card: try --doorbell-relay, then --ring-memory "
            "host, and turn off ACS and the IOMMU between the two";
@@ -60,7 +61,8 @@ const char* remedy_for(const TrialFinding& finding) {
 
 void require_all_passed(Bootstrap& bootstrap, const TrialFinding& mine) {
   const std::vector<TrialFinding> all = gather(bootstrap, mine);
-  // A queue that an error stops flushes its work, and so may its other end. That is no cause.
+  // A failed queue pair flushes its WQEs, and its peer may too. A flushed WQE is only a symptom, so
+  // prefer any other failure.
   const auto first = std::ranges::min_element(all, {}, [](const TrialFinding& finding) {
     return std::pair(finding.outcome == Outcome::passed, finding.syndrome == Syndrome::flushed);
   });

@@ -17,7 +17,8 @@ SendQueues::SendQueues(const hal::Processor& poster, std::vector<hal::QueuePair>
   const std::size_t ends_each = std::size_t{2} * pairs_.at(0).depth;
 
   // No end word is ahead of the start, so none looks finished, and the first group finds the
-  // doorbell token. The host's processor writes them in place, where zeroes then cost nothing.
+  // doorbell token. Except for a real GPU, the words are written in place, so those that stay zero
+  // are never touched and cost nothing.
   group_ends_ = {poster, pairs_.size() * ends_each};
   std::vector<std::uint64_t> copy(poster.is_real_gpu() ? group_ends_.size() : 0);
   std::uint64_t* group_ends = copy.empty() ? group_ends_.data() : copy.data();
@@ -70,7 +71,8 @@ void SendQueues::await_posted(const hal::ErrorChannel& errors) const {
     const hal::QueuePair& pair = pairs_[i];
     hal::spin_until(errors, [&] {
       const Position done = now[i].completed;
-      // More than a lap ahead there are posters waiting for room, and they will raise `completed`.
+      // If `end` is more than a lap ahead, its CQE cannot be read yet. Some posters are then
+      // waiting for ring space, and their polls will raise `completed`.
       if (!end.is_after(done) || (end.groups_since(done) <= pair.depth &&
                                   read_cqe(pair, end.ticket() - 1) == hal::CqeKind::success)) {
         return true;

@@ -11,10 +11,11 @@
 
 namespace belfry {
 
-/// Owns what one processor's posters keep for some queue pairs of equal depth.
+/// Owns the counters and end words of some queue pairs of equal depth, whose posters all run on one
+/// processor.
 class SendQueues {
  public:
-  /// The queues start with `first_count` WQEBBs and groups behind them, as their NIC's do.
+  /// The counts of WQEBBs and of groups start at `first_count`, to match the NIC's counters.
   SendQueues(const hal::Processor& poster, std::vector<hal::QueuePair> pairs,
              std::uint64_t first_count, bool count_doorbells);
 
@@ -22,11 +23,11 @@ class SendQueues {
   [[nodiscard]] const detail::SendQueue* data() const { return queues_.data(); }
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(pairs_.size()); }
 
-  /// Lets a host thread await all that has been reserved so far, whoever the posters are. It writes
-  /// none of their words.
+  /// Lets a host thread await all that has been reserved so far, whoever the posters are. It only
+  /// reads the posters' counters.
   void await_posted(const hal::ErrorChannel& errors) const;
 
-  /// A look at each queue, while posters may be at work.
+  /// A snapshot of one queue's counters, which posters may be changing.
   struct Progress {
     detail::Position reserved;
     detail::Position completed;

@@ -8,7 +8,7 @@ namespace belfry::hal {
 
 /// Any atomic that a NIC can be asked for, in its masked form.
 struct AtomicUpdate {
-  bool adds = false;  ///< Else it compares and swaps.
+  bool adds = false;  ///< True for a fetch-add, false for a compare-swap.
   std::uint8_t bytes = 0;
   std::uint64_t value = 0;
   std::uint64_t boundary = 0;  ///< The bits out of which an add does not carry.
@@ -17,7 +17,7 @@ struct AtomicUpdate {
   std::uint64_t compare_mask = 0;
 
   [[nodiscard]] BELFRY_HD std::uint64_t applied_to(std::uint64_t old) const {
-    // With the boundary bits cleared no carry can leave them; they are then added without one.
+    // Add with the boundary bits cleared, so that no carry leaves them. Then XOR those bits in.
     if (adds) return ((old & ~boundary) + (value & ~boundary)) ^ ((old ^ value) & boundary);
     if (((old ^ compare) & compare_mask) != 0) return old;
     return (old & ~swap_mask) | (value & swap_mask);

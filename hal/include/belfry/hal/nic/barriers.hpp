@@ -15,8 +15,8 @@ namespace belfry::hal {
 inline namespace BELFRY_PLATFORM {
 
 #if defined(BELFRY_AMD_PASS)
-/// A fence includes this wait, but clang drops it after an atomic load and on some paths round a
-/// loop.
+/// Waits for the wave's outstanding stores. A fence should include this wait, but clang drops the
+/// wait after an atomic load and on some paths round a loop.
 BELFRY_INLINE void await_write_back() {
 #if defined(__GFX8__) || defined(__GFX9__)
   asm volatile("s_waitcnt vmcnt(0)" ::: "memory");
@@ -26,8 +26,9 @@ BELFRY_INLINE void await_write_back() {
 }
 #endif
 
-/// Orders the caller's earlier accesses, and those it has acquired, before its later atomic stores,
-/// and its earlier atomic loads before its later accesses.
+/// A release and an acquire. The release orders the caller's earlier accesses, and those it has
+/// acquired, before its later atomic stores. The acquire orders its earlier atomic loads before its
+/// later accesses.
 template <Scope S>
 BELFRY_INLINE void fence() {
 #if defined(BELFRY_NVIDIA_PASS)
@@ -49,9 +50,9 @@ BELFRY_INLINE void fence() {
 #endif
 }
 
-// From sm_90 on, NVIDIA has each half of a fence by itself. The acquire empties the nearest cache,
-// which holds the descriptors that the next post will read, so only a poster that needs it makes
-// one.
+// From sm_90 on, NVIDIA has separate acquire and release fences, the half fences. An acquire
+// empties the nearest cache, which holds the descriptors that the next post will read. So a poster
+// acquires only when it must.
 #if defined(BELFRY_NVIDIA_PASS) && __CUDA_ARCH__ >= 900 && \
     __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
 #define BELFRY_PTX_HALF_FENCES
@@ -74,8 +75,9 @@ BELFRY_INLINE void release() {
 #endif
 }
 
-/// Acquires what other posters published before the stores that the caller has loaded. One of the
-/// two calls below must follow, because a GPU without half fences does all the work there.
+/// Acquires what other posters published before the stores that the caller has loaded.
+/// publish_to_posters() or publish_to_nic() must follow: on a GPU without half fences this function
+/// does nothing, and their full fence does the acquire.
 BELFRY_INLINE void acquire_from_posters() {
 #if defined(BELFRY_PTX_HALF_FENCES)
   asm volatile("fence.acquire.gpu;" ::: "memory");
@@ -91,8 +93,8 @@ BELFRY_INLINE void acquire_from_posters() {
 /// Orders the caller's earlier accesses before a later store to a word that other posters read.
 BELFRY_INLINE void publish_to_posters() { release<Scope::device>(); }
 
-/// Orders earlier stores before a later store that sends the NIC to read them. At device scope that
-/// holds only for stores to the GPU's own memory. It also does all that publish_to_posters() does.
+/// Orders earlier stores before a later store that tells the NIC to read them. At device scope it
+/// covers only stores to the GPU's own memory. It also does all that publish_to_posters() does.
 BELFRY_INLINE void publish_to_nic([[maybe_unused]] Scope nic_scope) {
 #if defined(BELFRY_AMD_PASS)
   // An AMD GPU's L2 is not coherent with the bus at any narrower scope.
@@ -121,14 +123,14 @@ BELFRY_INLINE void complete_stores() {
 #endif
 }
 
-/// Makes `audit_hooks`, which may be null, the one that sees the calling task from now on.
+/// From now on, reports the calling task's accesses to `audit_hooks`, or to nobody if it is null.
 BELFRY_INLINE void observe_with([[maybe_unused]] AuditHooks* audit_hooks) {
 #if !defined(BELFRY_NVIDIA_PASS) && !defined(BELFRY_AMD_PASS)
   current_task().audit_hooks = audit_hooks;
 #endif
 }
 
-/// Announces a store that the NIC will read.
+/// Tells the audit of a store that the NIC will read.
 BELFRY_INLINE void will_write([[maybe_unused]] const void* address,
                               [[maybe_unused]] std::size_t bytes, [[maybe_unused]] QueueWord what) {
 #if !defined(BELFRY_NVIDIA_PASS) && !defined(BELFRY_AMD_PASS)
@@ -137,7 +139,7 @@ BELFRY_INLINE void will_write([[maybe_unused]] const void* address,
 #endif
 }
 
-/// Announces a load of something that the NIC wrote.
+/// Tells the audit of a load of something that the NIC wrote.
 BELFRY_INLINE void will_read([[maybe_unused]] const void* address,
                              [[maybe_unused]] std::size_t bytes) {
 #if !defined(BELFRY_NVIDIA_PASS) && !defined(BELFRY_AMD_PASS)
@@ -158,7 +160,8 @@ BELFRY_INLINE void write_segment(mlx5::Segment* place, const mlx5::Segment& segm
 #endif
 }
 
-/// For a segment that several lanes share. `offset` is a multiple of the word's size.
+/// Stores one word of a segment that several lanes share. `offset` is a multiple of the word's
+/// size.
 template <class Word>
 BELFRY_INLINE void write_in_segment(mlx5::Segment* segment, std::uint32_t offset, Word word) {
   void* place = reinterpret_cast<std::byte*>(segment) + offset;
@@ -167,8 +170,8 @@ BELFRY_INLINE void write_in_segment(mlx5::Segment* segment, std::uint32_t offset
                      __builtin_memcpy(place, &word, sizeof word));
 }
 
-/// A host's atomics order its stores only for other processors. This orders earlier stores to
-/// memory before later ones for a card too.
+/// A host's atomics order its stores only for other processors. This barrier makes a card, too, see
+/// earlier stores to memory before later ones.
 BELFRY_INLINE void order_for_card([[maybe_unused]] const QueuePair& pair) {
 #if !defined(BELFRY_NVIDIA_PASS) && !defined(BELFRY_AMD_PASS) && defined(__aarch64__)
   if (pair.trap == nullptr) asm volatile("dmb oshst" ::: "memory");
@@ -176,7 +179,7 @@ BELFRY_INLINE void order_for_card([[maybe_unused]] const QueuePair& pair) {
 }
 
 /// A host maps a card's doorbell write-combining, so a store to it may pass earlier stores, linger,
-/// or merge with the next. This sends all earlier stores on their way.
+/// or merge with the next. This barrier flushes all earlier stores from the processor's buffers.
 BELFRY_INLINE void drain_write_combining([[maybe_unused]] const QueuePair& pair) {
 #if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
 #elif defined(__x86_64__)
@@ -195,8 +198,9 @@ BELFRY_INLINE void write_dbrec(const QueuePair& pair, mlx5::Be32 count) {
 }
 
 /// One untorn store, whose bytes are shaped like the first eight of a WQE. No other lane of the
-/// wave may store to the same register with it. `near` tells the audit which lanes the caller
-/// has found to be with it, since the CPU executor may split a wave and join it again anywhere.
+/// wave may store to the same register at the same time. `near` is the mask of lanes that the
+/// caller found active. The audit counts only those lanes, because the CPU executor may split a
+/// wave and join it again anywhere.
 BELFRY_INLINE void write_doorbell(const QueuePair& pair, mlx5::Be64 value,
                                   [[maybe_unused]] Lanes near = ~Lanes{0}) {
 #if defined(BELFRY_NVIDIA_PASS) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1202

@@ -6,7 +6,7 @@
 
 namespace belfry::hal {
 
-/// Something that a software NIC makes go wrong, or go badly. `--fault` gives the same as text.
+/// A failure or a delay that a software NIC injects. `--fault` describes the same in text.
 struct Fault {
   enum class Kind : std::uint8_t {
     delay,        ///< Each WQE from `wqe` on waits for a random time of up to `time`.
@@ -21,11 +21,11 @@ struct Fault {
   };
 
   Kind kind = Kind::delay;
-  /// Whose NIC it strikes. Nothing: every PE's for a delay, and otherwise PE 0's.
+  /// The PE whose NIC has the fault. If unset, every PE for a delay, and otherwise PE 0.
   std::optional<int> pe{};
-  /// It strikes as that NIC is about to fetch this WQE, counting from 1 over all its queues.
+  /// The fault strikes just before the NIC fetches this WQE, counting from 1 over all its queues.
   std::uint64_t wqe = 1;
-  /// Nothing: 100 us for a delay and 10 ms for a stall.
+  /// If unset, 100 us for a delay and 10 ms for a stall.
   std::optional<std::chrono::nanoseconds> time{};
   /// As in a CQE. The default is a remote access error.
   std::uint8_t syndrome = 0x13;

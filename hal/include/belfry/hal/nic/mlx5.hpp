@@ -1,5 +1,6 @@
 // The mlx5 wire format as a poster writes and reads it. The decoder, and so the simulated NIC, uses
-// rdma-core's definitions instead, so a mistake here cannot cancel out there.
+// rdma-core's definitions instead, so a mistake in this file cannot hide behind the same mistake in
+// the decoder.
 #pragma once
 
 #include <cstddef>
@@ -35,7 +36,8 @@ struct alignas(16) Segment {
 constexpr std::uint32_t segment_bytes = 16;
 constexpr std::uint32_t segments_per_wqebb = 4;
 constexpr std::uint32_t wqebb_bytes = 64;
-/// Indices are 16 bits wide, and half their range must tell ahead from behind.
+/// WQE indices have 16 bits. A ring may span only half their range, so that comparing two indices
+/// shows which is later.
 constexpr std::uint32_t max_depth = 32768;
 
 enum class Opcode : std::uint8_t {
@@ -55,13 +57,14 @@ enum class Opmod : std::uint8_t { none = 0, four_bytes = 0x08, eight_bytes = 0x0
 struct ControlSegment {
   Be32 opmod_index_opcode;
   Be32 qpn_segments;
-  Be32 flags;  ///< The signature and DCI stream above them stay 0.
+  Be32 flags;  ///< In the low byte. The other bytes, the signature and DCI stream, stay 0.
   Be32 immediate;
 };
 constexpr std::uint32_t flag_signalled = 0x08;
 /// The WQE starts only once earlier reads and atomics are complete.
 constexpr std::uint32_t flag_fenced = 0x40;
-/// It starts only once all earlier WQEs are. This and the last are values of one field.
+/// The WQE starts only once all earlier WQEs are complete. This flag and `flag_fenced` are values
+/// of one field, not separate bits.
 constexpr std::uint32_t flag_strongly_ordered = 0x60;
 
 struct RemoteSegment {

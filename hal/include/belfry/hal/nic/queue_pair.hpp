@@ -7,15 +7,15 @@
 
 namespace belfry::hal {
 
-// Outside hal/nic/ and the queue code, these names are all that is known of the wire format.
+// Apart from the queue code, the runtime and the API know the wire format only by these names.
 
 /// An lkey or an rkey, as a WQE holds it.
 using Mkey = mlx5::Be32;
 using mlx5::AddressVector;
 using mlx5::CqeKind;
 
-/// Wakes a NIC that is software. After a store to the doorbell, code on the host's processor calls
-/// rung(), as the bus would wake a card.
+/// Wakes a software NIC, which cannot notice a store to its doorbell as a card does. Code on the
+/// host's processor calls rung() after each such store.
 class DoorbellTrap {
  public:
   virtual ~DoorbellTrap() = default;

@@ -9,8 +9,9 @@
 namespace belfry::detail {
 inline namespace BELFRY_PLATFORM {
 
-// keep_waiting() for await(), and for a lane of `together` in post_group(). `size` is 0 unless
-// the lane has just called has_room() in vain.
+// One pause in a wait. await() calls pause_for_groups(), and each lane of `together` in
+// post_group() calls pause_for_room(). `size` is the group's WQEBBs if the lane leads a group that
+// lacks ring space, and otherwise 0.
 #if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
 BELFRY_INLINE void pause_for_groups(const SendQueue& /*queue*/, Position /*end*/,
                                     const hal::ErrorChannel& errors, std::uint32_t attempt) {
@@ -23,22 +24,22 @@ BELFRY_INLINE void pause_for_room(const SendQueue& /*queue*/, Position /*start*/
   hal::keep_waiting(errors, attempt);
 }
 #else
-// The CPU executor is also told what the wait needs. These loads order nothing, so the audit does
-// not see them.
+// On the CPU executor a pause also passes a hal::Watch, which says what must happen before the lane
+// is worth running again. The loads that choose the Watch order nothing, so they bypass the audit.
 
 BELFRY_INLINE Position peek_completed(const SendQueue& queue) {
   return Position(__atomic_load_n(&queue.cursors->completed, __ATOMIC_ACQUIRE));
 }
 
-/// Until `completed` is within `rings` whole rings of `end`. Meanwhile an earlier group is waiting
-/// for ring space, and its polls raise `completed`.
+/// Watches for `completed` to come within `rings` * depth WQEBBs of `end`. The caller need not
+/// poll: an earlier group is waiting for ring space, and that group's polls raise `completed`.
 BELFRY_INLINE hal::Watch watch_completed(const SendQueue& queue, Position end,
                                          std::uint64_t rings) {
   const std::uint64_t wqebbs = (end.bits() >> Position::wqebb_shift) - rings * queue.pair.depth;
   return hal::Watch::count(&queue.cursors->completed, Position(wqebbs, 0).bits());
 }
 
-/// Until the CQE that poll() would read is written.
+/// Watches for the NIC to write the CQE that poll() would read.
 BELFRY_INLINE hal::Watch watch_cqe(const SendQueue& queue, Position done, std::uint32_t groups) {
   const std::uint32_t ticket = done.ticket() + hal::smaller(groups, queue.pair.depth) - 1;
   const std::uint32_t* word = &cqe_of(queue.pair, ticket).tail;
@@ -88,8 +89,8 @@ BELFRY_INLINE hal::Watch watch_room(const SendQueue& queue, Position start, std:
 }
 #endif
 
-/// Returns once every WQE before `end` is complete. The caller can then read what reads and atomics
-/// brought back, except that GPU memory may first need flush_received().
+/// Returns once every WQE before `end` is complete. The caller can then load the results of RDMA
+/// reads and atomics. Results in GPU memory may first need flush_received().
 BELFRY_OUTLINED void await(const SendQueue& queue, Position end, const hal::ErrorChannel& errors) {
   const auto is_complete = [&]() BELFRY_LAMBDA {
     // Pairs with the fence in poll().

@@ -1,7 +1,7 @@
 // The life of a put, part 1 of 3: building its WQE.
 //
 // Each lane writes its own WQE, into WQEBBs that its group has reserved and that the NIC has
-// finished with. Nobody else touches them until the group publishes.
+// finished with. Nobody else touches those WQEBBs until the group publishes.
 //
 // A WQE is: control segment, address vector (DC only), remote address, body.
 #pragma once
@@ -25,7 +25,7 @@ struct NicAddress {
   hal::Mkey key;
 };
 
-/// The other end of a WQE. RC and DC differ only in the address vector, of which RC has none.
+/// The remote end of a WQE. RC and DC differ only in the address vector: RC has none.
 struct Destination {
   NicAddress memory;
   const mlx5::AddressVector* vector;
@@ -52,8 +52,8 @@ class SegmentWriter {
         mask_(pair.depth * mlx5::segments_per_wqebb - 1),
         next_(wqebb * mlx5::segments_per_wqebb) {}
 
-  /// Stores `word` at `skip` bytes past the start of the next segment. The writer stays where it
-  /// is.
+  /// Stores `word` at `skip` bytes past the start of the next segment. Unlike append(), it does not
+  /// advance.
   template <class Word>
   BELFRY_INLINE void store(std::uint32_t skip, Word word) const {
     mlx5::Segment* segment = ring_ + ((next_ + skip / mlx5::segment_bytes) & mask_);
@@ -212,7 +212,7 @@ class AtomicBody {
   std::uint32_t fence = 0;
   std::uint32_t segments;
 
-  /// The NIC writes the old value to `reply`, wanted or not.
+  /// The NIC always writes the old value to `reply`, even if the caller does not need it.
   BELFRY_HD AtomicBody(AtomicOp op, Word value, Word compare, NicAddress reply)
       : opcode(opcode_for(op)),
         opmod(opmod_for(opcode)),

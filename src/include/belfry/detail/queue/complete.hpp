@@ -46,8 +46,8 @@ BELFRY_INLINE mlx5::CqeKind read_cqe(const hal::QueuePair& pair, std::uint32_t t
   return kind_of(hal::load_acquire<Scope::system>(&cqe_of(pair, ticket).tail), pair, ticket);
 }
 
-/// Ends the job for the error in CQE number `ticket`. That CQE may only say that its WQE was
-/// flushed, so this looks for the queue's first error and reports that one.
+/// Ends the job for the error in CQE number `ticket`. That CQE may say only that its WQE was
+/// flushed, so this function reports the queue's first error CQE.
 [[noreturn]] BELFRY_OUTLINED void fail_queue(const SendQueue& queue, std::uint32_t ticket,
                                              const hal::ErrorChannel& errors) {
   const hal::QueuePair& pair = queue.pair;
@@ -103,13 +103,13 @@ BELFRY_OUTLINED bool has_room(const SendQueue& queue, Position start, std::uint3
   const Position done(hal::load_acquire<Scope::device>(&queue.cursors->completed));
   const std::int32_t missing = wqebbs_missing(queue, end, done);
   if (missing <= 0) return true;
-  // To choose a CQE, guess that earlier groups are the size of this one. A wrong guess is harmless,
-  // because every earlier group completes without this one's help.
+  // To choose which CQE to poll, guess that earlier groups are the size of this one. A wrong guess
+  // is harmless, because every earlier group completes without this one's help.
   const std::uint32_t earlier = start.groups_since(done);
   const std::uint32_t needed =
       hal::smaller((static_cast<std::uint32_t>(missing) + size - 1) / size, earlier);
-  // Try a later CQE first. If the NIC keeps up, that frees half the ring and spares the next groups
-  // a poll.
+  // Try a later CQE first. If the NIC has kept up, that CQE frees half the ring, so the next groups
+  // need not poll.
   for (std::uint32_t groups = (needed + earlier) / 2;; groups = needed) {
     const Position now = poll(queue, done, groups, errors);
     if (now.is_after(done) || groups == needed) return wqebbs_missing(queue, end, now) <= 0;

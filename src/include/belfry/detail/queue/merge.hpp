@@ -1,6 +1,6 @@
 // Posting puts of one value each. Neighbouring lanes that write to neighbouring addresses share one
-// inline WQE. The first of those lanes writes the WQE's header segments, and each writes its own
-// value.
+// inline WQE. The first of those lanes, the head, writes the WQE's header segments, and each lane
+// writes its own value.
 #pragma once
 
 #include <cstdint>
@@ -16,8 +16,8 @@ namespace belfry::detail {
 constexpr std::uint32_t max_merged_segments = 16;
 constexpr std::uint32_t max_merged_bytes = max_merged_segments * mlx5::segment_bytes;
 
-/// A put's size, PE and address in one word. One comparison then tells whether a put continues
-/// another.
+/// A put's size, PE and address in one word. One comparison then tells whether a put starts where
+/// another ends.
 class MergeKey {
  public:
   /// `offset` is in the symmetric heap. One WQE cannot cross the start of a chunk.
@@ -44,8 +44,9 @@ class MergeKey {
 
 inline namespace BELFRY_PLATFORM {
 
-/// The followers: lanes whose put starts where the previous lane's ends, and so joins its WQE. If a
-/// WQE has room for n values, a lane whose number is a multiple of n is never a follower.
+/// Gives the followers. A follower's put starts where the previous lane's put ends, so it joins
+/// that lane's WQE. If a WQE has room for n values, a lane whose number is a multiple of n is never
+/// a follower.
 BELFRY_INLINE hal::Lanes followers_of(hal::Lanes together, hal::Lanes group, MergeKey key,
                                       std::uint32_t bytes, std::uint32_t vector_segments) {
   const std::uint32_t lane = hal::lane_id();
@@ -71,7 +72,7 @@ BELFRY_INLINE bool post_value(const SendQueue& queue, const Destination& to, Val
   const hal::Lanes heads = group & ~followers;
   std::uint32_t head = lane;
   std::uint32_t bytes = body.bytes;  // Of the whole WQE.
-  // Unshared, the WQEs of a group are all the same size.
+  // If no lanes share a WQE, the group's WQEs are all the same size.
   const std::uint32_t each = wqebbs_for(wqe_segments(to, body));
   std::uint32_t wqebbs = each * hal::count_ones(group);
   std::uint32_t offset = each * hal::count_ones(group & hal::lanes_below(lane));

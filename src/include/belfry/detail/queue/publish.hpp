@@ -6,7 +6,7 @@
 //   doorbell        written only by the holder of the doorbell token
 //
 // No group waits for an earlier one. Once its WQEs are written, its leader swaps the group's end
-// into the group's end word. What comes back decides what happens next:
+// into the group's end word. The word's old value decides what happens next:
 //
 //   - The doorbell token. The leader is now the holder. It rings for the groups from the last
 //     doorbell up to the first unfinished group. It then leaves the token in the end word of that
@@ -32,12 +32,12 @@
 namespace belfry::detail {
 inline namespace BELFRY_PLATFORM {
 
-/// Takes the next ticket and that many WQEBBs, which the NIC may still be reading. Gives the
-/// group's start.
+/// Takes the next ticket and the next `wqebbs` WQEBBs, and gives the group's start. The NIC may
+/// still be reading those WQEBBs.
 BELFRY_INLINE Position reserve(const SendQueue& queue, std::uint32_t wqebbs) {
   std::uint64_t* reserved = &queue.cursors->reserved;
   const Position start(hal::fetch_add<Scope::device>(reserved, Position::step(wqebbs)));
-  // This group took the last ticket, so its add carried into the spare bit. Clear that bit. The
+  // If this group took the highest ticket, its add carried into the spare bit. Clear that bit. The
   // ticket cannot wrap again meanwhile: until this group is posted, later ones fill the ring and
   // then wait.
   if (start.ticket() == Position::ticket_mask) {
@@ -88,9 +88,9 @@ BELFRY_INLINE bool leave_token(const SendQueue& queue, Position rung, std::uint6
 /// Tries to leave the token with the newest group. On a busy queue the next group always finishes
 /// while the holder rings, so leave_token() alone would keep one holder ringing for ever.
 ///
-/// Gives false if that group may be waiting for ring space: with the token, it would wait for a
-/// doorbell that only it could ring. Call this only after a failed leave_token(), because it relies
-/// on that function's release.
+/// Gives false if the newest group may be waiting for ring space: with the token, it would wait for
+/// a doorbell that only it could ring. Call this only after a failed leave_token(), whose release
+/// this function relies on.
 BELFRY_INLINE bool leave_token_ahead(const SendQueue& queue, Position rung) {
   const Position last(hal::load<Scope::device>(&queue.cursors->reserved));
   const Position done(hal::load<Scope::device>(&queue.cursors->completed));
@@ -167,8 +167,8 @@ BELFRY_INLINE std::uint64_t write_group(const SendQueue& stored, hal::Lanes toge
   hal::publish_to_nic(queue.pair.nic_scope);
   if (!leads) return 0;
 
-  // The short cut for a group that posts alone. Its leader saw the token before the release
-  // above, so that release also serves as the one that must precede the doorbell record.
+  // The short cut for a group that posts alone. Its leader acquired the token before the release
+  // above, so it needs no second release before it writes the doorbell record.
   if (own == start.doorbell_token() && !Position(next).ends_group(end.ticket())) {
     hal::store<Scope::device>(queue.group_end(start.ticket()), end.bits());
     ring(queue, end);

@@ -33,7 +33,7 @@ class Position {
   BELFRY_HD constexpr Position(std::uint64_t wqebbs, std::uint64_t groups)
       : bits_(wqebbs << wqebb_shift | (groups & ticket_mask)) {}
 
-  /// What a group of that many WQEBBs adds to a Position.
+  /// What a group of `wqebbs` WQEBBs adds to a Position.
   BELFRY_HD static constexpr std::uint64_t step(std::uint32_t wqebbs) {
     return std::uint64_t{wqebbs} << wqebb_shift | 1;
   }

@@ -39,17 +39,18 @@ function(conformance_on_vnic name)
     COMMAND belfry_cli vnic ${arg_DEVICE} -- $<TARGET_FILE:belfry_cli> run -n ${arg_PES} --nic mlx5
             --pes-per-node 1 ${arg_JOB} $<TARGET_FILE:conformance>)
   # Beside programs that never yield their cores, it takes twenty times as long.
-  set_tests_properties(conformance.${name} PROPERTIES FAIL_REGULAR_EXPRESSION " 0 passed"
-    TIMEOUT 600 ENVIRONMENT CONFORMANCE_STAND_IN=${arg_STAND_IN})
+  set_tests_properties(conformance.${name} PROPERTIES TIMEOUT 600
+    FAIL_REGULAR_EXPRESSION " 0 passed;rings are in host memory"
+    ENVIRONMENT CONFORMANCE_STAND_IN=${arg_STAND_IN})
 endfunction()
 
-# What a cluster runs.
+# What a cluster runs. The log shows where the rings, the CQs and the heap are.
 conformance_on_vnic(mlx5.rc.gpu_heap PES 3 STAND_IN ordered
-  DEVICE --adaptive-routing --link roce JOB --transport rc --heap-memory gpu)
+  DEVICE --log --adaptive-routing --link roce JOB --transport rc --heap-memory gpu)
 conformance_on_vnic(mlx5.dc.gpu_heap PES 3 STAND_IN unordered
-  DEVICE --adaptive-routing JOB --transport dc --heap-memory gpu)
+  DEVICE --log --adaptive-routing JOB --transport dc --heap-memory gpu)
 conformance_on_vnic(mlx5.rc.gpu_heap.pair PES 2 STAND_IN dma-buf
-  DEVICE --adaptive-routing JOB --transport rc --heap-memory gpu)
+  DEVICE --log --adaptive-routing JOB --transport rc --heap-memory gpu)
 # What it falls back on.
 conformance_on_vnic(mlx5.rc.no_devx PES 3 DEVICE --devx off JOB --transport rc --queue-order)
 conformance_on_vnic(mlx5.dc.relay PES 3

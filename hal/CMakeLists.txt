@@ -8,6 +8,7 @@ belfry_add_layer(hal SOURCES
   base/text.cpp
   base/thread_state.cpp
   gpu/cpu/api_device.cpp
+  gpu/cpu/api_driver.cpp
   gpu/cpu/api_graph.cpp
   gpu/cpu/api_launch.cpp
   gpu/cpu/api_memory.cpp
@@ -24,6 +25,7 @@ belfry_add_layer(hal SOURCES
   gpu/cpu/kernel.cpp
   gpu/cpu/lane.cpp
   gpu/cpu/machine.cpp
+  gpu/cpu/nvidia.cpp
   gpu/cpu/operation.cpp
   gpu/cpu/position.cpp
   gpu/cpu/rendezvous.cpp

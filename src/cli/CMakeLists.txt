@@ -7,6 +7,7 @@ belfry_add_part(belfry_rewriter STATIC
   cc/assembly_amd.cpp
   cc/assembly_instruction.cpp
   cc/assembly_ptx.cpp
+  cc/cuda_source.cpp
   cc/device_variables.cpp
   cc/edits.cpp
   cc/files.cpp

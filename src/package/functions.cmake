@@ -56,6 +56,8 @@ function(belfry_add_target kind name)
   set_property(SOURCE ${sources} APPEND PROPERTY OBJECT_DEPENDS "${driver_file}")
   list(FILTER sources INCLUDE REGEX "\\.(hip|cu)$")
   set_property(SOURCE ${sources} PROPERTY LANGUAGE CXX)
+  # `belfry cc` knows a .cu file by its name, whatever language CMake gives.
+  list(FILTER sources INCLUDE REGEX "\\.hip$")
   foreach(source IN LISTS sources)
     # Several executables may share a source, whose properties they share too.
     get_property(options SOURCE "${source}" PROPERTY COMPILE_OPTIONS)

@@ -6,7 +6,7 @@ add_dependencies(cc_sandbox belfry_cli)
 belfry_host_test(cc_rewriter_test rewriter_test.cpp rewriter_property_test.cpp)
 target_link_libraries(cc_rewriter_test PRIVATE belfry_rewriter)
 
-belfry_host_test(cc_driver_test assembly_test.cpp driver_test.cpp)
+belfry_host_test(cc_driver_test assembly_test.cpp cuda_test.cpp driver_test.cpp)
 target_compile_definitions(cc_driver_test PRIVATE CMAKE_PROGRAM="${CMAKE_COMMAND}")
 target_link_libraries(cc_driver_test PRIVATE cc_sandbox)
 

@@ -6,6 +6,10 @@ endif()
 belfry_kernel_test(hip_subset_test ${platforms} assembly_test.hip atomics_test.hip
   device_calls_test.hip graphs_test.hip host_calls_test.hip intrinsics_test.hip)
 
+# The same for CUDA source.
+belfry_kernel_test(cuda_subset_test ${platforms} BRIEF cuda_calls_test.cu cuda_kernels_test.cu)
+target_link_libraries(cuda_subset_test PRIVATE -lcuda)
+
 belfry_kernel_test(executor_test CPU_ONLY
   convergence_test.hip failures_test.hip machine_test.hip refused.hip scheduling_test.hip)
 

@@ -16,8 +16,8 @@
 
 #include "tests/executor/support.hpp"
 
-// Where the two vendors differ, the executor gives AMD's value.
-#if defined(BELFRY_GPU_CUDA)
+// Where the two vendors differ, the executor gives AMD's value, except in CUDA source.
+#if defined(BELFRY_GPU_CUDA) || defined(BELFRY_CUDA_SOURCE)
 #define AMD_OR_NVIDIA(amd, nvidia) nvidia
 #else
 #define AMD_OR_NVIDIA(amd, nvidia) amd
@@ -467,7 +467,7 @@ class IntrinsicTable {
     ROW(make_char2(in<signed char>(-1), 2).x, -1);
     ROW(make_ulonglong2(1, in(ULLONG_MAX)).y, ULLONG_MAX);
     // CUDA's vectors have no operators.
-#if !defined(BELFRY_GPU_CUDA)
+#if !defined(BELFRY_GPU_CUDA) && !defined(BELFRY_CUDA_SOURCE)
     static_assert(alignof(double4) == 32);
     ROW((make_uchar4(1, 2, 3, in<unsigned char>(200)) + 100).w, 44);
     ROW((10 - make_int3(1, 2, in(3))).z, 7);

@@ -42,13 +42,22 @@ TEST_CASE("each public header compiles alone as C++17, with no third-party heade
       if (fault.find("#error \"Belfry's CPU executor does not support") != std::string::npos)
         continue;
       CHECK_MESSAGE(fault.empty(), header.string(), ": ", fault);
-      if (header.parent_path() == root && header.extension() == ".h") {
+      const bool is_cudas = root.parent_path().filename() == "cpu";
+      if (header.parent_path() == root && header.extension() == ".h" && !is_cudas) {
         const std::string c_fault = fault_of(header, "unit.c");
         CHECK_MESSAGE(c_fault.empty(), header.string(), " as C11: ", c_fault);
       }
     }
   }
   CHECK(headers > 3);
+}
+
+TEST_CASE("only platform.hpp asks for nvcc, whose macros CUDA source sees on the CPU too") {
+  const Sandbox box;
+  const std::string root = PROJECT_ROOT;
+  CHECK(box.must_run({"grep", "-rl", "__CUDACC__", root + "/hal/include", root + "/hal/gpu/cpu",
+                      root + "/sim/include", root + "/src/include"}) ==
+        root + "/hal/include/belfry/hal/base/platform.hpp\n");
 }
 
 TEST_CASE("a header that needs C++20, another header or another library is caught") {

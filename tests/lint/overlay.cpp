@@ -32,7 +32,7 @@ std::string with_calls_for_launches(const std::string& path) {
 
 /// The files that a generated unit includes, in order.
 std::vector<std::string> members_of(const std::string& unit) {
-  static const std::regex include(R"re(#include "(/[^"]+\.(c|cpp|hip|h|hpp))")re");
+  static const std::regex include(R"re(#include "(/[^"]+\.(c|cpp|cu|hip|h|hpp))")re");
   const std::string text = read_file(unit);
   std::vector<std::string> members;
   for (std::sregex_iterator match(text.begin(), text.end(), include), end; match != end; ++match) {

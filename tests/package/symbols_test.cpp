@@ -34,7 +34,8 @@ Names symbols(const User& user, const std::string& file, std::string_view kinds)
 /// Those of `names` that the public headers declare. The compiler is given two lines for each, of
 /// which one is right for a member of a namespace and the other for a member of a class.
 Names declared(const User& user, const std::string& prefix, const Names& names) {
-  std::string text = "#include <hip/hip_runtime.h>\n#include <shmem.h>\n#include <pshmem.h>\n";
+  std::string text =
+      "#include <cuda.h>\n#include <cuda_runtime.h>\n#include <shmem.h>\n#include <pshmem.h>\n";
   for (const auto& entry : fs::recursive_directory_iterator(prefix + "/include/belfry/belfry")) {
     if (entry.path().extension() == ".hpp") text += "#include \"" + entry.path().string() + "\"\n";
   }

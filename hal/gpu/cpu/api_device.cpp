@@ -7,6 +7,7 @@
 
 #include "hal/gpu/cpu/kernel.hpp"
 #include "hal/gpu/cpu/machine.hpp"
+#include "hal/gpu/cpu/nvidia.hpp"
 
 using namespace belfry::hal::executor;
 
@@ -28,10 +29,10 @@ hipDeviceProp_t properties_of(int device) {
       .name = "Belfry CPU executor",
       .gcnArchName = "cpu",
       .totalGlobalMem = bytes_in(_SC_PHYS_PAGES),
-      .sharedMemPerBlock = most_dynamic_shared_bytes,
-      .warpSize = options.wave_size,
+      .sharedMemPerBlock = acts_as_nvidia() ? nvidia_shared_bytes : most_dynamic_shared_bytes,
+      .warpSize = acts_as_nvidia() ? nvidia_wave_size : options.wave_size,
       .maxThreadsPerBlock = threads,
-      .maxThreadsDim = {threads, threads, threads},
+      .maxThreadsDim = {threads, threads, acts_as_nvidia() ? nvidia_deepest_block : threads},
       .maxGridSize = {widest_grid, tallest_grid, tallest_grid},
       .maxThreadsPerMultiProcessor = threads,
       .multiProcessorCount =
@@ -168,8 +169,8 @@ hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int
     case hipDeviceAttributeMaxThreadsPerBlock:
     case hipDeviceAttributeMaxThreadsPerMultiProcessor:
     case hipDeviceAttributeMaxBlockDimX:
-    case hipDeviceAttributeMaxBlockDimY:
-    case hipDeviceAttributeMaxBlockDimZ: return give(value, properties.maxThreadsPerBlock);
+    case hipDeviceAttributeMaxBlockDimY: return give(value, properties.maxThreadsPerBlock);
+    case hipDeviceAttributeMaxBlockDimZ: return give(value, properties.maxThreadsDim[2]);
     case hipDeviceAttributeMaxGridDimX: return give(value, widest_grid);
     case hipDeviceAttributeMaxGridDimY:
     case hipDeviceAttributeMaxGridDimZ: return give(value, tallest_grid);

@@ -6,8 +6,11 @@
 #include <unordered_map>
 #include <utility>
 
+#include <belfry/hal/base/checker_hooks.hpp>
+
 #include "hal/gpu/cpu/kernel.hpp"
 #include "hal/gpu/cpu/machine.hpp"
+#include "hal/gpu/cpu/nvidia.hpp"
 #include "hal/gpu/cpu/operation.hpp"
 #include "hal/gpu/cpu/running.hpp"
 
@@ -82,6 +85,7 @@ Made make_launch(const Launch& launch, std::shared_ptr<const KernelBody> body) {
   const int cap = this_machine().options.resident_blocks;
   if (!has_valid_shape(launch)) return {hipErrorInvalidConfiguration};
   if (launch.shared_bytes > most_dynamic_shared_bytes) return {hipErrorInvalidValue};
+  if (const hipError_t refusal = nvidia_refusal(launch); refusal != hipSuccess) return {refusal};
   if (launch.cooperative && cap > 0 && std::cmp_greater(launch.grid.volume(), cap)) {
     return {hipErrorCooperativeLaunchTooLarge};
   }
@@ -129,8 +133,8 @@ void belfry::hal::executor::require_launch_bounds(const char* kernel, long most_
   }
 }
 
-Made belfry::hal::executor::make_kernel(const Launch& launch, const void* kernel,
-                                        void** arguments) {
+Made belfry::hal::executor::make_kernel(Launch launch, const void* kernel, void** arguments) {
+  launch.kernel = kernel;
   const KernelSignature* signature = kernel_table().find(kernel);
   if (signature == nullptr) return {hipErrorInvalidDeviceFunction};
   for (std::size_t i = 0; i < signature->count; ++i) {
@@ -164,19 +168,20 @@ hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void*
   if (kernel_table().find(kernel) == nullptr) return record(hipErrorInvalidDeviceFunction);
   if (blocks == nullptr || threads <= 0) return record(hipErrorInvalidValue);
   const bool fits = std::cmp_less_equal(threads, most_threads_in_block) &&
-                    shared_bytes <= most_dynamic_shared_bytes;
+                    shared_bytes <= shared_bytes_allowed(kernel);
   *blocks = fits ? 1 : 0;
   return hipSuccess;
 }
 
 hipError_t hipFuncSetAttribute(const void* kernel, hipFuncAttribute attribute, int value) {
   if (kernel_table().find(kernel) == nullptr) return record(hipErrorInvalidDeviceFunction);
+  if (attribute == hipFuncAttributeMaxDynamicSharedMemorySize) {
+    return record(allow_shared_bytes(kernel, value) ? hipSuccess : hipErrorInvalidValue);
+  }
   constexpr int default_carveout = -1;
   constexpr int whole_carveout = 100;  // Percent.
-  const bool valid = attribute == hipFuncAttributeMaxDynamicSharedMemorySize
-                         ? value >= 0 && std::cmp_less_equal(value, most_dynamic_shared_bytes)
-                         : attribute == hipFuncAttributePreferredSharedMemoryCarveout &&
-                               value >= default_carveout && value <= whole_carveout;
+  const bool valid = attribute == hipFuncAttributePreferredSharedMemoryCarveout &&
+                     value >= default_carveout && value <= whole_carveout;
   return record(valid ? hipSuccess : hipErrorInvalidValue);
 }
 

@@ -18,6 +18,7 @@
 
 #include "hal/base/mapping.hpp"
 #include "hal/gpu/cpu/machine.hpp"
+#include "hal/gpu/cpu/nvidia.hpp"
 #include "hal/gpu/cpu/operation.hpp"
 #include "hal/gpu/cpu/variables.hpp"
 
@@ -29,7 +30,7 @@ using belfry::hal::Storage;
 
 namespace {
 
-enum class Origin : std::uint8_t { device, managed, pinned, registered, imported };
+enum class Origin : std::uint8_t { device, managed, pinned, registered, imported, mapped };
 
 struct Region {
   std::byte* base = nullptr;
@@ -37,6 +38,10 @@ struct Region {
   Origin origin = Origin::device;
   int device = 0;
   int file = -1;  ///< Backs the region once an IPC handle has been made.
+
+  [[nodiscard]] bool is_on_gpu() const {
+    return origin == Origin::device || origin == Origin::imported || origin == Origin::mapped;
+  }
 };
 
 class Regions {
@@ -186,8 +191,7 @@ hipError_t run_on_null_stream(Made made, bool stays_on_gpu) {
 /// `otherwise` is the answer for memory that HIP did not give out, such as the symmetric heap.
 bool is_on_gpu(const void* pointer, bool otherwise) {
   const std::optional<Region> region = region_of(pointer);
-  return region ? region->origin == Origin::device || region->origin == Origin::imported
-                : otherwise;
+  return region ? region->is_on_gpu() : otherwise;
 }
 
 bool involves_pageable_memory(const void* to, const void* from, hipMemcpyKind kind) {
@@ -249,6 +253,17 @@ int move_to_file(const Region& region) {
 }
 
 }  // namespace
+
+void belfry::hal::executor::add_mapped_memory(void* base, std::size_t size, int device) {
+  announce({Storage::Kind::allocated, base, size, size});
+  regions().add({static_cast<std::byte*>(base), size, Origin::mapped, device});
+}
+
+void belfry::hal::executor::remove_mapped_memory(void* base) {
+  if (const auto region = regions().take(base, {Origin::mapped})) {
+    announce({Storage::Kind::freed, base, region->size});
+  }
+}
 
 Made belfry::hal::executor::make_copy(void* to, const void* from, std::size_t size,
                                       hipMemcpyKind kind) {
@@ -334,7 +349,7 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void
   const auto region = region_of(pointer);
   if (!region) {
     *attributes = {hipMemoryTypeUnregistered, -2, nullptr, address};
-  } else if (region->origin == Origin::device || region->origin == Origin::imported) {
+  } else if (region->is_on_gpu()) {
     *attributes = {hipMemoryTypeDevice, region->device, address, nullptr};
   } else {
     const auto type = region->origin == Origin::managed ? hipMemoryTypeManaged : hipMemoryTypeHost;

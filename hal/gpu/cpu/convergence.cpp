@@ -88,8 +88,9 @@ bool Wave::must_wait(const Group& group) const {
     case Wait::any_subset:
       return passed_over <= most_passed_over && (deferred & ~paused & ~lagging) != 0;
     case Wait::in_step:
-      return (group.joining |
-              (group.behind & (ready | deferred | converging) & ~paused & ~lagging)) != 0;
+      // Only one program counter a wave keeps a branch's lanes from waiting for those after it.
+      if (group.joining != 0 && group.leader->operation == WaveOperation::in_step) return true;
+      return (group.behind & (ready | deferred | converging) & ~paused & ~lagging) != 0;
     default: return group.behind != 0;
   }
 }

@@ -81,7 +81,9 @@ std::string describe_deadlock(const Block& block) {
     text += fmt::format("  {} thread(s), the first being thread {}, wait in {}", group.threads,
                         group.first_thread, group.wait);
   }
-  return text + "  Every thread that a barrier or mask names must reach it or exit.";
+  return text + "  Every thread that a barrier or mask names must reach it or exit." +
+         (block.kernel->nvidia ? " In CUDA, the lanes of a mask must also call the same function."
+                               : "");
 }
 
 }  // namespace
@@ -126,7 +128,7 @@ void Kernel::fail(std::string reason) {
 bool Kernel::run(const std::atomic<bool>& cancelled) {
   gridDim = {launch.grid.x, launch.grid.y, launch.grid.z};
   blockDim = {launch.block.x, launch.block.y, launch.block.z};
-  warpSize = options.wave_size;
+  warpSize = nvidia ? nvidia_wave_size : options.wave_size;
   tell_checker([&](CheckerHooks& checker) {
     checker.begin_kernel(blocks_in_grid_, most_resident(), threads_in_block_, warpSize);
   });
@@ -170,7 +172,7 @@ std::uint64_t Kernel::most_resident() const {
 std::size_t Kernel::resident() const { return blocks_.size() + at_grid_.size() + sleepers.size(); }
 
 void Kernel::admit_blocks() {
-  const auto wave_size = static_cast<unsigned>(options.wave_size);
+  const auto wave_size = static_cast<unsigned>(warpSize);
   wanted_resident_ = std::min(wanted_resident_, most_resident());
   while (resident() < wanted_resident_ && next_block_ < blocks_in_grid_) {
     Block& block = *blocks_.emplace_back(std::make_unique<Block>());

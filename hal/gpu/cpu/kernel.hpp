@@ -13,6 +13,7 @@
 
 #include "hal/gpu/cpu/fiber.hpp"
 #include "hal/gpu/cpu/include/hip/detail/launch.h"
+#include "hal/gpu/cpu/nvidia.hpp"
 #include "hal/gpu/cpu/residents.hpp"
 #include "hal/gpu/cpu/sleepers.hpp"
 #include "hal/gpu/cpu/wave.hpp"
@@ -95,6 +96,7 @@ class Kernel {
   const Launch& launch;
   const KernelBody& body;
   const Options& options;
+  const bool nvidia = acts_as_nvidia();
   FiberPool& fibers;
   Random random;
   Activity activity;

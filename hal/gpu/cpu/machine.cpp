@@ -243,8 +243,9 @@ void Machine::State::serve(Stream& stream) {
       checker.acquire(&stream.queue, ticket);
     });
     land_withheld_writes();
-    const bool dropped = behind_failure || cancelled;
+    const bool dropped = behind_failure || cancelled || lost;
     const bool failed = !dropped && !work->run(fibers);
+    if (failed && !cancelled && acts_as_nvidia()) lost = true;
     work.reset();
     tell_checker([&](CheckerHooks& checker) { checker.release(&stream, ticket); });
     {
@@ -296,7 +297,7 @@ void Machine::State::wait(const std::vector<Mark>& marks) {
 
 hipError_t Machine::State::synchronize(const std::vector<Mark>& marks) {
   wait(marks);
-  bool failed = cancelled;
+  bool failed = cancelled || lost;
   const std::scoped_lock lock(mutex_);
   for (const Mark& mark : marks) failed |= std::exchange(mark.stream->failed, false);
   return failed ? hipErrorLaunchFailure : hipSuccess;

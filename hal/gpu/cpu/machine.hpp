@@ -113,6 +113,8 @@ struct Machine::State {
 
   const Options options;
   std::atomic<bool> cancelled{false};
+  /// Under NVIDIA's rules, a kernel has failed. No more work runs, and every wait reports it.
+  std::atomic<bool> lost{false};
   std::atomic<std::uint64_t> launches{0};
   /// Notified whenever a piece of work is done.
   Event progress;
@@ -135,8 +137,5 @@ struct Machine::State {
 
 /// The calling task's machine.
 Machine::State& this_machine();
-
-/// Keeps a failure for hipGetLastError, and returns `error`.
-hipError_t record(hipError_t error);
 
 }  // namespace belfry::hal::executor

@@ -30,7 +30,7 @@ struct Made {
 };
 
 // The first is in api_launch.cpp, and the next two in api_memory.cpp.
-Made make_kernel(const Launch& launch, const void* kernel, void** arguments);
+Made make_kernel(Launch launch, const void* kernel, void** arguments);
 Made make_copy(void* to, const void* from, std::size_t size, hipMemcpyKind kind);
 Made make_fill(const hipMemsetParams& fill);
 Made make_host_call(hipHostFn_t function, void* data);

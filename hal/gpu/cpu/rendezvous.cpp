@@ -92,7 +92,8 @@ Resumption begin_with_converged(WaveOperation operation, std::uint64_t value, un
   lane.value = value;
   lane.source = static_cast<std::uint8_t>(source_lane & static_cast<unsigned>(warpSize - 1));
   // Under independent thread scheduling an active mask waits for nobody.
-  const bool independent = operation == WaveOperation::active_mask && lane.wave->scatter != nullptr;
+  const bool independent = operation == WaveOperation::active_mask &&
+                           (lane.wave->scatter != nullptr || running.kernel->nvidia);
   return converge(lane, independent ? Wait::in_step : Wait::converged, operation, site);
 }
 

@@ -30,6 +30,8 @@ void Wave::compute(LaneMask group) {
     votes |= static_cast<LaneMask>(operands[id] != 0) << id;
   });
 
+  // NVIDIA leaves this undefined, and 0 would let a sum over too many lanes come out right.
+  const std::uint64_t of_absent_lane = block->kernel->nvidia ? 0xa5a5'a5a5'a5a5'a5a5 : 0;
   LaneMask peers = 0;
   for_each_lane(group, [&](int id) {
     Lane& lane = lanes[id];
@@ -40,7 +42,7 @@ void Wave::compute(LaneMask group) {
       case WaveOperation::ballot: lane.value = votes; break;
       case WaveOperation::all: lane.value = votes == group ? 1 : 0; break;
       case WaveOperation::shuffle:
-        lane.value = ((group >> lane.source) & 1U) != 0 ? operands[lane.source] : 0;
+        lane.value = ((group >> lane.source) & 1U) != 0 ? operands[lane.source] : of_absent_lane;
         break;
       case WaveOperation::match:
         if ((peers & lane.bit) == 0) {
@@ -94,6 +96,12 @@ void Wave::complete_masked(LaneMask mask) {
   LaneMask differences = 0;
   for_each_lane(group, [&](int id) { differences |= lanes[id].mask ^ mask; });
   if ((differences & live) != 0) return;
+  if (block->kernel->nvidia) {
+    const WaveOperation operation = lanes[std::countr_zero(group)].operation;
+    bool same = true;
+    for_each_lane(group, [&](int id) { same &= lanes[id].operation == operation; });
+    if (!same) return;
+  }
   masked &= ~group;
   wake(group);
   compute(group);

@@ -9,6 +9,7 @@
 #include <belfry/hal/base/error.hpp>
 
 #include "src/cli/cc/checking.hpp"
+#include "src/cli/cc/files.hpp"
 #include "src/cli/cc/installation.hpp"
 #include "src/cli/cc/toolchain.hpp"
 
@@ -19,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view usage =
-    R"(Compile and link C, C++ and HIP programs that use Belfry.
+    R"(Compile and link C, C++, HIP and CUDA programs that use Belfry.
 Usage: belfry cc [--gpu cpu|hip|cuda] [OPTIONS] FILES...
 
   --gpu PLATFORM               where kernels run: cpu (the default), hip or cuda
@@ -31,8 +32,8 @@ Usage: belfry cc [--gpu cpu|hip|cuda] [OPTIONS] FILES...
   -v                           show the commands
 
 Other options are gcc's: -c, -S, -E, -o, -x, -I, -D, -l, -L, -MD, -shared, @FILE and so on.
-.c files are C; .cpp, .cc, .cxx, .C, .hip and .cu files are HIP.
-BELFRY_CC and BELFRY_CXX name other compilers for the two.
+.c files are C; .cpp, .cc, .cxx, .C and .hip files are HIP; .cu files are CUDA.
+BELFRY_CC and BELFRY_CXX name other compilers for C and for the rest.
 )";
 
 std::unique_ptr<Toolchain> make_toolchain(const Request& request, Workspace& workspace) {
@@ -118,8 +119,7 @@ void require_standard(const Request& request) {
   for (const std::string& word : request.words(Flag::Use::everywhere)) {
     if (word.starts_with("-std=") && word.find("++") != std::string::npos) standard = word;
   }
-  const auto is_it = [&](const char* year) { return standard.ends_with(year); };
-  if (std::ranges::any_of(std::array{"98", "03", "0x", "11", "1y", "14"}, is_it) &&
+  if (is_before_cxx17(standard) &&
       std::ranges::count(request.sources(), Language::hip, &Source::language) != 0) {
     throw Error(fmt::format("{} is too old for HIP's headers; give -std=c++17 or later", standard));
   }
@@ -139,6 +139,15 @@ void answer_query(const Request& request, const Toolchain& toolchain, Workspace&
   workspace.run(toolchain.compiler(), words);
 }
 
+/// No platform needs the separate step of nvcc's -dlink, so its object is empty.
+void link_device_code(const Request& request, Toolchain& toolchain, Workspace& workspace) {
+  if (!request.sources().empty()) throw Error("-dlink takes objects; compile the sources with -dc");
+  const std::string empty = workspace.new_path(".c");
+  write_file(empty, "typedef int nothing;\n");
+  toolchain.compile_c(
+      {{empty, Language::c, ""}, Stage::object, request.output.value_or("a_dlink.o"), {}});
+}
+
 void build(const Request& request) {
   Workspace workspace(request.verbose);
   const std::unique_ptr<Toolchain> toolchain = make_toolchain(request, workspace);
@@ -151,6 +160,10 @@ void build(const Request& request) {
     throw Error("no source files; put -x c++ or -x c before one with an unusual suffix");
   }
   refuse_to_overwrite_sources(request);
+  if (request.device_link) {
+    link_device_code(request, *toolchain, workspace);
+    return;
+  }
 
   Words link_inputs;
   for (const auto& item : request.items) {

@@ -1,8 +1,13 @@
-// HIP for the CPU executor: preprocess, rewrite, compile.
+// HIP and CUDA for the CPU executor: preprocess, rewrite, compile.
 #include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
 
 #include <belfry/hal/base/error.hpp>
 
+#include "src/cli/cc/cuda_source.hpp"
 #include "src/cli/cc/files.hpp"
 #include "src/cli/cc/installation.hpp"
 #include "src/cli/cc/rewriter.hpp"
@@ -19,6 +24,40 @@ Words warnings_lost_to_preprocessing(std::string_view text) {
   return {"-Wno-gnu-line-marker", "-Wno-parentheses-equality",     "-Wno-tautological-compare",
           "-Wno-self-assign",     "-Wno-constant-logical-operand", "-Wno-unused-value",
           "-Qunused-arguments"};
+}
+
+Words own_directories() {
+  Words own = installation().include_directories;
+  own.push_back(installation().cpu_include_directory);
+  return own;
+}
+
+/// Programs test these to learn that they are CUDA. __NVCC__ is left out: those that test it go on
+/// to use nvcc's pragmas and builtins.
+Words nvcc_macros() {
+  return {"-DBELFRY_CUDA_SOURCE", "-D__CUDACC__", "-D__CUDACC_VER_MAJOR__=13",
+          "-D__CUDACC_VER_MINOR__=0"};
+}
+
+/// The value of __CUDA_ARCH__: for the last of NVIDIA's GPUs that is named, or else for sm_90.
+int cuda_architecture(const Request& request) {
+  int number = 90;
+  for (const std::string& name : request.architectures) {
+    if (!name.starts_with("sm_") && !name.starts_with("compute_")) continue;
+    std::from_chars(name.data() + name.find('_') + 1, name.data() + name.size(), number);
+  }
+  return 10 * number;
+}
+
+/// Gives what `step` gives. Its Error is printed unprefixed, as editors expect a compiler's.
+template <class Step>
+auto diagnosed(Step step) -> decltype(step()) {
+  try {
+    return step();
+  } catch (const Error& error) {
+    fmt::print(stderr, "{}\n", error.what());
+    throw StepFailed{1};
+  }
 }
 
 class CpuToolchain final : public Toolchain {
@@ -57,8 +96,55 @@ class CpuToolchain final : public Toolchain {
 
  private:
   void preprocess(const Job& job) {
+    if (job.source.language != Language::cuda) {
+      run_preprocessor(job, {});
+    } else if (std::ranges::any_of(std::array{"-M", "-MM", "-dM", "-P"},
+                                   [&](const char* flag) { return request().has_flag(flag); })) {
+      run_preprocessor(job, nvcc_macros());  // Without line markers there is nothing to merge.
+    } else if (job.output && *job.output != "-") {
+      write_file(*job.output, preprocess_cuda(job));
+    } else {
+      fmt::print("{}", preprocess_cuda(job));
+    }
+  }
+
+  std::string preprocess_cuda(Job job) {
+    if (job.source.path == "-") {
+      job.source.path = workspace().new_path(".cu");
+      write_file(job.source.path, read_file("/dev/stdin"));
+    }
+    const std::string path = workspace().new_path(".ii");
+    job.output = path;
+    const auto pass = [&](const Words& macros) {
+      run_preprocessor(job, macros);
+      return read_file(path);
+    };
+    Words macros = nvcc_macros();
+    append(macros, {fmt::format("-D__host__={}", host_marker)});
+    std::string host = pass(macros);
+    const CudaSurvey survey = survey_cuda(host, own_directories());
+    if (survey.is_hip) {
+      job.source.language = Language::hip;
+      return pass({});
+    }
+    const auto names_it = [](const std::string& word) {
+      return word.find("__CUDA_ARCH__") != std::string::npos;
+    };
+    if (!survey.tests_architecture &&
+        std::ranges::none_of(request().words(Flag::Use::preprocess), names_it)) {
+      return without_host_markers(std::move(host));
+    }
+    job.dependency_flags.clear();
+    // The host's pass has given the warnings.
+    append(macros, {"-w", fmt::format("-D__CUDA_ARCH__={}", cuda_architecture(request()))});
+    const std::string device = pass(macros);
+    return diagnosed([&] { return merge_passes(host, device, own_directories()); });
+  }
+
+  void run_preprocessor(const Job& job, const Words& macros) {
     Words words = cxx_flags();
     append(words, {"-DBELFRY_GPU_CPU", "-DBELFRY_CC_REWRITE"});
+    append(words, macros);
     append(words, preprocessor_flags(job, installation().cpu_include_directory));
     append(words, job.stage_flags());
     append(words, {"-x", "c++", job.source.path});
@@ -66,16 +152,9 @@ class CpuToolchain final : public Toolchain {
   }
 
   Rewritten rewrite_file(const std::string& path) const {
-    Words own = installation().include_directories;
-    own.push_back(installation().cpu_include_directory);
     const std::string text = read_file(path);
-    try {
-      return rewrite(text, path, own, request().has_flag("-fgpu-rdc"));
-    } catch (const Error& error) {
-      // Unprefixed, as editors expect a compiler's diagnostic.
-      fmt::print(stderr, "{}\n", error.what());
-      throw StepFailed{1};
-    }
+    return diagnosed(
+        [&] { return rewrite(text, path, own_directories(), request().has_flag("-fgpu-rdc")); });
   }
 };
 

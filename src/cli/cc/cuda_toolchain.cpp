@@ -127,6 +127,8 @@ class CudaToolchain final : public Toolchain {
     for (const char* folder : {"lib64", "lib"}) {
       if (fs::exists(toolkit / folder / "libcudart_static.a")) {
         runtime.push_back("-L" + (toolkit / folder).string());
+        // The driver's libraries, for a machine that has no driver.
+        runtime.push_back("-L" + (toolkit / folder / "stubs").string());
       }
     }
     // nvcc gives these to the host compiler when it links, too: -fopenmp, for one, needs that.

@@ -8,8 +8,8 @@
 
 namespace belfry::cli::driver {
 
-/// Changes to a text, gathered in any order. Places are views into that text. Nothing is moved and
-/// no new text holds a newline, so every token keeps its line and its system-header mark.
+/// Changes to a text, gathered in any order. Places are views into that text. Nothing is moved, so
+/// while no new text holds a newline, every token keeps its line and its system-header mark.
 class Edits {
  public:
   explicit Edits(std::string_view source) : source_(source) {}

@@ -18,8 +18,12 @@ enum class Meaning : std::uint8_t {
   clang_only,
   /// May change what is built or computed, in a way that only clang knows.
   clang_alters,
-  /// Belfry links the platform's runtime itself.
+  /// Belfry links the platform's runtime itself, and takes the place of the SHMEM libraries.
   runtime_library,
+  /// Another library of CUDA's, whose calls the executor's headers define.
+  cuda_library,
+  /// nvcc's choices of arithmetic.
+  precision,
   device_debug,
   relocatable,
   fast_math,
@@ -40,7 +44,16 @@ struct GpuRule {
 const std::vector<GpuRule>& gpu_rules() {
   using enum Meaning;
   static const std::vector<GpuRule> table = {
-      {runtime_library, Shape::plain, {"-lamdhip64"}},
+      {runtime_library,
+       Shape::plain,
+       {"-lamdhip64", "-lcudart", "-lcudart_static", "-lcudadevrt", "-lnvshmem", "-lnvshmem_host",
+        "-lnvshmem_device", "-lrocshmem", "-dlto", "--dlink-time-opt"}},
+      {runtime_library, Shape::valued, {"-cudart", "--cudart"}},
+      {cuda_library, Shape::plain, {"-lcuda", "-lnvidia-ml", "-lnvToolsExt"}},
+      {precision,
+       Shape::valued,
+       {"-ftz", "--ftz", "-prec-div", "--prec-div", "-prec-sqrt", "--prec-sqrt", "-fmad",
+        "--fmad"}},
       {device_debug, Shape::plain, {"-G", "--device-debug", "-lineinfo", "--generate-line-info"}},
       {relocatable, Shape::plain, {"-fgpu-rdc", "-fno-gpu-rdc"}},
       {relocatable, Shape::valued, {"-rdc", "--relocatable-device-code"}},
@@ -55,11 +68,18 @@ const std::vector<GpuRule>& gpu_rules() {
       {nvcc_only,
        Shape::plain,
        {"--expt-relaxed-constexpr", "--extended-lambda", "--expt-extended-lambda",
-        "--resource-usage"}},
+        "--resource-usage", "-expt-relaxed-constexpr", "-extended-lambda", "-expt-extended-lambda",
+        "-res-usage", "-Wno-deprecated-gpu-targets", "-forward-unknown-to-host-compiler",
+        "--forward-unknown-to-host-compiler", "-allow-unsupported-compiler",
+        "--allow-unsupported-compiler", "-restrict", "--restrict"}},
       {nvcc_only,
        Shape::valued,
        {"-gencode", "--generate-code", "-Xptxas", "-Xcudafe", "-maxrregcount", "--maxrregcount",
-        "-diag-suppress", "--diag-suppress"}},
+        "-diag-suppress", "--diag-suppress", "--ptxas-options", "-Xfatbin", "-Xnvlink", "-code",
+        "--gpu-code", "--threads", "--Werror"}},
+      {nvcc_only,
+       Shape::prefix,
+       {"-t0", "-t1", "-t2", "-t3", "-t4", "-t5", "-t6", "-t7", "-t8", "-t9"}},
       {clang_only,
        Shape::plain,
        {"--hip-link", "-munsafe-fp-atomics", "-mcumode", "-mno-cumode", "-mwavefrontsize64",
@@ -139,6 +159,8 @@ class Translation {
       case Meaning::clang_only: return only_on(Gpu::hip);
       case Meaning::clang_alters: return alteration();
       case Meaning::runtime_library: return {};
+      case Meaning::cuda_library: return cuda_library();
+      case Meaning::precision: return precision();
       case Meaning::device_debug: return device_debug();
       case Meaning::relocatable: return relocatable();
       case Meaning::fast_math: return fast_math();
@@ -168,6 +190,23 @@ class Translation {
     return {option_};
   }
 
+  // The linker's own spelling, since the plain one would be translated again.
+  GpuOption cuda_library() const {
+    return platform_ == Gpu::cuda ? GpuOption{.ordinary = {"-Wl," + option_.front()}} : GpuOption{};
+  }
+
+  GpuOption precision() const {
+    if (value_ != "true" && value_ != "false") refuse("give it true or false");
+    if (platform_ == Gpu::cuda) return {option_};
+    const bool on = value_ == "true";
+    if (rule_.name.ends_with("ftz")) return on ? flush_denormals() : GpuOption{};
+    if (rule_.name.ends_with("fmad"))
+      return on ? GpuOption{} : GpuOption{.ordinary = {"-ffp-contract=off"}};
+    if (on) return {};
+    if (platform_ == Gpu::cpu) refuse_denormals();
+    return {{"-fno-hip-fp32-correctly-rounded-divide-sqrt"}};
+  }
+
   GpuOption device_debug() const {
     if (platform_ == Gpu::cuda) return {option_};
     if (platform_ == Gpu::cpu) return {.ordinary = {"-g"}};
@@ -194,7 +233,7 @@ class Translation {
 
   GpuOption flush_denormals() const {
     if (platform_ == Gpu::cpu) refuse_denormals();
-    return {platform_ == Gpu::hip ? option_ : Words{"--ftz=true"}};
+    return {Words{platform_ == Gpu::hip ? "-fgpu-flush-denormals-to-zero" : "--ftz=true"}};
   }
 
   [[noreturn]] void refuse_denormals() const {

@@ -64,22 +64,32 @@ Gpu parse_gpu(const std::string& name) {
 std::optional<Language> language_named(const std::string& name) {
   if (name == "none") return std::nullopt;
   if (name == "c++") return Language::cxx;
-  if (is_one_of(name, {"hip", "cu", "cuda"})) return Language::hip;
+  if (name == "hip") return Language::hip;
+  if (is_one_of(name, {"cu", "cuda"})) return Language::cuda;
   if (name == "c++-cpp-output") return Language::preprocessed;
   if (is_one_of(name, {"c", "cpp-output", "assembler", "assembler-with-cpp"})) return Language::c;
-  throw Error(fmt::format("-x {} is not supported; use c, c++, hip, assembler or none", name));
+  throw Error(fmt::format("-x {} is not supported; use c, c++, hip, cu, assembler or none", name));
 }
 
 std::optional<Language> language_of_file(const std::string& path) {
   const std::string suffix = std::filesystem::path(path).extension().string();
   if (is_one_of(suffix, {".cpp", ".cc", ".cxx", ".C", ".c++", ".cp", ".CPP"})) return Language::cxx;
-  if (is_one_of(suffix, {".hip", ".cu"})) return Language::hip;
+  if (suffix == ".hip") return Language::hip;
+  if (suffix == ".cu") return Language::cuda;
   if (is_one_of(suffix, {".c", ".i", ".s", ".S", ".sx"})) return Language::c;
   if (suffix == ".ii") return Language::preprocessed;
   if (is_one_of(suffix, {".h", ".hpp", ".hh", ".hxx", ".cuh"})) {
     throw Error(fmt::format("{} is a header; to compile it, put -x c++ or -x c before it", path));
   }
   return std::nullopt;
+}
+
+/// nvcc's -Werror takes a value, and gcc's takes none.
+bool is_nvcc_warning_list(std::string_view word) {
+  return is_one_of(
+      word.substr(0, word.find(',')),
+      {"all-warnings", "cross-execution-space-call", "default-stream-launch",
+       "deprecated-declarations", "ext-lambda-captures-this", "missing-launch-bounds", "reorder"});
 }
 
 class Parser {
@@ -90,9 +100,12 @@ class Parser {
 
   Request run() {
     for (; next_ < words_.size(); ++next_) {
-      const std::string& word = words_[next_];
+      const std::string word = words_[next_];  // A copy: reading it may add words.
       if (word == "-" || !word.starts_with('-')) {
         input(word);
+      } else if (word == "-Werror" && next_ + 1 < words_.size() &&
+                 is_nvcc_warning_list(words_[next_ + 1])) {
+        add({Use::gpu_compiler, {"--Werror", next_word()}});
       } else if (!own_switch(word) && !own_option()) {
         add(flag(word));
       }
@@ -121,8 +134,13 @@ class Parser {
   void stop_at(Stage stage) { request_.stage = std::min(request_.stage, stage); }
 
   bool own_switch(const std::string& word) {
-    if (word == "-c") {
+    if (is_one_of(word, {"-c", "--compile", "-dw", "--device-w"})) {
       stop_at(Stage::object);
+    } else if (word == "-dc" || word == "--device-c") {
+      stop_at(Stage::object);
+      read_next({"-rdc=true"});
+    } else if (word == "-dlink" || word == "--device-link") {
+      request_.device_link = true;
     } else if (word == "-S") {
       stop_at(Stage::assembly);
     } else if (word == "-fsyntax-only") {
@@ -156,8 +174,10 @@ class Parser {
     } else if (is("--offload-arch") || is("-arch") || is("--gpu-architecture") ||
                is("--amdgpu-target")) {
       add_architectures(*value);
-    } else if (is("--host-compiler") || is("-ccbin")) {
+    } else if (is("--host-compiler") || is("-ccbin") || is("--compiler-bindir")) {
       request_.host_compiler = value;
+    } else if (is("--std") || (words_[next_] == "-std" && is("-std"))) {
+      read_next({"-std=" + *value});
     } else if (is("--compiler-launcher")) {
       request_.launcher.push_back(*value);
     } else if (is("-o", "")) {
@@ -206,8 +226,13 @@ class Parser {
            next_ + 2 < words_.size() && words_[next_ + 1] == flag.words.front()) {
       option.ordinary.push_back(words_[next_ += 2]);
     }
-    words_.insert(words_.begin() + static_cast<std::ptrdiff_t>(next_) + 1, option.ordinary.begin(),
-                  option.ordinary.end());
+    read_next(option.ordinary);
+  }
+
+  /// Has `more` read as if it stood after the current word.
+  void read_next(const Words& more) {
+    words_.insert(words_.begin() + static_cast<std::ptrdiff_t>(next_) + 1, more.begin(),
+                  more.end());
   }
 
   static bool takes_next_word(std::string_view word) {
@@ -219,6 +244,8 @@ class Parser {
   void input(const std::string& path) {
     request_.has_inputs = true;
     std::optional<Language> language = language_ ? language_ : language_of_file(path);
+    // CMake says -x c++ for every file that it gives to the C++ compiler.
+    if (language == Language::cxx && path.ends_with(".cu")) language = Language::cuda;
     if (path == "-") {
       if (!language) language = Language::cxx;
     } else if (std::error_code error; !std::filesystem::exists(path, error)) {

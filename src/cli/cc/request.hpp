@@ -23,7 +23,9 @@ enum class Language : std::uint8_t {
   cxx,
   /// HIP, with <hip/hip_runtime.h> implied.
   hip,
-  /// What -E made of either.
+  /// CUDA, with <cuda_runtime.h> implied. On AMD's GPUs it is HIP.
+  cuda,
+  /// What -E made of any of them.
   preprocessed,
 };
 
@@ -63,6 +65,8 @@ struct Request {
   Words launcher;
   bool has_inputs = false;
   bool check = false;
+  /// nvcc's -dlink: link device code only, for a later link to take.
+  bool device_link = false;
   bool static_library = false;
   bool verbose = false;
   bool version = false;

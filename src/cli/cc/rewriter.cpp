@@ -14,10 +14,6 @@
 namespace belfry::cli::driver {
 namespace {
 
-bool is_inside(std::string_view path, std::string_view directory) {
-  return path.starts_with(directory) && path.substr(directory.size()).starts_with('/');
-}
-
 /// g++ warns about these hints, which kernels are full of.
 bool is_unroll_hint(std::string_view pragma) {
   pragma.remove_prefix(pragma.find("pragma") + 6);
@@ -41,11 +37,7 @@ Rewritten rewrite(std::string_view source, std::string_view path,
     if (is_unroll_hint(pragma)) edits.blank(pragma);
   }
 
-  std::vector<bool> own;
-  for (const SourceFile& file : tokens.files()) {
-    own.push_back(std::ranges::any_of(
-        own_directories, [&](auto& directory) { return is_inside(file.path, directory); }));
-  }
+  const std::vector<bool> own = tokens.files_in(own_directories);
   Rewritten result;
   for (Index i = 0; i < tokens.size(); ++i) {
     if (!tokens.is(i, "__belfry_global__") && !tokens.is(i, "__belfry_device__")) continue;

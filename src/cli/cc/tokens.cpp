@@ -207,6 +207,17 @@ Tokens::Tokens(std::string_view source, std::string_view path) : files_{{std::st
   Lexer(source, *this).run();
 }
 
+std::vector<bool> Tokens::files_in(const std::vector<std::string>& directories) const {
+  std::vector<bool> inside;
+  inside.reserve(files_.size());
+  for (const SourceFile& file : files_) {
+    inside.push_back(std::ranges::any_of(directories, [&](const std::string& folder) {
+      return file.path.starts_with(folder + '/');
+    }));
+  }
+  return inside;
+}
+
 bool Tokens::is_any(Index i, std::string_view words) const {
   const std::string_view text = (*this)[i].text;
   while (!words.empty()) {

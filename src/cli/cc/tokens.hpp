@@ -41,6 +41,8 @@ class Tokens {
   const Token& operator[](Index i) const { return i >= 0 && i < size() ? tokens_[i] : none_; }
   Index size() const { return static_cast<Index>(tokens_.size()); }
   const std::vector<SourceFile>& files() const { return files_; }
+  /// For each of files(), whether it is inside one of the directories.
+  std::vector<bool> files_in(const std::vector<std::string>& directories) const;
   const std::vector<std::string_view>& pragmas() const { return pragmas_; }
 
   bool is(Index i, std::string_view text) const { return (*this)[i].text == text; }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include <belfry/hal/base/error.hpp>
@@ -60,6 +61,12 @@ Words library_arguments(const Request& request) {
 
 }  // namespace
 
+bool is_before_cxx17(const std::string& flag) {
+  const auto is_it = [&](const char* year) { return flag.ends_with(year); };
+  return is_standard(flag) && is_cxx(flag) &&
+         std::ranges::any_of(std::array{"98", "03", "0x", "11", "1y", "14"}, is_it);
+}
+
 Words Job::stage_flags() const {
   Words words = {stage == Stage::preprocess ? "-E"
                  : stage == Stage::syntax   ? "-fsyntax-only"
@@ -88,6 +95,10 @@ Words Toolchain::common_flags() const {
 Words Toolchain::cxx_flags() const {
   Words words = common_flags();
   std::erase_if(words, [](const std::string& word) { return is_standard(word) && !is_cxx(word); });
+  // CUDA's makefiles often ask for less than Belfry's headers need.
+  if (std::ranges::count(request_.sources(), Language::cuda, &Source::language) != 0) {
+    std::ranges::replace_if(words, is_before_cxx17, "-std=c++17");
+  }
   append(words, instrumentation_flags(host_compiler().program));
   return words;
 }
@@ -95,7 +106,11 @@ Words Toolchain::cxx_flags() const {
 Words Toolchain::preprocessor_flags(const Job& job, const std::string& platform_directory) const {
   Words words;
   if (request_.check) words = checked_preprocessor_flags();
-  if (job.source.language == Language::hip) append(words, {"-include", "hip/hip_runtime.h"});
+  if (job.source.language == Language::cuda && request_.gpu == Gpu::cpu) {
+    append(words, {"-include", "cuda_runtime.h"});
+  } else if (job.source.language == Language::cuda || job.source.language == Language::hip) {
+    append(words, {"-include", "hip/hip_runtime.h"});
+  }
   append(words, request_.words(Flag::Use::preprocess));
 
   Words directories = installation().include_directories;

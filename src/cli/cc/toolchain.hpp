@@ -9,6 +9,9 @@
 
 namespace belfry::cli::driver {
 
+/// Whether `flag` asks for a standard of C++ that is too old for Belfry's headers.
+bool is_before_cxx17(const std::string& flag);
+
 /// One source to take to one stage.
 struct Job {
   Source source;

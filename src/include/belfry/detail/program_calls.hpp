@@ -2,7 +2,7 @@
 
 #include <belfry/hal/gpu/gpu_runtime.hpp>
 
-#if defined(__HIP__) || defined(__CUDACC__)
+#if defined(BELFRY_REAL_GPU)
 #include <belfry/detail/self_test.hpp>
 #endif
 
@@ -14,7 +14,7 @@ inline namespace BELFRY_PLATFORM {
 inline const hal::GpuCalls& calls_with_self_test() {
   static const hal::GpuCalls table = [] {
     hal::GpuCalls calls = hal::gpu_calls();
-#if defined(__HIP__) || defined(__CUDACC__)
+#if defined(BELFRY_REAL_GPU)
     calls.run_self_test = run_self_test<>;
 #endif
     return calls;

@@ -3,6 +3,8 @@
 // both, but a function object does.
 #pragma once
 
+#include <belfry/hal/base/platform.hpp>
+
 #include <rocshmem/detail/generate.hpp>
 
 // nvcc lets a kernel use only the variables that are marked for it.
@@ -34,7 +36,7 @@ class Fence {
   BELFRY_HD constexpr operator OfOne() const { return of_one; }
   BELFRY_HD constexpr const Fence& operator&() const { return *this; }
   BELFRY_HD constexpr const Fence& operator*() const { return *this; }
-#ifdef __CUDACC__
+#ifdef BELFRY_NVCC
   /// nvcc registers a kernel's variable as `(char*)&name`.
   explicit operator char*() const { return reinterpret_cast<char*>(const_cast<Fence*>(this)); }
 #endif

@@ -65,7 +65,7 @@
 
 // A function's type can be deduced from its bare name, as in `auto& put = rocshmem_int_put`, only
 // if it is no template. g++ alone makes an exception, so there `&rocshmem_int_put<>` is valid too.
-#if defined(__clang__) || defined(__CUDACC__)
+#if defined(__clang__) || defined(BELFRY_NVCC)
 #define BELFRY_ROCSHMEM_DECLARE inline
 #define BELFRY_ROCSHMEM_DEFINE friend
 #else

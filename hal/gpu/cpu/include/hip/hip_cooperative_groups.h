@@ -8,6 +8,7 @@
 // NOLINTBEGIN(readability-identifier-naming, readability-convert-member-functions-to-static)
 namespace cooperative_groups {  // NOLINT(modernize-concat-nested-namespaces): C++17 cannot.
 inline namespace belfry_cpu {
+inline namespace BELFRY_DIALECT {
 
 // Programs use this whole namespace, so these must not be names that they might have.
 namespace belfry_executor = belfry::hal::executor;
@@ -36,6 +37,7 @@ class thread_block {
   dim3 group_index() const { return blockIdx; }
   dim3 thread_index() const { return threadIdx; }
   dim3 group_dim() const { return blockDim; }
+  dim3 dim_threads() const { return blockDim; }
 };
 
 /// Some lanes of one wave. Ranks, and the bits of a ballot, count only those lanes.
@@ -56,12 +58,12 @@ class coalesced_group {
     return __all_sync(lanes_, predicate, site);
   }
 
-  unsigned long long ballot(int predicate, BelfrySite site = BelfrySite::here()) const {
+  BELFRY_LANES ballot(int predicate, BelfrySite site = BelfrySite::here()) const {
     return by_rank(__ballot_sync(lanes_, predicate, site));
   }
 
   template <class T>
-  unsigned long long match_any(T value, BelfrySite site = BelfrySite::here()) const {
+  BELFRY_LANES match_any(T value, BelfrySite site = BelfrySite::here()) const {
     return by_rank(__match_any_sync(lanes_, value, site));
   }
 
@@ -83,19 +85,20 @@ class coalesced_group {
   }
 
  private:
-  std::uint64_t by_rank(std::uint64_t bits) const {
+  BELFRY_LANES by_rank(std::uint64_t bits) const {
     std::uint64_t packed = 0;
     unsigned rank = 0;
     for (std::uint64_t rest = lanes_; rest != 0; rest &= rest - 1, ++rank) {
       packed |= ((bits >> __builtin_ctzll(rest)) & 1U) << rank;
     }
-    return packed;
+    return static_cast<BELFRY_LANES>(packed);
   }
 
   std::uint64_t lanes_;
 };
 
-/// `size` neighbouring lanes: a power of two, and no more than a wave has.
+/// `size` neighbouring lanes: a power of two, and no more than a wave has. Or else a whole block,
+/// which has only sync(), its size and ranks.
 class thread_group : public coalesced_group {
  public:
   thread_group(unsigned size, unsigned parent_rank, unsigned parent_size)
@@ -103,6 +106,18 @@ class thread_group : public coalesced_group {
         tile_(parent_rank / size),
         tiles_((parent_size + size - 1) / size) {}
 
+  thread_group(const thread_block& /*block*/) : coalesced_group(0), tile_(0), tiles_(0) {}
+
+  void sync(BelfrySite site = BelfrySite::here()) const {
+    is_block() ? __syncthreads(site) : coalesced_group::sync(site);
+  }
+
+  unsigned thread_rank() const {
+    return is_block() ? thread_block().thread_rank() : coalesced_group::thread_rank();
+  }
+
+  unsigned size() const { return is_block() ? thread_block().size() : coalesced_group::size(); }
+  unsigned num_threads() const { return size(); }
   unsigned meta_group_rank() const { return tile_; }
   unsigned meta_group_size() const { return tiles_; }
 
@@ -112,6 +127,8 @@ class thread_group : public coalesced_group {
   }
 
  private:
+  bool is_block() const { return tiles_ == 0; }
+
   static std::uint64_t tile_of(unsigned size) {
     if (__popc(size) != 1 || size > belfry_executor::wave_size()) {
       fprintf(stderr, "belfry: kernel failed: a tile of %u threads. Use a power of two up to %u.\n",
@@ -158,6 +175,7 @@ void sync(const Group& group, BelfrySite site = BelfrySite::here()) {
   group.sync(site);
 }
 
+}  // namespace BELFRY_DIALECT
 }  // namespace belfry_cpu
 }  // namespace cooperative_groups
 // NOLINTEND(readability-identifier-naming, readability-convert-member-functions-to-static)

@@ -158,7 +158,7 @@ hipError_t hipLaunchCooperativeKernel(const void* kernel, dim3 grid, dim3 block,
 hipError_t hipOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, const void* kernel,
                                                         int threads, std::size_t shared_bytes);
 
-/// Every kernel may have the most shared memory without asking.
+/// Under AMD's rules, every kernel may have the most shared memory without asking.
 hipError_t hipFuncSetAttribute(const void* kernel, hipFuncAttribute attribute, int value);
 
 template <class... Parameters>

@@ -3,6 +3,8 @@
 
 #include <type_traits>
 
+#include "detail/dialect.h"
+
 // NOLINTBEGIN(readability-identifier-naming)
 inline namespace belfry_cpu {
 
@@ -30,6 +32,8 @@ struct __attribute__((may_alias, aligned(4 * sizeof(T)))) HIP_vector_type<T, 4> 
   T x, y, z, w;
 };
 
+// CUDA has no operators, so its programs define their own.
+#ifndef BELFRY_CUDA_SOURCE
 #define BELFRY_VECTOR_OPERATOR(op)                                                        \
   template <class T, int Size>                                                            \
   constexpr HIP_vector_type<T, Size>& operator op##=(HIP_vector_type<T, Size>& a,         \
@@ -106,6 +110,7 @@ template <class T, int Size>
 constexpr bool operator!=(const HIP_vector_type<T, Size>& a, const HIP_vector_type<T, Size>& b) {
   return !(a == b);
 }
+#endif
 
 #define BELFRY_VECTORS(name, T)                                         \
   using name##1 = HIP_vector_type<T, 1>;                                \

@@ -5,8 +5,12 @@
 #if defined(__HIP__)
 #include <hip/hip_runtime.h>
 #define BELFRY_PLATFORM on_hip
-#elif defined(__CUDACC__)
+#define BELFRY_REAL_GPU 1
+// CUDA source sees nvcc's macros on the CPU executor too, so no other header may test them.
+#elif defined(__CUDACC__) && !defined(BELFRY_GPU_CPU)
 #define BELFRY_PLATFORM on_cuda
+#define BELFRY_REAL_GPU 1
+#define BELFRY_NVCC 1
 #else
 #define BELFRY_PLATFORM on_cpu
 #endif
@@ -15,11 +19,11 @@
 // of these is set: host threads and the CPU executor's lanes run the same machine code.
 #if defined(__HIP_DEVICE_COMPILE__)
 #define BELFRY_AMD_PASS 1
-#elif defined(__CUDA_ARCH__)
+#elif defined(BELFRY_NVCC) && defined(__CUDA_ARCH__)
 #define BELFRY_NVIDIA_PASS 1
 #endif
 
-#if defined(__HIP__) || defined(__CUDACC__)
+#if defined(BELFRY_REAL_GPU)
 /// For functions that host threads and kernels both call.
 #define BELFRY_HD __host__ __device__
 #elif defined(BELFRY_CC_REWRITE) && defined(__clang__)
@@ -40,7 +44,7 @@
 #endif
 
 /// Goes before a BELFRY_HD template that host code may use with types that only the host has.
-#if defined(__CUDACC__) && !defined(__clang__)
+#if defined(BELFRY_NVCC) && !defined(__clang__)
 #define BELFRY_ANY_TYPES _Pragma("nv_exec_check_disable")
 #else
 #define BELFRY_ANY_TYPES
@@ -58,7 +62,7 @@
 
 // BELFRY_OUTLINED is for the workers of an operation. GPU compilers would otherwise copy the whole
 // posting code into every call, and take minutes over a file of kernels.
-#if defined(__CUDACC__) && !defined(__HIP__)
+#if defined(BELFRY_NVCC)
 #define BELFRY_OUTLINED BELFRY_HD inline __noinline__
 #elif defined(BELFRY_AMD_PASS)
 // Unlike `noinline`, this spelling is not one of HIP's macros.

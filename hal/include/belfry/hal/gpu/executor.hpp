@@ -29,6 +29,10 @@ struct Options {
 Options process_options();
 void set_process_options_source(Options (*source)());
 
+/// Gives every GPU of this process NVIDIA's rules, for good: 32 lanes whatever Options says, and
+/// the others that docs/cuda.md lists. A file that includes a CUDA header calls it before main().
+void act_as_nvidia();
+
 /// The emulated GPUs of one PE, with their streams. Destruction waits for all their work.
 class Machine {
  public:
@@ -103,7 +107,7 @@ std::uint64_t set_converged_scope(std::uint64_t mask);
 
 /// Waits for every lane in `mask` that has not exited to make a call with the same mask. `site` is
 /// named if that never happens. `all` gives 1 if no lane passes 0. A shuffle from a lane that takes
-/// no part gives 0.
+/// no part gives 0, or poison under NVIDIA's rules.
 [[gnu::always_inline]] inline std::uint64_t with_mask(std::uint64_t mask, WaveOperation operation,
                                                       std::uint64_t value, unsigned source_lane,
                                                       Site site) {

@@ -4,14 +4,14 @@
 #include <belfry/hal/base/platform.hpp>
 #include <belfry/hal/gpu/block_source.hpp>
 
-#if defined(__HIP__) || defined(__CUDACC__)
+#if defined(BELFRY_REAL_GPU)
 #include <belfry/hal/gpu/hip_blocks.hpp>
 #endif
 
 namespace belfry::hal {
 inline namespace BELFRY_PLATFORM {
 
-#if defined(__HIP__) || defined(__CUDACC__)
+#if defined(BELFRY_REAL_GPU)
 inline BlockSource& gpu_blocks() { return HipBlocks::instance(); }
 #else
 /// The CPU executor's. It is in the library, since plain C++ may lack the executor's HIP headers.

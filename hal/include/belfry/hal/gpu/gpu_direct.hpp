@@ -2,7 +2,9 @@
 // has no need of it.
 #pragma once
 
-#if defined(__HIP__) || defined(__CUDACC__)
+#include <belfry/hal/base/platform.hpp>
+
+#if defined(BELFRY_REAL_GPU)
 
 #include <dlfcn.h>
 #include <hip/hip_runtime.h>
@@ -11,7 +13,6 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include <belfry/hal/base/platform.hpp>
 #include <belfry/hal/gpu/gpu_calls.hpp>
 #include <belfry/hal/gpu/hip_device.hpp>
 

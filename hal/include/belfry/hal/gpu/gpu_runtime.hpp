@@ -1,7 +1,9 @@
 // Fills in GpuCalls from the program's own GPU runtime, which on NVIDIA too is spelt as HIP.
 #pragma once
 
-#if defined(__HIP__) || defined(__CUDACC__)
+#include <belfry/hal/base/platform.hpp>
+
+#if defined(BELFRY_REAL_GPU)
 #include <hip/hip_runtime.h>
 
 #include <cstddef>
@@ -18,14 +20,13 @@
 #include <belfry/hal/base/atomic.hpp>
 #include <belfry/hal/base/bits.hpp>
 #include <belfry/hal/base/error.hpp>
-#include <belfry/hal/base/platform.hpp>
 #include <belfry/hal/gpu/gpu_calls.hpp>
 #include <belfry/hal/nic/atomic_update.hpp>
 
 namespace belfry::hal {
 inline namespace BELFRY_PLATFORM {
 
-#if defined(__HIP__) || defined(__CUDACC__)
+#if defined(BELFRY_REAL_GPU)
 
 namespace gpu_runtime {
 

@@ -16,7 +16,7 @@ struct KernelUnit {
 
 inline namespace BELFRY_PLATFORM {
 
-#if defined(__HIP__) || defined(__CUDACC__)
+#if defined(BELFRY_REAL_GPU)
 
 /// The runtime's calls would take a variable that is itself a pointer for the address of one.
 struct KernelRoot {

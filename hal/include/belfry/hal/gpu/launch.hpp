@@ -10,7 +10,7 @@ inline namespace BELFRY_PLATFORM {
 /// Queues a kernel of one block. `arguments` points to a value for each of its parameters.
 template <class Kernel>
 hipError_t launch_block(Kernel* kernel, unsigned threads, void** arguments, hipStream_t stream) {
-#if defined(__HIP__) || defined(__CUDACC__)
+#if defined(BELFRY_REAL_GPU)
   const void* entry = reinterpret_cast<const void*>(kernel);
 #else
   Kernel* entry = kernel;  // By its type, the executor knows it even without `belfry cc`.

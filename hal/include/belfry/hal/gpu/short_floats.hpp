@@ -9,7 +9,7 @@
 struct __half;
 struct __hip_bfloat16;
 struct hip_bfloat16;
-#elif defined(__CUDACC__)
+#elif defined(BELFRY_NVCC)
 struct __half;
 struct __nv_bfloat16;
 #else
@@ -30,7 +30,7 @@ using Bfloat16 = __hip_bfloat16;
 #else
 using Bfloat16 = hip_bfloat16;
 #endif
-#elif defined(__CUDACC__)
+#elif defined(BELFRY_NVCC)
 using Half = __half;
 using Bfloat16 = __nv_bfloat16;
 #else

@@ -166,6 +166,9 @@ namespace belfry::hal::executor {
 /// The rate of wall_clock64(), which is that of AMD's GPUs.
 inline constexpr int wall_clock_kilohertz = 100'000;
 
+/// Keeps a failure for hipGetLastError, and returns `error`.
+hipError_t record(hipError_t error);
+
 template <class T>
 void** untyped(T** pointer) {
   return reinterpret_cast<void**>(const_cast<std::remove_cv_t<T>**>(pointer));

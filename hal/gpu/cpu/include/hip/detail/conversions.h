@@ -6,11 +6,18 @@
 
 #include <belfry/hal/gpu/float_format.hpp>
 
+#include "dialect.h"
+
 namespace belfry::hal::executor {
+inline namespace BELFRY_DIALECT {
 
 template <class To, class From>
 BELFRY_HD To rounded_to(From value, Rounding rounding) {
   if constexpr (std::is_integral_v<To>) {
+    // Where either type has 64 bits, NVIDIA's GPUs turn NaN into the top bit alone.
+    if (is_cuda && (sizeof(To) == 8 || sizeof(From) == 8) && __builtin_isnan(value)) {
+      return static_cast<To>(std::uint64_t{1} << (8 * sizeof(To) - 1));
+    }
     return saturated_integer<To>(value, rounding);
   } else {
     using Format = FloatFormat<Unsigned<sizeof(To)>, std::is_same_v<To, float> ? 23 : 52>;
@@ -18,10 +25,12 @@ BELFRY_HD To rounded_to(From value, Rounding rounding) {
   }
 }
 
+}  // namespace BELFRY_DIALECT
 }  // namespace belfry::hal::executor
 
 // NOLINTBEGIN(readability-identifier-naming)
 inline namespace belfry_cpu {
+inline namespace BELFRY_DIALECT {
 
 #define BELFRY_CONVERSION(name, From, To, mode)                                       \
   inline To name##_##mode(From value) {                                               \
@@ -74,5 +83,6 @@ inline double __hiloint2double(int high, int low) {
                                        static_cast<std::uint32_t>(low));
 }
 
+}  // namespace BELFRY_DIALECT
 }  // namespace belfry_cpu
 // NOLINTEND(readability-identifier-naming)

@@ -1,13 +1,18 @@
-// HIP's integer intrinsics, with AMD's result types.
+// HIP's integer intrinsics, with the result types of the file's dialect.
 #pragma once
 
 #include <cstdint>
 
+#include "dialect.h"
+
 // NOLINTBEGIN(readability-identifier-naming)
 inline namespace belfry_cpu {
+inline namespace BELFRY_DIALECT {
 
-inline unsigned __popc(unsigned bits) { return __builtin_popcount(bits); }
-inline unsigned __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
+inline BELFRY_HIP_OR_CUDA(unsigned, int) __popc(unsigned bits) { return __builtin_popcount(bits); }
+inline BELFRY_HIP_OR_CUDA(unsigned, int) __popcll(unsigned long long bits) {
+  return __builtin_popcountll(bits);
+}
 inline int __ffs(unsigned bits) { return __builtin_ffs(static_cast<int>(bits)); }
 inline int __ffsll(unsigned long long bits) {
   return __builtin_ffsll(static_cast<long long>(bits));
@@ -18,7 +23,7 @@ inline int __clzll(unsigned long long bits) { return bits == 0 ? 64 : __builtin_
 /// The position of the `offset`th set bit, counting from bit `base` upwards, or downwards if
 /// `offset` is negative. An `offset` of 0 asks about `base` alone. Gives -1 if there is no such
 /// bit.
-inline int __fns(unsigned mask, unsigned base, int offset) {
+inline BELFRY_HIP_OR_CUDA(int, unsigned) __fns(unsigned mask, unsigned base, int offset) {
   if (offset == 0) return base < 32 && ((mask >> base) & 1U) != 0 ? static_cast<int>(base) : -1;
   const int step = offset < 0 ? -1 : 1;
   for (unsigned bit = base; bit < 32; bit += step) {
@@ -77,7 +82,7 @@ inline unsigned __sad(int a, int b, unsigned sum) {
   return sum + static_cast<unsigned>(difference < 0 ? -difference : difference);
 }
 
-inline int __umul24(unsigned a, unsigned b) {
+inline BELFRY_HIP_OR_CUDA(int, unsigned) __umul24(unsigned a, unsigned b) {
   return static_cast<int>((a & 0xff'ffffU) * (b & 0xff'ffffU));
 }
 
@@ -102,5 +107,6 @@ inline long long __mul64hi(long long a, long long b) {
   return static_cast<long long>((static_cast<__int128_t>(a) * b) >> 64U);
 }
 
+}  // namespace BELFRY_DIALECT
 }  // namespace belfry_cpu
 // NOLINTEND(readability-identifier-naming)

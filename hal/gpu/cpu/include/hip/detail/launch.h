@@ -13,6 +13,8 @@ struct Launch {
   std::size_t shared_bytes = 0;
   hipStream_t stream = nullptr;
   bool cooperative = false;
+  /// Null if only its arguments pick the kernel.
+  const void* kernel = nullptr;
 };
 
 /// A kernel with its arguments. Every lane calls run().

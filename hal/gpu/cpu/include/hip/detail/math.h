@@ -6,6 +6,8 @@
 
 #include <belfry/hal/base/platform.hpp>
 
+#include "dialect.h"
+
 namespace belfry::hal::executor {
 
 /// Keeps the compiler from fusing the operation that made `value` with the one that uses it.
@@ -21,14 +23,15 @@ using IfNumbers =
                      std::common_type_t<A, B>>;
 
 /// The order of min and max: -0 is below +0, and a negative integer is below any unsigned one.
-template <class A, class B>
+/// CUDA converts it to unsigned first.
+template <bool Cuda, class A, class B>
 BELFRY_INLINE constexpr bool is_below(A a, B b) {
   using Common = std::common_type_t<A, B>;
   if constexpr (std::is_floating_point_v<Common>) {
     if (Common(a) == Common(b)) return __builtin_signbit(Common(a)) != 0;
-  } else if constexpr (std::is_signed_v<A> && std::is_unsigned_v<Common>) {
+  } else if constexpr (!Cuda && std::is_signed_v<A> && std::is_unsigned_v<Common>) {
     if (a < 0) return true;
-  } else if constexpr (std::is_signed_v<B> && std::is_unsigned_v<Common>) {
+  } else if constexpr (!Cuda && std::is_signed_v<B> && std::is_unsigned_v<Common>) {
     if (b < 0) return false;
   }
   return Common(a) < Common(b);
@@ -45,13 +48,17 @@ BELFRY_INLINE constexpr bool is_skipped([[maybe_unused]] T value) {
 
 // NOLINTBEGIN(readability-identifier-naming)
 inline namespace belfry_cpu {
+inline namespace BELFRY_DIALECT {
 
 // Two type parameters, so that std::min and std::max win where a program has made them visible.
 template <class A, class B, class Common = belfry::hal::executor::IfNumbers<A, B>>
 constexpr auto min(A a, B b) {
   namespace executor = belfry::hal::executor;
-  const Common least = executor::is_below(a, b) || executor::is_skipped(b) ? Common(a) : Common(b);
-  if constexpr (std::is_unsigned_v<Common> && (std::is_signed_v<A> || std::is_signed_v<B>)) {
+  const Common least = executor::is_below<executor::is_cuda>(a, b) || executor::is_skipped(b)
+                           ? Common(a)
+                           : Common(b);
+  if constexpr (!executor::is_cuda && std::is_unsigned_v<Common> &&
+                (std::is_signed_v<A> || std::is_signed_v<B>)) {
     return static_cast<std::make_signed_t<Common>>(least);
   } else {
     return least;
@@ -61,7 +68,8 @@ constexpr auto min(A a, B b) {
 template <class A, class B, class Common = belfry::hal::executor::IfNumbers<A, B>>
 constexpr Common max(A a, B b) {
   namespace executor = belfry::hal::executor;
-  return executor::is_below(b, a) || executor::is_skipped(b) ? Common(a) : Common(b);
+  return executor::is_below<executor::is_cuda>(b, a) || executor::is_skipped(b) ? Common(a)
+                                                                                : Common(b);
 }
 
 // A template gives way to the C library's function, which glibc has from 2.42 on.
@@ -100,8 +108,11 @@ inline float __frsqrt_rn(float x) { return rsqrtf(x); }
 inline float __fdividef(float a, float b) { return a / b; }
 inline float fdividef(float a, float b) { return a / b; }
 
-/// As on AMD GPUs, NaN stays NaN.
-inline float __saturatef(float x) { return x < 0 ? 0 : x > 1 ? 1 : x; }
+/// On AMD's GPUs NaN and -0 stay as they are, and on NVIDIA's they become +0.
+inline float __saturatef(float x) {
+  const bool is_low = belfry::hal::executor::is_cuda ? !(x > 0) : x < 0;
+  return is_low ? 0 : x > 1 ? 1 : x;
+}
 
 /// The instruction takes subnormal numbers for zero, and gives zero in their place.
 inline float __builtin_amdgcn_rcpf(float x) {
@@ -111,6 +122,7 @@ inline float __builtin_amdgcn_rcpf(float x) {
   return flushed(1 / flushed(x));
 }
 
+}  // namespace BELFRY_DIALECT
 }  // namespace belfry_cpu
 
 // glibc declares these names but does not export them.

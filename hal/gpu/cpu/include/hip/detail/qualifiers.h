@@ -2,6 +2,8 @@
 // preprocessed text for the rewriter.
 #pragma once
 
+#include "dialect.h"
+
 #define __HIP_PLATFORM_BELFRY_CPU__ 1
 
 #ifdef BELFRY_CC_REWRITE
@@ -20,7 +22,10 @@
 #define __launch_bounds__(...)
 #endif
 
+// In CUDA source, `belfry cc` has made it a marker too.
+#ifndef __host__
 #define __host__
+#endif
 #define __forceinline__ inline __attribute__((always_inline))
 // Empty, because the standard library writes __attribute__((__noinline__)).
 #define __noinline__

@@ -14,6 +14,10 @@ namespace belfry::hal::executor {
 /// allocation of its own, so that AddressSanitizer sees an overrun.
 template <class Declaration, int Index, class T>
 T& block_shared() {
+#ifdef BELFRY_CUDA_SOURCE
+  static_assert(sizeof(T) <= 48 * 1024,
+                "a __shared__ variable has at most 48 KiB in CUDA; use extern __shared__");
+#endif
   // Not const, so that no linker folds the keys of two types into one.
   static char key;
   return *static_cast<T*>(block_storage(&key, sizeof(T), alignof(Declaration)));
@@ -81,8 +85,9 @@ struct TypedLauncher {
 };
 
 template <class ByName, class... Parameters>
-TypedLauncher<ByName, Parameters...> typed_launcher(const Launch& launch, ByName by_name,
+TypedLauncher<ByName, Parameters...> typed_launcher(Launch launch, ByName by_name,
                                                     void (*kernel)(Parameters...)) {
+  launch.kernel = reinterpret_cast<const void*>(kernel);
   return {launch, by_name, kernel};
 }
 

@@ -7,6 +7,8 @@
 
 #include <belfry/hal/gpu/float_format.hpp>
 
+#include "dialect.h"
+
 namespace belfry::hal::executor {
 
 template <int FractionBits>
@@ -25,7 +27,9 @@ class ShortFloat {
 
   ShortFloat() = default;
   ShortFloat(Raw raw) : bits_(raw.x) {}
-  ShortFloat(float value, Rounding rounding) : bits_(Format::from(value, rounding)) {}
+
+  template <class T>
+  ShortFloat(T value, Rounding rounding) : bits_(Format::from(value, rounding)) {}
 
   template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
   ShortFloat(T value) : bits_(Format::from(value)) {}
@@ -69,13 +73,13 @@ class ShortFloat {
     return before;
   }
 
-  // As on AMD GPUs, these two hold for halves if one is NaN. The other comparisons are float's.
-  template <class T, IfSame<T> = 0>
+  // In HIP, these two hold for halves if one is NaN. The other comparisons are float's.
+  template <class T, IfSame<T> = 0, bool Cuda = is_cuda>
   bool operator<=(T other) const {
-    return is_half ? !(*this > other) : float{*this} <= float{other};
+    return is_half && !Cuda ? !(*this > other) : float{*this} <= float{other};
   }
 
-  template <class T, IfSame<T> = 0>
+  template <class T, IfSame<T> = 0, bool Cuda = is_cuda>
   bool operator>=(T other) const {
     return other <= *this;
   }

@@ -39,6 +39,3 @@ BELFRY_UNSUPPORTED_CALL(hipFreeAsync, "memory pools");
 
 }  // namespace belfry_cpu
 // NOLINTEND(readability-identifier-naming)
-
-#undef BELFRY_UNSUPPORTED_CALL
-#undef BELFRY_UNSUPPORTED

@@ -9,9 +9,13 @@
 #include <belfry/hal/gpu/executor.hpp>
 
 #include "coordinates.h"
+#include "dialect.h"
 #include "position.h"
 
 namespace belfry::hal::executor {
+
+/// The type in which a program gets a mask of lanes.
+#define BELFRY_LANES BELFRY_HIP_OR_CUDA(unsigned long long, unsigned)
 
 /// The lanes that reach the caller's position.
 struct Converged {
@@ -101,11 +105,12 @@ inline unsigned source_xor(int bits, int width) {
 #define BELFRY_SITE ::belfry::hal::executor::Site site = ::belfry::hal::executor::Site::here()
 
 namespace belfry::hal::executor::wave_calls {
+inline namespace BELFRY_DIALECT {
 
 inline unsigned __lane_id() { return lane_id(); }
 
-inline unsigned long long __activemask(BELFRY_SITE) {
-  return Converged{site}(WaveOperation::active_mask, 0);
+inline BELFRY_LANES __activemask(BELFRY_SITE) {
+  return static_cast<BELFRY_LANES>(Converged{site}(WaveOperation::active_mask, 0));
 }
 
 inline void __syncthreads(BELFRY_SITE) { count_block(false, site); }
@@ -137,7 +142,7 @@ inline void __syncwarp(unsigned long long mask = ~0ULL, BELFRY_SITE) {
   inline Result name##_sync(unsigned long long mask, int predicate, BELFRY_SITE) {           \
     return static_cast<Result>(Masked{mask, site}(WaveOperation::operation, predicate)test); \
   }
-BELFRY_VOTE(unsigned long long, __ballot, ballot, )
+BELFRY_VOTE(BELFRY_LANES, __ballot, ballot, )
 BELFRY_VOTE(int, __any, ballot, != 0)
 BELFRY_VOTE(int, __all, all, )
 #undef BELFRY_VOTE
@@ -159,23 +164,23 @@ BELFRY_SHUFFLE(__shfl_xor, int, source_xor)
 #undef BELFRY_SHUFFLE
 
 template <class T>
-unsigned long long __match_any(T value, BELFRY_SITE) {
-  return match_lanes(Converged{site}, value);
+BELFRY_LANES __match_any(T value, BELFRY_SITE) {
+  return static_cast<BELFRY_LANES>(match_lanes(Converged{site}, value));
 }
 
 template <class T>
-unsigned long long __match_any_sync(unsigned long long mask, T value, BELFRY_SITE) {
-  return match_lanes(Masked{mask, site}, value);
+BELFRY_LANES __match_any_sync(unsigned long long mask, T value, BELFRY_SITE) {
+  return static_cast<BELFRY_LANES>(match_lanes(Masked{mask, site}, value));
 }
 
 template <class T>
-unsigned long long __match_all(T value, int* all_match, BELFRY_SITE) {
-  return match_all_lanes(Converged{site}, value, all_match);
+BELFRY_LANES __match_all(T value, int* all_match, BELFRY_SITE) {
+  return static_cast<BELFRY_LANES>(match_all_lanes(Converged{site}, value, all_match));
 }
 
 template <class T>
-unsigned long long __match_all_sync(unsigned long long mask, T value, int* all_match, BELFRY_SITE) {
-  return match_all_lanes(Masked{mask, site}, value, all_match);
+BELFRY_LANES __match_all_sync(unsigned long long mask, T value, int* all_match, BELFRY_SITE) {
+  return static_cast<BELFRY_LANES>(match_all_lanes(Masked{mask, site}, value, all_match));
 }
 
 #define BELFRY_REDUCE(name, combined)                                                 \
@@ -227,6 +232,7 @@ inline unsigned __builtin_amdgcn_mbcnt_hi(unsigned mask, unsigned base) {
   return base + __builtin_popcountll(mask & (((1ULL << lane_id()) - 1) >> 32U));
 }
 
+}  // namespace BELFRY_DIALECT
 }  // namespace belfry::hal::executor::wave_calls
 
 #undef BELFRY_SITE

@@ -2,10 +2,12 @@
 // values.
 #pragma once
 
+#include <belfry/hal/base/platform.hpp>
+
 #include <hip/hip_bf16.h>
 #include <hip/hip_fp16.h>
 #include <hip/hip_vector_types.h>
-#if defined(__CUDACC__)
+#if defined(BELFRY_NVCC)
 #include <cuda_fp8.h>
 #endif
 

@@ -1,0 +1,30 @@
+// Where NVIDIA's GPUs allow less than AMD's. The limits are an H100's.
+#pragma once
+
+#include <cstddef>
+
+#include "hal/gpu/cpu/include/hip/detail/launch.h"
+
+namespace belfry::hal::executor {
+
+constexpr int nvidia_wave_size = 32;
+constexpr int nvidia_deepest_block = 64;
+/// The dynamic shared memory that a kernel has without asking.
+constexpr std::size_t nvidia_shared_bytes = std::size_t{48} << 10;
+
+/// Whether act_as_nvidia() has been called.
+bool acts_as_nvidia();
+
+/// Why an NVIDIA GPU would refuse the launch. Always hipSuccess under AMD's rules.
+hipError_t nvidia_refusal(const Launch& launch);
+
+/// The most dynamic shared memory that a launch of `kernel` may have. A null `kernel` may be any.
+std::size_t shared_bytes_allowed(const void* kernel);
+/// False if no kernel can have that much.
+bool allow_shared_bytes(const void* kernel, int bytes);
+
+// These two are in api_memory.cpp. They make what cuMemMap has mapped known as device memory.
+void add_mapped_memory(void* base, std::size_t size, int device);
+void remove_mapped_memory(void* base);
+
+}  // namespace belfry::hal::executor

@@ -39,6 +39,7 @@ belfry_add_part(belfry_driver STATIC
   cc/installation.cpp
   cc/request.cpp
   cc/response_files.cpp
+  cc/rival_headers.cpp
   cc/rocm.cpp
   cc/toolchain.cpp
   cc/workspace.cpp

@@ -112,10 +112,10 @@ int dispatch(std::string_view name, const Arguments& arguments) {
   return usage_status;
 }
 
-/// The command that the tool stands for when it is started by one of OpenSHMEM's names.
+/// The command that the tool stands for when it is started by another tool's name.
 std::optional<std::string> implied_command(std::string_view program) {
   program.remove_prefix(program.rfind('/') + 1);
-  if (program == "oshcc" || program == "oshc++") return "cc";
+  if (program == "oshcc" || program == "oshc++" || program == "hipcc") return "cc";
   if (program == "oshrun") return "run";
   return std::nullopt;
 }

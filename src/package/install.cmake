@@ -38,7 +38,7 @@ block()
     VIRTUAL_DEVICE lib/belfry/libbelfry_vnic.so)
   set_target_properties(belfry_installed_cli PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS belfry_installed_cli DESTINATION bin)
-  install(DIRECTORY ${stage}/lib/belfry/bin DESTINATION lib/belfry)
+  install(DIRECTORY ${stage}/lib/belfry DESTINATION lib)
 
   add_custom_target(belfry_installable ALL)
   add_dependencies(belfry_installable belfry_installed_cli belfry_sealed belfry_preloaded_libc_shim

@@ -53,6 +53,8 @@ belfry_add_shared(belfry_sealed ${belfry_sealed}/libbelfry.o)
 set_target_properties(belfry_sealed PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${belfry_sealed})
 target_link_options(belfry_sealed PRIVATE LINKER:--version-script=${belfry_sealed}/libbelfry.map)
 target_include_directories(belfry_sealed SYSTEM INTERFACE ${belfry_public_headers})
+set(belfry_header_guard "$<$<COMPILE_LANGUAGE:C,CXX,CUDA,HIP>:SHELL:-include belfry/header_guard.h>")
+target_compile_options(belfry_sealed INTERFACE ${belfry_header_guard})
 
 # An executable that the ordinary compiler links gets the shim here. `belfry cc` decides by itself.
 set(belfry_needs_shim

@@ -1,5 +1,7 @@
 # Links the tool, telling it where the rest of Belfry is. Included after library.cmake.
 
+include(${CMAKE_CURRENT_LIST_DIR}/drop_in.cmake)
+
 # Sets `out` to the items as a list of C++ string literals.
 function(belfry_quote out)
   list(TRANSFORM ARGN REPLACE "^.+$" "R\"belfry(\\0)belfry\"")
@@ -36,6 +38,7 @@ function(belfry_add_tool target prefix)
   foreach(name oshcc oshc++ oshrun)
     file(CREATE_LINK ../../../bin/belfry ${prefix}/lib/belfry/bin/${name} SYMBOLIC)
   endforeach()
+  belfry_add_drop_in(${prefix} "${arg_HEADERS}" ${arg_CUDA_HEADERS} ${arg_SHARED_LIBRARY})
 endfunction()
 
 separate_arguments(belfry_sanitizer_flags UNIX_COMMAND "${CMAKE_CXX_FLAGS}")

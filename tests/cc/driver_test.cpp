@@ -144,7 +144,11 @@ TEST_CASE("ROCm is found by ROCM_PATH or by its compilers on PATH") {
     fs::permissions(box.path(compiler), fs::perms::owner_all);
     const Outcome outcome = box.run(cc({"--gpu=hip", "a.hip"}), variables);
     INFO(outcome.output);
-    CHECK(outcome.says(compiler + " --rocm-path=" + root + " -isystem " + root + "/include "));
+    CHECK(outcome.says(compiler + ' '));
+    const std::size_t rocms =
+        outcome.output.find(" --rocm-path=" + root + " -isystem " + root + "/include ");
+    CHECK(rocms != std::string::npos);
+    CHECK(outcome.output.find("/src/include ") < rocms);
     CHECK(outcome.says(" -L" + root + "/lib "));
   };
   check_uses("other/clang", {"ROCM_PATH=" + root, "BELFRY_CXX=other/clang"});

@@ -5,8 +5,10 @@ endif()
 
 belfry_test_program(package_test
   cmake_test.cpp
+  drop_in_test.cpp
   fetch_test.cpp
   install_test.cpp
+  rivals_test.cpp
   symbols_test.cpp
   user.cpp
 )

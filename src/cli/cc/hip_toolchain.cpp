@@ -27,7 +27,9 @@ class HipToolchain final : public Toolchain {
       throw Error(
           fmt::format("{} is preprocessed, but --gpu hip needs the source", job.source.path));
     }
-    Words words = location_flags();
+    // Belfry's folders come before ROCm's, which may have rocSHMEM's headers.
+    Words words = preprocessor_flags(job, "");
+    append(words, location_flags());
     // Older hipcc asks for C++11. The user's own standard comes later, and wins.
     if (compiler().program.ends_with("hipcc")) words.emplace_back("-std=gnu++17");
     append(words, architecture_flags());
@@ -35,7 +37,6 @@ class HipToolchain final : public Toolchain {
     append(words, request().words(Flag::Use::gpu_compiler));
     std::erase(words, "--hip-link");
     words.emplace_back("-DBELFRY_GPU_HIP");
-    append(words, preprocessor_flags(job, ""));
     append(words, job.stage_flags());
     append(words, {"-x", "hip", job.source.path});
     workspace().run(compiler(), words, request().launcher);

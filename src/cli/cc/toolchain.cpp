@@ -11,6 +11,7 @@
 #include "src/cli/cc/checking.hpp"
 #include "src/cli/cc/gpu_options.hpp"
 #include "src/cli/cc/installation.hpp"
+#include "src/cli/cc/rival_headers.hpp"
 
 namespace belfry::cli::driver {
 namespace {
@@ -24,16 +25,6 @@ Tool overridden(const char* variable, Tool fallback) {
 // One command may hold both languages, and each compiler refuses the other's standard.
 bool is_standard(const std::string& flag) { return flag.starts_with("-std="); }
 bool is_cxx(const std::string& standard) { return standard.find("++") != std::string::npos; }
-
-bool is_named_by_user(const std::vector<Flag>& flags, const std::string& directory) {
-  return std::ranges::any_of(flags, [&](const Flag& flag) {
-    if (!flag.words.front().starts_with("-I")) return false;
-    std::error_code ignored;
-    return std::filesystem::equivalent(
-        flag.words.size() == 2 ? flag.words.back() : flag.words.front().substr(2), directory,
-        ignored);
-  });
-}
 
 Words library_arguments(const Request& request) {
   const Installation& belfry = installation();
@@ -106,12 +97,12 @@ Words Toolchain::cxx_flags() const {
 Words Toolchain::preprocessor_flags(const Job& job, const std::string& platform_directory) const {
   Words words;
   if (request_.check) words = checked_preprocessor_flags();
+  append(words, {"-include", "belfry/header_guard.h"});
   if (job.source.language == Language::cuda && request_.gpu == Gpu::cpu) {
     append(words, {"-include", "cuda_runtime.h"});
   } else if (job.source.language == Language::cuda || job.source.language == Language::hip) {
     append(words, {"-include", "hip/hip_runtime.h"});
   }
-  append(words, request_.words(Flag::Use::preprocess));
 
   Words directories = installation().include_directories;
   if (!platform_directory.empty()) directories.push_back(platform_directory);
@@ -119,6 +110,11 @@ Words Toolchain::preprocessor_flags(const Job& job, const std::string& platform_
   const std::vector<Flag> flags = request_.flags(Flag::Use::preprocess);
   for (const std::string& directory : directories) {
     if (!is_named_by_user(flags, directory)) append(words, {"-isystem", directory});
+  }
+  append(words, request_.words(Flag::Use::preprocess));
+  // A folder that is named both ways is searched only as a system folder, and so after Belfry's.
+  for (const std::string& rival : rival_directories(flags, directories)) {
+    append(words, {"-isystem", rival});
   }
   append(words, job.dependency_flags);
   return words;

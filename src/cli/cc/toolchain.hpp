@@ -51,7 +51,7 @@ class Toolchain {
   Words common_flags() const;
   /// common_flags() without a C standard.
   Words cxx_flags() const;
-  /// The user's preprocessor flags, then Belfry's headers and `platform_directory`, if not empty.
+  /// Belfry's headers and `platform_directory`, if not empty, and the user's preprocessor flags.
   Words preprocessor_flags(const Job& job, const std::string& platform_directory) const;
   /// A whole link, with `runtime` last.
   Words link_arguments(const Words& inputs, const Words& runtime) const;

@@ -4,6 +4,9 @@
 
 #include <shmem/types.h>
 
+/* See <belfry/header_guard.h>. */
+#undef shmem_addr_accessible
+
 /* clang-format off */
 
 /* shmem_NAME, and shmem_ctx_NAME with a context in front. */

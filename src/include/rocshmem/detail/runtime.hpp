@@ -12,6 +12,8 @@
 #include <belfry/rendezvous.hpp>
 #include <rocshmem/detail/generate.hpp>
 
+#undef rocshmem_query_thread  // See <belfry/header_guard.h>.
+
 namespace rocshmem {
 
 namespace detail {

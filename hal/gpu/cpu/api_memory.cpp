@@ -175,8 +175,10 @@ void announce(const void* memory, std::size_t size, bool writes) {
 hipError_t run_in_turn(const std::shared_ptr<Stream>& stream, const Operation& operation) {
   Machine::State& machine = this_machine();
   const hipError_t status = machine.synchronize(machine.marks_before_new_work(stream));
-  if (status == hipSuccess) operation.on_host();
-  return status;
+  if (status != hipSuccess) return status;
+  machine.land_withheld_writes();
+  operation.on_host();
+  return hipSuccess;
 }
 
 /// hipMemcpy and hipMemset, which AMD's runtime refuses during any capture. A GPU's runtime does

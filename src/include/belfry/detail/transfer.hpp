@@ -188,7 +188,8 @@ template <class Word>
 BELFRY_INLINE bool put_if_word(const ContextState& context, const void* remote, const void* local,
                                std::size_t bytes, int pe) {
   if (bytes != sizeof(Word) || (address_of(remote) | address_of(local)) % sizeof(Word) != 0 ||
-      local == nullptr || BELFRY_GPU_OR_HOST(false, context.side->gpu.calls != nullptr)) {
+      local == nullptr ||
+      BELFRY_GPU_OR_HOST(false, context.side->gpu.calls != nullptr || context.side->heap.opaque)) {
     return false;
   }
   Word word = 0;

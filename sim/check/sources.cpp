@@ -15,6 +15,7 @@ std::string api_name(const std::string& function) {
   name = name.substr(0, name.find('.'));  // g++ names a function's parts as in "f.cold".
   if (name.starts_with("pshmem_")) return name.substr(1);
   const bool is_api = name.starts_with("shmem_") || name.starts_with("rocshmem_") ||
+                      name.starts_with("nvshmem_") || name.starts_with("nvshmemx_") ||
                       name.starts_with("MPI_") || name.starts_with("hip") ||
                       name.starts_with("cuda");
   return is_api ? name : "";

@@ -42,6 +42,7 @@ class Abi {
   [[nodiscard]] Handle null_communicator() const {
     return handle_of({"", "comm_null", 0x04000000});
   }
+  [[nodiscard]] Handle byte() const { return handle_of({"", "byte", 0x4c00010d}); }
   /// An argument without the bits that are no part of it.
   [[nodiscard]] Handle trimmed(Handle argument) const;
   // These throw Error for any that is not in datatypes.hpp.

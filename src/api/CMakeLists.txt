@@ -1,6 +1,7 @@
 belfry_add_layer(api ON backend SOURCES
   current_pe.cpp
   executor_options.cpp
+  mpi_rendezvous.cpp
   shmem/announce.cpp
   shmem/atomics.cpp
   shmem/collectives.cpp

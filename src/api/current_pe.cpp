@@ -5,11 +5,15 @@
 
 #include <belfry/detail/current_pe.hpp>
 
+#include "src/api/mpi_rendezvous.hpp"
+#include "src/backend/agreement.hpp"
+#include "src/backend/process_job.hpp"
 #include "src/bootstrap/bootstrap.hpp"
 #include "src/bootstrap/ending.hpp"
 #include "src/bootstrap/inheritance.hpp"
 #include "src/bootstrap/mpi_use.hpp"
 #include "src/runtime/pe.hpp"
+#include "src/settings/nvshmem.hpp"
 
 namespace belfry::detail {
 namespace {
@@ -17,6 +21,12 @@ namespace {
 // Plain values, so that they are still there for exit handlers and for kernels running at exit.
 HostRuntime* process_pe = nullptr;
 int users = 0;
+
+/// A job that has been joined, whose PE starts once the program has chosen its GPU.
+struct Unstarted {
+  JoinedJob* job = nullptr;
+  MachineTeams teams{};
+} unstarted;
 
 std::vector<hal::KernelUnit>& units() {
   static auto* const all = new std::vector<hal::KernelUnit>;
@@ -52,7 +62,21 @@ void set_roots(const void* root) {
   for (const hal::KernelUnit& unit : units()) unit.set_root(root);
 }
 
+void start_joined(std::unique_ptr<JoinedJob> job) {
+  process_pe = new HostRuntime(std::move(job));
+  set_roots(process_pe->default_context().kernel);
+}
+
+/// As find_pe(), but it starts a PE that awaits the choice of its GPU.
+HostRuntime* started_pe() {
+  HostRuntime* runtime = find_pe();
+  if (runtime != nullptr || unstarted.job == nullptr) return runtime;
+  or_die([] { start_joined(std::unique_ptr<JoinedJob>(std::exchange(unstarted, {}).job)); });
+  return process_pe;
+}
+
 Placement current_placement() {
+  if (awaits_gpu_choice()) return unstarted.job->bootstrap().placement();
   const HostRuntime* runtime = find_pe();
   if (runtime != nullptr) return runtime->pe().placement();
   const std::optional<Placement> foreign = launch::foreign_placement();
@@ -61,9 +85,19 @@ Placement current_placement() {
 
 void start_pe(const auto&... meeting) {
   if (hal::current_task().pe != nullptr || users++ != 0) return;
+  or_die([&] { start_joined(join_job(Settings::from_environment(), program_gpu(), meeting...)); });
+}
+
+void start_as_nvshmem(const auto&... meeting) {
+  if (hal::current_task().pe != nullptr || users++ != 0) return;
   or_die([&] {
-    process_pe = new HostRuntime(Settings::from_environment(), program_gpu(), meeting...);
-    set_roots(process_pe->default_context().kernel);
+    const Settings settings = nvshmem_settings();
+    std::unique_ptr<JoinedJob> job = join_job(settings, program_gpu(), meeting...);
+    if (const auto teams = await_gpu_choice(job->bootstrap(), settings, program_gpu())) {
+      unstarted = {job.release(), *teams};
+    } else {
+      start_joined(std::move(job));
+    }
   });
 }
 
@@ -85,6 +119,34 @@ void start_current_pe(const Rendezvous& rendezvous) { start_pe(rendezvous); }
 
 void start_current_pe(const Invitation& invitation) { start_pe(invitation); }
 
+void start_nvshmem_pe() {
+  if (nvshmem_starts_on_mpi() && launch::mpi_has_started()) {
+    start_nvshmem_pe_on_mpi(nullptr);
+  } else {
+    start_as_nvshmem();
+  }
+}
+
+void start_nvshmem_pe(const Invitation& invitation) { start_as_nvshmem(invitation); }
+
+void start_nvshmem_pe_on_mpi(const void* communicator) {
+  if (!should_meet_through_mpi()) {
+    start_as_nvshmem();
+    return;
+  }
+  MpiRendezvous mpi = or_die([&] { return MpiRendezvous(communicator); });
+  start_as_nvshmem(mpi.rendezvous());
+}
+
+bool awaits_gpu_choice() { return find_pe() == nullptr && unstarted.job != nullptr; }
+
+PeRange early_members(Team team) {
+  if (!awaits_gpu_choice()) return {};
+  if (team == Team::world()) return {0, 1, current_size()};
+  if (team == Team::machine()) return unstarted.teams.machine;
+  return team == Team::rail() ? unstarted.teams.rail : PeRange{};
+}
+
 // Under `belfry run` with no seed, MPI's world would be one process. That is right for a job of
 // one, and an MPI program with more is refused once it has joined, so that there is one message.
 bool should_meet_through_mpi() {
@@ -96,7 +158,7 @@ bool should_meet_through_mpi() {
   return !launch::belfry_run_socket() || !launch::mpi_call_of_program().empty();
 }
 
-bool has_current_pe() { return find_pe() != nullptr; }
+bool has_current_pe() { return find_pe() != nullptr || awaits_gpu_choice(); }
 
 bool attempt(void (*action)(const void*), const void* state) {
   try {
@@ -111,12 +173,13 @@ bool attempt(void (*action)(const void*), const void* state) {
 void finish_current_pe() {
   if (hal::current_task().pe != nullptr || users == 0) return;
   if (--users != 0) return;
+  started_pe();  // Another PE may have needed it.
   or_die([] { set_roots(nullptr); });
   delete std::exchange(process_pe, nullptr);
 }
 
 HostRuntime& current_pe() {
-  HostRuntime* runtime = find_pe();
+  HostRuntime* runtime = started_pe();
   if (runtime == nullptr) {
     hal::die_on_host("the library was used before its init call or after its finalize call");
   }
@@ -124,7 +187,7 @@ HostRuntime& current_pe() {
 }
 
 ContextHandle current_default_context() {
-  const HostRuntime* runtime = find_pe();
+  const HostRuntime* runtime = started_pe();
   return runtime != nullptr ? runtime->default_context() : ContextHandle{};
 }
 
@@ -134,6 +197,7 @@ int current_size() { return current_placement().size; }
 
 void exit_job(int status) {
   if (HostRuntime* runtime = find_pe()) runtime->exit(status);
+  if (awaits_gpu_choice()) unstarted.job->bootstrap().end_job(status, {});
   std::exit(status);  // NOLINT(concurrency-mt-unsafe): no task of the library is running.
 }
 

@@ -86,7 +86,37 @@ std::string refusal_of(std::span<const Standing> all, const std::vector<int>& le
   return "";
 }
 
+/// Nothing where machines are only simulated: on the simulated NIC by choice, or with no real GPU.
+/// Containers of one host share its GPUs.
+template <class Report>
+std::optional<MachineTeams> real_machine_teams(const std::vector<Report>& all, int rank,
+                                               const Settings& settings, bool has_real_gpu) {
+  if (!has_real_gpu || settings.nic == NicKind::sim) return std::nullopt;
+  std::map<decltype(launch::Host::boot), int> first;
+  std::vector<int> leaders;
+  for (const Report& each : all) {
+    leaders.push_back(first.try_emplace(each.host.boot, leaders.size()).first->second);
+  }
+  return MachineTeams::of_leaders(leaders, rank);
+}
+
 }  // namespace
+
+std::optional<MachineTeams> await_gpu_choice(Bootstrap& bootstrap, const Settings& settings,
+                                             const hal::GpuCalls* gpu) {
+  if (gpu == nullptr || gpu->is_chosen == nullptr) return std::nullopt;
+  struct Choice {
+    launch::Host host;
+    std::uint64_t is_made;
+  };
+  const std::vector<Choice> all =
+      gather(bootstrap, Choice{launch::Host::current(), gpu->is_chosen() ? 1U : 0U});
+  // A choice of GPU 0 may not show, but the PEs all run one program.
+  if (std::ranges::any_of(all, &Choice::is_made)) return std::nullopt;
+  const Placement placement = bootstrap.placement();
+  return real_machine_teams(all, placement.rank, settings, !gpu->emulated)
+      .value_or(MachineTeams::of_runs(placement, std::max(settings.pes_per_node, 1)));
+}
 
 Terms settle(std::span<const Standing> all, int pes_per_node, bool has_real_gpu) {
   const auto weakest = std::ranges::min_element(all, {}, &Standing::best);
@@ -148,7 +178,8 @@ Agreement agree(Bootstrap& bootstrap, const Settings& settings, const hal::Proce
           {.placement = placement,
            .pes_per_node = terms.pes_per_node,
            .gpu = gpu,
-           .has_red_zones = std::ranges::any_of(all, &Standing::checks_red_zones)}};
+           .has_red_zones = std::ranges::any_of(all, &Standing::checks_red_zones),
+           .machine_teams = real_machine_teams(all, placement.rank, settings, gpu.is_real_gpu())}};
 }
 
 }  // namespace belfry

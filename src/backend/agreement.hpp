@@ -2,6 +2,7 @@
 // of them reach each other by loads and stores.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -45,5 +46,10 @@ struct Agreement {
 /// Collective. One PE says what `auto` chose. If the job cannot run, one PE throws Error and the
 /// others wait for it to end the job.
 Agreement agree(Bootstrap& bootstrap, const Settings& settings, const hal::Processor& gpu);
+
+/// Collective, and before agree(). If the program has yet to choose its GPUs, gives the teams by
+/// which it will. Touches no GPU.
+std::optional<MachineTeams> await_gpu_choice(Bootstrap& bootstrap, const Settings& settings,
+                                             const hal::GpuCalls* gpu);
 
 }  // namespace belfry

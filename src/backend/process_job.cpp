@@ -1,4 +1,6 @@
 // A PE that is a process of its own.
+#include "src/backend/process_job.hpp"
+
 #include <fmt/core.h>
 
 #include <array>
@@ -18,7 +20,6 @@
 #include "src/bootstrap/bootstrap.hpp"
 #include "src/bootstrap/gather.hpp"
 #include "src/bootstrap/mpi_use.hpp"
-#include "src/runtime/joined_job.hpp"
 #include "src/runtime/pe.hpp"
 #include "src/testing/seeding.hpp"
 #include "src/testing/simulation.hpp"
@@ -75,9 +76,9 @@ std::unique_ptr<detail::Pe> make_pe(Bootstrap& bootstrap, const Simulation& simu
 class ProcessJob final : public detail::JoinedJob {
  public:
   /// `meeting` is nothing, for the launcher's whole job, or what join_group() takes.
-  ProcessJob(const Settings& given, const hal::GpuCalls* gpu, const auto&... meeting) {
-    const Simulation simulation(given);
-    const Settings& settings = simulation.settings;
+  ProcessJob(const Settings& given, const hal::GpuCalls* gpu, const auto&... meeting)
+      : simulation_(given), gpu_(gpu) {
+    const Settings& settings = simulation_.settings;
     const bool real_gpu = gpu != nullptr && !gpu->emulated;
     prepare_seeding(settings, sizeof...(meeting) == 0, real_gpu);
     if constexpr (sizeof...(meeting) == 0) {
@@ -85,21 +86,23 @@ class ProcessJob final : public detail::JoinedJob {
     } else {
       bootstrap_ = join_seeded_group(meeting..., settings);
     }
-    try {
+    or_end_job([&] {
       launch::refuse_separate_mpi_worlds();
       start_seeding(bootstrap_, settings, real_gpu);
-      std::vector<std::string> advice;
-      pe_ = make_pe(*bootstrap_, simulation, gpu, advice);
-      pe_->start();
-      for (const std::string& line : advice) fmt::print(stderr, "belfry: {}\n", line);
-    } catch (const std::exception& error) {
-      bootstrap_->end_job(EXIT_FAILURE,
-                          fmt::format("PE {}: {}", bootstrap_->placement().rank, error.what()));
-      throw;
-    }
+    });
   }
 
-  [[nodiscard]] detail::Pe& pe() const override { return *pe_; }
+  [[nodiscard]] Bootstrap& bootstrap() const override { return *bootstrap_; }
+
+  detail::Pe& start() override {
+    or_end_job([&] {
+      std::vector<std::string> advice;
+      pe_ = make_pe(*bootstrap_, simulation_, gpu_, advice);
+      pe_->start();
+      for (const std::string& line : advice) fmt::print(stderr, "belfry: {}\n", line);
+    });
+    return *pe_;
+  }
 
   void leave(const HostRuntime& runtime) override {
     try {
@@ -116,21 +119,47 @@ class ProcessJob final : public detail::JoinedJob {
   }
 
  private:
+  void or_end_job(const auto& step) {
+    try {
+      step();
+    } catch (const std::exception& error) {
+      bootstrap_->end_job(EXIT_FAILURE,
+                          fmt::format("PE {}: {}", bootstrap_->placement().rank, error.what()));
+      throw;
+    }
+  }
+
+  Simulation simulation_;
+  const hal::GpuCalls* gpu_;
   std::unique_ptr<Bootstrap> bootstrap_;
   std::unique_ptr<detail::Pe> pe_;
 };
 
 }  // namespace
 
+std::unique_ptr<detail::JoinedJob> join_job(const Settings& settings, const hal::GpuCalls* gpu) {
+  return std::make_unique<ProcessJob>(settings, gpu);
+}
+
+std::unique_ptr<detail::JoinedJob> join_job(const Settings& settings, const hal::GpuCalls* gpu,
+                                            const Rendezvous& rendezvous) {
+  return std::make_unique<ProcessJob>(settings, gpu, rendezvous);
+}
+
+std::unique_ptr<detail::JoinedJob> join_job(const Settings& settings, const hal::GpuCalls* gpu,
+                                            const Invitation& invitation) {
+  return std::make_unique<ProcessJob>(settings, gpu, invitation);
+}
+
 HostRuntime::HostRuntime(const Settings& settings, const hal::GpuCalls* gpu)
-    : HostRuntime(std::make_unique<ProcessJob>(settings, gpu)) {}
+    : HostRuntime(join_job(settings, gpu)) {}
 
 HostRuntime::HostRuntime(const Settings& settings, const hal::GpuCalls* gpu,
                          const Rendezvous& rendezvous)
-    : HostRuntime(std::make_unique<ProcessJob>(settings, gpu, rendezvous)) {}
+    : HostRuntime(join_job(settings, gpu, rendezvous)) {}
 
 HostRuntime::HostRuntime(const Settings& settings, const hal::GpuCalls* gpu,
                          const Invitation& invitation)
-    : HostRuntime(std::make_unique<ProcessJob>(settings, gpu, invitation)) {}
+    : HostRuntime(join_job(settings, gpu, invitation)) {}
 
 }  // namespace belfry

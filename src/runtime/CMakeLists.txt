@@ -19,6 +19,7 @@ belfry_add_layer(runtime ON bootstrap SOURCES
   side.cpp
   stats.cpp
   teams/host_arrays.cpp
+  teams/machine_teams.cpp
   teams/split.cpp
   teams/teams.cpp
 )

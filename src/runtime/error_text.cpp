@@ -76,6 +76,7 @@ std::string describe_cause(const hal::DeviceError& error, std::span<const std::b
       return fmt::format("address {:#x} is that of a constant, and cannot be written to", first);
     case ErrorCode::not_locked:
       return fmt::format("the lock at {:#x} is not held; set it before clearing it", first);
+    case ErrorCode::exit: return fmt::format("the program ended the job with status {}", number);
     case ErrorCode::error_completion: break;
   }
   return fmt::format("WQE {} of QP {:#x} failed with {} (syndrome {:#04x})", second, first,

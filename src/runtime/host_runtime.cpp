@@ -24,7 +24,7 @@ void* allocate_on(detail::Pe& pe, std::size_t bytes, std::size_t alignment, bool
 }  // namespace
 
 HostRuntime::HostRuntime(std::unique_ptr<detail::JoinedJob> job)
-    : job_(std::move(job)), pe_(&job_->pe()), context_(pe_->default_context()) {}
+    : job_(std::move(job)), pe_(&job_->start()), context_(pe_->default_context()) {}
 
 HostRuntime::HostRuntime(detail::Pe& pe) : pe_(&pe), context_(pe.default_context()) {}
 
@@ -47,8 +47,8 @@ void* HostRuntime::allocate_bytes(std::size_t bytes, std::size_t alignment) {
   return allocate_on(*pe_, bytes, alignment, /*clear=*/false);
 }
 
-void* HostRuntime::allocate_zeroed(std::size_t count, std::size_t size) {
-  return allocate_on(*pe_, product(count, size), default_alignment, /*clear=*/true);
+void* HostRuntime::allocate_zeroed(std::size_t count, std::size_t size, std::size_t alignment) {
+  return allocate_on(*pe_, product(count, size), alignment, /*clear=*/true);
 }
 
 void* HostRuntime::reallocate(void* object, std::size_t bytes) {
@@ -63,6 +63,14 @@ void HostRuntime::free(void* object) {
   const hal::Announced call = pe_->announce(CollectiveKind::free, Team::world(), object != nullptr,
                                             0, detail::address_of(object));
   pe_->on_heap([&](SymmetricHeap& heap) { heap.free(object); });
+}
+
+void* HostRuntime::kernel_ptr(const void* object, int pe) const {
+  const int peer = detail::world_pe(*context_.host, pe);
+  const RegionPlan heap = pe_->heap_for_kernels();
+  const detail::Place place = detail::locate_in(heap.region, object, 0);
+  std::byte* copy = heap.copies[peer];
+  return place.region == nullptr || copy == nullptr ? nullptr : copy + place.offset;
 }
 
 void HostRuntime::register_buffer(void* buffer, std::size_t bytes) {

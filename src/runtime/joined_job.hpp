@@ -4,13 +4,17 @@
 
 #include <belfry/host_runtime.hpp>
 
+#include "src/bootstrap/bootstrap.hpp"
+
 namespace belfry::detail {
 
 /// The PE that a HostRuntime owns, with its part in a job of processes. src/backend/ makes it.
 class JoinedJob {
  public:
   virtual ~JoinedJob() = default;
-  [[nodiscard]] virtual Pe& pe() const = 0;
+  [[nodiscard]] virtual Bootstrap& bootstrap() const = 0;
+  /// Collective. Starts the PE, on the GPU that is current. A failure ends the job.
+  virtual Pe& start() = 0;
   /// Collective. Finishes the PE and leaves the job. A failure ends the job.
   virtual void leave(const HostRuntime& runtime) = 0;
 

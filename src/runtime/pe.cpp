@@ -177,6 +177,10 @@ void Pe::report(std::string_view cause) {
 }
 
 void Pe::raise(const hal::DeviceError& error) {
+  if (static_cast<ErrorCode>(error.code) == ErrorCode::exit) {
+    bootstrap_->end_job(static_cast<int>(error.details[0]), {});
+    return;
+  }
   // The NIC knows which peer a queue serves, and only the first cause is shown.
   if (static_cast<ErrorCode>(error.code) == ErrorCode::error_completion) nic_->report_errors();
   const std::string cause = describe(error, heap_.extent());

@@ -50,6 +50,7 @@ class Pe final : public hal::ErrorHandler {
   [[nodiscard]] const Settings& settings() const { return settings_; }
   [[nodiscard]] hal::Nic& nic() const { return *nic_; }
   [[nodiscard]] std::size_t heap_capacity() const { return heap_.backing().capacity(); }
+  [[nodiscard]] RegionPlan heap_for_kernels() const { return heap_.backing().plan(true); }
   [[nodiscard]] ContextHandle default_context() const;
   [[nodiscard]] Stats stats() const;
   void reset_stats() { earlier_stats_ += stats(); }

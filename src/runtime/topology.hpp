@@ -1,9 +1,12 @@
 #pragma once
 
+#include <optional>
+
 #include <belfry/hal/gpu/gpu_calls.hpp>
 
 #include "src/bootstrap/bootstrap.hpp"
 #include "src/runtime/memory/red_zones.hpp"
+#include "src/runtime/teams/machine_teams.hpp"
 
 namespace belfry {
 
@@ -20,6 +23,8 @@ struct Topology {
   bool host_reaches_gpu_heap = false;
   /// Some PE has AddressSanitizer or a checker, so all leave room between symmetric objects.
   bool has_red_zones = RedZones::are_checked();
+  /// Nothing: each node counts as a machine.
+  std::optional<MachineTeams> machine_teams{};
 
   [[nodiscard]] bool shares_node_with(int pe) const {
     return pe / pes_per_node == placement.rank / pes_per_node;

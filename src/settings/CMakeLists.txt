@@ -1,4 +1,5 @@
 belfry_add_layer(settings ON hal SOURCES
+  nvshmem.cpp
   settings.cpp
   table.cpp
 )

@@ -42,8 +42,9 @@ TEST_CASE("each public header compiles alone as C++17, with no third-party heade
       if (fault.find("#error \"Belfry's CPU executor does not support") != std::string::npos)
         continue;
       CHECK_MESSAGE(fault.empty(), header.string(), ": ", fault);
-      const bool is_cudas = root.parent_path().filename() == "cpu";
-      if (header.parent_path() == root && header.extension() == ".h" && !is_cudas) {
+      const bool is_cxx = root.parent_path().filename() == "cpu" ||
+                          header.filename().string().starts_with("nvshmem");
+      if (header.parent_path() == root && header.extension() == ".h" && !is_cxx) {
         const std::string c_fault = fault_of(header, "unit.c");
         CHECK_MESSAGE(c_fault.empty(), header.string(), " as C11: ", c_fault);
       }

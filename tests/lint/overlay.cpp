@@ -65,7 +65,7 @@ std::string header_options(const fs::path& member) {
   const fs::path top = *member.lexically_relative(fs::current_path()).begin();
   if ((top != "tests" && top != "docs") || member.extension() == ".c") return "";
   std::string options;
-  for (const char* prefix : {"belfry/", "hip/", "rocshmem/"}) {
+  for (const char* prefix : {"belfry/", "hip/", "nvshmem", "rocshmem/"}) {
     options += fmt::format(" --system-header-prefix={}", prefix);
   }
   return options;

@@ -17,9 +17,9 @@ tests/reference/generate.sh "$work/pages"
 diff -ru docs/reference "$work/pages" ||
   fail "docs/reference is not what the headers give; run ./dev reference and commit the result"
 
-# Prints the OpenSHMEM and rocSHMEM functions, macros and constants that a text names.
+# Prints the OpenSHMEM, rocSHMEM and NVSHMEM functions, macros and constants that a text names.
 names() {
-  grep -oE '\b((roc)?shmem_\w+( ?\(|\{)|_?(ROC)?SHMEM_\w+)' | tr -d ' ({' |
+  grep -oE '\b((roc|nv)?shmemx?_\w+( ?\(|\{)|_?(ROC|NV)?SHMEMX?_\w+)' | tr -d ' ({' |
     grep -vxE 'rocshmem_(default|invalid)_ctx' | sort -u # See unpromised.txt.
 }
 
@@ -55,6 +55,7 @@ same_names() {
 }
 
 preprocessed c++ c++17 rocshmem/rocshmem.hpp | same_names docs/reference/rocshmem.md
+preprocessed c++ c++17 nvshmem.h | same_names docs/reference/nvshmem.md
 preprocessed c++ c++17 shmemx.h | same_names docs/reference/openshmem.md
 preprocessed c c11 shmemx.h | same_names docs/reference/openshmem.md
 

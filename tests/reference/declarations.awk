@@ -56,7 +56,7 @@ function enter_namespace(name) {
 # Prints the heading, the type list and the namespace of a declaration, where they have changed.
 function introduce(    name) {
   name = scope[depth]
-  sub(/^(belfry|rocshmem)(::)?/, "", name)
+  sub(/^(belfry::nvshmem|belfry|rocshmem)(::)?/, "", name)
   if (title != printed_title) {
     enter_namespace("")
     print "//md ## " title

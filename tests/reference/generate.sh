@@ -19,7 +19,7 @@ source_of() {
     -e '/^ *\/[/*] (NOLINT|clang-format)/d' \
     -e 's, +/[/*] NOLINT.*,,' \
     -e 's,/\*([a-z_]+)\*/,\1,g' \
-    -e 's/^#define (_?(ROC)?SHMEM_.*)/@define \1;/' \
+    -e 's/^#define (_?(ROC|NV)?SHMEMX?_.*)/@define \1;/' \
     -e 's/^$/@blank;/' "$@"
 }
 
@@ -30,14 +30,19 @@ section() { echo "@section ${1:-};"; }
 
 type_lists_of() { sed -nE 's/^#define (BELFRY_\w+_(TYPES|SIZES))\(.*/\1/p' "$1"; }
 
+# usage: shared_lists BFLOAT16
+shared_lists() {
+  source_of src/include/belfry/detail/api_lists.hpp |
+    sed -e 's/typename BelfryApi::Half/__half/' -e "s/typename BelfryApi::Bfloat16/$1/"
+}
+
 rocshmem_source() {
   local folder=src/include/rocshmem/detail list part
   section 'Types and constants'
   without_file_comment $folder/types.hpp
   section
-  source_of $folder/generate.hpp |
-    sed -e 's/typename BelfryApi::Half/__half/' \
-      -e 's/typename BelfryApi::Bfloat16/__hip_bfloat16/'
+  shared_lists __hip_bfloat16
+  source_of $folder/generate.hpp
   echo '#define ROW(name, type) @row name type;'
   for list in $(type_lists_of $folder/generate.hpp); do echo "@rows $list; $list(ROW)"; done
   for list in $(type_lists_of $folder/generate.hpp); do
@@ -56,6 +61,28 @@ rocshmem_source() {
     source_of $folder/$part.hpp | sed -E \
       -e 's/.*Fence<> (\w+).*/FENCE(\1) FENCE(\1, int pe)/' \
       -e 's/.*Fence<(\w+)> (\w+).*/FENCE(\2, \1 ctx) FENCE(\2, \1 ctx, int pe)/'
+  done
+}
+
+nvshmem_source() {
+  local folder=src/include/nvshmem/detail list part lists
+  lists="$(type_lists_of src/include/belfry/detail/api_lists.hpp) BELFRY_NVSHMEM_WAIT_TYPES"
+  section 'Types and constants'
+  without_file_comment $folder/types.hpp | sed '/private to NVSHMEM/,$d'
+  section
+  shared_lists __nv_bfloat16
+  source_of $folder/generate.hpp
+  echo '#define ROW(name, ...) @row name __VA_ARGS__;'
+  for list in $lists BELFRY_NVSHMEM_SIZES; do echo "@rows $list; $list(ROW)"; done
+  for list in $lists; do echo "#define $list(X) @list $list; X(TYPENAME, TYPE) @list;"; done
+  echo '#define BELFRY_NVSHMEM_SIZES(X) @list BELFRY_NVSHMEM_SIZES; X(SIZE) @list;'
+  echo '#define BELFRY_API_FUNCTION(Result, name, parameters, ...) Result name parameters {}'
+  echo '#define hipStream_t cudaStream_t'
+  section 'Start-up, queries, the heap and launches'
+  without_file_comment $folder/runtime.hpp
+  for part in teams transfers atomics synchronization collectives; do
+    section "${part^}"
+    source_of $folder/$part.hpp | sed -E 's/^#define (nvshmem_.*)/@define \1;/'
   done
 }
 
@@ -120,6 +147,16 @@ differ from rocSHMEM's. All but the macros and the stand-ins for MPI are in name
 
 - Host threads and kernels may call a function that is marked `__host__ __device__`. The others are for host threads.
 - `TYPENAME` and `TYPE` stand for each member of a [type list](#type-lists), as in `rocshmem_uint_p(unsigned int* dest, ...)`.
+- Under g++ most functions are templates with one default parameter, which is not shown.
+END
+
+page nvshmem 'NVSHMEM reference' <<'END'
+These are the declarations of `<nvshmem.h>`, and of `<nvshmemx.h>` and `<nvshmem_host.h>`, which are the same.
+[NVSHMEM programs](../nvshmem.md) says how they differ from NVSHMEM's.
+
+- Host threads and kernels may call a function that is marked `__host__ __device__`. The others are for host threads.
+- `TYPENAME`, `TYPE` and `SIZE` stand for each member of a [type list](#type-lists), as in `nvshmem_uint_p(unsigned int* dest, ...)`.
+- With `--gpu hip`, `cudaStream_t` and `__nv_bfloat16` stand for HIP's types.
 - Under g++ most functions are templates with one default parameter, which is not shown.
 END
 

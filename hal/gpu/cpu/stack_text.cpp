@@ -26,7 +26,7 @@ bool is_the_programs(const SourceFrame& frame, const CodePlace& place) {
   if (place.module.ends_with("/libbelfry.so") ||
       starts_with_any(frame.function,
                       {"belfry::hal::", "belfry::detail::", "belfry::on_cpu::", "belfry_cpu::",
-                       "rocshmem::", "std::", "__wrap___sanitizer_"})) {
+                       "belfry::nvshmem::", "rocshmem::", "std::", "__wrap___sanitizer_"})) {
     return false;
   }
   if (frame.line == 0) return !frame.function.starts_with("belfry::");

@@ -28,7 +28,7 @@ STATES = {
     "at_named": "waiting at a named barrier",
     "at_grid": "waiting at a grid barrier",
 }
-OWN_FILE = re.compile(r"/belfry-source/|/include/(belfry|hip|rocshmem|c\+\+)/")
+OWN_FILE = re.compile(r"/belfry-source/|/include/(belfry|hip|nvshmem|rocshmem|c\+\+)/")
 OWN_FUNCTION = re.compile(r"(belfry|belfry_cpu|rocshmem|std)::|belfry_jump|__wrap___sanitizer_")
 MOST_GROUPS = 24
 MOST_RUNS = 6

@@ -355,6 +355,11 @@ class BasicContext {
     });
   }
 
+  /// Ends every PE of the job with `status`.
+  [[noreturn]] BELFRY_HD void exit(int status) const {
+    detail::fail(state().side->errors, detail::ErrorCode::exit, static_cast<std::uint64_t>(status));
+  }
+
   /// The state of the caller's side.
   [[nodiscard]] BELFRY_HD const detail::ContextState& state() const {
     const detail::ContextState* context = hal::in_kernel() ? handle_.kernel : handle_.host;

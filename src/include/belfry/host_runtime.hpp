@@ -28,6 +28,8 @@ class HostRuntime {
   HostRuntime(const Settings& settings, const hal::GpuCalls* gpu);
   HostRuntime(const Settings& settings, const hal::GpuCalls* gpu, const Rendezvous& rendezvous);
   HostRuntime(const Settings& settings, const hal::GpuCalls* gpu, const Invitation& invitation);
+  /// Collective. Starts the PE of a job that has been joined.
+  explicit HostRuntime(std::unique_ptr<detail::JoinedJob> job);
   /// A PE that somebody else has started and will finish.
   explicit HostRuntime(detail::Pe& pe);
   /// Collective. Waits for the PE's kernels to end, and completes all that was posted.
@@ -48,11 +50,14 @@ class HostRuntime {
                                                                          : default_alignment));
   }
   /// Like allocate_bytes(), for `count` objects of `size` bytes, which are always zeroed.
-  [[nodiscard]] void* allocate_zeroed(std::size_t count, std::size_t size);
+  [[nodiscard]] void* allocate_zeroed(std::size_t count, std::size_t size,
+                                      std::size_t alignment = default_alignment);
   /// Collective, and a barrier, but otherwise as realloc().
   [[nodiscard]] void* reallocate(void* object, std::size_t bytes);
   /// Collective, and a barrier. Does nothing for null.
   void free(void* object);
+  /// What Context::ptr() gives in a kernel, for the host to pass to one.
+  [[nodiscard]] void* kernel_ptr(const void* object, int pe) const;
 
   /// Lets transfers use host or GPU memory as their local buffer in place, without staging. Not
   /// collective. Throws Error if it overlaps another such buffer, or if 256 are registered.
@@ -95,8 +100,6 @@ class HostRuntime {
     constexpr std::size_t most = ~std::size_t{0};
     return size != 0 && count > most / size ? most : count * size;
   }
-
-  explicit HostRuntime(std::unique_ptr<detail::JoinedJob> job);
 
   std::unique_ptr<detail::JoinedJob> job_;
   detail::Pe* pe_ = nullptr;

@@ -12,6 +12,7 @@
 #include <belfry/context.hpp>
 #include <belfry/hal/base/error_channel.hpp>
 #include <belfry/hal/gpu/launch.hpp>
+#include <belfry/strided.hpp>
 
 namespace belfry {
 namespace detail {
@@ -34,12 +35,43 @@ __global__ void put_signal(C context, void* dest, const void* source, std::size_
   context.work_group().put_signal(dest, source, bytes, word, value, op, pe);
 }
 template <class C>
+__global__ void put_nbi(C context, void* dest, const void* source, std::size_t bytes, int pe) {
+  context.work_group().put_nbi(dest, source, bytes, pe);
+}
+template <class C>
+__global__ void get_nbi(C context, void* dest, const void* source, std::size_t bytes, int pe) {
+  context.work_group().get_nbi(dest, source, bytes, pe);
+}
+template <class C>
+__global__ void put_signal_nbi(C context, void* dest, const void* source, std::size_t bytes,
+                               std::uint64_t* word, std::uint64_t value, SignalOp op, int pe) {
+  context.work_group().put_signal_nbi(dest, source, bytes, word, value, op, pe);
+}
+template <class C, class T>
+__global__ void p(C context, T* dest, T value, int pe) {
+  context.p(dest, value, pe);
+}
+template <class C, class T>
+__global__ void put_strided(C context, T* dest, const T* source, std::ptrdiff_t dest_stride,
+                            std::ptrdiff_t source_stride, std::size_t count, int pe) {
+  iput(context.work_group(), dest, source, dest_stride, source_stride, count, pe);
+}
+template <class C, class T>
+__global__ void get_strided(C context, T* dest, const T* source, std::ptrdiff_t dest_stride,
+                            std::ptrdiff_t source_stride, std::size_t count, int pe) {
+  iget(context.work_group(), dest, source, dest_stride, source_stride, count, pe);
+}
+template <class C>
 __global__ void signal(C context, std::uint64_t* word, std::uint64_t value, SignalOp op, int pe) {
   context.signal(word, value, op, pe);
 }
 template <class C, class T>
 __global__ void wait_until(C context, const T* word, Cmp cmp, T value) {
   context.wait_until(word, cmp, value);
+}
+template <class C, class T>
+__global__ void wait_until_all(C context, Conditions<T> wanted) {
+  context.wait_until_all(wanted);
 }
 template <class C>
 __global__ void quiet(C context) {
@@ -65,6 +97,14 @@ __global__ void broadcast(C context, Team team, void* dest, const void* source, 
 template <class C, class T, class Op>
 __global__ void reduce(C context, Team team, T* dest, const T* source, std::size_t count) {
   belfry::reduce(context.work_group(), team, dest, source, count, Op{});
+}
+template <class C>
+__global__ void fcollect(C context, Team team, void* dest, const void* source, std::size_t bytes) {
+  belfry::fcollect(context.work_group(), team, dest, source, bytes);
+}
+template <class C, class T, class Op>
+__global__ void reduce_scatter(C context, Team team, T* dest, const T* source, std::size_t count) {
+  belfry::reduce_scatter(context.work_group(), team, dest, source, count, Op{});
 }
 
 }  // namespace stream_kernels
@@ -92,12 +132,49 @@ class OnStream {
     launch(detail::stream_kernels::put_signal<C>, copiers, dest, source, bytes, word, value, op,
            pe);
   }
+  void put_nbi(void* dest, const void* source, std::size_t bytes, int pe) const {
+    launch(detail::stream_kernels::put_nbi<C>, copiers, dest, source, bytes, pe);
+  }
+  void get_nbi(void* dest, const void* source, std::size_t bytes, int pe) const {
+    launch(detail::stream_kernels::get_nbi<C>, copiers, dest, source, bytes, pe);
+  }
+  void put_signal_nbi(void* dest, const void* source, std::size_t bytes, std::uint64_t* word,
+                      std::uint64_t value, SignalOp op, int pe) const {
+    launch(detail::stream_kernels::put_signal_nbi<C>, copiers, dest, source, bytes, word, value, op,
+           pe);
+  }
+  template <class T>
+  void p(T* dest, detail::Same<T> value, int pe) const {
+    launch(detail::stream_kernels::p<C, T>, 1, dest, value, pe);
+  }
+  /// Waits for the stream, and then gets the value on the host's side of the context.
+  template <class T>
+  [[nodiscard]] T g(const T* source, int pe) const {
+    require(hipStreamSynchronize(stream_));
+    return context_.g(source, pe);
+  }
+  template <class T>
+  void iput(T* dest, const detail::Same<T>* source, std::ptrdiff_t dest_stride,
+            std::ptrdiff_t source_stride, std::size_t count, int pe) const {
+    launch(detail::stream_kernels::put_strided<C, T>, copiers, dest, source, dest_stride,
+           source_stride, count, pe);
+  }
+  template <class T>
+  void iget(T* dest, const detail::Same<T>* source, std::ptrdiff_t dest_stride,
+            std::ptrdiff_t source_stride, std::size_t count, int pe) const {
+    launch(detail::stream_kernels::get_strided<C, T>, copiers, dest, source, dest_stride,
+           source_stride, count, pe);
+  }
   void signal(std::uint64_t* word, std::uint64_t value, SignalOp op, int pe) const {
     launch(detail::stream_kernels::signal<C>, 1, word, value, op, pe);
   }
   template <class T>
   void wait_until(const T* word, Cmp cmp, detail::Same<T> value) const {
     launch(detail::stream_kernels::wait_until<C, T>, 1, word, cmp, value);
+  }
+  template <class T>
+  void wait_until_all(const Conditions<T>& wanted) const {
+    launch(detail::stream_kernels::wait_until_all<C, T>, 1, wanted);
   }
   void quiet() const { launch(detail::stream_kernels::quiet<C>, 1); }
 
@@ -121,6 +198,15 @@ class OnStream {
               Op /*op*/) const {
     launch(detail::stream_kernels::reduce<C, T, Op>, copiers, team, dest, source, count);
   }
+  void fcollect(Team team, void* dest, const void* source, std::size_t bytes_each) const {
+    launch(detail::stream_kernels::fcollect<C>, copiers, team, dest, source, bytes_each);
+  }
+  template <class T, class Op>
+  void reduce_scatter(Team team, T* dest, const detail::Same<T>* source, std::size_t count_each,
+                      Op /*op*/) const {
+    launch(detail::stream_kernels::reduce_scatter<C, T, Op>, copiers, team, dest, source,
+           count_each);
+  }
 
  private:
   static constexpr unsigned copiers = 256;
@@ -132,7 +218,10 @@ class OnStream {
               detail::Same<Parameters>... arguments) const {
     C context = context_;
     void* pointers[] = {&context, &arguments...};
-    const hipError_t status = hal::launch_block(kernel, threads, pointers, stream_);
+    require(hal::launch_block(kernel, threads, pointers, stream_));
+  }
+
+  static void require(hipError_t status) {
     if (status == hipSuccess) return;
     hal::die_on_host((std::string("cannot queue an operation on a stream: ") +
                       hipGetErrorString(status) + "; give it a live stream of the PE's GPU")

@@ -19,7 +19,11 @@ class Team {
   BELFRY_HD static constexpr Team world() { return Team(0); }
   /// The PEs of the caller's node, whose heaps its loads and stores reach.
   BELFRY_HD static constexpr Team shared() { return Team(1); }
-  static constexpr int predefined = 2;
+  /// The PEs of the caller's machine, which share out its GPUs. A simulated node is a machine.
+  BELFRY_HD static constexpr Team machine() { return Team(2); }
+  /// The PEs that have the caller's rank in their own machine's team.
+  BELFRY_HD static constexpr Team rail() { return Team(3); }
+  static constexpr int predefined = 4;
 
   [[nodiscard]] BELFRY_HD constexpr int index() const { return index_; }
   /// How many teams had its index on this PE before it.
@@ -45,6 +49,21 @@ BELFRY_HD constexpr std::uint64_t word_of(Team team) {
 BELFRY_HD constexpr Team team_in(std::uint64_t word) {
   return Team(static_cast<int>(static_cast<std::uint32_t>(word) - 1),
               static_cast<std::uint32_t>(word >> 32));
+}
+
+// A team as the 32-bit handle that NVSHMEM has for it. A predefined team's is its index.
+constexpr int team_index_bits = 13;
+/// Generations wrap at this, so that every team has a handle.
+constexpr std::uint32_t team_generations = 1U << (31 - team_index_bits);
+
+BELFRY_HD constexpr std::int32_t handle_of(Team team) {
+  if (!team.valid()) return -1;
+  return static_cast<std::int32_t>(team.generation() << team_index_bits) + team.index();
+}
+BELFRY_HD constexpr Team team_with_handle(std::int32_t handle) {
+  if (handle < 0) return Team::invalid();
+  return Team(handle % (1 << team_index_bits),
+              static_cast<std::uint32_t>(handle) >> team_index_bits);
 }
 
 }  // namespace detail

@@ -26,6 +26,10 @@ Teams::Teams(const Settings& settings, const Topology& topology, std::byte* symm
   const int node_start = my_pe_ / topology.pes_per_node * topology.pes_per_node;
   define(Team::world(), {0, 1, size});
   define(Team::shared(), {node_start, 1, std::min(topology.pes_per_node, size - node_start)});
+  const MachineTeams machine = topology.machine_teams.value_or(
+      MachineTeams::of_runs(topology.placement, topology.pes_per_node));
+  define(Team::machine(), machine.machine);
+  define(Team::rail(), machine.rail);
 }
 
 std::span<const detail::TeamState> Teams::table(bool for_kernels) const {
@@ -40,7 +44,7 @@ int Teams::claim(Team team, Team parent) {
 }
 
 Team Teams::define(Team claimed, const detail::PeRange& members) {
-  const Team team(claimed.index(), entry(claimed).generation++);
+  const Team team(claimed.index(), entry(claimed).generation++ % detail::team_generations);
   const auto index = static_cast<std::size_t>(team.index());
   for (Table& table : tables_) {
     table.states.write(index, {.members = members,

@@ -15,6 +15,16 @@ bool register_unit(const hal::KernelUnit& unit);
 void start_current_pe();
 void start_current_pe(const Rendezvous& rendezvous);
 void start_current_pe(const Invitation& invitation);
+// These three do the same by NVSHMEM's rules and with its variables. If the program has not chosen
+// its GPU, they only join the job, and the first call that needs the PE starts it.
+void start_nvshmem_pe();
+void start_nvshmem_pe(const Invitation& invitation);
+/// `communicator` points to an MPI_Comm, or is null for MPI_COMM_WORLD.
+void start_nvshmem_pe_on_mpi(const void* communicator);
+/// Whether the job has been joined, but the PE is yet to start.
+bool awaits_gpu_choice();
+/// The members of a team that is known while awaits_gpu_choice(). Otherwise it has none.
+PeRange early_members(Team team);
 /// For a program built with MPI. False where its PEs already have another way to meet.
 bool should_meet_through_mpi();
 bool has_current_pe();
@@ -48,6 +58,27 @@ BELFRY_INLINE Context default_context() {
 
 BELFRY_INLINE int my_pe() { return BELFRY_GPU_OR_HOST(default_context().my_pe(), current_rank()); }
 BELFRY_INLINE int n_pes() { return BELFRY_GPU_OR_HOST(default_context().n_pes(), current_size()); }
+
+// These two leave the PE unstarted if they can, since a program chooses its GPU by them.
+BELFRY_INLINE int my_pe(Team team) {
+  const PeRange early = BELFRY_GPU_OR_HOST(PeRange{}, early_members(team));
+  return early.count != 0 ? early.rank_of(my_pe()) : default_context().my_pe(team);
+}
+BELFRY_INLINE int n_pes(Team team) {
+  const PeRange early = BELFRY_GPU_OR_HOST(PeRange{}, early_members(team));
+  return early.count != 0 ? early.count : default_context().n_pes(team);
+}
+
+/// Where a kernel's loads and stores reach `pe`'s copy of an object, whichever side asks.
+BELFRY_INLINE void* kernel_ptr(const void* object, int pe) {
+  if (hal::in_kernel()) return default_context().ptr(const_cast<void*>(object), pe);
+  return BELFRY_GPU_OR_HOST(nullptr, current_pe().kernel_ptr(object, pe));
+}
+
+[[noreturn]] BELFRY_INLINE void exit_from_either_side(int status) {
+  if (!hal::in_kernel()) BELFRY_GPU_OR_HOST(void(), exit_job(status));
+  default_context().exit(status);
+}
 
 }  // namespace BELFRY_PLATFORM
 }  // namespace belfry::detail

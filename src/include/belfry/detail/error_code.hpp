@@ -28,6 +28,7 @@ enum class ErrorCode : std::uint8_t {
   not_created,
   read_only,         ///< The address.
   not_locked,        ///< The address.
+  exit,              ///< No mistake: the program ends the job. The status.
   error_completion,  ///< The QP's number; the WQE's index; the syndrome.
 };
 

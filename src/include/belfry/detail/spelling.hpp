@@ -1,5 +1,5 @@
-// What both API spellings need in order to pass their arguments on. Their integer constants
-// happen to be numbered alike.
+// What the API spellings need in order to pass their arguments on. The integer constants here are
+// numbered as Cmp and SignalOp are.
 #pragma once
 
 #include <cstddef>

@@ -71,6 +71,8 @@ struct GpuCalls {
   const char* doorbell_remedy = "Its driver refuses";
   /// Runs the kernel of <belfry/detail/self_test.hpp> on a KernelTrial, and waits for it.
   void (*run_self_test)(int device, const void* trial) = nullptr;
+  /// Whether the calling thread is known to have chosen its GPU. Asking chooses none.
+  bool (*is_chosen)() = nullptr;
 };
 
 /// The CPU executor's table.

@@ -72,6 +72,13 @@ inline DmaBuffer export_memory(int /*device*/, void* memory, std::size_t bytes) 
   return buffer;
 }
 
+/// HIP does not say whether the program has called hipSetDevice(0).
+inline bool is_chosen() {
+  int count = 0;
+  check(hipGetDeviceCount(&count), "find a GPU");
+  return count == 1 || current_device() != 0;
+}
+
 /// HIP makes no such promise.
 inline bool orders_nic_writes(int /*device*/) { return false; }
 
@@ -119,6 +126,13 @@ Call driver_call(const char* name) {
   if (status == cudaSuccess) return reinterpret_cast<Call>(call);
   static_cast<void>(cudaGetLastError());
   return nullptr;
+}
+
+/// A thread has no context until it selects a GPU or uses one.
+inline bool is_chosen() {
+  const auto device_of_context = driver_call<int (*)(int*)>("cuCtxGetDevice");
+  int device = 0;
+  return device_of_context == nullptr || device_of_context(&device) == 0 || current_device() != 0;
 }
 
 inline DmaBuffer export_memory(int device, void* memory, std::size_t bytes) {

@@ -174,7 +174,9 @@ inline const GpuCalls& gpu_calls() {
                               calls::allocate<true>,
                               calls::host_reaches_shared,
                               calls::pins_may_move,
-                              calls::doorbell_remedy};
+                              calls::doorbell_remedy,
+                              nullptr,
+                              calls::is_chosen};
   return table;
 }
 

@@ -62,6 +62,15 @@ struct Max {
   }
 };
 
+/// For pairs of a value `x` and a location `y`. Of equal values it takes the least location.
+struct MaxLoc {
+  BELFRY_ANY_TYPES
+  template <class T>
+  BELFRY_HD T operator()(const T& a, const T& b) const {
+    return a.x < b.x || (a.x == b.x && b.y < a.y) ? b : a;
+  }
+};
+
 struct And {
   BELFRY_ANY_TYPES
   template <class T>

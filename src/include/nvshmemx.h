@@ -1,0 +1,4 @@
+// <nvshmem.h> declares everything.
+#pragma once
+
+#include <nvshmem.h>

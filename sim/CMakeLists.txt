@@ -30,6 +30,7 @@ belfry_add_layer(sim ON hal SOURCES
   mpi/board.cpp
   mpi/calls.cpp
   mpi/datatypes.cpp
+  mpi/exchanges.cpp
   mpi/rank.cpp
   mpi/session.cpp
   seeded/confinement.cpp

@@ -118,6 +118,8 @@ void Analysis::access_flag(Thread& thread, const Event& event, hal::Ordering ord
   if (thread.block == nullptr) ordering = loads ? system_acquire : hal::Ordering{ordering.order};
   const bool modifies = (event.flags & Event::modifies) != 0;
   if (loads) {
+    if ((event.flags & Event::reads_data) != 0)
+      races_.read_data(thread, place, event.b, origin.site);
     flags_.observe(thread, {place, event.b, event.c, origin.site,
                             modifies ? Step::Means::modify : Step::Means::store, ordering,
                             (event.flags & Event::repeats) != 0});

@@ -51,7 +51,8 @@ struct Event {
   };
 
   /// `modifies`: it is half of an atomic update. `repeats`: a loop has done the same before.
-  enum WordFlags : std::uint8_t { value_known = 1, modifies = 2, repeats = 4 };
+  /// `reads_data`: it is a kernel's relaxed or volatile load, and no part of a poll.
+  enum WordFlags : std::uint8_t { value_known = 1, modifies = 2, repeats = 4, reads_data = 8 };
 
   Kind kind;
   std::uint8_t flags = 0;

@@ -242,7 +242,7 @@ bool Flags::observe_writes(Thread& thread, const Sight& sight) {
           // landed.
           if (is_long_put(access)) {
             const Operation& put = *access.operation();
-            note_send(put, Step::Means::call);
+            note_send(put, Step::Means::long_put);
             thread.see(put.issue(), Scope::system, sight.ordering);
             thread.see({{}, operations_->land_those_ahead(put)}, Scope::system, sight.ordering);
           }

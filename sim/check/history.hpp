@@ -20,7 +20,8 @@ struct Step {
     store,   ///< A volatile or atomic store or load, of which a load sees only the last.
     modify,  ///< An atomic that also passes on what earlier ones sent.
     plain,
-    call,  ///< A put, a remote atomic, a wait or a test.
+    call,      ///< A put, a remote atomic, a wait or a test.
+    long_put,  ///< A put of several words, of which one is polled.
     lock,
     collective,
     message,  ///< Of MPI.

@@ -84,6 +84,7 @@ std::string describe(const Step& step) {
     case Means::plain:
       return sends ? "writes a flag with a plain store" : "reads that flag with a plain load";
     case Means::call: return sends ? "updates a flag" : "sees that update";
+    case Means::long_put: return "puts a word that is polled, among others";
     case Means::lock: return sends ? "clears a lock" : "takes that lock";
     case Means::collective: return sends ? "enters a collective" : "leaves that collective";
     case Means::message: return sends ? "makes a call of MPI" : "hears of that call";
@@ -96,7 +97,7 @@ std::vector<JudgedStep> judge(std::span<const History::Hop> hops, const Epoch& f
   std::vector<JudgedStep> judged;
   for (std::size_t i = 0; i < hops.size(); ++i) {
     const auto& [send, receive] = hops[i];
-    const Scope needed = send.means == Means::call
+    const Scope needed = send.means == Means::call || send.means == Means::long_put
                              ? Scope::system
                              : threads.owners().between(send.epoch.id, receive.epoch.id);
     judge_half(send, i == 0 ? from : hops[i - 1].receive.epoch, needed, threads.history(), judged);

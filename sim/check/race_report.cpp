@@ -104,9 +104,7 @@ Finding RaceReport::finding_for(const Race& race) const {
                    part(later.action->epoch, later.action->site, describe(later, race.place))},
                   memory_->describe(race.place, race.bytes)};
   const Operation* pending = earlier.pending ? earlier.operation() : nullptr;
-  const auto hops = [&] {
-    return threads_->history().chain(race.epoch, later.action->epoch).value_or(Hops{});
-  };
+  const Hops hops = threads_->history().chain(race.epoch, later.action->epoch).value_or(Hops{});
   const bool first_atomic = earlier.kind == AccessKind::atomic;
   const bool second_atomic = later.kind == AccessKind::atomic;
   // A plain access to a word that was waited on is a flag that is cleared, not a rival update.
@@ -117,7 +115,7 @@ Finding RaceReport::finding_for(const Race& race) const {
   if ((polls || (earlier.is_flag() && later.is_flag())) &&
       std::min(earlier.scope, later.scope) < Scope::system) {
     blame_scopes(finding, race);
-  } else if (!race.issued_before && blame_chain(finding, race, hops())) {
+  } else if (!race.issued_before && blame_chain(finding, race, hops)) {
     // The chain says it all.
   } else if (earlier.kind == AccessKind::buffer && pending != nullptr) {
     classify(
@@ -146,9 +144,15 @@ Finding RaceReport::finding_for(const Race& race) const {
                          reads ? advice_on_polling : ""));
     finding.cause = {(first_atomic ? finding.parts.back() : finding.parts.front()).location};
   } else if (race.issued_before) {
-    blame_operation(finding, race, hops());
+    blame_operation(finding, race, hops);
   } else {
     blame_accesses(finding, race);
+  }
+  if (!hops.empty() && hops.front().send.means == Step::Means::long_put &&
+      hops.front().send.site == earlier.action->site && !finding.chain.empty()) {
+    finding.remedy =
+        "a put's bytes land in any order: poll each word that is read, or put with a signal and "
+        "wait for the signal";
   }
   return finding;
 }

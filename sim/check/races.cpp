@@ -216,6 +216,38 @@ void Races::compare(const Thread& thread, const Place& place, std::uint64_t byte
   if (erases) std::erase_if(accesses, [](const Access& access) { return access.is_spent; });
 }
 
+void Races::read_data(const Thread& thread, const Place& place, std::uint64_t bytes, SiteId site) {
+  const Access load = Access::by(thread, site, AccessKind::plain, /*writes=*/false);
+  shadow_.revisit(place, bytes, [&](const Place& at, std::uint64_t length, Accesses& accesses) {
+    bool is_polled = false;
+    for (const Access& earlier : accesses | std::views::reverse) {
+      is_polled =
+          is_polled || (earlier.observes() && find_maker(*earlier.action, thread, /*knows=*/true));
+      if (!earlier.writes) continue;
+      // Counters are read while they change.
+      if (earlier.is_digest || earlier.kind == AccessKind::flag_update ||
+          earlier.kind == AccessKind::atomic ||
+          (is_polled && (!earlier.pending || earlier.is_seen)))
+        return;
+      const std::optional<Epoch> unordered = find_unordered(earlier, thread, load);
+      if (!unordered) return;
+      const Race race{at, length, earlier, *unordered, load};
+      if ((earlier.pending && thread.knows(*unordered)) || is_flagged(race))
+        note_race(thread, race, Conflict::always);
+      return;
+    }
+  });
+}
+
+bool Races::is_flagged(const Race& race) {
+  // A search of the history is slow, so a pair of sites gets ever fewer.
+  constexpr std::uint64_t first_tries = 64;
+  const std::uint64_t tries = ++searches_[{race.earlier.action->site, race.later.action->site}];
+  if (tries > first_tries && !std::has_single_bit(tries)) return false;
+  const auto hops = threads_->history().chain(race.epoch, race.later.action->epoch);
+  return hops && !hops->empty() && hops->front().send.medium != race.place.medium();
+}
+
 void Races::note_race(const Thread& thread, Race race, Conflict conflict) {
   if (race.earlier.is_digest) {
     has_dropped_ = true;

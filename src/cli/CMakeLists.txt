@@ -18,6 +18,7 @@ belfry_add_part(belfry_rewriter STATIC
   cc/positions/followed.cpp
   cc/positions/functions.cpp
   cc/positions/pass.cpp
+  cc/positions/polls.cpp
   cc/positions/statements.cpp
   cc/positions/syntax.cpp
   cc/positions/volatiles.cpp

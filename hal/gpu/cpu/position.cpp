@@ -99,4 +99,14 @@ Progress progress_against(const Frame* own, const Frame* other) {
   return progress;
 }
 
+bool may_be_polling(const Frame* frame) {
+  for (; frame != nullptr; frame = frame->caller) {
+    if (frame->kind() == FrameKind::irreducible ||
+        (frame->last_poll() != 0 && steps::place_of(frame->step) <= frame->last_poll()))
+      return true;
+    if (frame->kind() == FrameKind::kernel) return false;
+  }
+  return true;
+}
+
 }  // namespace belfry::hal::executor

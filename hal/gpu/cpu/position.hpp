@@ -19,4 +19,8 @@ enum class Progress : std::uint8_t {
 /// Where the lane whose innermost frame is `own` stands against `other`. Null: outside all frames.
 Progress progress_against(const Frame* own, const Frame* other);
 
+/// Whether a load that the lane makes now may be part of a poll: it is in a loop that may repeat
+/// until the value changes, or such a loop follows. Gives true if the position is not known.
+bool may_be_polling(const Frame* frame);
+
 }  // namespace belfry::hal::executor

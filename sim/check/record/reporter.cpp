@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "hal/base/symbols.hpp"
+#include "hal/gpu/cpu/position.hpp"
 #include "sim/check/record/notes.hpp"
 #include "sim/seeded/scheduler.hpp"
 
@@ -282,6 +283,9 @@ void Reporter::load(const volatile void* address, std::uint64_t bytes, std::uint
   const hal::Ordering ordering = own.ordering(order);
   Event event{.kind = Kind::load, .flags = flags, .a = number_of(address), .b = bytes, .c = value};
   if (flags != 0 || !repeats(own, address, bytes, value, code)) {
+    if (flags == 0 && !ordering.acquires() &&
+        !hal::executor::may_be_polling(hal::current_task().frame))
+      event.flags = Event::reads_data;
     event.site = site_of(code);
     send(own, event, bytes_of(ordering));
     return;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <unordered_map>
 
+#include "src/cli/cc/positions/polls.hpp"
+
 namespace belfry::cli::driver::positions {
 namespace {
 
@@ -54,6 +56,7 @@ class Chooser {
         follow(number);
     }
     follow_callees();
+    find_polling();
     for (std::size_t number = 0; number < unit_.functions.size(); ++number) {
       const Function& function = unit_.functions[number];
       if (!unit_.followed[number] || (function.outer && unit_.followed[*function.outer])) continue;
@@ -215,6 +218,25 @@ class Chooser {
     }
   }
 
+  void find_polling() {
+    std::vector<std::size_t> waiting;
+    for (std::size_t number = 0; number < unit_.functions.size(); ++number) {
+      if (!unit_.followed[number]) continue;
+      const Range text = text_of(unit_.functions[number]);
+      Index i = text.first;
+      while (i < text.end && !may_poll(tokens_, i, text.end)) ++i;
+      if (i < text.end) waiting.push_back(number);
+    }
+    while (!waiting.empty()) {
+      const Function& function = unit_.functions[waiting.back()];
+      waiting.pop_back();
+      if (function.kernel || !unit_.polling.insert(function.name).second) continue;
+      for (const std::size_t user : users_[function.name]) {
+        if (unit_.followed[user]) waiting.push_back(user);
+      }
+    }
+  }
+
   bool is_needed() const {
     for (std::size_t number = 0; number < unit_.functions.size(); ++number) {
       const Function& function = unit_.functions[number];
@@ -224,7 +246,9 @@ class Chooser {
       if (function.outer && unit_.followed[*function.outer]) continue;
       const Range text = text_of(function);
       for (Index i = text.first; i < text.end; ++i) {
-        if (is_fence(tokens_, i) || is_assembly(tokens_, i) || is_operation(i)) return true;
+        if (is_fence(tokens_, i) || is_assembly(tokens_, i) || is_operation(i) ||
+            tokens_[i].text.find("atomic_load") != std::string_view::npos)
+          return true;
       }
     }
     return std::ranges::any_of(outside_, [&](Range range) {

@@ -27,12 +27,14 @@ struct Unit {
   bool uses_volatile = false;
   /// Names whose calls may go to different functions in different lanes.
   Names indirect;
+  /// The functions that may poll, themselves or in a callee.
+  Names polling;
   /// Those that are declared outside functions.
   Volatiles volatiles;
 };
 
-/// Follows all device code if `always`, or if some of it may depend on which lanes are converged.
-/// Otherwise it follows none. `own` says which files are Belfry's.
+/// Follows all device code if `always`, or if some of it may depend on which lanes are converged or
+/// has an atomic load. Otherwise it follows none. `own` says which files are Belfry's.
 Unit choose_followed(const Tokens& tokens, const std::vector<bool>& own, bool always);
 
 }  // namespace belfry::cli::driver::positions

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "src/cli/cc/positions/expressions.hpp"
+#include "src/cli/cc/positions/polls.hpp"
 
 namespace belfry::cli::driver::positions {
 namespace {
@@ -74,7 +75,7 @@ class Statements {
   }
 
   /// The same in every file that includes the function.
-  [[nodiscard]] std::uint32_t identity() const {
+  [[nodiscard]] std::uint64_t identity() const {
     std::uint32_t hash = 0x811c9dc5U ^ tokens_[function_.body].line;  // FNV-1a.
     for (Index i = function_.first; i <= tokens_[function_.body].partner; ++i) {
       for (const char c : tokens_[i].text)
@@ -84,7 +85,7 @@ class Statements {
                            : function_.kernel ? FrameKind::kernel
                            : hidden_          ? FrameKind::implicit
                                               : FrameKind::called;
-    return (hash >> 9U << 8U) | static_cast<std::uint32_t>(kind);
+    return (last_poll_ << 32U) | (hash >> 9U << 8U) | static_cast<std::uint32_t>(kind);
   }
 
   /// They run before the constructor has a frame, as part of its caller's statement.
@@ -225,6 +226,7 @@ class Statements {
     body_.insert(after, iteration_of(level));
     const Loop outer = std::exchange(loop_, {range, switches_});
     block({after, range.end});
+    last_poll_ = body_.places;
     loop_ = outer;
     --body_.depth;
   }
@@ -293,10 +295,18 @@ class Statements {
     }
   }
 
+  /// Call it before the text has places. An earlier load may be the first try of a callee's poll.
+  void note_polling_calls(Range text) {
+    for (Index i = text.first; i < text.end; ++i) {
+      if (body_.unit.polling.contains(tokens_[i].text)) last_poll_ = body_.places;
+    }
+  }
+
   void simple(Index start, Range text) {
     if (!needs_positions(text) ||
         tokens_.is_any(text.first, "static_assert typedef using namespace __label__"))
       return;
+    note_polling_calls(text);
     mark(start);
     if (is_assembly(tokens_, text.first)) {
       // Like a fence, it keeps the compiler from moving accesses.
@@ -334,6 +344,7 @@ class Statements {
   /// What is in the parentheses of an `if` or a `switch`.
   void head(Index start, Range text) {
     if (!needs_positions(text)) return;
+    note_polling_calls(text);
     mark(start);
     if (body_.volatiles.use_in(text) != Use::none) {
       keep_in_step(start, body_.volatiles.condition_of(text), /*always_waits=*/false);
@@ -456,12 +467,14 @@ class Statements {
       substatement(first, range.end);
       return;
     }
+    const bool polls = may_poll(tokens_, open - 1, range.end);
     // OpenMP accepts only plain loop headers, and no kernel has its loops.
     const bool is_parallel =
         pragmas_before(tokens_, keyword).find(" omp ") != std::string_view::npos;
     if (is_parallel || (!needs_positions(range) && !mentions(range, "goto"))) {
       // A lane may spin here, and others must know that it has come this far.
       mark(range.first);
+      if (polls) last_poll_ = body_.places;
       return;
     }
 
@@ -496,6 +509,7 @@ class Statements {
     }
     follow_loop_clause(body_, increment, /*is_condition=*/false);
     irreducible_ |= !follow_loop_clause(body_, condition, /*is_condition=*/true);
+    if (polls) last_poll_ = body_.places;
     --body_.depth;
   }
 
@@ -521,6 +535,7 @@ class Statements {
   Loop loop_;
   int switches_ = 0;
   Step deepest_ = 0;
+  Step last_poll_ = 0;
   bool irreducible_ = false;
 };
 

@@ -15,7 +15,8 @@ __global__ void kernel(Pe pe, int* data, volatile int* flags) {
       while (flags[2] != round + 1) {
       }
       // These loads repeat, as a spin's do, but the fence after them counts.
-      for (int i = 0; i < 3; ++i) expect(pe, flags[0] == 1);
+      int sightings = 0;
+      while (sightings < 3) sightings += flags[0];
       if (pe.fixed || round == 0) __threadfence();
       expect(pe, data[round] == 1);  // here
       flags[1] = round + 1;

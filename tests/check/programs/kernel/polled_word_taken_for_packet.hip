@@ -1,6 +1,7 @@
 // The data is its own flag, but only for the word that was polled. The twin polls each word, and
 // then reads and clears it with plain accesses.
 // check: -n 2 => memory-order|missing-order
+// remedy: poll each word
 #include "pair.hpp"
 
 __global__ void kernel(Pe pe, long* inbox) {

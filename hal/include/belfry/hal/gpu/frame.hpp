@@ -50,11 +50,13 @@ struct Frame {
   Frame* caller;
   /// Tells the instances of a template apart. Null for a conditional expression.
   const char* name;
-  /// Tells definitions apart. The low byte is the FrameKind.
+  /// Tells definitions apart. The low byte is the FrameKind, and the high half is last_poll().
   std::uint64_t identity;
   Step step;
 
   [[nodiscard]] FrameKind kind() const { return static_cast<FrameKind>(identity & 0xffU); }
+  /// The last place that is in or before a loop which may poll. 0: the function has no such loop.
+  [[nodiscard]] Step last_poll() const { return identity >> 32U; }
 };
 
 }  // namespace belfry::hal::executor

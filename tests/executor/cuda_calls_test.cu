@@ -142,7 +142,7 @@ TEST_CASE("one physical allocation shows through two mappings, and outlives its 
   int seen = 0;
   CHECK(cudaMemset(word, 0, sizeof(int)) == cudaSuccess);
   add_to<<<1, 1>>>(word, 9);
-  CHECK(cudaMemcpy(&seen, word + size / sizeof(int), sizeof seen, cudaMemcpyDefault) ==
+  CHECK(cudaMemcpy(&seen, reinterpret_cast<int*>(base + size), sizeof seen, cudaMemcpyDefault) ==
         cudaSuccess);
   CHECK(seen == 9);
   cudaPointerAttributes attributes{};

@@ -488,7 +488,7 @@ __global__ void run_table(IntrinsicTable* table) { table->run(); }
 
 TEST_CASE("intrinsics give a GPU's values at their edges") {
   const Buffer<IntrinsicTable> table;
-  run_table<<<1, 1>>>(table.get());
+  hipLaunchKernelGGL(run_table, 1, 1, 0, nullptr, table.get());
   finish();
   table->report();
 }

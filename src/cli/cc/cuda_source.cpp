@@ -60,7 +60,7 @@ class Pass {
   Index last_of(const Function& function) const { return tokens[function.body].partner; }
 
   std::string_view span(Index first, Index last) const {
-    return {tokens[first].text.data(), tokens[last].text.data() + tokens[last].text.size()};
+    return {tokens[first].text.begin(), tokens[last].text.end()};
   }
 
   bool head_has(const Function& function, std::string_view word) const {

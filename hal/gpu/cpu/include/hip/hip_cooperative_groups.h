@@ -45,10 +45,17 @@ class coalesced_group {
  public:
   explicit coalesced_group(std::uint64_t lanes) : lanes_(lanes) {}
 
-  void sync(BelfrySite site = BelfrySite::here()) const { __syncwarp(lanes_, site); }
-  unsigned num_threads() const { return __popcll(lanes_); }
+  void sync(BelfrySite site = BelfrySite::here()) const {
+    is_block() ? __syncthreads(site) : __syncwarp(lanes_, site);
+  }
+
+  unsigned num_threads() const { return is_block() ? thread_block().size() : __popcll(lanes_); }
   unsigned size() const { return num_threads(); }
-  unsigned thread_rank() const { return __popcll(lanes_ & ((1ULL << __lane_id()) - 1)); }
+
+  unsigned thread_rank() const {
+    return is_block() ? thread_block().thread_rank()
+                      : __popcll(lanes_ & ((1ULL << __lane_id()) - 1));
+  }
 
   int any(int predicate, BelfrySite site = BelfrySite::here()) const {
     return __any_sync(lanes_, predicate, site);
@@ -85,6 +92,9 @@ class coalesced_group {
   }
 
  private:
+  /// Only a thread_group can be.
+  bool is_block() const { return lanes_ == 0; }
+
   BELFRY_LANES by_rank(std::uint64_t bits) const {
     std::uint64_t packed = 0;
     unsigned rank = 0;
@@ -106,18 +116,8 @@ class thread_group : public coalesced_group {
         tile_(parent_rank / size),
         tiles_((parent_size + size - 1) / size) {}
 
-  thread_group(const thread_block& /*block*/) : coalesced_group(0), tile_(0), tiles_(0) {}
+  thread_group(const thread_block& /*block*/) : coalesced_group(0), tile_(0), tiles_(1) {}
 
-  void sync(BelfrySite site = BelfrySite::here()) const {
-    is_block() ? __syncthreads(site) : coalesced_group::sync(site);
-  }
-
-  unsigned thread_rank() const {
-    return is_block() ? thread_block().thread_rank() : coalesced_group::thread_rank();
-  }
-
-  unsigned size() const { return is_block() ? thread_block().size() : coalesced_group::size(); }
-  unsigned num_threads() const { return size(); }
   unsigned meta_group_rank() const { return tile_; }
   unsigned meta_group_size() const { return tiles_; }
 
@@ -127,8 +127,6 @@ class thread_group : public coalesced_group {
   }
 
  private:
-  bool is_block() const { return tiles_ == 0; }
-
   static std::uint64_t tile_of(unsigned size) {
     if (__popc(size) != 1 || size > belfry_executor::wave_size()) {
       fprintf(stderr, "belfry: kernel failed: a tile of %u threads. Use a power of two up to %u.\n",

@@ -16,7 +16,8 @@ BELFRY_HD To rounded_to(From value, Rounding rounding) {
   if constexpr (std::is_integral_v<To>) {
     // Where either type has 64 bits, NVIDIA's GPUs turn NaN into the top bit alone.
     if (is_cuda && (sizeof(To) == 8 || sizeof(From) == 8) && __builtin_isnan(value)) {
-      return static_cast<To>(std::uint64_t{1} << (8 * sizeof(To) - 1));
+      constexpr std::uint64_t top_bit = std::uint64_t{1} << (8 * sizeof(To) - 1);
+      return static_cast<To>(top_bit);
     }
     return saturated_integer<To>(value, rounding);
   } else {

@@ -8,7 +8,8 @@ namespace {
 
 constexpr std::string_view remedy = "put Belfry's flags or CMake target before";
 
-/// Has another OpenSHMEM, rocSHMEM and CUDA in `other`, beside a header that the program needs.
+/// Has another OpenSHMEM, rocSHMEM, NVSHMEM and CUDA. Beside the first is a header that the program
+/// needs.
 class UserWithRivals : public User {
  public:
   UserWithRivals() {
@@ -16,6 +17,7 @@ class UserWithRivals : public User {
           "#define SHMEM_CMP_GE 99\nint shmem_addr_accessible(const void*, int);\n");
     write("other/needed.h", "#define NEEDED 1\n");
     write("rocm/rocshmem/rocshmem.hpp", "void rocshmem_query_thread(int*);\n");
+    write("cuda/nvshmem.h", "void nvshmem_query_thread(int*);\n");
     write("cuda/cuda_runtime.h", "#error \"the toolkit's\"\n");
     write(
         "a.c",
@@ -32,18 +34,22 @@ TEST_CASE("oshcc and belfry cc take Belfry's headers before those of any -I fold
   user.must_run({oshcc, "-Iother", "-c", "a.c"});
   user.must_run({oshcc, "-isystem", "other", "-c", "a.c"});
   user.must_run({oshcc, "-c", "a.c"}, {"CPATH=" + user.path("other")});
-  user.write("b.cu", "#include <rocshmem/rocshmem.hpp>\n");
+  user.write("b.cu", "#include <nvshmem.h>\n#include <rocshmem/rocshmem.hpp>\n");
   const std::string headers =
       user.must_run({user.prefix + "/bin/belfry", "cc", "-Icuda", "-I", "rocm", "-M", "b.cu"});
-  CHECK(!has(headers, " rocm/"));
+  CHECK(!has(headers, "rocm/rocshmem"));
+  CHECK(!has(headers, "cuda/nvshmem.h"));
 
   // These folders come first whatever the driver does.
-  user.write("c.cpp", "#include \"shmem.h\"\n#include \"rocshmem/rocshmem.hpp\"\n");
-  const Outcome refused = user.run({oshcc, "-iquote", "other", "-iquote", "rocm", "-c", "c.cpp"});
+  user.write("c.cpp",
+             "#include \"shmem.h\"\n#include \"rocshmem/rocshmem.hpp\"\n#include \"nvshmem.h\"\n");
+  const Outcome refused =
+      user.run({oshcc, "-iquote", "other", "-iquote", "rocm", "-iquote", "cuda", "-c", "c.cpp"});
   INFO(refused.output);
   CHECK(refused.status != 0);
   CHECK(refused.says("this <shmem.h> is another library's"));
   CHECK(refused.says("this <rocshmem/rocshmem.hpp> is not Belfry's"));
+  CHECK(refused.says("this <nvshmem.h> is not Belfry's"));
 
   user.write("mine/shmem.h", "void* map_shared_memory(void);\n");
   user.write("d.c", "#include <shmem.h>\nvoid* (*map)(void) = map_shared_memory;\n");

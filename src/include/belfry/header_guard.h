@@ -10,5 +10,6 @@
 /* clang-format off */
 #define shmem_addr_accessible BELFRY_GUARD_PRAGMA(GCC error "this <shmem.h> is another library's, not Belfry's; put Belfry's flags or CMake target before that library's") shmem_addr_accessible
 #define rocshmem_query_thread BELFRY_GUARD_PRAGMA(GCC error "this <rocshmem/rocshmem.hpp> is not Belfry's; put Belfry's flags or CMake target before ROCm's") rocshmem_query_thread
+#define nvshmem_query_thread BELFRY_GUARD_PRAGMA(GCC error "this <nvshmem.h> is not Belfry's; put Belfry's flags or CMake target before NVSHMEM's") nvshmem_query_thread
 /* clang-format on */
 /* NOLINTEND(readability-identifier-naming) */

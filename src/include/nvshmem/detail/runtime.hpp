@@ -13,6 +13,8 @@
 #include <belfry/rendezvous.hpp>
 #include <nvshmem/detail/generate.hpp>
 
+#undef nvshmem_query_thread  // See <belfry/header_guard.h>.
+
 namespace belfry::detail {
 
 [[maybe_unused]] static const bool nvshmem_unit_registered =

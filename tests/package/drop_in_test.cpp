@@ -90,10 +90,11 @@ TEST_CASE("CMake's CUDA language builds with NVSHMEM's targets" * doctest::test_
           doctest::skip(std::string_view(TESTED_GPU) != "cuda")) {
   const Project project;
   project.user.write("main.cu", R"(#include <belfry/belfry.hpp>
-    __global__ void kernel(belfry::Context context, int* pe) { *pe = context.my_pe(); }
+    __global__ void kernel(belfry::Context context, int* pe) { context.put(pe, pe + 1, 1, 0); }
     int main() { belfry::Runtime runtime; })");
   const std::string lines = R"(
     set(CMAKE_CUDA_ARCHITECTURES 90)
+    set(CMAKE_CUDA_SEPARABLE_COMPILATION ON)
     project(mine CUDA CXX)
     find_package(NVSHMEM REQUIRED)
     add_executable(main main.cu)

@@ -19,8 +19,10 @@ if(CMAKE_CUDA_COMPILER_LOADED)
       "executor, drop CUDA from project() and give the .cu files the property LANGUAGE CXX.")
     return()
   endif()
+  # 64 registers fit blocks of 1,024 threads. Unlike the driver's --maxntid, this limit also reaches
+  # the functions that a separable compilation compiles apart from their kernels.
   set(_belfry_options -DBELFRY_GPU_CUDA --expt-relaxed-constexpr --extended-lambda
-    -Xptxas=--maxntid=1024 --pre-include=belfry/header_guard.h)
+    -maxrregcount=64 --pre-include=belfry/header_guard.h)
   set_target_properties(nvshmem::nvshmem_host PROPERTIES
     INTERFACE_INCLUDE_DIRECTORIES "${_belfry_headers};${_belfry_cuda_headers}"
     INTERFACE_COMPILE_OPTIONS "$<$<COMPILE_LANGUAGE:CUDA>:${_belfry_options}>"

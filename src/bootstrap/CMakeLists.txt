@@ -12,6 +12,8 @@ belfry_add_layer(bootstrap ON settings SOURCES
   outcome.cpp
   pmix.cpp
   protocol.cpp
+  roll_call.cpp
+  sockets.cpp
   tree.cpp
   tree_links.cpp
   unique_id.cpp

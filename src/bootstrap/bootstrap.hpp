@@ -52,10 +52,10 @@ std::unique_ptr<Bootstrap> join_launcher();
 /// The same, with the time limit of `settings` rather than that of the environment.
 std::unique_ptr<Bootstrap> join_launcher(const Settings& settings);
 
-/// Joins the processes of this host that hold the same unique ID, whatever started them. Throws
-/// Error for a bad invitation. If they do not all come in time, the job ends.
+/// Joins the processes that hold the same unique ID, whatever started them. Throws Error for a bad
+/// invitation, or if the ID's host is out of reach. If they do not all come in time, the job ends.
 std::unique_ptr<Bootstrap> join_group(const Invitation& invitation, const Settings& settings);
-/// The same for the processes of a rendezvous, which may be on several hosts.
+/// The same for the processes of a rendezvous. Either kind may be on several hosts.
 std::unique_ptr<Bootstrap> join_group(const Rendezvous& rendezvous, const Settings& settings);
 
 }  // namespace belfry

@@ -1,4 +1,5 @@
-// The PE's side of a job that meets by a unique ID. lobby.hpp has the other side.
+// Joining a job that no launcher serves. On one host the PEs meet at a hub, whose side is in
+// lobby.hpp. On several they form a tree.
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -6,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdio>
+#include <optional>
 
 #include <belfry/rendezvous.hpp>
 #include <belfry/settings.hpp>
@@ -17,6 +19,7 @@
 #include "src/bootstrap/lobby.hpp"
 #include "src/bootstrap/outcome.hpp"
 #include "src/bootstrap/protocol.hpp"
+#include "src/bootstrap/roll_call.hpp"
 #include "src/bootstrap/tree.hpp"
 #include "src/bootstrap/unique_id.hpp"
 
@@ -30,7 +33,7 @@ class Grouped final : public HubClient {
  public:
   Grouped(const Invitation& invitation, const Settings& settings, Abort abort)
       : HubClient({invitation.rank, invitation.size}), abort_(abort) {
-    Descriptor listener = connect_to_hub(UidSocket(invitation.id));
+    Descriptor listener = connect_to_hub(UidSocket(invitation.id, UidSocket::Use::hub));
     const Placement claim = placement();
     // If the hub has gone, the watcher says so.
     ask_to_join(control_.get(), std::as_bytes(std::span(&claim, 1)));
@@ -143,6 +146,15 @@ class Grouped final : public HubClient {
 
 std::unique_ptr<Bootstrap> join_group(const Invitation& invitation, const Settings& settings) {
   launch::validate(invitation);
+  const auto addresses = launch::host_addresses(settings.bootstrap_interface);
+  std::optional<launch::RollCall> roll(std::in_place, invitation, addresses, settings);
+  if (roll->spans_hosts()) {
+    return launch::join_tree(
+        {invitation.rank, invitation.size},
+        [&](const launch::Card& mine) { return roll->exchange(mine); }, addresses, settings,
+        nullptr);
+  }
+  roll.reset();  // A hub needs as many descriptors.
   return std::make_unique<launch::Grouped>(invitation, settings, nullptr);
 }
 
@@ -152,7 +164,8 @@ std::unique_ptr<Bootstrap> join_group(const Invitation& invitation, const Settin
 std::unique_ptr<Bootstrap> join_group(const Rendezvous& rendezvous, const Settings& settings) {
   const std::vector<launch::Introduction> all = launch::introduce(rendezvous);
   if (std::ranges::count(all, all[0].host, &launch::Introduction::host) != rendezvous.size) {
-    return launch::join_tree(rendezvous, launch::host_addresses(), settings);
+    return launch::join_tree(rendezvous, launch::host_addresses(settings.bootstrap_interface),
+                             settings);
   }
   return std::make_unique<launch::Grouped>(Invitation{all[0].id, rendezvous.rank, rendezvous.size},
                                            settings, rendezvous.abort);

@@ -54,8 +54,8 @@ struct Link {
 
 class Tree final : public Bootstrap {
  public:
-  Tree(const Rendezvous& rendezvous, TreeLinks links, const Settings& settings)
-      : placement_{rendezvous.rank, rendezvous.size}, abort_(rendezvous.abort) {
+  Tree(Placement placement, TreeLinks links, const Settings& settings, Abort abort)
+      : placement_(placement), abort_(abort) {
     buffer_stdout_by_line();
     const std::vector<int> ranks = children_of(placement_.rank, placement_.size);
     for (std::size_t i = 0; i < ranks.size(); ++i) {
@@ -240,16 +240,30 @@ class Tree final : public Bootstrap {
 
 }  // namespace
 
+std::unique_ptr<Bootstrap> join_tree(Placement placement, const CardExchange& exchange,
+                                     std::span<const SocketAddress> addresses,
+                                     const Settings& settings, Abort abort) {
+  try {
+    return std::make_unique<Tree>(
+        placement, connect_tree(placement, exchange, addresses, settings.join_timeout), settings,
+        abort);
+  } catch (const Error& error) {
+    end_here(failure_status, fmt::format("PE {}: {}", placement.rank, error.what()), abort);
+  }
+}
+
 std::unique_ptr<Bootstrap> join_tree(const Rendezvous& rendezvous,
                                      std::span<const SocketAddress> addresses,
                                      const Settings& settings) {
-  try {
-    return std::make_unique<Tree>(
-        rendezvous, connect_tree(rendezvous, addresses, settings.join_timeout), settings);
-  } catch (const Error& error) {
-    end_here(failure_status, fmt::format("PE {}: {}", rendezvous.rank, error.what()),
-             rendezvous.abort);
-  }
+  const auto exchange = [&](const Card& mine) {
+    std::vector<Card> cards(rendezvous.size);
+    if (!rendezvous.allgather(rendezvous.state, &mine, cards.data(), sizeof mine)) {
+      throw Error("the rendezvous's allgather failed");
+    }
+    return cards[parent_of(rendezvous.rank)];
+  };
+  return join_tree({rendezvous.rank, rendezvous.size}, exchange, addresses, settings,
+                   rendezvous.abort);
 }
 
 }  // namespace belfry::launch

@@ -6,6 +6,7 @@
 #include <belfry/rendezvous.hpp>
 
 #include "src/bootstrap/bootstrap.hpp"
+#include "src/bootstrap/ending.hpp"
 #include "src/bootstrap/tree_links.hpp"
 
 namespace belfry::launch {
@@ -15,5 +16,9 @@ namespace belfry::launch {
 std::unique_ptr<Bootstrap> join_tree(const Rendezvous& rendezvous,
                                      std::span<const SocketAddress> addresses,
                                      const Settings& settings);
+/// The same for processes that have another way to swap their cards.
+std::unique_ptr<Bootstrap> join_tree(Placement placement, const CardExchange& exchange,
+                                     std::span<const SocketAddress> addresses,
+                                     const Settings& settings, Abort abort);
 
 }  // namespace belfry::launch

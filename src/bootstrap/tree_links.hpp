@@ -2,27 +2,15 @@
 // so a PE has at most log2(PEs) + 1 of them, and each subtree is a run of consecutive ranks.
 #pragma once
 
-#include <netinet/in.h>
-
+#include <array>
 #include <chrono>
+#include <functional>
 #include <span>
 #include <vector>
 
-#include <belfry/rendezvous.hpp>
-
-#include "src/bootstrap/protocol.hpp"
+#include "src/bootstrap/sockets.hpp"
 
 namespace belfry::launch {
-
-/// An IPv4 or IPv6 address and port.
-union SocketAddress {
-  sockaddr_in6 v6;
-  sockaddr_in v4;
-  sockaddr any;
-};
-
-/// Those of this host's running interfaces, but for loopback and link-local IPv6.
-std::vector<SocketAddress> host_addresses();
 
 inline int parent_of(int rank) { return rank & (rank - 1); }
 
@@ -35,9 +23,18 @@ struct TreeLinks {
   std::vector<Descriptor> children;
 };
 
+/// How a PE's children find it. Addresses that it does not use have no family.
+struct Card {
+  std::array<SocketAddress, 16> addresses;
+  Secrets secrets;
+};
+
+/// Collective. Takes the caller's card and gives its parent's, or PE 0 its own. Throws Error.
+using CardExchange = std::function<Card(const Card& mine)>;
+
 /// Collective. A parent listens on `addresses` until its children have come, and admits only those
-/// who know a secret that went through the rendezvous. `limit` may be 0 for none. Throws Error.
-TreeLinks connect_tree(const Rendezvous& rendezvous, std::span<const SocketAddress> addresses,
-                       std::chrono::milliseconds limit);
+/// who know the secret on its card. `limit` may be 0 for none. Throws Error.
+TreeLinks connect_tree(Placement placement, const CardExchange& exchange,
+                       std::span<const SocketAddress> addresses, std::chrono::milliseconds limit);
 
 }  // namespace belfry::launch

@@ -10,29 +10,88 @@
 #include <bit>
 #include <cstddef>
 #include <cstring>
+#include <deque>
 #include <fstream>
+#include <mutex>
+
+#include <belfry/settings.hpp>
 
 namespace belfry {
 namespace launch {
 namespace {
 
 /// Changes with the layout below and with the protocol of a group.
-constexpr std::array<char, 8> signature{'b', 'e', 'l', 'f', 'r', 'y', 'u', '1'};
+constexpr std::array<char, 8> signature{'b', 'e', 'l', 'f', 'r', 'y', 'u', '2'};
 
-struct Contents {
+struct IdLayout {
   std::array<char, 8> mark;
-  std::array<std::uint64_t, 2> random;
-  Host host;
+  std::uint64_t name;
+  Secrets secrets;
+  std::uint64_t home;
+  in_port_t port;
+  std::uint8_t v4_count;
+  std::uint8_t v6_count;
+  std::array<std::byte, 64> addresses;  ///< The IPv4 ones first.
+  std::array<std::byte, 4> unused;
 };
+
+/// The bytes of the address without its port.
+std::span<std::byte> host_bytes(SocketAddress& address) {
+  return address.any.sa_family == AF_INET
+             ? std::as_writable_bytes(std::span(&address.v4.sin_addr, 1))
+             : std::as_writable_bytes(std::span(&address.v6.sin6_addr, 1));
+}
+
+static_assert(offsetof(sockaddr_in, sin_port) == offsetof(sockaddr_in6, sin6_port));
+
+/// FNV-1a, of all that Host compares.
+std::uint64_t digest_of(const Host& host) {
+  std::uint64_t digest = 0xcbf29ce484222325;
+  for (const std::byte each : std::as_bytes(std::span(&host, 1)).first(offsetof(Host, name))) {
+    digest = (digest ^ static_cast<std::uint64_t>(each)) * 0x100000001b3;
+  }
+  return digest;
+}
+
+IdContents contents_for_this_host() {
+  IdContents contents{0, Secrets::make(), digest_of(Host::current()), {}};
+  checked(getentropy(&contents.name, sizeof contents.name), "make a unique ID");
+  return contents;
+}
+
+/// Gives a free TCP port, or 0 if there is none. A socket that never listens keeps it from other
+/// programs, but lets this user's processes ask for it by number. This process keeps the sockets of
+/// its latest IDs; the port of an older one is still very likely to be free.
+in_port_t reserve_port() {
+  constexpr std::size_t most_kept = 16;
+  constexpr int no = 0;
+  constexpr int yes = 1;
+  for (const int family : {AF_INET6, AF_INET}) {
+    Descriptor socket = tcp_socket(family);
+    if (family == AF_INET6) setsockopt(socket.get(), IPPROTO_IPV6, IPV6_V6ONLY, &no, sizeof no);
+    SocketAddress address{};
+    address.any.sa_family = static_cast<sa_family_t>(family);
+    socklen_t size = size_of(address);
+    // Sharing is allowed only afterwards, or the port could be one that is shared already.
+    if (bind(socket.get(), &address.any, size) != 0 ||
+        getsockname(socket.get(), &address.any, &size) != 0 ||
+        setsockopt(socket.get(), SOL_SOCKET, SO_REUSEPORT, &yes, sizeof yes) != 0) {
+      continue;
+    }
+    static std::mutex mutex;
+    static auto* const kept = new std::deque<Descriptor>;
+    const std::scoped_lock lock(mutex);
+    if (kept->size() == most_kept) kept->pop_front();
+    kept->push_back(std::move(socket));
+    return address.v4.sin_port;
+  }
+  return 0;
+}
 
 std::uint64_t namespace_of(const char* path) {
   struct stat file{};
   checked(stat(path, &file), "identify this host from /proc");
   return file.st_ino;
-}
-
-Descriptor make_socket() {
-  return Descriptor(checked(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), "make a socket"));
 }
 
 /// `call` is bind or connect.
@@ -52,28 +111,6 @@ bool is_own_user(const Descriptor& connection) {
          peer.uid == geteuid();
 }
 
-/// The names are the subjects of its sentence.
-void require_same_host(const Host& first, const std::string& first_name, const Host& second,
-                       const std::string& second_name) {
-  if (first.boot != second.boot) {
-    throw Error(
-        fmt::format("{} is on {} but {} is on another host, {}; a unique ID needs all PEs "
-                    "on one host, so start with MPI or under PMIx instead",
-                    first_name, name_of(first), second_name, name_of(second)));
-  }
-  if (first.network_namespace != second.network_namespace ||
-      first.process_namespace != second.process_namespace) {
-    throw Error(
-        fmt::format("{} and {} are in different containers; run all PEs in one network and PID "
-                    "namespace",
-                    first_name, second_name));
-  }
-  if (first.user != second.user) {
-    throw Error(fmt::format("{} is user {} but {} is user {}; run all PEs as one user", first_name,
-                            first.user, second_name, second.user));
-  }
-}
-
 }  // namespace
 
 Host Host::current() {
@@ -91,6 +128,41 @@ std::string name_of(const Host& host) {
   return {host.name.data(), strnlen(host.name.data(), host.name.size())};
 }
 
+IdContents IdContents::of(const UniqueId& id) {
+  const auto layout = std::bit_cast<IdLayout>(id);
+  IdContents contents{layout.name, layout.secrets, layout.home, {}};
+  std::span<const std::byte> rest = layout.addresses;
+  for (int i = 0; i < layout.v4_count + layout.v6_count; ++i) {
+    SocketAddress address{};
+    address.any.sa_family = i < layout.v4_count ? AF_INET : AF_INET6;
+    address.v4.sin_port = layout.port;
+    const std::span<std::byte> bytes = host_bytes(address);
+    if (bytes.size() > rest.size()) break;
+    std::ranges::copy(rest.first(bytes.size()), bytes.begin());
+    rest = rest.subspan(bytes.size());
+    contents.addresses.push_back(address);
+  }
+  return contents;
+}
+
+UniqueId IdContents::packed() const {
+  IdLayout layout{signature, name, secrets, home, 0, 0, 0, {}, {}};
+  std::span<std::byte> rest = layout.addresses;
+  for (const int family : {AF_INET, AF_INET6}) {
+    for (SocketAddress address : addresses) {
+      const std::span<std::byte> bytes = host_bytes(address);
+      if (address.any.sa_family != family || bytes.size() > rest.size()) continue;
+      std::ranges::copy(bytes, rest.begin());
+      rest = rest.subspan(bytes.size());
+      layout.port = address.v4.sin_port;
+      ++(family == AF_INET ? layout.v4_count : layout.v6_count);
+    }
+  }
+  return std::bit_cast<UniqueId>(layout);
+}
+
+bool IdContents::is_home() const { return home == digest_of(Host::current()); }
+
 void validate(const Invitation& invitation) {
   constexpr int most_pes = 1 << 20;
   if (invitation.size < 1 || invitation.size > most_pes || invitation.rank < 0 ||
@@ -100,19 +172,16 @@ void validate(const Invitation& invitation) {
                     "to one less",
                     invitation.rank, invitation.size, most_pes));
   }
-  const auto contents = std::bit_cast<Contents>(invitation.id);
-  if (contents.mark != signature) {
+  if (std::bit_cast<IdLayout>(invitation.id).mark != signature) {
     throw Error(
         fmt::format("PE {} was given a unique ID that this library did not make; make it on one "
                     "rank and copy all {} bytes to the others",
                     invitation.rank, invitation.id.size()));
   }
-  require_same_host(contents.host, "the unique ID's maker", Host::current(),
-                    fmt::format("PE {}", invitation.rank));
 }
 
 std::vector<Introduction> introduce(const Rendezvous& rendezvous) {
-  const Introduction mine{Host::current(), make_unique_id()};
+  const Introduction mine{Host::current(), contents_for_this_host().packed()};
   validate({mine.id, rendezvous.rank, rendezvous.size});
   if (rendezvous.allgather == nullptr) throw Error("a Rendezvous needs an allgather function");
   std::vector<Introduction> all(rendezvous.size);
@@ -122,13 +191,17 @@ std::vector<Introduction> introduce(const Rendezvous& rendezvous) {
   return all;
 }
 
-UidSocket::UidSocket(const UniqueId& id) {
-  const auto random = std::bit_cast<Contents>(id).random;
-  name_ = fmt::format("belfry-{:016x}{:016x}", random[0], random[1]);
+UidSocket::UidSocket(const UniqueId& id, Use use)
+    : name_(fmt::format("belfry-{:016x}{}", std::bit_cast<IdLayout>(id).name,
+                        use == Use::hub ? "" : "-roll")),
+      type_(use == Use::hub ? SOCK_SEQPACKET : SOCK_STREAM) {}
+
+Descriptor UidSocket::make() const {
+  return Descriptor(checked(socket(AF_UNIX, type_ | SOCK_CLOEXEC, 0), "make a socket"));
 }
 
 Descriptor UidSocket::listen() const {
-  Descriptor socket = make_socket();
+  Descriptor socket = make();
   const int result = at_name(::bind, socket, name_);
   if (result < 0 && errno == EADDRINUSE) return {};
   checked(result, "bind the unique ID's socket");
@@ -137,7 +210,7 @@ Descriptor UidSocket::listen() const {
 }
 
 Descriptor UidSocket::connect() const {
-  Descriptor socket = make_socket();
+  Descriptor socket = make();
   const int result = at_name(::connect, socket, name_);
   if (result < 0 && errno == ECONNREFUSED) return {};
   checked(result, "connect to the unique ID's socket");
@@ -157,9 +230,12 @@ Descriptor UidSocket::accept(const Descriptor& listener) {
 }  // namespace launch
 
 UniqueId make_unique_id() {
-  launch::Contents contents{launch::signature, {}, launch::Host::current()};
-  hal::checked(getentropy(contents.random.data(), sizeof contents.random), "make a unique ID");
-  return std::bit_cast<UniqueId>(contents);
+  launch::IdContents contents = launch::contents_for_this_host();
+  contents.addresses = launch::host_addresses(Settings::from_environment().bootstrap_interface);
+  const in_port_t port = contents.addresses.empty() ? 0 : launch::reserve_port();
+  if (port == 0) contents.addresses.clear();
+  for (launch::SocketAddress& address : contents.addresses) address.v4.sin_port = port;
+  return contents.packed();
 }
 
 }  // namespace belfry

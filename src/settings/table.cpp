@@ -131,6 +131,20 @@ SettingValue device_names(std::string Settings::* member) {
                   [](const std::string& names) { return names.empty() ? "auto" : names; });
 }
 
+SettingValue interface_names(std::string Settings::* member) {
+  const auto parse = [](std::string_view text) -> std::optional<std::string> {
+    if (text.find_first_not_of("^=,") == std::string_view::npos ||
+        text.find_first_of(" /") != std::string_view::npos) {
+      return std::nullopt;
+    }
+    return std::string(text == "auto" ? "" : text);
+  };
+  return value_of(
+      member, "NAME",
+      "auto, or prefixes such as eth,ib; =eth0 for a whole name; ^docker for all others", parse,
+      [](const std::string& names) { return names.empty() ? "auto" : names; });
+}
+
 SettingValue size(auto member, Limits limits, std::string_view examples) {
   SettingValue result = value_of(
       member, "SIZE",
@@ -234,6 +248,10 @@ std::vector<Setting> make_table() {
            "How long PEs wait to connect, unless belfry run started them",
            duration(&Settings::join_timeout, std::chrono::days{365}),
            {"ROCSHMEM_BOOTSTRAP_TIMEOUT"}},
+          {"bootstrap-interface",
+           "The network interfaces by which PEs on several hosts meet",
+           interface_names(&Settings::bootstrap_interface),
+           {"ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME", "NVSHMEM_BOOTSTRAP_UID_SOCK_IFNAME"}},
           {"stats", "Print counts of operations, WQEs, doorbells and bytes at the end",
            on_or_off(&Settings::stats)},
       });

@@ -8,11 +8,13 @@
 
 namespace belfry {
 
-/// Names a job to its PEs. Any process of their host and user makes it, and need not stay; the
-/// program takes the bytes to each PE as it likes.
+/// Names a job to its PEs, and admits whoever holds it. Any process that shares a PE's host and
+/// user makes it, and need not stay. The program takes the bytes to each PE, on any host, as it
+/// likes.
 using UniqueId = std::array<std::uint8_t, 128>;
 
-/// A new one on every call. Throws Error if the host cannot be identified.
+/// A new one on every call. Throws Error if the host cannot be identified, or if the
+/// environment has a bad setting.
 UniqueId make_unique_id();
 
 /// One PE's place in the job that `id` names.

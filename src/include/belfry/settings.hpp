@@ -46,6 +46,10 @@ struct Settings {
   std::chrono::milliseconds timeout{0};
   /// How long PEs that meet by a unique ID wait for the last of them. Zero: for ever.
   std::chrono::milliseconds join_timeout{60000};
+  /// The network interfaces by which the PEs of a job that spans hosts meet: prefixes of their
+  /// names, such as "eth,ib". A leading "=" asks for whole names, and a "^" ahead of that for all
+  /// others. Empty: all. Loopback counts only if it is named. A unique ID has the environment's.
+  std::string bootstrap_interface;
 
   /// The RDMA devices to choose among, such as "mlx5_0" or "mlx5_0:1,mlx5_1:1". Empty: all. This
   /// and the GID index may differ between PEs.

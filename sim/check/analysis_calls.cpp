@@ -32,7 +32,8 @@ void for_each_stretch(const Extent& extent, const Place& first, Visit visit) {
 
 bool is_on_heap(CollectiveKind kind) {
   return kind == CollectiveKind::allocate || kind == CollectiveKind::reallocate ||
-         kind == CollectiveKind::free;
+         kind == CollectiveKind::free || kind == CollectiveKind::register_buffer ||
+         kind == CollectiveKind::unregister_buffer;
 }
 
 }  // namespace
@@ -231,6 +232,10 @@ void Analysis::end_heap_call(Thread& thread, const OpenCall& open, std::uint64_t
   const std::uint64_t bytes = open.call.collective.arguments[0];
   const std::uint64_t old = open.call.collective.arguments[1];
   if (bytes != 0 && result == 0) return;  // There was no room.
+  if (open.call.collective.kind == CollectiveKind::register_buffer) {
+    if (result != 0) memory_.register_buffer(result, bytes, open.origin);
+    return;
+  }
   const Place made = memory_.place_of(thread.who.pe, result);
   if (old != 0) {
     const Place place{thread.who.pe, Place::Space::heap, old};

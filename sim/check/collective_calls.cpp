@@ -21,15 +21,18 @@ bool agree(const CollectiveCall& one, const CollectiveCall& other) {
   return plain(one.kind) == plain(other.kind) && std::ranges::equal(one.arguments, other.arguments);
 }
 
+bool is_scan(CollectiveKind kind) {
+  return kind == CollectiveKind::inscan || kind == CollectiveKind::exscan;
+}
+
 }  // namespace
 
 std::string describe(const CollectiveCall& collective) {
   const auto [first, second, third] = collective.arguments;
+  constexpr std::array operators{
+      "its own operator", "sum", "product", "min", "max", "and", "or", "xor"};
   const auto reduction = [&, count = first, size = second, op = third](const char* name) {
-    constexpr std::array operators{
-        "its own operator", "sum", "product", "min", "max", "and", "or", "xor"};
-    return fmt::format("a {} of {} elements of {} bytes by {}", name, count, size,
-                       operators.at(op));
+    return fmt::format("{} of {} elements of {} bytes by {}", name, count, size, operators.at(op));
   };
   switch (collective.kind) {
     case CollectiveKind::init: return "init";
@@ -48,10 +51,25 @@ std::string describe(const CollectiveCall& collective) {
     case CollectiveKind::fcollect: return fmt::format("an fcollect of {} bytes each", first);
     case CollectiveKind::alltoall: return fmt::format("an alltoall of {} bytes each", first);
     case CollectiveKind::alltoallv: return "an alltoallv";
-    case CollectiveKind::reduce: return reduction("reduction");
+    case CollectiveKind::reduce: return reduction("a reduction");
+    case CollectiveKind::inscan: return reduction("an inclusive scan");
+    case CollectiveKind::exscan: return reduction("an exclusive scan");
+    case CollectiveKind::tile_allgather:
+      return fmt::format("an allgather of a tile of {} bytes", first);
+    case CollectiveKind::tile_broadcast:
+      return fmt::format("a broadcast of a tile of {} bytes from root {}", first,
+                         static_cast<int>(second));
+    case CollectiveKind::tile_reduce:
+      return fmt::format("a reduction of a tile of {} bytes to root {} by {}", first,
+                         static_cast<int>(second), operators.at(third));
+    case CollectiveKind::register_buffer:
+      return fmt::format("a registration of a symmetric buffer of {} bytes", first);
+    case CollectiveKind::unregister_buffer:
+      return fmt::format("the unregistering of symmetric buffer {}",
+                         MemoryMap::buffer_number(second));
     case CollectiveKind::reduce_scatter: break;
   }
-  return reduction("reduce-scatter");
+  return reduction("a reduce-scatter");
 }
 
 void CollectiveCalls::set_members(std::uint32_t process, std::span<const std::byte> payload) {
@@ -68,6 +86,16 @@ const CollectiveCalls::Job* CollectiveCalls::job_of(const Thread& thread) const 
 int CollectiveCalls::process_of(const Thread& thread, int pe) const {
   const Job* job = job_of(thread);
   return job != nullptr && static_cast<unsigned>(pe) < job->size() ? (*job)[pe] : pe;
+}
+
+int CollectiveCalls::rank_of(const Thread& thread, const CollectiveCall& collective) const {
+  int rank = 0;
+  while (rank < collective.size &&
+         std::cmp_not_equal(process_of(thread, collective.first + rank * collective.stride),
+                            thread.who.pe)) {
+    ++rank;
+  }
+  return rank;
 }
 
 // Hosts meet hosts, and kernels meet kernels.
@@ -125,6 +153,7 @@ void CollectiveCalls::enter(Thread& thread, const CollectiveCall& collective,
   const Release release = thread.release();
   release.add_to(meeting.entered);
   if (is_root) release.add_to(meeting.from_root);
+  if (is_scan(collective.kind)) release.add_to(meeting.by_rank[rank_of(thread, collective)]);
 }
 
 void CollectiveCalls::leave(Thread& thread, const CollectiveCall& collective) {
@@ -135,8 +164,14 @@ void CollectiveCalls::leave(Thread& thread, const CollectiveCall& collective) {
   if (found == team.meetings.end()) return;
   Meeting& meeting = found->second;
   note(thread, Step::Kind::receive, team, member);
-  thread.acquire(collective.kind == CollectiveKind::broadcast ? meeting.from_root
-                                                              : meeting.entered);
+  if (is_scan(collective.kind)) {
+    // A scan need not wait for the higher ranks.
+    const auto end = meeting.by_rank.upper_bound(rank_of(thread, collective));
+    for (auto lower = meeting.by_rank.begin(); lower != end; ++lower) thread.acquire(lower->second);
+  } else {
+    thread.acquire(collective.kind == CollectiveKind::broadcast ? meeting.from_root
+                                                                : meeting.entered);
+  }
   if (++meeting.left == collective.size) team.meetings.erase(found);
 }
 

@@ -42,6 +42,7 @@ class CollectiveCalls {
     Origin origin;
     Clock entered{};
     Clock from_root{};
+    std::map<int, Clock> by_rank{};  ///< Only for a scan.
     int left = 0;
   };
 
@@ -61,6 +62,7 @@ class CollectiveCalls {
   /// Null for the job of all the launcher's processes.
   [[nodiscard]] const Job* job_of(const Thread& thread) const;
   [[nodiscard]] int process_of(const Thread& thread, int pe) const;
+  [[nodiscard]] int rank_of(const Thread& thread, const hal::CollectiveCall& collective) const;
   void note(const Thread& thread, Step::Kind kind, const Team& team, const Member& member);
 
   Findings* findings_;

@@ -27,6 +27,11 @@ void MemoryMap::add_heap(const Event& event) {
   process_of(static_cast<std::uint32_t>(event.c));
   Process& process = process_of(event.pe);
   std::erase_if(process.heaps, [&](const Heap& heap) { return heap.owner == event.c; });
+  if (event.c == event.pe) {
+    // The process has started or finished a job.
+    process.buffers.clear();
+    process.buffers_registered = 0;
+  }
   process.heaps.push_back({event.a, event.b, static_cast<std::uint32_t>(event.c)});
 }
 
@@ -44,7 +49,18 @@ std::uint64_t MemoryMap::free(const Place& place, const Origin& origin) {
   const auto found = allocations.find(place.offset);
   if (place.space != Space::heap || found == allocations.end()) return 0;
   found->second.freed = origin;
+  std::erase_if(process_of(place.pe).buffers,
+                [&](const Import& buffer) { return buffer.original == place; });
   return found->second.bytes;
+}
+
+void MemoryMap::register_buffer(std::uint64_t address, std::uint64_t bytes, const Origin& origin) {
+  Process& process = process_of(origin.who.pe);
+  // Its words stay aligned.
+  const Place place{origin.who.pe, Space::heap,
+                    ++process.buffers_registered * buffer_spacing + address % sizeof address};
+  process.buffers.push_back({address, bytes, place});
+  allocate(place, bytes, origin);
 }
 
 void MemoryMap::note_storage(const hal::Storage& storage, const Origin& origin) {
@@ -84,6 +100,9 @@ Place MemoryMap::place_of(std::uint32_t pe, std::uint64_t address) const {
   const Process& process = processes_.at(pe);
   for (const Heap& heap : process.heaps) {
     if (address - heap.base < heap.bytes) return {heap.owner, Space::heap, address - heap.base};
+  }
+  for (const Import& buffer : process.buffers) {
+    if (address - buffer.base < buffer.bytes) return buffer.original + (address - buffer.base);
   }
   if (address >= process.start && address < process.end)
     return {pe, Space::variables, address - process.bias};
@@ -173,8 +192,9 @@ std::string MemoryMap::describe(const Place& place, std::uint64_t bytes) {
     if (found == nullptr)
       return fmt::format("{} of PE {}'s heap, before its first allocation",
                          range(place.offset, bytes), place.pe);
-    return fmt::format("on PE {}, {} of the {} bytes allocated at {}", place.pe,
+    return fmt::format("on PE {}, {} of the {} bytes {} at {}", place.pe,
                        range(place.offset - found->first, bytes), found->second.bytes,
+                       buffer_number(place.offset) == 0 ? "allocated" : "registered",
                        findings_->place_of(found->second.made));
   }
   if (place.space == Space::variables) {

@@ -48,6 +48,10 @@ class MemoryMap {
   void allocate(const Place& place, std::uint64_t bytes, const Origin& origin);
   /// Gives its size, or 0 if there is no such allocation.
   std::uint64_t free(const Place& place, const Origin& origin);
+  /// From now until it is freed, a symmetric buffer counts as an object far out on the heap.
+  void register_buffer(std::uint64_t address, std::uint64_t bytes, const Origin& origin);
+  /// For a heap offset in such a buffer: 1 if it was the first to be registered, and so on. Else 0.
+  static std::uint64_t buffer_number(std::uint64_t offset) { return offset / buffer_spacing; }
   /// For the memory that HIP gives out.
   void note_storage(const hal::Storage& storage, const Origin& origin);
 
@@ -66,6 +70,9 @@ class MemoryMap {
   std::string describe(const Place& place, std::uint64_t bytes);
 
  private:
+  /// More than a heap or a buffer can hold.
+  static constexpr std::uint64_t buffer_spacing = std::uint64_t{1} << 44;
+
   struct Heap {
     std::uint64_t base;
     std::uint64_t bytes;
@@ -84,7 +91,8 @@ class MemoryMap {
     std::optional<Origin> freed{};
   };
 
-  /// Another PE's allocation, opened by its IPC handle.
+  /// Memory that has another name: another PE's allocation, opened by its IPC handle, or a
+  /// symmetric buffer.
   struct Import {
     std::uint64_t base;
     std::uint64_t bytes;
@@ -100,6 +108,8 @@ class MemoryMap {
     std::map<std::uint64_t, Allocation> allocations{};
     std::map<std::uint64_t, Stored> stored{};  ///< By the end of its room.
     std::vector<Import> imports{};
+    std::vector<Import> buffers{};
+    std::uint64_t buffers_registered = 0;
   };
 
   /// The last that starts at or before `offset`. Null if there is none.

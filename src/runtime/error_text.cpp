@@ -20,7 +20,8 @@ std::string describe_address(std::uint64_t address, std::uint64_t bytes,
   }
   return fmt::format(
       "address {:#x} is not symmetric: the heap is at {:#x} to {:#x}. Remote operations and waits "
-      "need memory from the symmetric heap or, on the host, a global or static variable",
+      "need memory from the symmetric heap, a symmetric buffer or, on the host, a global or static "
+      "variable",
       address, start, start + heap.size());
 }
 
@@ -70,12 +71,27 @@ std::string describe_cause(const hal::DeviceError& error, std::span<const std::b
       return fmt::format(
           "alltoallv sends {} elements to rank {}, which expects {}; make the counts agree", second,
           number, third);
-    case ErrorCode::default_destroyed: return "the default context cannot be destroyed";
+    case ErrorCode::default_destroyed:
+      return "the default context cannot be destroyed, nor can a numbered one";
     case ErrorCode::not_created: return "the context has been destroyed; create another";
     case ErrorCode::read_only:
       return fmt::format("address {:#x} is that of a constant, and cannot be written to", first);
     case ErrorCode::not_locked:
       return fmt::format("the lock at {:#x} is not held; set it before clearing it", first);
+    case ErrorCode::blocks_overlap:
+      return fmt::format(
+          "the destination's blocks of {} elements overlap at a stride of {}; give a stride of at "
+          "least the block's size",
+          second, number);
+    case ErrorCode::bad_extent:
+      return fmt::format(
+          "the tile has {} elements in dimension {}; put its boundary at or after its start",
+          static_cast<std::int64_t>(second), number);
+    case ErrorCode::bad_context:
+      return fmt::format(
+          "there is no context number {}; use one below {}, or raise --contexts (--host-contexts "
+          "on the host)",
+          number, second);
     case ErrorCode::exit: return fmt::format("the program ended the job with status {}", number);
     case ErrorCode::error_completion: break;
   }

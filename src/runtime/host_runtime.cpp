@@ -81,6 +81,24 @@ void HostRuntime::unregister_buffer(void* buffer) { pe_->buffers().remove(buffer
 
 void HostRuntime::unregister_buffers() { pe_->buffers().remove_all(); }
 
+void HostRuntime::register_symmetric(void* buffer, std::size_t bytes) {
+  hal::Announced call =
+      pe_->announce(CollectiveKind::register_buffer, Team::world(), /*collective=*/true, bytes);
+  detail::quiet_for_barrier<detail::Thread>(*context_.host);
+  pe_->buffers().add_symmetric({static_cast<std::byte*>(buffer), bytes});
+  call.gives(buffer);
+}
+
+void HostRuntime::unregister_symmetric(void* buffer) {
+  const std::uint64_t known = pe_->buffers().is_symmetric(buffer) ? detail::address_of(buffer) : 0;
+  const hal::Announced call = pe_->announce(CollectiveKind::unregister_buffer, Team::world(),
+                                            /*collective=*/true, 0, known);
+  if (!pe_->on_heap([&](SymmetricHeap&) { return pe_->buffers().remove_symmetric(buffer); })) {
+    throw Error(fmt::format(
+        "no symmetric buffer starts at {}; give the address that was registered", buffer));
+  }
+}
+
 void HostRuntime::exit(int status) { pe_->exit(status); }
 
 Stats HostRuntime::stats() const { return pe_->stats(); }

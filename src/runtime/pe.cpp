@@ -81,7 +81,8 @@ void Pe::make_sides() {
     variables_ = std::make_unique<ProgramVariables>(*nic_, *bootstrap_);
     for (const RegionPlan& plan : variables_->plans()) host_->add_region(regions++, plan);
   }
-  buffers_ = std::make_unique<UserBuffers>(*nic_, topology_.gpu, *host_, kernels_.get(), regions);
+  buffers_ = std::make_unique<UserBuffers>(*nic_, *bootstrap_, topology_.gpu, *host_,
+                                           kernels_.get(), regions);
 }
 
 void Pe::follow_heap() {

@@ -64,7 +64,7 @@ Side::Side(const Parts& parts, const RegionPlan& heap)
   make_contexts(parts);
   state_.write(0, state);
   unchecked_state_.emplace(state_.data(), sizeof state);
-  unchecked_contexts_.emplace(state.contexts, state.context_count * sizeof *state.contexts);
+  unchecked_contexts_.emplace(state.contexts, contexts_.size() * sizeof *state.contexts);
 }
 
 void Side::make_contexts(const Parts& parts) {
@@ -79,7 +79,7 @@ void Side::make_contexts(const Parts& parts) {
     state_copy_.pool =
         &pool_queues_.emplace(sets, depth, processor_, settings, *parts.nic, *parts.bootstrap);
   }
-  std::vector<detail::ContextState> contexts(pooled + 1);
+  std::vector<detail::ContextState> contexts(1 + 2 * pooled);
   if (settings.stats) {
     operations_ = {processor_, (contexts.size() + 1) * operation_kinds};
     peers_ = {processor_, static_cast<std::size_t>(state_copy_.n_pes)};
@@ -94,16 +94,18 @@ void Side::make_contexts(const Parts& parts) {
     context.peers = peers_.data();
     // Otherwise a context's queues are its own, and are set up when it is first created.
     if (i != 0 && pool_queues_ && (processor_.is_real_gpu() || sets < pooled)) {
-      pool_queues_->assign((i - 1) % sets, context);
+      pool_queues_->assign((i - 1) % pooled % sets, context);
+    }
+    if (i == 0 || i > pooled) {
+      context.members = {0, 1, state_copy_.n_pes};
+      context.my_rank = state_copy_.my_pe;
     }
   }
   default_queues_.assign(0, contexts[0]);
-  contexts[0].members = {0, 1, state_copy_.n_pes};
-  contexts[0].my_rank = state_copy_.my_pe;
   if (parts.kernels != nullptr) contexts[0].kernel_queues = &parts.kernels->default_queues_.first();
 
   contexts_ = {processor_, std::span<const detail::ContextState>(contexts)};
-  contexts_taken_ = {processor_, contexts.size() + 2};
+  contexts_taken_ = {processor_, std::size_t{pooled} + 3};
   state_copy_.contexts = contexts_.data();
   state_copy_.context_count = pooled + 1;
   state_copy_.contexts_taken = contexts_taken_.data();
@@ -144,6 +146,12 @@ void Side::expect_writes_to_gpu(hal::Nic& nic) {
   const detail::NicAddress name{nic_addresses::flush_word, hal::Mkey(flush_word_->lkey())};
   hal::copy_with(processor_, &state_.data()->flush_word, &name, sizeof name);
   hal::store_with(processor_, &state_.data()->flushes, 1);
+}
+
+bool Side::overlaps_heap(std::span<const std::byte> bytes) const {
+  const std::uint64_t start = detail::address_of(bytes.data());
+  const std::uint64_t heap = detail::address_of(heap_.region().base);
+  return start - heap < heap_.region().size || heap - start < bytes.size();
 }
 
 void Side::await_posted() const {

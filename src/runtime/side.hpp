@@ -53,6 +53,7 @@ class Side {
   /// For the kernels' side: the NIC may write to GPU memory from now on.
   void expect_writes_to_gpu(hal::Nic& nic);
 
+  [[nodiscard]] bool overlaps_heap(std::span<const std::byte> bytes) const;
   /// In the side's own memory.
   [[nodiscard]] const detail::ContextState* default_context() const { return contexts_.data(); }
 

@@ -23,8 +23,11 @@ belfry_kernel_test(conformance
   ordering_test.hip
   queue_faults_test.hip
   reductions_test.hip
+  scans_test.hip
   strided_test.hip
+  symmetric_buffer_test.hip
   teams_test.hip
+  tiles_test.hip
   traffic.hip
   transfers_test.hip
   values_test.hip

@@ -371,5 +371,32 @@ TEST_CASE("the counts are printed by kind and by peer, or else how to turn them 
   });
 }
 
+__global__ void put_on_numbered(Context context, std::uint64_t* words) {
+  const Context own = context.numbered(static_cast<int>(threadIdx.x));
+  own.p(words + threadIdx.x, pattern(own.my_pe(), threadIdx.x), next_pe(own));
+  own.quiet();
+}
+
+TEST_CASE("numbered contexts need no creating, and take none from those that can be created") {
+  for_each_job({.most_pes = 3}, [](Runtime& runtime) {
+    const Context context = runtime.context();
+    const Array<std::uint64_t> words(runtime, 3);
+    run_kernel(runtime, put_on_numbered, {1, 2}, context, words.get());
+    const Context created = context.create();
+    const Context first = context.numbered(0);
+    CHECK(first.team() == Team::world());
+    CHECK(&first.state() != &created.state());
+    CHECK(&first.state() == &context.numbered(0).state());
+    created.destroy();
+    first.p(words.get() + 2, pattern(context.my_pe(), 2), next_pe(context));
+    first.barrier();
+    for (int i = 0; i < 3; ++i) CHECK(words[i] == pattern(previous_pe(context), i));
+  });
+  check_each_fails({Job{}}, {"no context number -1", "--contexts"},
+                   [](Runtime& runtime) { runtime.context().numbered(-1).quiet(); });
+  check_each_fails({Job{}}, {"nor can a numbered one"},
+                   [](Runtime& runtime) { runtime.context().numbered(0).destroy(); });
+}
+
 }  // namespace
 }  // namespace belfry::test::context_test

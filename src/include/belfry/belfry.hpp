@@ -11,3 +11,4 @@
 #include <belfry/settings.hpp>
 #include <belfry/stats.hpp>
 #include <belfry/strided.hpp>
+#include <belfry/tile.hpp>

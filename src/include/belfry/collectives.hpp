@@ -17,6 +17,7 @@
 #include <belfry/detail/collectives/gather.hpp>
 #include <belfry/detail/collectives/operators.hpp>
 #include <belfry/detail/collectives/reduce.hpp>
+#include <belfry/detail/collectives/scan.hpp>
 #include <belfry/team.hpp>
 
 namespace belfry {
@@ -62,6 +63,24 @@ BELFRY_OUTLINED Collective join(BasicContext<Group> context, Members members) {
   if (state.members.count == 0) fail(state.side->errors, ErrorCode::not_created, 0);
   if (Group::rank() == 0) count(state, Operation::collective);
   return collective_of(state, members);
+}
+
+/// `identity` is null for an inclusive scan.
+template <class Op, class Group, class Members, class T>
+BELFRY_HD void scan_call(BasicContext<Group> context, Members members, T* dest, const T* source,
+                         std::size_t count, const Same<T>* identity) {
+  static_assert(2 * sizeof(T) <= TeamMemory::work_bytes, "scans take elements of up to 2048 bytes");
+  const hal::Announced call(Group::callers, [&] {
+    return collective_call(context.state(), members,
+                           identity == nullptr ? CollectiveKind::inscan : CollectiveKind::exscan,
+                           count, sizeof(T), operator_number<Op>);
+  });
+  Collective collective = join(context, members);
+  announce_arrays({dest, count * sizeof(T)}, {source, count * sizeof(T)});
+  WorkArea<Members> area;
+  area.lend_to(collective);
+  run_scan<Group>(collective, {arithmetic_of<T, Op>(), identity}, as_bytes(dest), as_bytes(source),
+                  count);
 }
 
 }  // namespace BELFRY_PLATFORM
@@ -222,6 +241,22 @@ BELFRY_HD void reduce_scatter(BasicContext<Group> context, Members members, T* d
   area.lend_to(collective);
   detail::reduce_scatter<Group>(collective, detail::arithmetic_of<T, Op>(), detail::as_bytes(dest),
                                 detail::as_bytes(source), count_each);
+}
+
+/// An inclusive scan: as reduce(), but rank i gets only the sources of ranks 0 to i combined. `Op`
+/// need not be commutative.
+template <class Group, class Members, class T, class Op>
+BELFRY_HD void inscan(BasicContext<Group> context, Members members, T* dest,
+                      const detail::Same<T>* source, std::size_t count, Op /*op*/) {
+  detail::scan_call<Op>(context, members, dest, source, count, nullptr);
+}
+
+/// An exclusive scan: rank i gets those of ranks 0 to i - 1, and rank 0 gets `identity`.
+template <class Group, class Members, class T, class Op>
+BELFRY_HD void exscan(BasicContext<Group> context, Members members, T* dest,
+                      const detail::Same<T>* source, std::size_t count, Op /*op*/,
+                      detail::Same<T> identity) {
+  detail::scan_call<Op>(context, members, dest, source, count, &identity);
 }
 
 }  // namespace BELFRY_PLATFORM

@@ -75,6 +75,13 @@ class BasicContext {
     return BasicContext(hal::in_kernel() ? detail::ContextHandle{nullptr, made, serial}
                                          : detail::ContextHandle{made, nullptr, serial});
   }
+  /// One of the contexts on the world team that the caller's side always has. They are numbered
+  /// from 0, and there are as many as the side may create. They are never destroyed.
+  [[nodiscard]] BELFRY_HD BasicContext numbered(int number) const {
+    const detail::ContextState* found = detail::numbered_context(*state().side, number);
+    return BasicContext(hal::in_kernel() ? detail::ContextHandle{nullptr, found, 0}
+                                         : detail::ContextHandle{found, nullptr, 0});
+  }
   /// Completes the context's operations, then frees it. Does nothing if it is not valid().
   BELFRY_HD void destroy() const {
     if (!valid()) return;

@@ -66,6 +66,13 @@ class HostRuntime {
   void unregister_buffer(void* buffer);
   void unregister_buffers();
 
+  /// Collective, and a barrier. Makes each PE's `buffer` a symmetric object, which other PEs reach
+  /// through the NIC. It counts as a registered buffer. Throws Error on every PE if any cannot
+  /// register its own, or if they differ in `bytes` or in their offset within a page.
+  void register_symmetric(void* buffer, std::size_t bytes);
+  /// Collective, and a barrier. Throws Error if no symmetric buffer starts there on any PE.
+  void unregister_symmetric(void* buffer);
+
   // Teams. These are collective over the parent, or over the team that is destroyed.
 
   /// The PEs whose ranks in `parent` are `start`, `start + stride` and so on. Those left out get

@@ -1,4 +1,5 @@
-// Puts and gets of elements that are evenly spaced, for kernels and host threads.
+// Puts and gets of elements, or blocks of them, that are evenly spaced, for kernels and host
+// threads.
 #pragma once
 
 #include <cstddef>
@@ -16,7 +17,24 @@ struct Spaced {
   std::uint64_t step;  ///< In bytes, modulo 2^64.
 };
 
-/// The elements of a strided transfer that one thread moves: `from`, `from + step` and so on.
+/// What a strided transfer moves: `count` blocks of `bytes` each.
+struct StridedBlocks {
+  Spaced remote;
+  Spaced local;
+  std::size_t bytes;
+  std::size_t count;
+
+  [[nodiscard]] BELFRY_HD bool is_dense() const {
+    return count <= 1 || bytes == 0 || (remote.step == bytes && local.step == bytes);
+  }
+  /// `end` is `remote` or `local`.
+  [[nodiscard]] BELFRY_HD hal::Extent extent(const Spaced& end) const {
+    return is_dense() ? hal::Extent{end.first, bytes * count}
+                      : hal::Extent{end.first, bytes, count, static_cast<std::int64_t>(end.step)};
+  }
+};
+
+/// The blocks of a strided transfer that one thread moves: `from`, `from + step` and so on.
 struct StridedShare {
   Spaced remote;
   Spaced local;
@@ -84,7 +102,8 @@ BELFRY_OUTLINED void get_gathered(const ContextState& context, const StridedShar
 }
 
 template <Direction D>
-BELFRY_OUTLINED void transfer_share(const ContextState& context, const StridedShare& share) {
+BELFRY_OUTLINED void transfer_share(const ContextState& context, const StridedShare& share,
+                                    Blocking blocking) {
   if (D == Direction::get && is_worth_gathering(*context.side, share)) {
     get_gathered(context, share);
     return;
@@ -97,36 +116,68 @@ BELFRY_OUTLINED void transfer_share(const ContextState& context, const StridedSh
                                   element(share.local, i), share.element_bytes);
     if (pending.queue != nullptr) last = pending;
   }
-  await(context, last);
+  if (blocking == Blocking::yes) await(context, last);
+}
+
+/// Each thread takes whole blocks, unless they are copies that have a word for every thread. `pe`
+/// is a number in the world.
+template <Direction D, class Group>
+BELFRY_OUTLINED void transfer_blocks(const ContextState& context, const StridedBlocks& blocks,
+                                     int pe, Blocking blocking) {
+  if (blocks.is_dense()) {
+    transfer<D, Group>(context, blocks.remote.first, blocks.local.first,
+                       blocks.bytes * blocks.count, pe, blocking);
+    return;
+  }
+  const SideState& side = *context.side;
+  const StridedShare share{
+      blocks.remote, blocks.local, blocks.bytes, Group::rank(), Group::size(), blocks.count, pe};
+  Group::sync();
+  if (Group::size() > 1 && blocks.bytes >= Group::size() * sizeof(std::uint32_t) &&
+      remote_element(side, share, 0).direct != nullptr) {
+    for (std::size_t i = 0; i < blocks.count; ++i) {
+      start_transfer<D, Group>(context, remote_element(side, share, i), element(blocks.local, i),
+                               blocks.bytes);
+    }
+  } else {
+    transfer_share<D>(context, share, blocking);
+  }
+  Group::sync();
+}
+
+/// The same as a blocking call of the program's, to a rank in the context's team.
+template <Direction D, class Group>
+BELFRY_INLINE void transfer_announced(const ContextState& context, const StridedBlocks& blocks,
+                                      int rank) {
+  const int pe = world_pe(context, rank);
+  const hal::Announced call(Group::callers, [&] {
+    return transfer_call(context, D == Direction::put ? CallKind::put : CallKind::get, rank,
+                         blocks.extent(blocks.remote), blocks.extent(blocks.local), true);
+  });
+  transfer_blocks<D, Group>(context, blocks, pe, Blocking::yes);
 }
 
 template <Direction D, class Group, class T>
 BELFRY_HD void transfer_strided(const ContextState& context, const T* remote, const T* local,
                                 std::ptrdiff_t remote_stride, std::ptrdiff_t local_stride,
-                                std::size_t elements, int rank) {
+                                std::size_t block, std::size_t blocks, int rank) {
   const SideState& side = *context.side;
   if (Group::rank() == 0) count(context, D == Direction::put ? Operation::put : Operation::get);
-  const int pe = world_pe(context, rank);
-  const std::size_t bytes = bytes_of<T>(side, elements);
-  const bool dense = elements <= 1 || (remote_stride == 1 && local_stride == 1);
-  const hal::Announced call(Group::callers, [&] {
-    const auto extent = [&](const T* first, std::ptrdiff_t stride) {
-      return dense ? hal::Extent{first, bytes}
-                   : hal::Extent{first, bytes_of<T>(side, 1), elements,
-                                 static_cast<std::int64_t>(spaced(side, first, stride).step)};
-    };
-    return transfer_call(context, D == Direction::put ? CallKind::put : CallKind::get, rank,
-                         extent(remote, remote_stride), extent(local, local_stride), true);
-  });
-  if (dense) {
-    transfer<D, Group>(context, remote, local, bytes, pe, Blocking::yes);
-    return;
+  const std::size_t bytes = bytes_of<T>(side, block);
+  if (bytes != 0) times(side, blocks, bytes);
+  transfer_announced<D, Group>(context,
+                               {spaced(side, remote, blocks > 1 ? remote_stride : 0),
+                                spaced(side, local, blocks > 1 ? local_stride : 0), bytes, blocks},
+                               rank);
+}
+
+/// Which of two overlapping blocks landed last would be left to chance.
+BELFRY_INLINE void require_blocks_apart(const SideState& side, std::ptrdiff_t stride,
+                                        std::size_t block, std::size_t blocks) {
+  const auto bits = static_cast<std::uint64_t>(stride);
+  if (blocks > 1 && (stride < 0 ? 0 - bits : bits) < block) {
+    fail(side.errors, ErrorCode::blocks_overlap, bits, block);
   }
-  Group::sync();
-  transfer_share<D>(context,
-                    {spaced(side, remote, remote_stride), spaced(side, local, local_stride),
-                     bytes_of<T>(side, 1), Group::rank(), Group::size(), elements, pe});
-  Group::sync();
 }
 
 }  // namespace BELFRY_PLATFORM
@@ -141,16 +192,37 @@ template <class Group, class T>
 BELFRY_HD void iput(BasicContext<Group> context, T* dest, const detail::Same<T>* source,
                     std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, std::size_t count,
                     int pe) {
-  detail::transfer_strided<detail::Direction::put, Group, T>(context.state(), dest, source,
-                                                             dest_stride, source_stride, count, pe);
+  detail::transfer_strided<detail::Direction::put, Group, T>(
+      context.state(), dest, source, dest_stride, source_stride, 1, count, pe);
 }
 
 template <class Group, class T>
 BELFRY_HD void iget(BasicContext<Group> context, T* dest, const detail::Same<T>* source,
                     std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, std::size_t count,
                     int pe) {
-  detail::transfer_strided<detail::Direction::get, Group, T>(context.state(), source, dest,
-                                                             source_stride, dest_stride, count, pe);
+  detail::transfer_strided<detail::Direction::get, Group, T>(
+      context.state(), source, dest, source_stride, dest_stride, 1, count, pe);
+}
+
+// The same for `blocks` blocks of `block` elements each. Strides are still in elements. The
+// destination's blocks must not overlap.
+
+template <class Group, class T>
+BELFRY_HD void ibput(BasicContext<Group> context, T* dest, const detail::Same<T>* source,
+                     std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, std::size_t block,
+                     std::size_t blocks, int pe) {
+  detail::require_blocks_apart(*context.state().side, dest_stride, block, blocks);
+  detail::transfer_strided<detail::Direction::put, Group, T>(
+      context.state(), dest, source, dest_stride, source_stride, block, blocks, pe);
+}
+
+template <class Group, class T>
+BELFRY_HD void ibget(BasicContext<Group> context, T* dest, const detail::Same<T>* source,
+                     std::ptrdiff_t dest_stride, std::ptrdiff_t source_stride, std::size_t block,
+                     std::size_t blocks, int pe) {
+  detail::require_blocks_apart(*context.state().side, dest_stride, block, blocks);
+  detail::transfer_strided<detail::Direction::get, Group, T>(
+      context.state(), source, dest, source_stride, dest_stride, block, blocks, pe);
 }
 
 }  // namespace BELFRY_PLATFORM

@@ -16,5 +16,7 @@ constexpr std::uint64_t flush_word = 5 * spacing;
 constexpr std::uint64_t self_test = 6 * spacing;
 /// The first of a row of them, one for each buffer that the program registers.
 constexpr std::uint64_t buffers = 16 * spacing;
+/// Likewise for symmetric buffers, whose places in the row are the same on every PE.
+constexpr std::uint64_t symmetric_buffers = 512 * spacing;
 
 }  // namespace belfry::nic_addresses

@@ -53,6 +53,8 @@ ContextQueues::ContextQueues(std::uint32_t contexts, std::uint32_t depth,
 }
 
 void ContextQueues::assign(std::uint32_t context, detail::ContextState& state) {
+  const std::scoped_lock lock(assigning_);
+  if (state.queues != nullptr) return;
   Batch& batch = batches_.at(context / contexts_in_batch_);
   const std::uint32_t place = context % contexts_in_batch_;
   if (!batch.queues) {
@@ -88,7 +90,8 @@ void ContextQueues::add_doorbells(Stats& stats) const {
 void detail::give_queues(ContextState& context) {
   const hal::executor::NoPreemption allocating;
   const SideState& side = *context.side;
-  side.pool->assign(static_cast<std::uint32_t>(&context - side.contexts - 1), context);
+  const auto index = static_cast<std::uint32_t>(&context - side.contexts - 1);
+  side.pool->assign(index % (side.context_count - 1), context);
 }
 
 }  // namespace belfry

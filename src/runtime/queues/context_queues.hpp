@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include <belfry/detail/state.hpp>
@@ -25,9 +26,9 @@ class ContextQueues {
   ContextQueues(std::uint32_t contexts, std::uint32_t depth, const hal::Processor& poster,
                 const Settings& settings, hal::Nic& nic, Bootstrap& bootstrap);
 
-  /// Gives the queues of one of the contexts to `state`. The first call for a context sets its
-  /// queues up. A real GPU's kernels cannot ask for that, so there the very first call sets up
-  /// every context's queues.
+  /// Gives the queues of one of the contexts to `state`, unless it has some. The first call for a
+  /// context sets its queues up. A real GPU's kernels cannot ask for that, so there the very first
+  /// call sets up every context's queues. Thread-safe.
   void assign(std::uint32_t context, detail::ContextState& state);
   /// The queues of context 0, which must have been assigned.
   [[nodiscard]] const SendQueues& first() const { return *batches_.front().queues; }
@@ -49,6 +50,7 @@ class ContextQueues {
   std::uint32_t contexts_in_batch_;
   std::unique_ptr<hal::QueueSet> pairs_;
   std::vector<Batch> batches_;
+  std::mutex assigning_;
 };
 
 }  // namespace belfry

@@ -99,6 +99,11 @@ BELFRY_INLINE void post_signal(const ContextState& context, std::uint64_t* word,
               strongly_ordered);
 }
 
+/// Out of line, because a kernel needs it only for data in a symmetric buffer.
+BELFRY_OUTLINED void order_before_signal(const ContextState& context, int pe) {
+  order_queue(queue_for(context, pe), *context.side);
+}
+
 /// Whoever sees the signal sees the data. With no data, it is just the signal.
 template <class Group>
 BELFRY_HD void put_with_signal(const ContextState& context, void* remote, const void* source,
@@ -116,7 +121,7 @@ BELFRY_HD void put_with_signal(const ContextState& context, void* remote, const 
     // But a neighbour's signal may be the processor's atomic even where its data needed the NIC.
     // A lone PE's variables take those even if its heap does not.
     if (target.neighbour && (context.side->heap.processor_atomics || context.side->n_pes == 1))
-      order_queue(queue_for(context, pe), *context.side);
+      order_before_signal(context, pe);
     Group::sync();
   }
   if (Group::rank() == 0) {

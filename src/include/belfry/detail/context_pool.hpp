@@ -15,7 +15,8 @@
 
 namespace belfry::detail {
 
-/// On the host's processor a context gets its queues' memory when it is first created.
+/// On the host's processor a context gets its queues' memory when it is first wanted. Any threads
+/// may ask at once, and again.
 void give_queues(ContextState& context);
 
 inline namespace BELFRY_PLATFORM {
@@ -70,6 +71,17 @@ BELFRY_OUTLINED std::uint64_t create_context(const SideState& side, Team team) {
   return context.serial += ContextState::serial_step;
 }
 
+/// Numbered context i always exists, and shares its queues with the i-th that can be created.
+BELFRY_OUTLINED const ContextState* numbered_context(const SideState& side, int number) {
+  const std::uint32_t count = side.context_count - 1;
+  if (static_cast<std::uint32_t>(number) >= count) {
+    fail(side.errors, ErrorCode::bad_context, static_cast<std::uint64_t>(number), count);
+  }
+  ContextState& context = side.contexts[side.context_count + number];
+  BELFRY_GPU_OR_HOST(void(), give_queues(context));
+  return &context;
+}
+
 /// Out of line, because every call on a context has this branch.
 [[noreturn]] BELFRY_OUTLINED void fail_as_stale(const ContextState& context) {
   fail(context.side->errors, ErrorCode::not_created, 0);
@@ -79,7 +91,7 @@ BELFRY_OUTLINED std::uint64_t create_context(const SideState& side, Team team) {
 BELFRY_OUTLINED void destroy_context(const ContextState& context) {
   const SideState& side = *context.side;
   const std::ptrdiff_t index = &context - side.contexts;
-  if (index == 0) fail(side.errors, ErrorCode::default_destroyed, 0);
+  if (index == 0 || index >= side.context_count) fail(side.errors, ErrorCode::default_destroyed, 0);
   if (context.members.count == 0) fail(side.errors, ErrorCode::not_created, 0);
   side.contexts[index].members.count = 0;
   side.contexts[index].serial += ContextState::serial_step;

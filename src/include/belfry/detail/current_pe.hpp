@@ -27,7 +27,10 @@ bool awaits_gpu_choice();
 PeRange early_members(Team team);
 /// For a program built with MPI. False where its PEs already have another way to meet.
 bool should_meet_through_mpi();
+/// Any thread may ask at any time.
 bool has_current_pe();
+/// Whether the PE would outlast a call of finish_current_pe().
+bool has_several_users();
 /// Finishes it when its last user does.
 void finish_current_pe();
 

@@ -28,6 +28,9 @@ enum class ErrorCode : std::uint8_t {
   not_created,
   read_only,         ///< The address.
   not_locked,        ///< The address.
+  blocks_overlap,    ///< The destination's stride; the elements in a block.
+  bad_extent,        ///< The dimension; its extent.
+  bad_context,       ///< Its number; how many there are.
   exit,              ///< No mistake: the program ends the job. The status.
   error_completion,  ///< The QP's number; the WQE's index; the syndrome.
 };

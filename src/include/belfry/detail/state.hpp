@@ -83,9 +83,9 @@ struct SideState {
   const TeamState* teams;  ///< By Team::index().
   int team_count;
 
-  /// The default context, then those that can be created.
+  /// The default context, then those that can be created, then as many numbered ones.
   ContextState* contexts;
-  std::uint32_t context_count;
+  std::uint32_t context_count;          ///< Without the numbered ones.
   ContextQueues* pool;                  ///< Has the queues of those that can be created.
   const ContextState* kernels_default;  ///< Host only: the default context of kernels, or null.
   /// For each, 0 or taken_for() its team. Then a count that spreads out the takers, and then

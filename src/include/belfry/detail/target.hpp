@@ -46,6 +46,15 @@ BELFRY_INLINE std::size_t bytes_of(const SideState& side, std::size_t count) {
   return count * size;
 }
 
+/// The length of `count` things of `size` bytes, which is not 0.
+BELFRY_OUTLINED std::size_t times(const SideState& side, std::size_t count, std::size_t size) {
+  // Factors of 32 bits cannot overflow, and a GPU divides slowly.
+  if ((count | size) >> 32 != 0 && count > ~std::size_t{0} / size) {
+    fail(side.errors, ErrorCode::too_long, count, size);
+  }
+  return count * size;
+}
+
 BELFRY_INLINE Place locate_in(const Region& region, const void* pointer, std::size_t bytes) {
   const std::uint64_t size = hal::load_setting(&region.size);
   if (size == 0) return {nullptr, 0};
@@ -68,12 +77,21 @@ BELFRY_INLINE Place locate(const SideState& side, const void* pointer, std::size
   return place.region != nullptr ? place : locate_outside_heap(side, pointer, bytes);
 }
 
-/// Kernels have no symmetric memory but the heap.
+/// The symmetric buffers and, on the host, the program's variables. It looks from the last, since
+/// each PE may make a different part of its variables into a buffer.
+BELFRY_OUTLINED Place locate_symmetric_outside_heap(const SideState& side, const void* pointer,
+                                                    std::size_t bytes) {
+  for (std::uint64_t i = hal::load_setting(&side.other_count); i-- > 0;) {
+    const Place place = locate_in(side.others[i], pointer, bytes);
+    if (place.region != nullptr && place.region->copies != nullptr) return place;
+  }
+  return {nullptr, 0};
+}
+
 BELFRY_INLINE Place locate_symmetric(const SideState& side, const void* pointer,
                                      std::size_t bytes) {
-  if (hal::in_kernel()) return locate_in(side.heap, pointer, bytes);
-  const Place place = locate(side, pointer, bytes);
-  return place.region != nullptr && place.region->copies != nullptr ? place : Place{nullptr, 0};
+  const Place place = locate_in(side.heap, pointer, bytes);
+  return place.region != nullptr ? place : locate_symmetric_outside_heap(side, pointer, bytes);
 }
 
 BELFRY_INLINE const TeamState& team_state(const SideState& side, Team team) {
@@ -95,6 +113,18 @@ BELFRY_INLINE int world_pe(const ContextState& context, int rank) {
   return members.at(rank);
 }
 
+/// `place` is where the `bytes` at `pointer` are, in symmetric memory.
+BELFRY_INLINE Target target_at(const SideState& side, Place place, const void* pointer,
+                               std::size_t bytes, int pe) {
+  // Every PE's objects lie alike, and the sanitizer would not see what a NIC does to them.
+  hal::sanitize_access(pointer, bytes);
+  std::byte* copy = place.region->copies[pe];
+  // A kernel never sends a neighbour's heap a WQE, but for an atomic.
+  const bool may_post = !hal::in_kernel() || place.region != &side.heap;
+  return {place, pe, copy == nullptr ? nullptr : copy + place.offset,
+          may_post && (pe == side.my_pe || side.heap.copies[pe] != nullptr)};
+}
+
 /// `pe` is a valid number in the world.
 BELFRY_INLINE Target resolve(const SideState& side, const void* pointer, std::size_t bytes,
                              int pe) {
@@ -102,11 +132,7 @@ BELFRY_INLINE Target resolve(const SideState& side, const void* pointer, std::si
   if (place.region == nullptr) {
     fail(side.errors, ErrorCode::not_symmetric, address_of(pointer), bytes);
   }
-  // Every PE's objects lie alike, and the sanitizer would not see what a NIC does to them.
-  hal::sanitize_access(pointer, bytes);
-  std::byte* copy = place.region->copies[pe];
-  return {place, pe, copy == nullptr ? nullptr : copy + place.offset,
-          !hal::in_kernel() && (pe == side.my_pe || side.heap.copies[pe] != nullptr)};
+  return target_at(side, place, pointer, bytes, pe);
 }
 
 BELFRY_INLINE void require_writable(const SideState& side, Place place) {

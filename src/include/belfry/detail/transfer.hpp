@@ -169,11 +169,29 @@ BELFRY_HD Pending start_transfer(const ContextState& context, const Target& targ
   return {};
 }
 
+/// It shares no WQE, because lanes that merge their puts compare only their offsets in the heap.
+template <class Word>
+BELFRY_OUTLINED void put_word_outside_heap(const ContextState& context, const void* remote,
+                                           Word word, int pe) {
+  const Target target = resolve(*context.side, remote, sizeof word, pe);
+  require_writable(*context.side, target.place);
+  count_traffic(context, pe, sizeof word);
+  if (target.direct != nullptr) {
+    hal::store<Scope::system>(reinterpret_cast<Word*>(target.direct), word);
+  } else {
+    send(context, target, 0, ValueBody{word, sizeof word});
+  }
+}
+
 /// A put of one aligned word, which stays in registers on its way to the ring.
 template <class Word>
 BELFRY_INLINE void put_word(const ContextState& context, const void* remote, Word word, int pe) {
-  const Target target = resolve(*context.side, remote, sizeof word, pe);
-  require_writable(*context.side, target.place);
+  const Place place = locate_in(context.side->heap, remote, sizeof word);
+  if (place.region == nullptr) {
+    put_word_outside_heap(context, remote, word, pe);
+    return;
+  }
+  const Target target = target_at(*context.side, place, remote, sizeof word, pe);
   count_traffic(context, pe, sizeof word);
   if (target.direct != nullptr) {
     hal::store<Scope::system>(reinterpret_cast<Word*>(target.direct), word);

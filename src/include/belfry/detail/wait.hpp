@@ -49,14 +49,20 @@ BELFRY_INLINE bool holds(T seen, Cmp cmp, T value) {
   return seen <= value;
 }
 
+/// Whether a host thread's word is in GPU memory: the heap, or a symmetric buffer.
+BELFRY_INLINE bool is_out_of_reach(const SideState& side, const void* word, std::size_t bytes) {
+  if (!side.heap.opaque && side.gpu.calls == nullptr) return false;
+  const Place place = locate(side, word, bytes);
+  return place.region != nullptr && place.region->opaque;
+}
+
 /// Pairs with the NIC's write of the word or a peer's release, so that the data ordered ahead of
 /// the word can be read.
 template <class T>
 BELFRY_INLINE T observe(const SideState& side, const T* word) {
   using Word = hal::Unsigned<sizeof(T)>;
   static_assert(sizeof(Word) == sizeof(T), "waits take words of 1, 2, 4 or 8 bytes");
-  if (!hal::in_kernel() && side.heap.opaque &&
-      locate_in(side.heap, word, sizeof(T)).region != nullptr) {
+  if (!hal::in_kernel() && is_out_of_reach(side, word, sizeof(T))) {
     Word copy = 0;
     transfer<Direction::get, Thread>(side.contexts[0], word, &copy, sizeof copy, side.my_pe,
                                      Blocking::yes);

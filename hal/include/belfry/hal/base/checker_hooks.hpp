@@ -59,6 +59,13 @@ struct CollectiveCall {
     alltoallv,
     reduce,
     reduce_scatter,
+    inscan,
+    exscan,
+    tile_allgather,
+    tile_broadcast,
+    tile_reduce,
+    register_buffer,
+    unregister_buffer,
   };
 
   Kind kind = Kind::sync;

@@ -60,9 +60,7 @@ BELFRY_OUTLINED void deal_and_share(Collective& collective, std::byte* dest,
 template <class Group>
 BELFRY_OUTLINED void broadcast(Collective& collective, std::byte* dest, const std::byte* source,
                                std::size_t bytes, int root, RootCopy root_copy) {
-  if (root < 0 || root >= collective.size()) {
-    fail(collective.side().errors, ErrorCode::bad_root, root, collective.size());
-  }
+  require_root(collective, root);
   if (bytes == 0) return;
   require_destination(collective, dest, bytes);
   if (collective.rank == root) require_source(collective, source, bytes);

@@ -119,14 +119,14 @@ BELFRY_INLINE void require_apart(const Collective& collective, const void* dest,
   }
 }
 
-/// The length of `count` things of `size` bytes, which is not 0.
-BELFRY_OUTLINED std::size_t times(const Collective& collective, std::size_t count,
-                                  std::size_t size) {
-  // Factors of 32 bits cannot overflow, and a GPU divides slowly.
-  if ((count | size) >> 32 != 0 && count > ~std::size_t{0} / size) {
-    fail(collective.side().errors, ErrorCode::too_long, count, size);
+BELFRY_INLINE std::size_t times(const Collective& collective, std::size_t count, std::size_t size) {
+  return times(collective.side(), count, size);
+}
+
+BELFRY_INLINE void require_root(const Collective& collective, int root) {
+  if (root < 0 || root >= collective.size()) {
+    fail(collective.side().errors, ErrorCode::bad_root, root, collective.size());
   }
-  return count * size;
 }
 
 template <class Group>

@@ -1,3 +1,4 @@
+#include <atomic>
 #include <cstdlib>
 #include <exception>
 #include <utility>
@@ -21,6 +22,8 @@ namespace {
 // Plain values, so that they are still there for exit handlers and for kernels running at exit.
 HostRuntime* process_pe = nullptr;
 int users = 0;
+/// Whether the process has joined a job, for threads that ask while another starts or finishes it.
+std::atomic<bool> has_process_pe{false};
 
 /// A job that has been joined, whose PE starts once the program has chosen its GPU.
 struct Unstarted {
@@ -65,6 +68,7 @@ void set_roots(const void* root) {
 void start_joined(std::unique_ptr<JoinedJob> job) {
   process_pe = new HostRuntime(std::move(job));
   set_roots(process_pe->default_context().kernel);
+  has_process_pe = true;
 }
 
 /// As find_pe(), but it starts a PE that awaits the choice of its GPU.
@@ -95,6 +99,7 @@ void start_as_nvshmem(const auto&... meeting) {
     std::unique_ptr<JoinedJob> job = join_job(settings, program_gpu(), meeting...);
     if (const auto teams = await_gpu_choice(job->bootstrap(), settings, program_gpu())) {
       unstarted = {job.release(), *teams};
+      has_process_pe = true;
     } else {
       start_joined(std::move(job));
     }
@@ -158,7 +163,9 @@ bool should_meet_through_mpi() {
   return !launch::belfry_run_socket() || !launch::mpi_call_of_program().empty();
 }
 
-bool has_current_pe() { return find_pe() != nullptr || awaits_gpu_choice(); }
+bool has_current_pe() { return hal::current_task().pe != nullptr || has_process_pe; }
+
+bool has_several_users() { return hal::current_task().pe == nullptr && users > 1; }
 
 bool attempt(void (*action)(const void*), const void* state) {
   try {
@@ -175,6 +182,7 @@ void finish_current_pe() {
   if (--users != 0) return;
   started_pe();  // Another PE may have needed it.
   or_die([] { set_roots(nullptr); });
+  has_process_pe = false;
   delete std::exchange(process_pe, nullptr);
 }
 

@@ -1,4 +1,4 @@
-/* OpenSHMEM 1.5, for host programs in C and C++. */
+/* OpenSHMEM 1.6, for host programs in C and C++. */
 #pragma once
 
 #include <shmem/functions.h>

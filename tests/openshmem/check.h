@@ -2,7 +2,7 @@
 // selections and the overloads. The lists of types are the specification's, not the library's.
 #pragma once
 
-#include <shmem.h>
+#include <shmemx.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

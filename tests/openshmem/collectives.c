@@ -33,6 +33,13 @@ static int share(int pe, int i) { return 1 + (pe + i * i + i / 3) % 3; }
     }                                      \
     CHECK(dest[i] == (T)a);                \
   }
+#define CHECK_SCAN(T, call, ranks)                      \
+  CHECK(call == 0);                                     \
+  for (int i = 0; i < 3; ++i) {                         \
+    int sum = 0;                                        \
+    for (int r = 0; r < ranks; ++r) sum += share(r, i); \
+    CHECK(dest[i] == (T)sum);                           \
+  }
 
 #define PREPARE(T, stride)                         \
   static T source[3 * most_pes];                   \
@@ -54,6 +61,8 @@ static int share(int pe, int i) { return 1 + (pe + i * i + i / 3) % 3; }
     CHECK_REDUCTION(T, shmem_prod_reduce(team, dest, source, 3), a* b)               \
     CHECK_REDUCTION(T, shmem_max_reduce(team, dest, source, 3), a > b ? a : b)       \
     CHECK_REDUCTION(T, shmem_##N##_min_reduce(team, dest, source, 3), a < b ? a : b) \
+    CHECK_SCAN(T, shmem_sum_inscan(team, dest, source, 3), rank + 1)                 \
+    CHECK_SCAN(T, shmem_##N##_sum_exscan(team, dest, source, 3), rank)               \
   }
 RMA_TYPES(TYPED_COLLECTIVES)
 
@@ -79,6 +88,15 @@ static void complex_product(void) {
   shmem_prod_reduce(SHMEM_TEAM_WORLD, &value, &value, 1);
   memcpy(parts, &value, sizeof value);
   CHECK(parts[0] == wanted[0] && parts[1] == wanted[1]);
+}
+
+static void complex_scan(void) {
+  static float _Complex value;
+  float parts[2] = {1, -2};
+  memcpy(&value, parts, sizeof value);
+  shmem_sum_exscan(SHMEM_TEAM_WORLD, &value, &value, 1);
+  memcpy(parts, &value, sizeof value);
+  CHECK(parts[0] == (float)shmem_my_pe() && parts[1] == -2 * parts[0]);
 }
 
 // Among the even PEs. A barrier between two calls frees their pSync.
@@ -111,6 +129,7 @@ void test_collectives(void) {
   RMA_TYPES(CALL_COLLECTIVES)
   INTEGER_TYPES(CALL_REDUCTIONS)
   complex_product();
+  complex_scan();
   if (shmem_my_pe() % 2 == 0) {
     active_set_32();
     active_set_64();

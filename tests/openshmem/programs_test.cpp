@@ -18,6 +18,7 @@ TEST_CASE("every family of calls works from C11, by NIC, by stores and by both")
   check_passes(1, "", SHMEM_C);
   check_passes(2, "--transport rc", SHMEM_C);
   check_passes(3, "--pes-per-node 3", SHMEM_C);
+  check_passes(3, "--seed 1", SHMEM_C);
   check_passes(4, "--transport dc --pes-per-node 2", SHMEM_C);
 }
 
@@ -70,7 +71,7 @@ TEST_CASE("OpenSHMEM's variables act under both prefixes") {
       return result.err;
     };
     CHECK(sorted_lines(said("VERSION=0")).size() == 1);
-    CHECK(contains(said("VERSION=1"), "OpenSHMEM 1.5"));
+    CHECK(contains(said("VERSION=1"), "OpenSHMEM 1.6"));
     CHECK(contains(said("INFO=1"), "SHMEM_SYMMETRIC_SIZE"));
     CHECK(contains(said("DEBUG=1"), "PE 1 of 2 is process"));
     CHECK(contains(said("SYMMETRIC_SIZE=1m"), "no room for 2097152 bytes"));

@@ -37,6 +37,60 @@ static int datum(int pe, int i) { return 1 + pe * 8 + i; }
   }
 RMA_TYPES(TYPED_TRANSFERS)
 
+// Blocks of two elements lie three apart in `mine` and `back`, and four apart in `far`.
+#define BLOCK_TRANSFERS(name, T, put, get)                                            \
+  static void blocks_##name(shmem_ctx_t ctx) {                                        \
+    static T far[7];                                                                  \
+    T mine[5];                                                                        \
+    T back[7];                                                                        \
+    const int pe = next_pe();                                                         \
+    memset(back, 0, sizeof back);                                                     \
+    for (int i = 0; i < 5; ++i) memset(mine + i, datum(shmem_my_pe(), i), sizeof(T)); \
+    put(ctx, far, mine, 4, 3, 2, 2, pe);                                              \
+    shmem_ctx_pe_quiet(ctx, &pe, 1);                                                  \
+    get(back, far, 3, 4, 2, 2, pe);                                                   \
+    memset(mine + 2, 0, sizeof(T));                                                   \
+    CHECK(memcmp((char*)back, (char*)mine, sizeof mine) == 0);                        \
+    shmem_getmem(back, far, sizeof far, pe);                                          \
+    CHECK(memcmp((char*)(back + 3), (char*)(mine + 2), 3 * sizeof(T)) == 0);          \
+  }
+#define TYPED_BLOCKS(N, T) BLOCK_TRANSFERS(N, T, shmem_ibput, shmem_##N##_ibget)
+RMA_TYPES(TYPED_BLOCKS)
+#define SIZED_BLOCKS(bits)         \
+  struct Bits##bits {              \
+    unsigned char bytes[bits / 8]; \
+  };                               \
+  BLOCK_TRANSFERS(bits, struct Bits##bits, shmem_ctx_ibput##bits, shmem_ibget##bits)
+SIZED_BLOCKS(8)
+SIZED_BLOCKS(16)
+SIZED_BLOCKS(32)
+SIZED_BLOCKS(64)
+SIZED_BLOCKS(128)
+BLOCK_TRANSFERS(as_sandia, int, shmemx_ctx_int_ibput, shmemx_ibget)
+
+static void signals_in_a_session(shmem_ctx_t ctx) {
+  static uint64_t word = 100;
+  const int pe = next_pe();
+  shmem_ctx_session_config_t config = {4};
+  shmem_ctx_session_start(SHMEM_CTX_INVALID, 0, NULL, 0);
+  shmem_ctx_session_start(ctx, SHMEM_CTX_SESSION_BATCH, &config, SHMEM_CTX_SESSION_TOTAL_OPS);
+  shmem_signal_set(ctx, &word, 1, pe);
+  shmem_ctx_fence(ctx);
+  shmem_signal_add(ctx, &word, 2, pe);
+  shmem_ctx_signal_add(ctx, &word, 4, pe);
+  shmem_ctx_session_stop(ctx);
+  shmem_ctx_session_stop(ctx);
+  shmem_ctx_pe_quiet(ctx, &pe, 1);
+  shmem_signal_add(&word, 8, pe);
+  shmem_pe_quiet(NULL, 0);
+  shmem_pe_quiet(&pe, 1);
+  shmem_sync_all();
+  CHECK(shmem_signal_fetch(&word) == 15);
+  shmem_sync_all();
+  shmem_signal_set(&word, 3, pe);
+  CHECK(shmem_signal_wait_until(&word, SHMEM_CMP_NE, 15) == 3);
+}
+
 // Elements 0 and 1 go in a block, and 2 and 3 go to 2 and 5.
 #define SIZED_TRANSFERS(bits)                                       \
   static void transfers_##bits(void) {                              \
@@ -89,8 +143,15 @@ static void flag_follows_data_on_another_path(void) {
 void test_transfers(void) {
   shmem_ctx_t ctx;
   CHECK(shmem_ctx_create(SHMEM_CTX_PRIVATE, &ctx) == 0);
-#define CALL_TRANSFERS(N, T) transfers_##N(ctx);
+#define CALL_TRANSFERS(N, T) transfers_##N(ctx), blocks_##N(ctx);
   RMA_TYPES(CALL_TRANSFERS)
+  blocks_8(ctx);
+  blocks_16(ctx);
+  blocks_32(ctx);
+  blocks_64(ctx);
+  blocks_128(ctx);
+  blocks_as_sandia(ctx);
+  signals_in_a_session(ctx);
   shmem_ctx_destroy(ctx);
   transfers_8();
   transfers_16();

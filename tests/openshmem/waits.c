@@ -4,7 +4,7 @@
 #define TYPED_WAITS(N, T)                                                                     \
   static void waits_##N(void) {                                                               \
     static T words[3];                                                                        \
-    T each[3] = {1, (T) - 1, 3};                                                              \
+    const T each[3] = {1, (T) - 1, 3};                                                        \
     const int only_middle[3] = {1, 0, 1};                                                     \
     const int none[3] = {1, 1, 1};                                                            \
     size_t at[3] = {9, 9, 9};                                                                 \
@@ -26,6 +26,7 @@
     CHECK(shmem_wait_until_some_vector(words, 3, at, NULL, SHMEM_CMP_NE, each) == 2 &&        \
           at[0] == 0);                                                                        \
     CHECK(!shmem_test_all(words, 3, NULL, SHMEM_CMP_NE, (T)0));                               \
+    CHECK(shmem_test_all(words, 3, none, SHMEM_CMP_NE, (T)0) == 1);                           \
     CHECK(shmem_test_all_vector(words, 3, NULL, SHMEM_CMP_LE, each));                         \
     CHECK(shmem_test_any(words, 3, NULL, SHMEM_CMP_EQ, (T)7) == SIZE_MAX);                    \
     CHECK(shmem_test_any_vector(words, 3, NULL, SHMEM_CMP_EQ, each) == 1);                    \

@@ -1,4 +1,4 @@
-// Reductions. They need no work array, and a mistake ends the job.
+// Reductions and scans. They need no work array, and a mistake ends the job.
 #include "src/api/shmem/members.hpp"
 
 namespace belfry::shmem {
@@ -10,7 +10,23 @@ template <class Op, class Members, class T>
   return 0;
 }
 
+template <class T>
+[[gnu::noinline]] int inclusive_sum(Team team, T* dest, const T* source, std::size_t count) {
+  BELFRY_GUARDED(inscan(default_context(), team, dest, source, count, op::Sum{}));
+  return 0;
+}
+
+template <class T>
+[[gnu::noinline]] int exclusive_sum(Team team, T* dest, const T* source, std::size_t count) {
+  BELFRY_GUARDED(exscan(default_context(), team, dest, source, count, op::Sum{}, T{}));
+  return 0;
+}
+
 }  // namespace
+
+#define BELFRY_SCAN(name, T, worker)                                                      \
+  BELFRY_DEFINE(int, name, (shmem_team_t team, T * dest, const T* source, size_t nelems), \
+                worker(team_of(team), dest, source, nelems))
 
 #define BELFRY_REDUCTION(name, T, Op)                                                     \
   BELFRY_DEFINE(int, name##_reduce,                                                       \
@@ -28,9 +44,11 @@ template <class Op, class Members, class T>
 #define BELFRY_ORDER(unused, N, T)         \
   BELFRY_REDUCTION(shmem##N##_max, T, Max) \
   BELFRY_REDUCTION(shmem##N##_min, T, Min)
-#define BELFRY_ARITHMETIC(unused, N, T)    \
-  BELFRY_REDUCTION(shmem##N##_sum, T, Sum) \
-  BELFRY_REDUCTION(shmem##N##_prod, T, Product)
+#define BELFRY_ARITHMETIC(unused, N, T)                \
+  BELFRY_REDUCTION(shmem##N##_sum, T, Sum)             \
+  BELFRY_REDUCTION(shmem##N##_prod, T, Product)        \
+  BELFRY_SCAN(shmem##N##_sum_inscan, T, inclusive_sum) \
+  BELFRY_SCAN(shmem##N##_sum_exscan, T, exclusive_sum)
 
 extern "C" {
 BELFRY_SHMEM_INTEGER_TYPES(BELFRY_BITWISE, )

@@ -21,6 +21,12 @@ int start(int* thread_level) {
   return 0;
 }
 
+/// Only the last of several nested calls frees anything. The others are barriers.
+void finalize() {
+  if (detail::has_several_users()) BELFRY_GUARDED(default_context().barrier());
+  detail::finish_current_pe();
+}
+
 void start_until_exit() {
   static pid_t starter = 0;
   if (starter != 0) return;
@@ -49,7 +55,9 @@ extern "C" {
 BELFRY_DEFINE(void, shmem_init, (), static_cast<void>(start(nullptr)))
 BELFRY_DEFINE(int, shmem_init_thread, (int, int* provided), start(provided))
 BELFRY_DEFINE(void, shmem_query_thread, (int* provided), give(provided, SHMEM_THREAD_MULTIPLE))
-BELFRY_DEFINE(void, shmem_finalize, (), detail::finish_current_pe())
+BELFRY_DEFINE(void, shmem_query_initialized, (int* initialized),
+              give(initialized, detail::has_current_pe() ? 1 : 0))
+BELFRY_DEFINE(void, shmem_finalize, (), finalize())
 BELFRY_DEFINE(void, start_pes, (int), start_until_exit())
 BELFRY_DEFINE(void, shmem_pcontrol, (int, ...), void())
 

@@ -25,6 +25,13 @@ Conditions<T> conditions(const T* words, std::size_t count, const int* status, i
   return {words, count, comparison(cmp), T{}, values, status};
 }
 
+void quiet_pes(shmem_ctx_t ctx, const int* pes, std::size_t count) {
+  if (ctx == SHMEM_CTX_INVALID || count == 0) return;
+  if (pes == nullptr)
+    end_job("shmem_pe_quiet was given no array of PEs; give one, or a count of 0");
+  BELFRY_GUARDED(detail::quiet_each(context_of(ctx), pes, count));
+}
+
 }  // namespace
 
 #define BELFRY_ON_SET(All, name, suffix, method, T, Value, value)                                \
@@ -43,7 +50,7 @@ Conditions<T> conditions(const T* words, std::size_t count, const int* status, i
   BELFRY_DEFINE(Result, name, (T * ivar, int cmp, T cmp_value),                                    \
                 static_cast<Result>(watch<&Context::method<T>>(ivar, comparison(cmp), cmp_value))) \
   BELFRY_ON_SET(Result, name, , method, T, T, cmp_value)                                           \
-  BELFRY_ON_SET(Result, name, _vector, method, T, T*, cmp_values)
+  BELFRY_ON_SET(Result, name, _vector, method, T, const T*, cmp_values)
 
 #define BELFRY_TYPED_WAITS(unused, N, T)                        \
   BELFRY_WATCH(void, shmem##N##_wait_until, wait_until, T)      \
@@ -68,6 +75,8 @@ BELFRY_DEFINE(void, shmem_ctx_quiet, (shmem_ctx_t ctx),
               ctx == SHMEM_CTX_INVALID ? void() : BELFRY_GUARDED(context_of(ctx).quiet()))
 BELFRY_DEFINE(void, shmem_fence, (), pshmem_ctx_fence(SHMEM_CTX_DEFAULT))
 BELFRY_DEFINE(void, shmem_quiet, (), pshmem_ctx_quiet(SHMEM_CTX_DEFAULT))
+BELFRY_DEFINE_PAIR(void, _pe_quiet, (const int* target_pes, size_t npes), quiet_pes, target_pes,
+                   npes)
 
 BELFRY_DEFINE(void, shmem_set_lock, (long* lock), BELFRY_GUARDED(set_lock(default_context(), lock)))
 BELFRY_DEFINE(int, shmem_test_lock, (long* lock),

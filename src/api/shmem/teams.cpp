@@ -46,6 +46,11 @@ int get_team(shmem_ctx_t ctx, shmem_team_t* team) {
   return ctx == SHMEM_CTX_INVALID ? 1 : 0;
 }
 
+/// Ends the job if the context has been destroyed or was never created.
+void require_context(shmem_ctx_t ctx) {
+  if (ctx != SHMEM_CTX_INVALID) BELFRY_GUARDED(context_of(ctx).my_pe());
+}
+
 }  // namespace
 
 extern "C" {
@@ -84,6 +89,12 @@ BELFRY_DEFINE(int, shmem_ctx_create, (long options, shmem_ctx_t* ctx),
 BELFRY_DEFINE(void, shmem_ctx_destroy, (shmem_ctx_t ctx),
               ctx == SHMEM_CTX_INVALID ? void() : BELFRY_GUARDED(context_of(ctx).destroy()))
 BELFRY_DEFINE(int, shmem_ctx_get_team, (shmem_ctx_t ctx, shmem_team_t* team), get_team(ctx, team))
+
+// A session holds only hints. Every operation is posted when it is called, as it is outside one.
+BELFRY_DEFINE(void, shmem_ctx_session_start,
+              (shmem_ctx_t ctx, long, const shmem_ctx_session_config_t*, long),
+              require_context(ctx))
+BELFRY_DEFINE(void, shmem_ctx_session_stop, (shmem_ctx_t ctx), require_context(ctx))
 }
 
 }  // namespace belfry::shmem

@@ -41,7 +41,22 @@ struct Transfers {
                                      int pe) {
     BELFRY_GUARDED(belfry::iget(context_of(ctx), to(dest), from(source), dst, sst, count, pe));
   }
+
+#define BELFRY_BLOCK_WORKER(name)                                                               \
+  [[gnu::noinline]] static void name(shmem_ctx_t ctx, void* dest, const void* source,           \
+                                     std::ptrdiff_t dst, std::ptrdiff_t sst, std::size_t block, \
+                                     std::size_t blocks, int pe) {                              \
+    BELFRY_GUARDED(                                                                             \
+        belfry::name(context_of(ctx), to(dest), from(source), dst, sst, block, blocks, pe));    \
+  }
+  BELFRY_BLOCK_WORKER(ibput)
+  BELFRY_BLOCK_WORKER(ibget)
 };
+
+[[gnu::noinline]] void update_signal(shmem_ctx_t ctx, std::uint64_t* word, std::uint64_t value,
+                                     SignalOp op, int pe) {
+  BELFRY_GUARDED(context_of(ctx).signal(word, value, op, pe));
+}
 
 template <class Word>
 [[gnu::noinline]] void put_word(shmem_ctx_t ctx, void* dest, Word value, int pe) {
@@ -79,6 +94,11 @@ T get_value(shmem_ctx_t ctx, const T* source, int pe) {
       void, name,                                                                               \
       (T * dest, const T* source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, int pe), worker, \
       dest, source, dst, sst, nelems, pe)
+#define BELFRY_BLOCK_STRIDED(name, T, worker)                                                \
+  BELFRY_DEFINE_PAIR(void, name,                                                             \
+                     (T * dest, const T* source, ptrdiff_t dst, ptrdiff_t sst, size_t bsize, \
+                      size_t nblocks, int pe),                                               \
+                     worker, dest, source, dst, sst, bsize, nblocks, pe)
 
 #define BELFRY_BLOCKS(put_name, get_name, T, bytes)                    \
   BELFRY_BLOCK(put_name, T, Transfers<bytes>::put)                     \
@@ -92,18 +112,26 @@ T get_value(shmem_ctx_t ctx, const T* source, int pe) {
   BELFRY_BLOCKS(N##_put, N##_get, T, sizeof(T))                                            \
   BELFRY_STRIDED(N##_iput, T, Transfers<sizeof(T)>::iput)                                  \
   BELFRY_STRIDED(N##_iget, T, Transfers<sizeof(T)>::iget)                                  \
+  BELFRY_BLOCK_STRIDED(N##_ibput, T, Transfers<sizeof(T)>::ibput)                          \
+  BELFRY_BLOCK_STRIDED(N##_ibget, T, Transfers<sizeof(T)>::ibget)                          \
   BELFRY_DEFINE_PAIR(void, N##_p, (T * dest, T value, int pe), put_value, dest, value, pe) \
   BELFRY_DEFINE_PAIR(T, N##_g, (const T* source, int pe), get_value, source, pe)
 
-#define BELFRY_SIZED(unused, bits)                             \
-  BELFRY_BLOCKS(_put##bits, _get##bits, void, bits / 8)        \
-  BELFRY_STRIDED(_iput##bits, void, Transfers<bits / 8>::iput) \
-  BELFRY_STRIDED(_iget##bits, void, Transfers<bits / 8>::iget)
+#define BELFRY_SIZED(unused, bits)                                     \
+  BELFRY_BLOCKS(_put##bits, _get##bits, void, bits / 8)                \
+  BELFRY_STRIDED(_iput##bits, void, Transfers<bits / 8>::iput)         \
+  BELFRY_STRIDED(_iget##bits, void, Transfers<bits / 8>::iget)         \
+  BELFRY_BLOCK_STRIDED(_ibput##bits, void, Transfers<bits / 8>::ibput) \
+  BELFRY_BLOCK_STRIDED(_ibget##bits, void, Transfers<bits / 8>::ibget)
 
 extern "C" {
 BELFRY_SHMEM_RMA_TYPES(BELFRY_TYPED, )
 BELFRY_SHMEM_RMA_SIZES(BELFRY_SIZED, )
 BELFRY_BLOCKS(_putmem, _getmem, void, 1)
+BELFRY_DEFINE_PAIR(void, _signal_add, (uint64_t* sig_addr, uint64_t signal, int pe), update_signal,
+                   sig_addr, signal, SignalOp::add, pe)
+BELFRY_DEFINE_PAIR(void, _signal_set, (uint64_t* sig_addr, uint64_t signal, int pe), update_signal,
+                   sig_addr, signal, SignalOp::set, pe)
 }
 
 }  // namespace belfry::shmem

@@ -18,6 +18,7 @@
   F(void, shmem_init, (void)) \
   F(int, shmem_init_thread, (int requested, int* provided)) \
   F(void, shmem_query_thread, (int* provided)) \
+  F(void, shmem_query_initialized, (int* initialized)) \
   F(void, shmem_finalize, (void)) \
   F(__attribute__((__noreturn__)) void, shmem_global_exit, (int status)) \
   F(int, shmem_my_pe, (void)) \
@@ -52,7 +53,10 @@
   F(int, shmem_ctx_create, (long options, shmem_ctx_t* ctx)) \
   F(int, shmem_team_create_ctx, (shmem_team_t team, long options, shmem_ctx_t* ctx)) \
   F(void, shmem_ctx_destroy, (shmem_ctx_t ctx)) \
-  F(int, shmem_ctx_get_team, (shmem_ctx_t ctx, shmem_team_t* team))
+  F(int, shmem_ctx_get_team, (shmem_ctx_t ctx, shmem_team_t* team)) \
+  F(void, shmem_ctx_session_start, (shmem_ctx_t ctx, long options, \
+      const shmem_ctx_session_config_t* config, long config_mask)) \
+  F(void, shmem_ctx_session_stop, (shmem_ctx_t ctx))
 
 #define BELFRY_SHMEM_BLOCK_CALLS(F, put, get, T) \
   BELFRY_SHMEM_PAIR(F, void, put, (T* dest, const T* source, size_t nelems, int pe)) \
@@ -66,16 +70,23 @@
 #define BELFRY_SHMEM_STRIDED_CALL(F, name, T) \
   BELFRY_SHMEM_PAIR(F, void, name, \
       (T* dest, const T* source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, int pe))
+#define BELFRY_SHMEM_BLOCK_STRIDED_CALL(F, name, T) \
+  BELFRY_SHMEM_PAIR(F, void, name, (T* dest, const T* source, ptrdiff_t dst, ptrdiff_t sst, \
+      size_t bsize, size_t nblocks, int pe))
 #define BELFRY_SHMEM_TYPED_RMA_CALLS(F, N, T) \
   BELFRY_SHMEM_BLOCK_CALLS(F, N##_put, N##_get, T) \
   BELFRY_SHMEM_STRIDED_CALL(F, N##_iput, T) \
   BELFRY_SHMEM_STRIDED_CALL(F, N##_iget, T) \
+  BELFRY_SHMEM_BLOCK_STRIDED_CALL(F, N##_ibput, T) \
+  BELFRY_SHMEM_BLOCK_STRIDED_CALL(F, N##_ibget, T) \
   BELFRY_SHMEM_PAIR(F, void, N##_p, (T* dest, T value, int pe)) \
   BELFRY_SHMEM_PAIR(F, T, N##_g, (const T* source, int pe))
 #define BELFRY_SHMEM_SIZED_RMA_CALLS(F, bits) \
   BELFRY_SHMEM_BLOCK_CALLS(F, _put##bits, _get##bits, void) \
   BELFRY_SHMEM_STRIDED_CALL(F, _iput##bits, void) \
-  BELFRY_SHMEM_STRIDED_CALL(F, _iget##bits, void)
+  BELFRY_SHMEM_STRIDED_CALL(F, _iget##bits, void) \
+  BELFRY_SHMEM_BLOCK_STRIDED_CALL(F, _ibput##bits, void) \
+  BELFRY_SHMEM_BLOCK_STRIDED_CALL(F, _ibget##bits, void)
 #define BELFRY_SHMEM_RMA_CALLS(F) \
   BELFRY_SHMEM_RMA_TYPES(BELFRY_SHMEM_TYPED_RMA_CALLS, F) \
   BELFRY_SHMEM_RMA_SIZES(BELFRY_SHMEM_SIZED_RMA_CALLS, F) \
@@ -117,18 +128,21 @@
   F(Result, name, (T* ivar, int cmp, T cmp_value)) \
   BELFRY_SHMEM_SET_CALLS(F, Result, name##_all, name##_any, name##_some, T, T cmp_value) \
   BELFRY_SHMEM_SET_CALLS(F, Result, name##_all_vector, name##_any_vector, name##_some_vector, T, \
-      T* cmp_values)
+      const T* cmp_values)
 #define BELFRY_SHMEM_TYPED_WAIT_CALLS(F, N, T) \
   BELFRY_SHMEM_WATCH_CALLS(F, void, shmem##N##_wait_until, T) \
   BELFRY_SHMEM_WATCH_CALLS(F, int, shmem##N##_test, T)
 #define BELFRY_SHMEM_SYNCHRONIZATION_CALLS(F) \
   BELFRY_SHMEM_WAIT_TYPES(BELFRY_SHMEM_TYPED_WAIT_CALLS, F) \
+  BELFRY_SHMEM_PAIR(F, void, _signal_add, (uint64_t* sig_addr, uint64_t signal, int pe)) \
+  BELFRY_SHMEM_PAIR(F, void, _signal_set, (uint64_t* sig_addr, uint64_t signal, int pe)) \
   F(uint64_t, shmem_signal_fetch, (const uint64_t* sig_addr)) \
   F(uint64_t, shmem_signal_wait_until, (uint64_t* sig_addr, int cmp, uint64_t cmp_value)) \
   F(void, shmem_fence, (void)) \
   F(void, shmem_ctx_fence, (shmem_ctx_t ctx)) \
   F(void, shmem_quiet, (void)) \
   F(void, shmem_ctx_quiet, (shmem_ctx_t ctx)) \
+  BELFRY_SHMEM_PAIR(F, void, _pe_quiet, (const int* target_pes, size_t npes)) \
   F(void, shmem_set_lock, (long* lock)) \
   F(int, shmem_test_lock, (long* lock)) \
   F(void, shmem_clear_lock, (long* lock))
@@ -156,7 +170,9 @@
   BELFRY_SHMEM_REDUCTION_CALLS(F, shmem##N##_min, T)
 #define BELFRY_SHMEM_ARITHMETIC_REDUCTION_CALLS(F, N, T) \
   BELFRY_SHMEM_REDUCTION_CALLS(F, shmem##N##_sum, T) \
-  BELFRY_SHMEM_REDUCTION_CALLS(F, shmem##N##_prod, T)
+  BELFRY_SHMEM_REDUCTION_CALLS(F, shmem##N##_prod, T) \
+  F(int, shmem##N##_sum_inscan, (shmem_team_t team, T* dest, const T* source, size_t nelems)) \
+  F(int, shmem##N##_sum_exscan, (shmem_team_t team, T* dest, const T* source, size_t nelems))
 #define BELFRY_SHMEM_COLLECTIVE_CALLS(F) \
   F(void, shmem_barrier_all, (void)) \
   F(void, shmem_sync_all, (void)) \

@@ -41,6 +41,8 @@
 #define shmem_g(...) BELFRY_SHMEM_BY_OBJECT(_DISTINCT_RMA_TYPES, _g, __VA_ARGS__)
 #define shmem_iput(...) BELFRY_SHMEM_BY_OBJECT(_DISTINCT_RMA_TYPES, _iput, __VA_ARGS__)
 #define shmem_iget(...) BELFRY_SHMEM_BY_OBJECT(_DISTINCT_RMA_TYPES, _iget, __VA_ARGS__)
+#define shmem_ibput(...) BELFRY_SHMEM_BY_OBJECT(_DISTINCT_RMA_TYPES, _ibput, __VA_ARGS__)
+#define shmem_ibget(...) BELFRY_SHMEM_BY_OBJECT(_DISTINCT_RMA_TYPES, _ibget, __VA_ARGS__)
 #define shmem_put_signal(...) BELFRY_SHMEM_BY_OBJECT(_DISTINCT_RMA_TYPES, _put_signal, __VA_ARGS__)
 #define shmem_put_signal_nbi(...) \
   BELFRY_SHMEM_BY_OBJECT(_DISTINCT_RMA_TYPES, _put_signal_nbi, __VA_ARGS__)
@@ -128,6 +130,16 @@
   BELFRY_SHMEM_BY_SECOND(_DISTINCT_ARITHMETIC_TYPES, _sum_reduce, __VA_ARGS__)
 #define shmem_prod_reduce(...) \
   BELFRY_SHMEM_BY_SECOND(_DISTINCT_ARITHMETIC_TYPES, _prod_reduce, __VA_ARGS__)
+#define shmem_sum_inscan(...) \
+  BELFRY_SHMEM_BY_SECOND(_DISTINCT_ARITHMETIC_TYPES, _sum_inscan, __VA_ARGS__)
+#define shmem_sum_exscan(...) \
+  BELFRY_SHMEM_BY_SECOND(_DISTINCT_ARITHMETIC_TYPES, _sum_exscan, __VA_ARGS__)
+
+/* With four arguments, the first is a context. */
+#define shmem_signal_add(...) \
+  BELFRY_SHMEM_FIFTH(__VA_ARGS__, shmem_ctx_signal_add, shmem_signal_add, 0, 0, 0)(__VA_ARGS__)
+#define shmem_signal_set(...) \
+  BELFRY_SHMEM_FIFTH(__VA_ARGS__, shmem_ctx_signal_set, shmem_signal_set, 0, 0, 0)(__VA_ARGS__)
 
 /* On a team, or with four arguments on an active set. */
 #define shmem_sync(...)                                                                \

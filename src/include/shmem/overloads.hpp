@@ -26,6 +26,10 @@ extern "C++" {
   BELFRY_OVERLOADS(N, name, \
                    (T* dest, const T* source, ptrdiff_t dst, ptrdiff_t sst, size_t nelems, int pe), \
                    (dest, source, dst, sst, nelems, pe))
+#define BELFRY_BLOCK_STRIDED(name, N, T) \
+  BELFRY_OVERLOADS(N, name, (T* dest, const T* source, ptrdiff_t dst, ptrdiff_t sst, size_t bsize, \
+                             size_t nblocks, int pe), \
+                   (dest, source, dst, sst, bsize, nblocks, pe))
 #define BELFRY_SIGNALLED(name, N, T) \
   BELFRY_OVERLOADS(N, name, (T* dest, const T* source, size_t nelems, uint64_t* sig_addr, \
                              uint64_t signal, int sig_op, int pe), \
@@ -45,6 +49,7 @@ extern "C++" {
   BELFRY_BLOCK(_put, N, T) BELFRY_BLOCK(_put_nbi, N, T) \
   BELFRY_BLOCK(_get, N, T) BELFRY_BLOCK(_get_nbi, N, T) \
   BELFRY_STRIDED(_iput, N, T) BELFRY_STRIDED(_iget, N, T) \
+  BELFRY_BLOCK_STRIDED(_ibput, N, T) BELFRY_BLOCK_STRIDED(_ibget, N, T) \
   BELFRY_SIGNALLED(_put_signal, N, T) BELFRY_SIGNALLED(_put_signal_nbi, N, T) \
   BELFRY_WRITE(_p, N, T) BELFRY_READ(_g, N, T) \
   BELFRY_ON_TEAM(_collect, N, T) BELFRY_ON_TEAM(_fcollect, N, T) BELFRY_ON_TEAM(_alltoall, N, T) \
@@ -61,7 +66,13 @@ BELFRY_SHMEM_DISTINCT_INTEGER_TYPES(BELFRY_ON_TEAM, _or_reduce)
 BELFRY_SHMEM_DISTINCT_INTEGER_TYPES(BELFRY_ON_TEAM, _xor_reduce)
 BELFRY_SHMEM_DISTINCT_ARITHMETIC_TYPES(BELFRY_ON_TEAM, _sum_reduce)
 BELFRY_SHMEM_DISTINCT_ARITHMETIC_TYPES(BELFRY_ON_TEAM, _prod_reduce)
+BELFRY_SHMEM_DISTINCT_ARITHMETIC_TYPES(BELFRY_ON_TEAM, _sum_inscan)
+BELFRY_SHMEM_DISTINCT_ARITHMETIC_TYPES(BELFRY_ON_TEAM, _sum_exscan)
 inline int shmem_sync(shmem_team_t team) { return shmem_team_sync(team); }
+BELFRY_OVERLOAD(_ctx, _signal_add, (shmem_ctx_t ctx, uint64_t* sig_addr, uint64_t signal, int pe),
+                (ctx, sig_addr, signal, pe))
+BELFRY_OVERLOAD(_ctx, _signal_set, (shmem_ctx_t ctx, uint64_t* sig_addr, uint64_t signal, int pe),
+                (ctx, sig_addr, signal, pe))
 
 #define BELFRY_EXTENDED_AMO(unused, N, T) \
   BELFRY_READ(_atomic_fetch, N, T) BELFRY_WRITE(_atomic_set, N, T) \
@@ -93,7 +104,7 @@ BELFRY_SHMEM_DISTINCT_BITWISE_AMO_TYPES(BELFRY_UPDATE, _xor)
 #define BELFRY_WATCH(name, N, T) \
   BELFRY_OVERLOAD(N, name, (T* ivar, int cmp, T value), (ivar, cmp, value)) \
   BELFRY_ON_SET(name##_all, name##_any, name##_some, N, T, T) \
-  BELFRY_ON_SET(name##_all_vector, name##_any_vector, name##_some_vector, N, T, T*)
+  BELFRY_ON_SET(name##_all_vector, name##_any_vector, name##_some_vector, N, T, const T*)
 BELFRY_SHMEM_DISTINCT_WAIT_TYPES(BELFRY_WATCH, _wait_until)
 BELFRY_SHMEM_DISTINCT_WAIT_TYPES(BELFRY_WATCH, _test)
 
@@ -120,6 +131,7 @@ BELFRY_SHMEM_DISTINCT_WAIT_TYPES(BELFRY_OLD_WAIT, _wait)
 #undef BELFRY_OVERLOADS
 #undef BELFRY_BLOCK
 #undef BELFRY_STRIDED
+#undef BELFRY_BLOCK_STRIDED
 #undef BELFRY_SIGNALLED
 #undef BELFRY_READ
 #undef BELFRY_WRITE

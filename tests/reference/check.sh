@@ -19,8 +19,7 @@ diff -ru docs/reference "$work/pages" ||
 
 # Prints the OpenSHMEM, rocSHMEM and NVSHMEM functions, macros and constants that a text names.
 names() {
-  grep -oE '\b((roc|nv)?shmemx?_\w+( ?\(|\{)|_?(ROC|NV)?SHMEMX?_\w+)' | tr -d ' ({' |
-    grep -vxE 'rocshmem_(default|invalid)_ctx' | sort -u # See unpromised.txt.
+  grep -oE '\b((roc|nv)?shmemx?_\w+( ?\(|\{|\[\])|_?(ROC|NV)?SHMEMX?_\w+)' | tr -d ' ({[]' | sort -u
 }
 
 # usage: preprocessed LANGUAGE STANDARD HEADER. Of the macros, it keeps those for users.

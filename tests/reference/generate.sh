@@ -40,6 +40,8 @@ rocshmem_source() {
   local folder=src/include/rocshmem/detail list part
   section 'Types and constants'
   without_file_comment $folder/types.hpp
+  sed -nE 's/^  storage (rocshmem_\w+ \w+) =.*/extern \1;/p' $folder/handles.hpp |
+    sed -e '1i namespace rocshmem {' -e '$a }'
   section
   shared_lists __hip_bfloat16
   source_of $folder/generate.hpp
@@ -56,11 +58,12 @@ rocshmem_source() {
   without_file_comment $folder/mpi.hpp
   section 'Queries, unique IDs and the heap'
   without_file_comment $folder/runtime.hpp
-  for part in teams transfers atomics synchronization collectives streams; do
+  for part in teams transfers atomics synchronization collectives tiles streams; do
     section "${part^}"
     source_of $folder/$part.hpp | sed -E \
       -e 's/.*Fence<> (\w+).*/FENCE(\1) FENCE(\1, int pe)/' \
-      -e 's/.*Fence<(\w+)> (\w+).*/FENCE(\2, \1 ctx) FENCE(\2, \1 ctx, int pe)/'
+      -e 's/.*Fence<(\w+)> (\w+).*/FENCE(\2, \1 ctx) FENCE(\2, \1 ctx, int pe)/' \
+      -e 's/.*CtxArray (\w+).*/extern const rocshmem_ctx_t \1[];/'
   done
 }
 
@@ -166,7 +169,7 @@ These are the declarations of `<shmem.h>`, all for host threads. [OpenSHMEM](../
 - `TYPENAME`, `TYPE` and `SIZE` stand for each member of a [type list](#type-lists), as in `shmem_uint_p(unsigned int* dest, ...)`.
 - The type-generic names are overloads in C++, and generic selections in C11. They also take typedefs of the listed types.
 - `<pshmem.h>` declares each function that is not type-generic again, with a `p` in front of its name.
-- `<shmemx.h>` adds nothing. The headers in `<mpp/...>` are the same as those outside it.
+- `<shmemx.h>` adds only [other names](../openshmem.md) for some of these. The headers in `<mpp/...>` are the same as those outside it.
 END
 
 page cpp 'C++ reference' <<'END'

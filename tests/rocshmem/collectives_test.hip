@@ -33,6 +33,19 @@ BELFRY_HD void expect_pair(int* failed_line, int* dest, int first, int second, i
   expect_pair(failed_line, dest, first, second, __LINE__)
 #define ARGUMENTS ctx, team, dest, source, 1
 
+/// A tensor and a coordinate, as the tile calls take them.
+struct Vector {
+  using element_type = int;  // NOLINT(readability-identifier-naming)
+  static constexpr int ndim = 1;
+  int* data;
+  [[nodiscard]] __device__ int* data_handle() const { return data; }
+  [[nodiscard]] __device__ static int stride(int /*dim*/) { return 1; }
+};
+struct Index {
+  int value;
+  [[nodiscard]] __device__ int get(int /*dim*/) const { return value; }
+};
+
 __global__ void collect(int* failed_line, rocshmem_team_t team, int* dest, int* source) {
   __shared__ rocshmem_ctx_t ctx;
   EXPECT(rocshmem_wg_team_create_ctx(ROCSHMEM_TEAM_INVALID, 0, &ctx) != 0);
@@ -60,6 +73,35 @@ __global__ void collect(int* failed_line, rocshmem_team_t team, int* dest, int* 
   GIVES(18, 0, EXPECT(rocshmem_ctx_int_sum_wg_reduce(ARGUMENTS) == ROCSHMEM_SUCCESS));
   GIVES(18, 0, rocshmem_ctx_int_sum_reduce_wg(ARGUMENTS));
   GIVES(first ? 18 : 3, 0, rocshmem_ctx_int_sum_reduce_scatter_wg(ARGUMENTS));
+  GIVES(12, 0, rocshmem_int_broadcast_wg(team, dest, source, 1, 1));
+  GIVES(12, 0, rocshmem_ctx_broadcastmem_wg(ctx, team, dest, source, 4, 1));
+  GIVES(6, 12, rocshmem_ctx_fcollectmem_wg(ctx, team, dest, source, 4));
+  GIVES(first ? 6 : 1, first ? 12 : 2, rocshmem_alltoallmem_wg(team, dest, source, 4));
+
+#define BY_WAVE(call) \
+  if (threadIdx.x < static_cast<unsigned>(warpSize)) EXPECT(call == ROCSHMEM_SUCCESS)
+  GIVES(12, 0, BY_WAVE(rocshmem_ctx_int_broadcast_wave(ARGUMENTS, 1)));
+  GIVES(6, 0, BY_WAVE(rocshmem_broadcastmem_wave(team, dest, source, 4, 0)));
+  GIVES(6, 12, BY_WAVE(rocshmem_ctx_int_fcollect_wave(ARGUMENTS)));
+  GIVES(first ? 6 : 1, first ? 12 : 2, BY_WAVE(rocshmem_int_alltoall_wave(team, dest, source, 1)));
+  GIVES(18, 0, BY_WAVE(rocshmem_ctx_int_sum_reduce_wave(ARGUMENTS)));
+  GIVES(first ? 18 : 3, 0, BY_WAVE(rocshmem_ctx_int_sum_reduce_scatter_wave(ARGUMENTS)));
+
+  // The tile is the second element of each array.
+  const Vector to{dest};
+  const Vector from{source};
+  const Index one{1};
+  const Index two{2};
+  GIVES(6, 12, rocshmem_tile_allgather_wg(team, to, from, Index{0}, one, 0));
+  GIVES(0, first ? 2 : 0,
+        BY_WAVE(rocshmem_ctx_tile_broadcast_wave(ctx, team, to, from, one, two, 1, 0)));
+  GIVES(0, first ? 3 : 0, rocshmem_ctx_tile_sum_reduce_wg(ctx, team, to, from, one, two, 0, 0));
+  GIVES(0, first ? 0 : 1, rocshmem_tile_min_reduce_wg(team, to, from, one, two, 1, 0));
+  GIVES(0, first ? 2 : 0, BY_WAVE(rocshmem_tile_max_reduce_wave(team, to, from, one, two, 0, 0)));
+  EXPECT(rocshmem_tile_collective_wait(team, 0) == ROCSHMEM_SUCCESS);
+  GIVES(0, 2, rocshmem_ctx_tile_get_wg(ctx, to, from, one, two, 1, 0));
+  GIVES(0, first ? 1 : 2,
+        if (threadIdx.x == 0) rocshmem_tile_put(to, from, one, two, rocshmem_my_pe(), 0));
   rocshmem_wg_ctx_destroy(&ctx);
 }
 
@@ -85,8 +127,8 @@ TEST_CASE_FIXTURE(Pair, "the host's collectives take teams and active sets, and 
     GIVES(me == 0 ? 18 : 3, 0, rocshmem_ctx_int_sum_reduce_scatter(ARGUMENTS));
     GIVES(me == 0 ? 12 : 0, 0, rocshmem_ctx_int_broadcast(ARGUMENTS, 1));
     GIVES(me == 0 ? 12 : 0, 0, rocshmem_ctx_int_broadcast(ctx, dest, source, 1, 1, 0, 1, 2, sync));
-    rocshmem_team_sync(team);
   }
+  rocshmem_team_sync(team);
   rocshmem_team_destroy(team);
   check();
 
@@ -98,6 +140,18 @@ TEST_CASE_FIXTURE(Pair, "the host's collectives take teams and active sets, and 
   CHECK(rocshmem_team_n_pes(column) == std::array{2, 1, 2}.at(me));
   CHECK(rocshmem_team_split_strided(ROCSHMEM_TEAM_WORLD, 0, 2, 3, nullptr, 0, &row) != 0);
   CHECK(row == ROCSHMEM_TEAM_INVALID);
+}
+
+TEST_CASE_FIXTURE(Session, "a buffer is symmetric from its registration until it is unregistered") {
+  // Each PE takes another part of the array, which is not where the same variable is on the others.
+  alignas(4096) static int pages[pes][1024];
+  auto* words = static_cast<int*>(rocshmem_buffer_register_symmetric(pages[me], sizeof pages[me]));
+  REQUIRE(words == pages[me]);
+  rocshmem_int_p(words + 1, me + 1, next);
+  CHECK(rocshmem_buffer_unregister_symmetric(words) == ROCSHMEM_SUCCESS);
+  CHECK(words[1] == previous + 1);
+  CHECK(rocshmem_buffer_unregister_symmetric(words) == ROCSHMEM_ERROR);
+  CHECK(rocshmem_buffer_register_symmetric(words, 4 + me) == nullptr);
 }
 
 /// The previous PE signals before each meeting, so after it the signal must be there.

@@ -187,7 +187,7 @@ TEST_CASE_FIXTURE(Session, "the heap, registration and version calls keep rocSHM
   rocshmem_info_get_version(got.data(), &got[1]);
   rocshmem_vendor_get_version_info(&got[2], &got[3], &got[4]);
   rocshmem_query_thread(&got[5]);
-  CHECK(got == std::array<int, 6>{1, 4, 3, 4, 0, ROCSHMEM_THREAD_MULTIPLE});
+  CHECK(got == std::array<int, 6>{1, 4, 3, 7, 0, ROCSHMEM_THREAD_MULTIPLE});
   std::array<char, ROCSHMEM_MAX_NAME_LEN> name{};
   rocshmem_info_get_name(name.data());
   CHECK(std::string(name.data()) == ROCSHMEM_VENDOR_STRING);

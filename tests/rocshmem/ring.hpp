@@ -13,7 +13,9 @@ inline void pass_round(int token) {
   rocshmem_int_p(word, token, (rocshmem_my_pe() + 1) % rocshmem_n_pes());
   rocshmem_barrier_all();
   std::printf("%d/%d got %d%s\n", rocshmem_my_pe(), rocshmem_n_pes(), *word,
-              rocshmem_team_n_pes(ROCSHMEM_TEAM_SHARED) > 1 ? " by IPC" : "");
+              rocshmem_n_pes() > 1 && rocshmem_query_backend_type() == BackendType::IPC_BACKEND
+                  ? " by IPC"
+                  : "");
   rocshmem_free(word);
 }
 

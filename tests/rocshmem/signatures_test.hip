@@ -2,6 +2,7 @@
 // header's. The other files check what the calls do, which is the same for every type.
 #include <hip/hip_fp16.h>
 
+#include <string_view>
 #include <type_traits>
 
 #include <rocshmem/rocshmem_config.h>
@@ -11,8 +12,10 @@
 #include <rocshmem/rocshmem_RMA.hpp>
 #include <rocshmem/rocshmem_RMA_X.hpp>
 #include <rocshmem/rocshmem_SIG_OP.hpp>
+#include <rocshmem/rocshmem_TILE.hpp>
 #include <rocshmem/rocshmem_common.hpp>
 #include <rocshmem/rocshmem_debug.hpp>
+#include <rocshmem/rocshmem_device.hpp>
 #include <rocshmem/rocshmem_mpi.hpp>
 
 #include "tests/rocshmem/support.hpp"
@@ -48,13 +51,19 @@ int takes(Signature*);
   BOTH(name##_wave, void, __VA_ARGS__) BOTH(name##_wg, void, __VA_ARGS__)
 #define COLLECTIVE(name, Result, T) HAS(ctx_##name, Result(Ctx, Members, T*, const T*, int))
 #define BROADCAST(name, T) HAS(ctx_##name, void(Ctx, Members, T*, const T*, int, int))
+#define OF_GROUP(Result, T, alltoall, broadcast, fcollect) \
+  BOTH(alltoall, Result, Members, T*, const T*, int)       \
+  BOTH(broadcast, Result, Members, T*, const T*, int, int) \
+  COLLECTIVE(fcollect, Result, T)
 
-#define REDUCTION(name, T)                     \
-  COLLECTIVE(name##_reduce, int, T)            \
-  COLLECTIVE(name##_wg_reduce, int, T)         \
-  COLLECTIVE(name##_reduce_wg, int, T)         \
-  COLLECTIVE(name##_reduce_scatter, int, T)    \
-  COLLECTIVE(name##_reduce_scatter_wg, int, T) \
+#define REDUCTION(name, T)                       \
+  COLLECTIVE(name##_reduce, int, T)              \
+  COLLECTIVE(name##_wg_reduce, int, T)           \
+  COLLECTIVE(name##_reduce_wave, int, T)         \
+  COLLECTIVE(name##_reduce_scatter_wave, int, T) \
+  COLLECTIVE(name##_reduce_wg, int, T)           \
+  COLLECTIVE(name##_reduce_scatter, int, T)      \
+  COLLECTIVE(name##_reduce_scatter_wg, int, T)   \
   HAS(ctx_##name##_reduce_on_stream, int(Ctx, Members, T*, const T*, int, hipStream_t))
 
 #define WAITS(N, T, suffix, Value)                                        \
@@ -76,14 +85,12 @@ int takes(Signature*);
   WAITS(N, T, , T)                                                                  \
   WAITS(N, T, _vector, const T*)                                                    \
   COLLECTIVE(N##_wg_alltoall, void, T)                                              \
-  COLLECTIVE(N##_alltoall_wg, void, T)                                              \
   COLLECTIVE(N##_wg_fcollect, void, T)                                              \
-  COLLECTIVE(N##_fcollect_wg, void, T)                                              \
   BROADCAST(N##_broadcast, T)                                                       \
   BROADCAST(N##_wg_broadcast, T)                                                    \
-  BROADCAST(N##_broadcast_wg, T)                                                    \
   HAS(ctx_##N##_broadcast, void(Ctx, T*, const T*, int, int, int, int, int, long*)) \
-  HAS(N##_alltoall_wg, void(Members, T*, const T*, int))                            \
+  OF_GROUP(void, T, N##_alltoall_wg, N##_broadcast_wg, N##_fcollect_wg)             \
+  OF_GROUP(int, T, N##_alltoall_wave, N##_broadcast_wave, N##_fcollect_wave)        \
   HAS(N##_alltoallv_wg, void(Members, T*, Sizes, Sizes, const T*, Sizes, Sizes))    \
   REDUCTION(N##_sum, T) REDUCTION(N##_prod, T) REDUCTION(N##_min, T) REDUCTION(N##_max, T)
 
@@ -112,6 +119,8 @@ int takes(Signature*);
   BOTH(N##_atomic_fetch_or, T, T*, T, int)  \
   BOTH(N##_atomic_fetch_xor, T, T*, T, int)
 
+OF_GROUP(void, void, alltoallmem_wg, broadcastmem_wg, fcollectmem_wg)
+OF_GROUP(int, void, alltoallmem_wave, broadcastmem_wave, fcollectmem_wave)
 NUMBER(half, __half)
 NUMBER(bfloat16, Bfloat16)
 NUMBER(float, float)
@@ -143,6 +152,7 @@ BITWISE(uint64, uint64_t)
 static_assert(std::is_trivial_v<Ctx>, "it must be able to live in __shared__ memory");
 static_assert(std::is_same_v<decltype(rocshmem::ROCSHMEM_TEAM_WORLD), uint64_t*>);
 static_assert(std::is_same_v<decltype(rocshmem::ROCSHMEM_CTX_DEFAULT), Ctx>);
+static_assert(std::string_view(rocshmem::VERSION) == "3.7.0");
 static_assert(sizeof(rocshmem_uniqueid_t) == 128);
 
 // Wrappers such as DeepEP's bind these names without saying their types.
@@ -184,6 +194,42 @@ TEST_CASE_FIXTURE(Session, "a call that is bound to a reference or a pointer act
   bound_barrier();
   hipLaunchKernelGGL(fence_each_way, 1, 1, 0, nullptr, next);
   check();
+}
+
+__global__ void assign_default(int* failed_line, void* device_ctx, rocshmem_team_t backwards,
+                               int* word) {
+  using rocshmem::ROCSHMEM_CTX_DEFAULT;
+  __shared__ Ctx created;
+  const Ctx* const address = &ROCSHMEM_CTX_DEFAULT;
+  const Ctx original = *address;
+  const int me = rocshmem_my_pe();
+  ROCSHMEM_CTX_DEFAULT.ctx_opaque = device_ctx;
+  rocshmem_int_p(word, 1, me);
+  rocshmem_wg_team_create_ctx(backwards, 0, &created);
+  // The calls that name no context now take ranks in that team.
+  ROCSHMEM_CTX_DEFAULT = created;
+  EXPECT(*address == created);
+  rocshmem_int_p(word + 1, me + 1, me);
+  ROCSHMEM_CTX_DEFAULT = original;
+  rocshmem_wg_ctx_destroy(&created);
+  rocshmem_ctx_int_p(rocshmem_ctx_array[31], word + 2, 3, (me + 1) % pes);
+  rocshmem_ctx_quiet(rocshmem_ctx_array[31]);
+  EXPECT(rocshmem_ctx_array[0] != rocshmem_ctx_array[1] && rocshmem_ctx_array[0] != original);
+}
+
+TEST_CASE_FIXTURE(Session, "the default context is an object, which a kernel may assign to") {
+  Members backwards = ROCSHMEM_TEAM_INVALID;
+  REQUIRE(rocshmem_team_split_strided(*&ROCSHMEM_TEAM_WORLD, pes - 1, -1, pes, nullptr, 0,
+                                      &backwards) == 0);
+  int* words = make<int>(3);
+  hipLaunchKernelGGL(assign_default, 1, 1, 0, nullptr, failed_line, rocshmem_get_device_ctx(),
+                     backwards, words);
+  check();
+  rocshmem_barrier_all();
+  CHECK(words[0] == 1);
+  CHECK(words[1] == pes - me);
+  CHECK(words[2] == 3);
+  CHECK(rocshmem_query_backend_type() == BackendType::GDA_BACKEND);
 }
 
 __global__ void reduce_short_floats(int* failed_line, __half* halves, Bfloat16* brains) {

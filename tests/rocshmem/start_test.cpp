@@ -1,7 +1,11 @@
 #include <fmt/format.h>
 
-#include <cstring>
+#include <sys/socket.h>
+
+#include <cstdlib>
 #include <list>
+#include <thread>
+#include <utility>
 
 #include <belfry/rendezvous.hpp>
 
@@ -11,14 +15,35 @@
 namespace belfry::test::start_test {
 namespace {
 
+/// An ID whose only addresses are those of loopback.
+UniqueId loopback_id() {
+  setenv("BELFRY_BOOTSTRAP_INTERFACE", "lo", /*replace=*/1);  // NOLINT(concurrency-mt-unsafe)
+  return make_unique_id();
+}
+
+/// The same ID, as it looks on a host that did not make it.
+UniqueId from_afar(const UniqueId& id) {
+  auto contents = launch::IdContents::of(id);
+  ++contents.home;
+  return contents.packed();
+}
+
 /// Processes that meet by one unique ID, with no launcher.
 class Group {
  public:
   void add(const char* action, int rank, int size, int token = 0, const char* limit = "100") {
     members_.emplace_back(
         pe(fmt::format("{} {:02x} {} {} {}", action, fmt::join(id, ""), rank, size, token)),
-        ProcessOptions{
-            .environment = {"BELFRY_NIC=sim", std::string("ROCSHMEM_BOOTSTRAP_TIMEOUT=") + limit}});
+        ProcessOptions{.environment = {"BELFRY_NIC=sim", "ROCSHMEM_BOOTSTRAP_SOCKET_IFNAME=lo",
+                                       std::string("ROCSHMEM_BOOTSTRAP_TIMEOUT=") + limit}});
+  }
+
+  /// Adds a PE that takes itself to be on another host, and so calls by TCP.
+  void add_from_afar(const char* action, int rank, int size, int token = 0,
+                     const char* limit = "100") {
+    const UniqueId at_home = std::exchange(id, from_afar(id));
+    add(action, rank, size, token, limit);
+    id = at_home;
   }
 
   /// All their output, and the least of their statuses.
@@ -31,7 +56,7 @@ class Group {
     return all;
   }
 
-  UniqueId id = make_unique_id();
+  UniqueId id = loopback_id();
 
  private:
   std::list<Process> members_;
@@ -49,9 +74,88 @@ TEST_CASE("two groups meet at the same time, each by its own unique ID") {
   CHECK(sorted_lines(check_success(two.wait())) == Words{"0/2 got 21", "1/2 got 20"});
 }
 
+TEST_CASE("PEs on other hosts join by TCP, whichever ranks they have and whoever comes first") {
+  Group group;
+  for (const int rank : {0, 3, 4}) group.add_from_afar("pass", rank, 5, 50 + rank);
+  for (const int rank : {2, 1}) group.add("pass", rank, 5, 50 + rank);
+  CHECK(sorted_lines(check_success(group.wait())) ==
+        Words{"0/5 got 54", "1/5 got 50", "2/5 got 51", "3/5 got 52", "4/5 got 53"});
+}
+
+TEST_CASE("a PE's death ends a job that spans hosts with one message") {
+  Group group;
+  group.add("wait", 0, 3);
+  group.add_from_afar("wait", 1, 3);
+  group.add_from_afar("die", 2, 3);
+  check_failure(group.wait(), 1, {"PE 2 exited, was killed"});
+}
+
+/// Connects to the ID's port once it is open, and takes the greeting.
+launch::Descriptor call(const launch::IdContents& id) {
+  const launch::Deadline deadline(std::chrono::seconds{60});
+  std::vector<launch::Caller> calls(1);
+  do {
+    if (calls[0].proves(id.secrets.greeting)) return launch::as_link(std::move(calls[0].socket));
+    if (calls[0].socket) continue;
+    std::this_thread::sleep_for(std::chrono::milliseconds{5});
+    calls[0] = {launch::start_call(id.addresses.at(0))};
+  } while (deadline.await(calls, {}, std::chrono::milliseconds{5}));
+  FAIL("nobody listens");
+  return {};
+}
+
+TEST_CASE("a caller without the ID's secret is hung up on, and the job forms without it") {
+  Group group;
+  const auto id = launch::IdContents::of(group.id);
+  group.add("pass", 0, 2, 7);
+  const launch::Descriptor silent = call(id);
+  // The greeting is all that a stranger can learn.
+  const launch::Descriptor stranger = call(id);
+  REQUIRE(launch::say(stranger, {id.secrets.greeting, {1, 2}}));
+  char answer = 0;
+  CHECK(recv(stranger.get(), &answer, 1, 0) == 0);
+  group.add_from_afar("pass", 1, 2, 8);
+  CHECK(sorted_lines(check_success(group.wait())) == Words{"0/2 got 8", "1/2 got 7"});
+}
+
+TEST_CASE("a PE that is admitted and then dies ends the wait for the rest") {
+  Group group;
+  const auto id = launch::IdContents::of(group.id);
+  group.add("pass", 0, 3);
+  REQUIRE(launch::say(call(id), {id.secrets.password, {2, 3}}));
+  check_failure(group.wait(), 1, {"PE 2 exited or was killed before all PEs had joined"});
+}
+
+TEST_CASE("interfaces are chosen by prefix, by whole name or by exclusion") {
+  const auto chosen = [](const char* choice) {
+    std::string names;
+    for (const std::string name : {"lo", "eth0", "eth01", "ib0"}) {
+      if (launch::is_chosen_interface(name, name == "lo", choice)) names += name + ' ';
+    }
+    return names;
+  };
+  CHECK(chosen("") == "eth0 eth01 ib0 ");
+  CHECK(chosen("lo,eth0") == "lo eth0 eth01 ");
+  CHECK(chosen("=eth0,ib") == "eth0 ");
+  CHECK(chosen("^eth") == "ib0 ");
+  CHECK(chosen("^=eth0") == "eth01 ib0 ");
+}
+
+TEST_CASE("a unique ID keeps as many addresses as fit, IPv4 first") {
+  auto contents = launch::IdContents::of(loopback_id());
+  contents.addresses.assign(6, {});
+  for (std::uint8_t i = 0; i < 5; ++i) {
+    contents.addresses[i].v6.sin6_family = AF_INET6;
+    contents.addresses[i].v6.sin6_addr.s6_addr[15] = i + 1;
+  }
+  contents.addresses[5].v4 = {AF_INET, 0, {htonl(INADDR_LOOPBACK)}, {}};
+  CHECK(launch::hosts_text(launch::IdContents::of(contents.packed()).addresses) ==
+        "127.0.0.1, ::1, ::2, ::3");
+}
+
 #ifdef KERNELS_ON_CPU
 TEST_CASE("the checker follows PEs whose ranks by a unique ID are not the launcher's") {
-  const std::string id = fmt::format("{:02x}", fmt::join(make_unique_id(), ""));
+  const std::string id = fmt::format("{:02x}", fmt::join(loopback_id(), ""));
   const Words reversed = shell(R"sh("$1" pass $2 $((2 - BELFRY_RANK)) 3 0)sh", {SCRIPTED_PE, id});
   const ProcessResult result = run_process(tool("check -n 3 --seeds 1 --timeout 60") + reversed);
   CHECK_MESSAGE(result.status == 0, result.err);
@@ -107,13 +211,21 @@ TEST_CASE("a group that cannot form says why") {
     group.add("pass", 0, 2);
     parts = {"copy all 128 bytes"};
   }
-  SUBCASE("the ID is from another host") {
-    const launch::Host host = launch::Host::current();
-    void* boot = memmem(group.id.data(), group.id.size(), host.boot.data(), host.boot.size());
-    REQUIRE(boot != nullptr);
-    *static_cast<char*>(boot) = '!';
-    group.add("pass", 0, 2);
-    parts = {"another host", "needs all PEs on one host"};
+  SUBCASE("two claim one rank from different hosts") {
+    group.add("pass", 1, 2);
+    group.add_from_afar("pass", 1, 2);
+    parts = {"two processes joined as PE 1"};
+  }
+  SUBCASE("no PE is on the ID's host") {
+    group.add_from_afar("pass", 0, 2, 0, "0.1");
+    parts = {"of 127.0.0.1", "start a PE on the host that made the unique ID"};
+  }
+  SUBCASE("the ID's host has no address") {
+    auto contents = launch::IdContents::of(group.id);
+    contents.addresses.clear();
+    group.id = contents.packed();
+    group.add_from_afar("pass", 0, 2);
+    parts = {"no IP address", "BELFRY_BOOTSTRAP_INTERFACE"};
   }
   check_failure(group.wait(), 1, parts);
 }

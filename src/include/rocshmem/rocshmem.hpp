@@ -11,5 +11,6 @@
 #include <rocshmem/detail/streams.hpp>
 #include <rocshmem/detail/synchronization.hpp>
 #include <rocshmem/detail/teams.hpp>
+#include <rocshmem/detail/tiles.hpp>
 #include <rocshmem/detail/transfers.hpp>
 #include <rocshmem/detail/types.hpp>

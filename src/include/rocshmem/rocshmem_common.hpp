@@ -1,4 +1,5 @@
 // rocSHMEM's header of handles and constants.
 #pragma once
 
-#include <rocshmem/detail/types.hpp>
+#include <rocshmem/detail/runtime.hpp>
+#include <rocshmem/detail/teams.hpp>

@@ -4,15 +4,7 @@
 #pragma once
 
 #include <belfry/hal/base/platform.hpp>
-
 #include <rocshmem/detail/generate.hpp>
-
-// nvcc lets a kernel use only the variables that are marked for it.
-#ifdef BELFRY_NVIDIA_PASS
-#define BELFRY_ROCSHMEM_OBJECT __device__ constexpr
-#else
-#define BELFRY_ROCSHMEM_OBJECT inline constexpr
-#endif
 
 namespace rocshmem {
 namespace detail {

@@ -8,6 +8,7 @@
 #include <belfry/detail/api_lists.hpp>
 #include <belfry/detail/spelling.hpp>
 #include <belfry/hal/gpu/short_floats.hpp>
+#include <rocshmem/detail/handles.hpp>
 #include <rocshmem/detail/types.hpp>
 
 #define BELFRY_ROCSHMEM_BITWISE_TYPES(X) BELFRY_API_BITWISE_TYPES(X)
@@ -20,6 +21,14 @@
 #define BELFRY_ROCSHMEM_FUNCTION BELFRY_API_FUNCTION
 
 #define BELFRY_ROCSHMEM_LAZY template <class BelfryApi = detail::Handles>
+
+// For a constant object that both sides use. nvcc lets a kernel use only those that are marked for
+// it.
+#ifdef BELFRY_NVIDIA_PASS
+#define BELFRY_ROCSHMEM_OBJECT __device__ constexpr
+#else
+#define BELFRY_ROCSHMEM_OBJECT inline constexpr
+#endif
 
 /// Defines rocshmem_NAME, which makes CALL on the default context.
 #define BELFRY_ROCSHMEM_PLAIN_CALL(Result, name, parameters, call)        \
@@ -55,22 +64,33 @@ struct Handles {
   using Half = belfry::hal::Half;
   using Bfloat16 = belfry::hal::Bfloat16;
 
-  static constexpr std::uintptr_t of_kernels = 1;
+  static constexpr std::uintptr_t for_kernels = 1;
 
-  BELFRY_HD static belfry::Context context() { return belfry::detail::default_context(); }
+  BELFRY_HD static belfry::Context context() {
+    return belfry::hal::in_kernel() ? context(assigned_default())
+                                    : belfry::detail::default_context();
+  }
   BELFRY_HD static belfry::Context context(rocshmem_ctx_t ctx) {
-    if (ctx.ctx_opaque == ROCSHMEM_CTX_DEFAULT.ctx_opaque) return context();
+    if (is_default(ctx)) return belfry::detail::default_context();
     const auto bits = reinterpret_cast<std::uintptr_t>(ctx.ctx_opaque);
-    const auto* state = reinterpret_cast<const belfry::detail::ContextState*>(bits & ~of_kernels);
+    const auto* state = reinterpret_cast<const belfry::detail::ContextState*>(bits & ~for_kernels);
     const auto serial = reinterpret_cast<std::uintptr_t>(ctx.team_opaque);
-    return (bits & of_kernels) != 0 ? belfry::Context({nullptr, state, serial})
-                                    : belfry::Context({state, nullptr, serial});
+    return (bits & for_kernels) != 0 ? belfry::Context({nullptr, state, serial})
+                                     : belfry::Context({state, nullptr, serial});
   }
   BELFRY_HD static rocshmem_ctx_t ctx(belfry::detail::ContextHandle made) {
     const std::uintptr_t bits = made.kernel != nullptr
-                                    ? reinterpret_cast<std::uintptr_t>(made.kernel) | of_kernels
+                                    ? reinterpret_cast<std::uintptr_t>(made.kernel) | for_kernels
                                     : reinterpret_cast<std::uintptr_t>(made.host);
     return {reinterpret_cast<void*>(bits), reinterpret_cast<void*>(made.serial)};
+  }
+  /// On the CPU the PEs of a Cluster share ROCSHMEM_CTX_DEFAULT, so it must not name one of them.
+  static void* device_default() {
+#if defined(__HIP__) || defined(BELFRY_NVCC)
+    return ctx({nullptr, belfry::detail::current_default_context().kernel, 0}).ctx_opaque;
+#else
+    return reinterpret_cast<void*>(default_ctx_word);
+#endif
   }
   BELFRY_HD static belfry::Team team(const std::uint64_t* handle) {
     return belfry::detail::team_in(reinterpret_cast<std::uintptr_t>(handle));

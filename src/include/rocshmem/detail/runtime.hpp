@@ -17,8 +17,8 @@
 namespace rocshmem {
 
 namespace detail {
-[[maybe_unused]] static const bool unit_registered = belfry::detail::register_unit(
-    {belfry::detail::calls_with_self_test, belfry::hal::set_kernel_root});
+[[maybe_unused]] static const bool unit_registered =
+    belfry::detail::register_unit({belfry::detail::calls_with_self_test, set_unit_root});
 }
 
 inline int rocshmem_get_uniqueid(rocshmem_uniqueid_t* uid) {
@@ -75,9 +75,28 @@ inline int rocshmem_buffer_unregister(void* buffer) {
 }
 inline void rocshmem_buffer_unregister_all() { belfry::detail::current_pe().unregister_buffers(); }
 
-inline void* rocshmem_get_device_ctx() { return ROCSHMEM_CTX_DEFAULT.ctx_opaque; }
+/// Gives `buffer`, which is then symmetric, or null on every PE.
+inline void* rocshmem_buffer_register_symmetric(void* buffer, std::size_t size) {
+  const auto action = [&] { belfry::detail::current_pe().register_symmetric(buffer, size); };
+  return belfry::detail::attempt(action) ? buffer : nullptr;
+}
+inline int rocshmem_buffer_unregister_symmetric(void* buffer) {
+  return detail::status_of(
+      belfry::detail::attempt([&] { belfry::detail::current_pe().unregister_symmetric(buffer); }));
+}
 
 inline namespace BELFRY_PLATFORM {
+
+/// IPC if every PE is on one node, and otherwise GDA.
+inline BackendType rocshmem_query_backend_type() {
+  const belfry::Context context(belfry::detail::current_pe().default_context());
+  return context.n_pes(belfry::Team::shared()) == context.n_pes() ? BackendType::IPC_BACKEND
+                                                                  : BackendType::GDA_BACKEND;
+}
+inline BackendType get_backend_type() { return rocshmem_query_backend_type(); }
+
+/// What a kernel of a separately loaded module may assign to ROCSHMEM_CTX_DEFAULT.ctx_opaque.
+inline void* rocshmem_get_device_ctx() { return detail::Handles::device_default(); }
 
 /// `Module` is hipModule_t, which not every platform has.
 template <class Module>

@@ -23,10 +23,24 @@ inline int give_teams(const std::optional<belfry::TeamGrid>& made, rocshmem_team
   return status_of(made.has_value());
 }
 
+inline namespace BELFRY_PLATFORM {
+
+/// rocSHMEM has a pointer here. Each PE of a Cluster has its own contexts, so this is an object
+/// that is indexed like one.
+struct CtxArray {
+  BELFRY_HD rocshmem_ctx_t operator[](int number) const {
+    return Handles::ctx(belfry::detail::default_context().numbered(number).handle());
+  }
+};
+
+}  // namespace BELFRY_PLATFORM
 }  // namespace rocshmem::detail
 
 namespace rocshmem {
 inline namespace BELFRY_PLATFORM {
+
+/// `rocshmem_ctx_array[i]` is a context that needs no creating, for each i below --contexts.
+BELFRY_ROCSHMEM_OBJECT detail::CtxArray rocshmem_ctx_array{};
 
 BELFRY_ROCSHMEM_FUNCTION(int, rocshmem_ctx_create, (std::int64_t /*options*/, rocshmem_ctx_t* ctx),
                          {

@@ -12,15 +12,22 @@
 #define ROCSHMEM_MAX_NAME_LEN 64
 // Programs test these to learn which calls exist, so they give the release whose API this is.
 #define ROCSHMEM_VENDOR_MAJOR_VERSION 3
-#define ROCSHMEM_VENDOR_MINOR_VERSION 4
+#define ROCSHMEM_VENDOR_MINOR_VERSION 7
 #define ROCSHMEM_VENDOR_PATCH_VERSION 0
-#define ROCSHMEM_VERSION "3.4.0"
+#define ROCSHMEM_VERSION "3.7.0"
 #define ROCSHMEM_VENDOR_STRING "Belfry, as rocSHMEM " ROCSHMEM_VERSION
 
 #define ROCSHMEM_UNIQUE_ID_BYTES 128
 
 // NOLINTBEGIN(readability-identifier-naming)
 namespace rocshmem {
+
+// Autoconf gives a program a macro of this name.
+#ifndef VERSION
+inline constexpr char VERSION[] = ROCSHMEM_VERSION;
+#endif
+
+enum class BackendType { GDA_BACKEND, RO_BACKEND, IPC_BACKEND };
 
 enum ROCSHMEM_STATUS { ROCSHMEM_SUCCESS, ROCSHMEM_ERROR };
 enum ROCSHMEM_OP {
@@ -61,8 +68,8 @@ constexpr std::size_t ROCSHMEM_SYNC_VALUE = 0;
 constexpr std::size_t ROCSHMEM_BARRIER_SYNC_SIZE = 256;
 constexpr std::size_t ROCSHMEM_REDUCE_SYNC_SIZE = 256;
 constexpr std::size_t ROCSHMEM_BCAST_SYNC_SIZE = 256;
-constexpr std::size_t ROCSHMEM_ALLTOALL_SYNC_SIZE = 257;
-constexpr std::size_t ROCSHMEM_FCOLLECT_SYNC_SIZE = 257;
+constexpr std::size_t ROCSHMEM_ALLTOALL_SYNC_SIZE = 513;
+constexpr std::size_t ROCSHMEM_FCOLLECT_SYNC_SIZE = 513;
 constexpr std::size_t ROCSHMEM_REDUCE_MIN_WRKDATA_SIZE = 1024;
 constexpr std::size_t ROCSHMEM_ATA_MAX_WRKDATA_SIZE = std::size_t{4} << 20;
 
@@ -79,8 +86,8 @@ struct rocshmem_init_attr_t {
 };
 
 struct rocshmem_ctx_t {
-  /// The address of a created context's state, plus 1 if kernels made it. The default context and
-  /// the invalid one have reserved values.
+  /// The address of the context's state, plus 1 if it is for kernels. The default context and the
+  /// invalid one have reserved values.
   void* ctx_opaque;
   void* team_opaque;  ///< Tells a created context from others that have had its state.
 
@@ -104,20 +111,6 @@ struct rocshmem_team_config_t {
   int num_contexts;
 };
 
-// nvcc lets host and kernels share no variable of these types. The macros leave their functions
-// unqualified, so that `rocshmem::ROCSHMEM_TEAM_WORLD` works too.
-BELFRY_INLINE rocshmem_team_t team_with_index(int index) {
-  return reinterpret_cast<rocshmem_team_t>(std::intptr_t{index} + 1);
-}
-BELFRY_INLINE rocshmem_ctx_t rocshmem_invalid_ctx() { return {nullptr, nullptr}; }
-BELFRY_INLINE rocshmem_ctx_t rocshmem_default_ctx() {
-  return {reinterpret_cast<void*>(std::uintptr_t{2}), team_with_index(0)};
-}
-
-#define ROCSHMEM_CTX_INVALID rocshmem_invalid_ctx()
-#define ROCSHMEM_CTX_DEFAULT rocshmem_default_ctx()
-#define ROCSHMEM_TEAM_WORLD team_with_index(0)
-#define ROCSHMEM_TEAM_SHARED team_with_index(1)
 constexpr rocshmem_team_t ROCSHMEM_TEAM_INVALID = nullptr;  // NOLINT(misc-misplaced-const)
 
 }  // namespace rocshmem

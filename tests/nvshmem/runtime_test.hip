@@ -85,6 +85,23 @@ TEST_CASE("a registered buffer is a source, until it is unregistered") {
   if (job.me == 0) CHECK(nvshmemx_buffer_unregister(mine.data()) == NVSHMEMX_ERROR_INVALID_VALUE);
 }
 
+TEST_CASE("a buffer of GPU memory is symmetric between the two collective calls") {
+  const Session job;
+  constexpr std::size_t page = 1 << 16;
+  std::byte* memory = nullptr;
+  REQUIRE(hipMalloc(&memory, 2 * page) == hipSuccess);
+  std::byte* aligned = memory + (page - reinterpret_cast<std::uintptr_t>(memory) % page);
+  auto* words = static_cast<int*>(nvshmemx_buffer_register_symmetric(aligned, page, 0));
+  REQUIRE(words != nullptr);
+  nvshmemx_int_p_on_stream(words, 1 + job.me, job.next, job.stream);
+  nvshmemx_barrier_all_on_stream(job.stream);
+  nvshmemx_int_sum_reduce_on_stream(NVSHMEM_TEAM_WORLD, words + 1, words, 1, job.stream);
+  job.check();
+  CHECK(Session::read(words, 2) == std::vector{1 + job.previous, 6});
+  CHECK(nvshmemx_buffer_unregister_symmetric(words, page) == 0);
+  CHECK(hipFree(memory) == hipSuccess);
+}
+
 /// It ends only if all its blocks run at once.
 __global__ void count_blocks(std::uint64_t* arrived) {
   if (threadIdx.x != 0) return;

@@ -175,8 +175,13 @@ SIZED(8) SIZED(16) SIZED(32) SIZED(64) SIZED(128)
                                                                             int*, int*,
                                                                             int*)) HAS(nvshmemx_buffer_register,
                                                                                        int(void*, size_t))
-                                                                        HAS(nvshmemx_buffer_unregister,
-                                                                            int(void*))
+                                                                        HAS(nvshmemx_buffer_unregister, int(void*)) HAS(
+                                                                            nvshmemx_buffer_register_symmetric,
+                                                                            void*(
+                                                                                void*, size_t,
+                                                                                int)) HAS(nvshmemx_buffer_unregister_symmetric,
+                                                                                          int(void*,
+                                                                                              size_t))
                                                                             HAS(nvshmemx_buffer_unregister_all,
                                                                                 void())
                                                                                 HAS(nvshmemx_collective_launch,

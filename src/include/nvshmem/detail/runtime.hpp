@@ -29,14 +29,12 @@ int status_of_attempt(nvshmemx_status failure, const Action& action) {
   return attempt(action) ? NVSHMEMX_SUCCESS : failure;
 }
 
-inline int refuse_nvshmem_call(const char* reason) {
-  return status_of_attempt(NVSHMEMX_ERROR_NOT_SUPPORTED, [&] { throw Error(reason); });
-}
-
 inline int refuse_nvshmem_module() {
-  return refuse_nvshmem_call(
-      "kernels of a loaded module cannot call NVSHMEM; link them into the program or into a shared "
-      "library");
+  return status_of_attempt(NVSHMEMX_ERROR_NOT_SUPPORTED, [] {
+    throw Error(
+        "kernels of a loaded module cannot call NVSHMEM; link them into the program or into a "
+        "shared library");
+  });
 }
 
 /// As in NVSHMEM, a failure to start ends the process.
@@ -148,6 +146,15 @@ inline int nvshmemx_buffer_unregister(void* addr) {
                                    [&] { detail::current_pe().unregister_buffer(addr); });
 }
 inline void nvshmemx_buffer_unregister_all() { detail::current_pe().unregister_buffers(); }
+/// Gives `buffer`, which is then symmetric, or null on every PE.
+inline void* nvshmemx_buffer_register_symmetric(void* buffer, std::size_t size, int /*flags*/) {
+  return detail::attempt([&] { detail::current_pe().register_symmetric(buffer, size); }) ? buffer
+                                                                                         : nullptr;
+}
+inline int nvshmemx_buffer_unregister_symmetric(void* buffer, std::size_t /*size*/) {
+  return detail::status_of_attempt(NVSHMEMX_ERROR_INVALID_VALUE,
+                                   [&] { detail::current_pe().unregister_symmetric(buffer); });
+}
 
 inline int nvshmemx_collective_launch(const void* func, dim3 grid, dim3 block, void** args,
                                       std::size_t shared_bytes, hipStream_t stream) {
@@ -163,21 +170,13 @@ inline int nvshmemx_collective_launch_query_gridsize(const void* func, dim3 bloc
   });
 }
 
-// These six print a message and fail. They exist because programs name them on paths that they
+// These four print a message and fail. They exist because programs name them on paths that they
 // seldom take.
 inline int nvshmemx_cumodule_init(void* /*module*/) { return detail::refuse_nvshmem_module(); }
 inline int nvshmemx_cumodule_finalize(void* /*module*/) { return detail::refuse_nvshmem_module(); }
 inline int nvshmemx_culibrary_init(void* /*library*/) { return detail::refuse_nvshmem_module(); }
 inline int nvshmemx_culibrary_finalize(void* /*library*/) {
   return detail::refuse_nvshmem_module();
-}
-inline void* nvshmemx_buffer_register_symmetric(void* /*buffer*/, std::size_t /*size*/,
-                                                int /*flags*/) {
-  detail::refuse_nvshmem_call("a buffer cannot be mapped into the heap; use nvshmem_malloc");
-  return nullptr;
-}
-inline int nvshmemx_buffer_unregister_symmetric(void* /*buffer*/, std::size_t /*size*/) {
-  return detail::refuse_nvshmem_call("no buffer has been mapped into the heap");
 }
 
 }  // namespace BELFRY_PLATFORM

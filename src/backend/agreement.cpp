@@ -94,6 +94,7 @@ std::optional<MachineTeams> real_machine_teams(const std::vector<Report>& all, i
   if (!has_real_gpu || settings.nic == NicKind::sim) return std::nullopt;
   std::map<decltype(launch::Host::boot), int> first;
   std::vector<int> leaders;
+  leaders.reserve(all.size());
   for (const Report& each : all) {
     leaders.push_back(first.try_emplace(each.host.boot, leaders.size()).first->second);
   }

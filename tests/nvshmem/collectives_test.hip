@@ -37,8 +37,8 @@ struct Arrays {
 constexpr std::size_t collectives = 14;
 
 std::vector<unsigned> source_of(int pe) {
-  std::vector<unsigned> values;
-  for (unsigned i = 0; i < width; ++i) values.push_back((pe * 37U + i * 11U) % 29U + 3U);
+  std::vector<unsigned> values(width);
+  for (unsigned i = 0; i < width; ++i) values[i] = (pe * 37U + i * 11U) % 29U + 3U;
   return values;
 }
 

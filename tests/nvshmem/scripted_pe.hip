@@ -67,7 +67,7 @@ void start(const std::string& way) {
   if (way == "two-flags")
     nvshmemx_init_attr(NVSHMEMX_INIT_WITH_UNIQUEID | NVSHMEMX_INIT_WITH_SHMEM, &attr);
 #ifdef WITH_MPI
-  if (way.rfind("mpi", 0) == 0) start_through_mpi(way);
+  if (way.starts_with("mpi")) start_through_mpi(way);
 #endif
 }
 

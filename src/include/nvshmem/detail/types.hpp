@@ -16,7 +16,7 @@
 #define NVSHMEM_VENDOR_VERSION 30405
 #define NVSHMEM_VENDOR_STRING "Belfry, as NVSHMEM v3.4.5"
 
-// NOLINTBEGIN(readability-identifier-naming, performance-enum-size)
+// NOLINTBEGIN(readability-identifier-naming, *-enum-size, *-enum-initial-value)
 enum nvshmemx_status {
   NVSHMEMX_SUCCESS,
   NVSHMEMX_ERROR_INVALID_VALUE,
@@ -97,7 +97,7 @@ struct nvshmemx_init_attr_t {
   void* mpi_comm;  ///< Points to an MPI_Comm.
   nvshmemx_init_args_t args;
 };
-// NOLINTEND(readability-identifier-naming, performance-enum-size)
+// NOLINTEND(readability-identifier-naming, *-enum-size, *-enum-initial-value)
 
 // clang-format off
 #define NVSHMEM_TEAM_CONFIG_INITIALIZER {}

@@ -6,8 +6,8 @@
 
 namespace belfry::cli::driver::positions {
 
-/// Whether `keyword` starts a loop or a jump, other than a `for` that only counts. `end` is no
+/// Whether `keyword` starts a loop or a jump, other than a `for` that only counts. `limit` is no
 /// earlier than the end of that statement.
-bool may_poll(const Tokens& tokens, Index keyword, Index end);
+bool may_poll(const Tokens& tokens, Index keyword, Index limit);
 
 }  // namespace belfry::cli::driver::positions

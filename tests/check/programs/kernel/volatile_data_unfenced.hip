@@ -4,6 +4,13 @@
 
 constexpr int words = 4;
 
+// Its loop only counts, so the loads before a call of it are no first tries of a poll.
+__device__ int sum_up_to(int last) {
+  int sum = 0;
+  for (int i = 1; i <= last; ++i) sum += i;
+  return sum;
+}
+
 __global__ void hand_over(Pe pe, volatile int* data, volatile int* flag) {
   if (blockIdx.x == 0) {
     for (int i = 0; i < words; ++i) data[i] = i + 1;  // here
@@ -15,8 +22,8 @@ __global__ void hand_over(Pe pe, volatile int* data, volatile int* flag) {
   }
   __threadfence();
   int sum = 0;
-  for (int i = 0; i < words; ++i) sum += data[i];  // here
-  expect(pe, sum == 10);
+  for (int i = 0; i < words; i = i + 1) sum += data[i];  // here
+  expect(pe, sum == sum_up_to(words));
 }
 
 int main(int argc, char** argv) {

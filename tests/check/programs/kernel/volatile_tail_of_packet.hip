@@ -4,7 +4,7 @@
 // remedy: poll each word
 #include "pair.hpp"
 
-constexpr int words = 8;
+constexpr int words = 10;
 
 __device__ int load(const volatile int* word) { return *word; }
 
@@ -54,15 +54,28 @@ again:
   return *word;
 }
 
+__device__ int poll_in_step(const volatile int* word) {
+  for (int seen = 0; seen < 1; seen += word[0]) {
+  }
+  return 1;
+}
+
+__device__ int poll_by_stepping_back(const volatile int* word) {
+  for (int i = 0; i < 1; ++i) {
+    if (word[i] == 0) --i;
+  }
+  return 1;
+}
+
 __global__ void exchange(Pe pe, int* inbox, int* outbox) {
   for (int i = 0; i < words; ++i) outbox[i] = 1;
   rocshmem_int_put(inbox, outbox, words, pe.next);  // here
   const volatile int* packet = inbox;
   int sum = poll(&packet[0]) + try_then_call(&packet[1]) + try_then_loop(&packet[2]) +
             poll_with_limit(&packet[3]) + poll_in_head(&packet[4]) + poll_and_count(&packet[5]) +
-            poll_by_jump(&packet[6]);
-  if (pe.fixed) poll(&packet[7]);
-  sum += packet[7];  // here
+            poll_by_jump(&packet[6]) + poll_in_step(&packet[7]) + poll_by_stepping_back(&packet[8]);
+  if (pe.fixed) poll(&packet[9]);
+  sum += packet[9];  // here
   expect(pe, sum == words);
 }
 

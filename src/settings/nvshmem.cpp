@@ -48,9 +48,10 @@ constexpr std::array nvshmem_variables{
                     "a size below 1TiB, such as 512M or 1.5G"},
     NvshmemVariable{"NVSHMEM_HEAP_KIND", "heap-memory",
                     [](const std::string& text) {
-                      return chosen(text, {{"device", "gpu"}, {"sysmem", "host"}});
+                      return chosen(text,
+                                    {{"device", "gpu"}, {"vidmem", "gpu"}, {"sysmem", "host"}});
                     },
-                    "DEVICE or SYSMEM"},
+                    "DEVICE, VIDMEM or SYSMEM"},
     NvshmemVariable{"NVSHMEM_MAX_TEAMS", "teams"},
     NvshmemVariable{"NVSHMEM_REMOTE_TRANSPORT", "pes-per-node",
                     [](const std::string& text) -> std::optional<std::string> {

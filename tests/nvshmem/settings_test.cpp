@@ -44,6 +44,7 @@ constexpr std::size_t mib = std::size_t{1} << 20;
 TEST_CASE("each of NVSHMEM's variables changes its setting") {
   CHECK(with({}).heap_memory == HeapMemory::gpu);
   CHECK(with({{"NVSHMEM_HEAP_KIND", "SYSMEM"}}).heap_memory == HeapMemory::host);
+  CHECK(with({{"NVSHMEM_HEAP_KIND", "VIDMEM"}}).heap_memory == HeapMemory::gpu);
   CHECK(with({{"NVSHMEM_SYMMETRIC_SIZE", "4096"}}).heap_size == 1024 * mib);
   CHECK(with({{"NVSHMEM_SYMMETRIC_SIZE", "1.5G"}}).heap_size == 2048 * mib);
   CHECK(with({{"NVSHMEM_MAX_TEAMS", "128"}}).teams == 128);

@@ -103,7 +103,10 @@ void Analysis::take_from(Thread& thread, const Event& event, std::span<const std
 void Analysis::access(Thread& thread, const Event& event, const Origin& origin) {
   const Place place = memory_.place_of(event.pe, event.a);
   const bool writes = event.kind == Kind::write;
-  if (!memory_.require_allocated(place, event.b, origin, writes ? "writes" : "reads")) return;
+  const char* verb = writes ? "writes" : "reads";
+  if (!memory_.require_allocated(place, event.b, origin, verb) ||
+      !memory_.require_reachable(event.a, event.b, origin, verb))
+    return;
   races_.access(thread, place, event.b,
                 Access::by(thread, origin.site, Access::Kind::plain, writes));
   if (writes) flags_.overwrite(place, event.b);
@@ -113,7 +116,10 @@ void Analysis::access_flag(Thread& thread, const Event& event, hal::Ordering ord
                            const Origin& origin) {
   const Place place = memory_.place_of(event.pe, event.a);
   const bool loads = event.kind == Kind::load;
-  if (!memory_.require_allocated(place, event.b, origin, loads ? "reads" : "writes")) return;
+  const char* verb = loads ? "reads" : "writes";
+  if (!memory_.require_allocated(place, event.b, origin, verb) ||
+      !memory_.require_reachable(event.a, event.b, origin, verb))
+    return;
   // A host thread has no scopes, and its loads are taken to acquire.
   if (thread.block == nullptr) ordering = loads ? system_acquire : hal::Ordering{ordering.order};
   const bool modifies = (event.flags & Event::modifies) != 0;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace belfry::sim::check {
 namespace {
 
@@ -69,6 +71,8 @@ void MemoryMap::note_storage(const hal::Storage& storage, const Origin& origin) 
   const auto base = reinterpret_cast<std::uintptr_t>(storage.base);
   if (storage.kind == exported) {
     exports_.insert_or_assign(storage.handle, place_of(origin.who.pe, base));
+  } else if (storage.kind == gpu_heaps) {
+    for (Heap& heap : process.heaps) heap.gpu_only = true;
   } else if (storage.kind == imported) {
     if (const auto original = exports_.find(storage.handle); original != exports_.end())
       process.imports.push_back({base, storage.bytes, original->second});
@@ -174,6 +178,25 @@ bool MemoryMap::require_allocated(const Place& place, std::uint64_t bytes, const
       found->freed ? "free it after its last use" : "keep the index within the allocation"};
   if (found->freed) finding.memory += ", freed at " + findings_->place_of(*found->freed);
   findings_->add(std::move(finding));
+  return false;
+}
+
+bool MemoryMap::require_reachable(std::uint64_t address, std::uint64_t bytes, const Origin& origin,
+                                  const char* verb) {
+  if (origin.who.block) return true;
+  const bool on_heap = std::ranges::any_of(
+      processes_.at(origin.who.pe).heaps,
+      [&](const Heap& heap) { return heap.gpu_only && address - heap.base < heap.bytes; });
+  const Place place = place_of(origin.who.pe, address);
+  const Stored* found = storage_at(place);
+  if (!on_heap && (found == nullptr || !found->storage.gpu_only)) return true;
+  if (!findings_->is_new(origin.site)) return false;
+  findings_->add({Finding::Class::bad_target,
+                  "a host thread accesses GPU memory, which crashes on NVIDIA's GPUs",
+                  {findings_->part(origin, fmt::format("{} {} bytes", verb, bytes))},
+                  describe(place, bytes),
+                  on_heap ? "copy it with cudaMemcpy, or use a put or a get"
+                          : "copy it with cudaMemcpy, or allocate it with cudaMallocManaged"});
   return false;
 }
 

@@ -62,6 +62,9 @@ class MemoryMap {
   /// Reports bytes that run off the end of symmetric memory, or of what HIP gave out.
   bool require_allocated(const Place& place, std::uint64_t bytes, const Origin& origin,
                          const char* verb);
+  /// Reports a host thread's own load or store of memory that only a GPU reaches.
+  bool require_reachable(std::uint64_t address, std::uint64_t bytes, const Origin& origin,
+                         const char* verb);
   /// Whether it is on the symmetric heap, or was given out by HIP.
   [[nodiscard]] bool is_for_gpus(const Place& place) const {
     return place.space == Place::Space::heap || storage_at(place) != nullptr;
@@ -77,6 +80,7 @@ class MemoryMap {
     std::uint64_t base;
     std::uint64_t bytes;
     std::uint32_t owner;
+    bool gpu_only = false;
   };
 
   struct Allocation {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include <belfry/detail/current_pe.hpp>
+#include <belfry/hal/base/checker_hooks.hpp>
 
 #include "src/api/mpi_rendezvous.hpp"
 #include "src/backend/agreement.hpp"
@@ -102,6 +103,10 @@ void start_as_nvshmem(const auto&... meeting) {
       has_process_pe = true;
     } else {
       start_joined(std::move(job));
+      if (settings.heap_memory != HeapMemory::gpu) return;
+      hal::tell_checker([](hal::CheckerHooks& checker) {
+        checker.note_storage({hal::Storage::Kind::gpu_heaps, nullptr});
+      });
     }
   });
 }

@@ -7,7 +7,10 @@ belfry_add_part(belfry_rewriter STATIC
   cc/assembly_amd.cpp
   cc/assembly_instruction.cpp
   cc/assembly_ptx.cpp
-  cc/cuda_source.cpp
+  cc/cuda/merge.cpp
+  cc/cuda/one_sided.cpp
+  cc/cuda/pass.cpp
+  cc/cuda/survey.cpp
   cc/device_variables.cpp
   cc/edits.cpp
   cc/files.cpp

@@ -12,6 +12,14 @@
 #include "src/runtime/queues/self_test.hpp"
 
 namespace belfry::detail {
+namespace {
+
+/// Null unless the GPU is the CPU executor's.
+auto gpu_memory_counter(const hal::Processor& gpu) {
+  return gpu.calls != nullptr && gpu.calls->emulated ? gpu.calls->count_as_gpu_memory : nullptr;
+}
+
+}  // namespace
 
 Pe::Pe(Bootstrap& bootstrap, const Settings& settings, const Topology& topology,
        const NicMaker& make_nic)
@@ -46,6 +54,14 @@ void Pe::start() {
   }
   meet_all(*bootstrap_);
   nic_->watch_peers(true);
+  if (const auto count_as_gpu_memory = gpu_memory_counter(topology_.gpu);
+      count_as_gpu_memory != nullptr && settings_.heap_memory == HeapMemory::gpu) {
+    const Region& heap = default_context().kernel->side->heap;
+    count_as_gpu_memory(this, heap.base, heap_capacity());
+    for (int pe = 0; pe < placement().size; ++pe) {
+      if (heap.copies[pe] != nullptr) count_as_gpu_memory(this, heap.copies[pe], heap_capacity());
+    }
+  }
   hal::tell_checker([&](hal::CheckerHooks& checker) {
     const Region& heap = default_context().host->side->heap;
     checker.map_heap(placement().rank, heap.base, heap_capacity());
@@ -147,6 +163,8 @@ void Pe::finish() {
 }
 
 void Pe::stop() {
+  if (const auto count_as_gpu_memory = gpu_memory_counter(topology_.gpu))
+    count_as_gpu_memory(this, nullptr, 0);
   nic_->stop();
   hal::scheduler().notify(stopped_);
   gpu_watcher_.reset();

@@ -154,6 +154,37 @@ TEST_CASE("lanes of a mask must call the same function, and a failed kernel ends
   set_to_one<<<1, 1, 0, other>>>(word.get());
   CHECK(cudaStreamSynchronize(other) == cudaErrorLaunchFailure);
   CHECK(*word == 0);
+  int* more = nullptr;
+  CHECK(cudaGetLastError() == cudaErrorLaunchFailure);
+  CHECK(cudaGetLastError() == cudaErrorLaunchFailure);
+  CHECK(cudaMalloc(&more, sizeof(int)) == cudaErrorLaunchFailure);
+  CHECK(cudaMemsetAsync(word.get(), 0, sizeof(int), other) == cudaErrorLaunchFailure);
+  CHECK(cudaStreamCreate(&other) == cudaErrorLaunchFailure);
+}
+
+template <int Bytes>
+__global__ void use_both_kinds_of_shared_memory() {
+  __shared__ char first[Bytes];
+  __shared__ char second[Bytes];
+  extern __shared__ char dynamic[];
+  first[0] = second[0] = dynamic[0] = 1;
+}
+
+TEST_CASE("a block's 48 KiB of shared memory hold its variables and its dynamic memory together") {
+  const auto runs = [](void (*kernel)(), std::size_t dynamic_bytes) {
+    const OwnMachine machine;
+    kernel<<<2, 2, dynamic_bytes>>>();
+    return cudaDeviceSynchronize() == cudaSuccess;
+  };
+  constexpr auto attribute = cudaFuncAttributeMaxDynamicSharedMemorySize;
+  const auto small = use_both_kinds_of_shared_memory<16 << 10>;
+  const auto large = use_both_kinds_of_shared_memory<25 << 10>;
+  CHECK(runs(small, 16 << 10));
+  CHECK(!runs(small, (16 << 10) + 1));
+  REQUIRE(cudaFuncSetAttribute(small, attribute, 195 << 10) == cudaSuccess);
+  CHECK(runs(small, 195 << 10));
+  REQUIRE(cudaFuncSetAttribute(large, attribute, 1) == cudaSuccess);
+  CHECK(!runs(large, 1));
 }
 
 #endif

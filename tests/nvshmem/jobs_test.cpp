@@ -62,6 +62,15 @@ TEST_CASE("the checker names NVSHMEM's calls, and sees a put to the caller's own
   }
 }
 
+TEST_CASE("the heap is device memory, which the host reaches only through calls") {
+  const ProcessResult calls = check("plain host-calls");
+  CHECK_MESSAGE(calls.status == 0, calls.err);
+  const ProcessResult store = check("plain host-store");
+  INFO(store.err);
+  CHECK(contains(store.err, "bad-target"));
+  CHECK(contains(store.err, "a host thread accesses GPU memory"));
+}
+
 #ifdef MPIRUN
 TEST_CASE("a job starts on a communicator, or by a unique ID") {
   CHECK(sorted_lines(check_success(mpirun(4, pe("mpi-halves pass")))) ==

@@ -93,6 +93,21 @@ void put_to_plain_memory(unsigned blocks, int pe) {
   put<<<blocks, 1>>>(word, pe);
 }
 
+/// Gives 0 if the runtime calls the heap device memory.
+int use_heap_from_host(bool stores) {
+  auto* word = static_cast<std::uint64_t*>(nvshmem_calloc(1, sizeof(std::uint64_t)));
+  const int me = nvshmem_my_pe();
+  if (stores) *word = 1;
+  nvshmem_uint64_p(word, 2, me);
+  nvshmem_quiet();
+  nvshmem_uint64_atomic_add(word, 1, me);
+  nvshmem_uint64_wait_until(word, NVSHMEM_CMP_EQ, 3);
+  if (nvshmem_signal_fetch(word) != 3 || nvshmem_uint64_g(word, me) != 3) return 3;
+  hipPointerAttribute_t attributes{};
+  static_cast<void>(hipPointerGetAttributes(&attributes, nvshmem_realloc(word, 4096)));
+  return attributes.type == hipMemoryTypeDevice ? 0 : 4;
+}
+
 int act(const std::string& action) {
   if (action == "pass" || action == "pass-unordered") pass_round(action == "pass");
   if (action == "own") put_to_plain_memory(1, nvshmem_my_pe());
@@ -102,6 +117,8 @@ int act(const std::string& action) {
   if (action == "exit-in-kernel" && nvshmem_my_pe() == 1) leave<<<1, 1>>>(9);
   if (action == "bad-signal")
     signal_by<<<1, 1>>>(static_cast<std::uint64_t*>(nvshmem_malloc(8)), 1);
+  if (action == "host-calls" || action == "host-store")
+    return use_heap_from_host(action == "host-store");
   if (action == "module") return nvshmemx_cumodule_init(nullptr);
   return 0;
 }

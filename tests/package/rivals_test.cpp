@@ -18,6 +18,8 @@ class UserWithRivals : public User {
     write("other/needed.h", "#define NEEDED 1\n");
     write("rocm/rocshmem/rocshmem.hpp", "void rocshmem_query_thread(int*);\n");
     write("cuda/nvshmem.h", "void nvshmem_query_thread(int*);\n");
+    write("cuda/host/nvshmem_api.h", "");
+    write("cuda/crt/host_config.h", "");
     write("cuda/cuda_runtime.h", "#error \"the toolkit's\"\n");
     write(
         "a.c",

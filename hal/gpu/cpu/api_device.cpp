@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "hal/gpu/cpu/include/cuda/detail/runtime_types.h"
 #include "hal/gpu/cpu/kernel.hpp"
 #include "hal/gpu/cpu/machine.hpp"
 #include "hal/gpu/cpu/nvidia.hpp"
@@ -131,6 +132,10 @@ ErrorText describe(hipError_t error) {
 }
 
 }  // namespace
+
+hipError_t belfry::hal::executor::lasting_error() {
+  return this_machine().lost ? hipErrorLaunchFailure : hipSuccess;
+}
 
 inline namespace belfry_cpu {
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstdlib>
@@ -89,6 +90,25 @@ Regions& regions() {
   return *table;
 }
 
+/// The symmetric heaps that stand for GPU memory. The PEs of a Cluster each list the others' too.
+struct GpuHeaps {
+  std::mutex mutex;
+  std::multimap<const void*, std::pair<std::uintptr_t, std::size_t>> by_owner;
+
+  bool contain(const void* address) {
+    const std::scoped_lock lock(mutex);
+    return std::ranges::any_of(by_owner, [&](const auto& entry) {
+      return reinterpret_cast<std::uintptr_t>(address) - entry.second.first < entry.second.second;
+    });
+  }
+};
+
+GpuHeaps& gpu_heaps() {
+  // Never destroyed: exit handlers may still finish a PE.
+  static auto* const table = new GpuHeaps;
+  return *table;
+}
+
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 std::size_t whole_pages(std::size_t size) { return (size + page_size() - 1) & ~(page_size() - 1); }
 
@@ -113,7 +133,8 @@ hipError_t allocate(void** pointer, std::size_t size, Origin origin) {
   if (__asan_poison_memory_region != nullptr) {
     __asan_poison_memory_region(base + size, room - size);
   }
-  announce({Storage::Kind::allocated, base, size, room});
+  announce({Storage::Kind::allocated, base, size, room, 0,
+            /*gpu_only=*/origin == Origin::device && acts_as_nvidia()});
   regions().add({base, size, origin, this_machine().host_thread().device});
   *pointer = base;
   return hipSuccess;
@@ -256,8 +277,19 @@ int move_to_file(const Region& region) {
 
 }  // namespace
 
+void belfry::hal::executor::count_as_gpu_memory(const void* owner, const void* base,
+                                                std::size_t bytes) {
+  GpuHeaps& heaps = gpu_heaps();
+  const std::scoped_lock lock(heaps.mutex);
+  if (base == nullptr) {
+    heaps.by_owner.erase(owner);
+  } else {
+    heaps.by_owner.insert({owner, {reinterpret_cast<std::uintptr_t>(base), bytes}});
+  }
+}
+
 void belfry::hal::executor::add_mapped_memory(void* base, std::size_t size, int device) {
-  announce({Storage::Kind::allocated, base, size, size});
+  announce({Storage::Kind::allocated, base, size, size, 0, /*gpu_only=*/true});
   regions().add({static_cast<std::byte*>(base), size, Origin::mapped, device});
 }
 
@@ -349,7 +381,9 @@ hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void
   if (attributes == nullptr) return record(hipErrorInvalidValue);
   void* address = const_cast<void*>(pointer);
   const auto region = region_of(pointer);
-  if (!region) {
+  if (gpu_heaps().contain(pointer)) {
+    *attributes = {hipMemoryTypeDevice, this_machine().host_thread().device, address, nullptr};
+  } else if (!region) {
     *attributes = {hipMemoryTypeUnregistered, -2, nullptr, address};
   } else if (region->is_on_gpu()) {
     *attributes = {hipMemoryTypeDevice, region->device, address, nullptr};

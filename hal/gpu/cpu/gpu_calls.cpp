@@ -9,6 +9,7 @@
 
 #include "hal/base/mapping.hpp"
 #include "hal/gpu/cpu/include/hip/hip_runtime_api.h"
+#include "hal/gpu/cpu/nvidia.hpp"
 
 namespace belfry::hal {
 namespace {
@@ -67,6 +68,7 @@ const GpuCalls& emulated_gpu_calls() {
       .close = nullptr,
       .update = nullptr,
       .allocate_shared = allocate_on_host,
+      .count_as_gpu_memory = executor::count_as_gpu_memory,
   };
   return table;
 }

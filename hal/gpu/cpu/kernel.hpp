@@ -48,6 +48,7 @@ struct Block {
   std::vector<Lane> lanes;
   std::vector<Wave> waves;
   std::vector<Storage> shared;
+  std::size_t static_shared_bytes = 0;
 
   unsigned live = 0;
   unsigned at_barrier = 0;

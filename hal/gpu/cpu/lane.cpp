@@ -233,9 +233,23 @@ std::uint64_t clock_nanoseconds() {
 
 void* block_storage(const void* key, std::size_t size, std::size_t alignment) {
   const PreemptGuard guard;
-  auto& shared = this_lane().wave->block->shared;
+  Block& block = *this_lane().wave->block;
+  auto& shared = block.shared;
   const auto found = std::ranges::find(shared, key, &Block::Storage::key);
   if (found != shared.end()) return found->bytes.get();
+
+  // Which variables a kernel has is known only as its threads reach their declarations.
+  if (key != nullptr && block.kernel->nvidia) {
+    const Launch& launch = block.kernel->launch;
+    block.static_shared_bytes += size;
+    if (block.static_shared_bytes > static_shared_bytes_allowed(launch)) {
+      fail_lane(
+          "has {} bytes of __shared__ variables and {} of dynamic shared memory, but NVIDIA's GPUs "
+          "allow 48 KiB in all. For up to 227 KiB, make the rest dynamic and ask for it with "
+          "cudaFuncSetAttribute.",
+          block.static_shared_bytes, launch.shared_bytes);
+    }
+  }
 
   // Kernels cast shared arrays to 16-byte vectors without asking for the alignment.
   const std::align_val_t aligned{std::max<std::size_t>(alignment, 16)};

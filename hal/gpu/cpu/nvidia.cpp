@@ -64,6 +64,16 @@ std::size_t shared_bytes_allowed(const void* kernel) {
   return most;
 }
 
+std::size_t static_shared_bytes_allowed(const Launch& launch) {
+  SharedLimits& limits = shared_limits();
+  const NoPreemption whole;
+  const std::scoped_lock lock(limits.mutex);
+  const bool has_asked = launch.kernel != nullptr ? limits.by_kernel.contains(launch.kernel)
+                                                  : !limits.by_kernel.empty();
+  const std::size_t all = has_asked ? most_cuda_shared_bytes : nvidia_shared_bytes;
+  return std::min(nvidia_shared_bytes, all - std::min(all, launch.shared_bytes));
+}
+
 bool allow_shared_bytes(const void* kernel, int bytes) {
   const std::size_t most = acts_as_nvidia() ? most_cuda_shared_bytes : most_dynamic_shared_bytes;
   if (bytes < 0 || std::cmp_greater(bytes, most)) return false;

@@ -9,7 +9,7 @@ namespace belfry::hal::executor {
 
 constexpr int nvidia_wave_size = 32;
 constexpr int nvidia_deepest_block = 64;
-/// The dynamic shared memory that a kernel has without asking.
+/// The shared memory, static and dynamic together, that a kernel has without asking.
 constexpr std::size_t nvidia_shared_bytes = std::size_t{48} << 10;
 
 /// Whether act_as_nvidia() has been called.
@@ -20,10 +20,16 @@ hipError_t nvidia_refusal(const Launch& launch);
 
 /// The most dynamic shared memory that a launch of `kernel` may have. A null `kernel` may be any.
 std::size_t shared_bytes_allowed(const void* kernel);
+/// The most that a launch leaves for each block's `__shared__` variables, under NVIDIA's rules.
+std::size_t static_shared_bytes_allowed(const Launch& launch);
 /// False if no kernel can have that much.
 bool allow_shared_bytes(const void* kernel, int bytes);
 
-// These two are in api_memory.cpp. They make what cuMemMap has mapped known as device memory.
+// These three are in api_memory.cpp.
+
+/// See GpuCalls.
+void count_as_gpu_memory(const void* owner, const void* base, std::size_t bytes);
+/// Makes what cuMemMap has mapped known as device memory.
 void add_mapped_memory(void* base, std::size_t size, int device);
 void remove_mapped_memory(void* base);
 

@@ -32,7 +32,8 @@ Usage: belfry cc [--gpu cpu|hip|cuda] [OPTIONS] FILES...
   -v                           show the commands
 
 Other options are gcc's: -c, -S, -E, -o, -x, -I, -D, -l, -L, -MD, -shared, @FILE and so on.
-.c files are C; .cpp, .cc, .cxx, .C and .hip files are HIP; .cu files are CUDA.
+.c files are C; .cpp, .cc, .cxx, .C and .hip files are HIP; .cu files are CUDA,
+unless they use only HIP.
 BELFRY_CC and BELFRY_CXX name other compilers for C and for the rest.
 )";
 

@@ -7,7 +7,9 @@
 
 #include <belfry/hal/base/error.hpp>
 
-#include "src/cli/cc/cuda_source.hpp"
+#include "src/cli/cc/cuda/merge.hpp"
+#include "src/cli/cc/cuda/pass.hpp"
+#include "src/cli/cc/cuda/survey.hpp"
 #include "src/cli/cc/files.hpp"
 #include "src/cli/cc/installation.hpp"
 #include "src/cli/cc/rewriter.hpp"
@@ -21,9 +23,10 @@ Words warnings_lost_to_preprocessing(std::string_view text) {
   // g++ spells this pseudo-file with a hyphen.
   const bool clang = text.substr(0, 8192).find("\"<command line>\"") != std::string_view::npos;
   if (!clang) return {"-Wno-implicit-fallthrough"};
+  // The last is for a constexpr function that has been given both bodies of CUDA source.
   return {"-Wno-gnu-line-marker", "-Wno-parentheses-equality",     "-Wno-tautological-compare",
           "-Wno-self-assign",     "-Wno-constant-logical-operand", "-Wno-unused-value",
-          "-Qunused-arguments"};
+          "-Qunused-arguments",   "-Wno-invalid-constexpr"};
 }
 
 Words own_directories() {
@@ -95,7 +98,14 @@ class CpuToolchain final : public Toolchain {
   }
 
  private:
-  void preprocess(const Job& job) {
+  void preprocess(Job job) {
+    if (job.source.language == Language::cuda) {
+      if (job.source.path == "-") {
+        job.source.path = workspace().new_path(".cu");
+        write_file(job.source.path, read_file("/dev/stdin"));
+      }
+      if (is_hip(job.source)) job.source.language = Language::hip;
+    }
     if (job.source.language != Language::cuda) {
       run_preprocessor(job, {});
     } else if (std::ranges::any_of(std::array{"-M", "-MM", "-dM", "-P"},
@@ -108,11 +118,19 @@ class CpuToolchain final : public Toolchain {
     }
   }
 
+  /// Reads the file without nvcc's macros, so that portable code takes its branches for HIP. No
+  /// runtime's header is forced on it, since only those that it asks for say what it is.
+  bool is_hip(Source source) {
+    source.language = Language::cxx;
+    const std::string path = workspace().new_path(".ii");
+    Words words = preprocessor_arguments({source, Stage::preprocess, path, {}},
+                                         {"-dI", "-w", "-D__HIP_PLATFORM_BELFRY_CPU__"});
+    std::erase_if(words, [](const std::string& word) { return word == "-P" || word == "-dM"; });
+    return workspace().succeeds(compiler(), words) &&
+           cuda::is_hip_source(read_file(path), own_directories());
+  }
+
   std::string preprocess_cuda(Job job) {
-    if (job.source.path == "-") {
-      job.source.path = workspace().new_path(".cu");
-      write_file(job.source.path, read_file("/dev/stdin"));
-    }
     const std::string path = workspace().new_path(".ii");
     job.output = path;
     const auto pass = [&](const Words& macros) {
@@ -120,35 +138,34 @@ class CpuToolchain final : public Toolchain {
       return read_file(path);
     };
     Words macros = nvcc_macros();
-    append(macros, {fmt::format("-D__host__={}", host_marker)});
+    append(macros, {fmt::format("-D__host__={}", cuda::host_marker)});
     std::string host = pass(macros);
-    const CudaSurvey survey = survey_cuda(host, own_directories());
-    if (survey.is_hip) {
-      job.source.language = Language::hip;
-      return pass({});
-    }
     const auto names_it = [](const std::string& word) {
       return word.find("__CUDA_ARCH__") != std::string::npos;
     };
-    if (!survey.tests_architecture &&
+    if (!cuda::tests_architecture(host, own_directories()) &&
         std::ranges::none_of(request().words(Flag::Use::preprocess), names_it)) {
-      return without_host_markers(std::move(host));
+      return cuda::without_host_markers(std::move(host));
     }
     job.dependency_flags.clear();
     // The host's pass has given the warnings.
     append(macros, {"-w", fmt::format("-D__CUDA_ARCH__={}", cuda_architecture(request()))});
     const std::string device = pass(macros);
-    return diagnosed([&] { return merge_passes(host, device, own_directories()); });
+    return diagnosed([&] { return cuda::merge_passes(host, device, own_directories()); });
   }
 
   void run_preprocessor(const Job& job, const Words& macros) {
+    workspace().run(compiler(), preprocessor_arguments(job, macros));
+  }
+
+  Words preprocessor_arguments(const Job& job, const Words& macros) const {
     Words words = cxx_flags();
     append(words, {"-DBELFRY_GPU_CPU", "-DBELFRY_CC_REWRITE"});
     append(words, macros);
     append(words, preprocessor_flags(job, installation().cpu_include_directory));
     append(words, job.stage_flags());
     append(words, {"-x", "c++", job.source.path});
-    workspace().run(compiler(), words);
+    return words;
   }
 
   Rewritten rewrite_file(const std::string& path) const {

@@ -1,6 +1,7 @@
 #include "src/cli/cc/rival_headers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>
@@ -29,14 +30,34 @@ bool is_among(const std::string& directory, const Words& others) {
   });
 }
 
-bool has_header(const fs::path& directory, std::string_view header) {
+bool has_file(const fs::path& directory, std::string_view name) {
   std::error_code ignored;
-  if (!fs::is_regular_file(directory / header, ignored)) return false;
-  if (header != "shmem.h") return true;
-  // A project may have a shmem.h of its own, about shared memory.
-  const std::string text = read_file(directory / header);
-  return text.find("shmem_addr_accessible") != std::string::npos;
+  return fs::is_regular_file(directory / name, ignored);
 }
+
+/// How to tell a library's header from a project's own of the same name, which may be a shim over
+/// another API or, for shmem.h, about shared memory.
+struct Rival {
+  std::string_view header;
+  /// The library's header has this text, or has this file beside it. Either may be empty.
+  std::string_view text;
+  std::string_view companion;
+
+  bool is_in(const fs::path& directory) const {
+    if (!has_file(directory, header)) return false;
+    if (!companion.empty() && has_file(directory, companion)) return true;
+    return !text.empty() && read_file(directory / header).find(text) != std::string::npos;
+  }
+};
+
+constexpr std::array rivals{
+    Rival{"shmem.h", "shmem_addr_accessible", ""},
+    Rival{"rocshmem/rocshmem.hpp", "rocshmem_query_thread(", "rocshmem/rocshmem_config.h"},
+    Rival{"nvshmem.h", "", "host/nvshmem_api.h"},
+    Rival{"nvshmem.h", "", "nvshmem_api.h"},
+    Rival{"hip/hip_runtime.h", "amd_detail/amd_hip_runtime.h", "hip/hip_version.h"},
+    Rival{"cuda_runtime.h", "crt/host_config.h", "crt/host_config.h"},
+};
 
 }  // namespace
 
@@ -46,16 +67,15 @@ Words rival_directories(const std::vector<Flag>& flags, const Words& own_directo
   std::istringstream parts(search_path != nullptr ? search_path : "");
   for (std::string part; std::getline(parts, part, ':');) directories.push_back(part);
 
-  std::vector<std::string_view> headers{"shmem.h"};
-  for (const char* header :
-       {"rocshmem/rocshmem.hpp", "nvshmem.h", "hip/hip_runtime.h", "cuda_runtime.h"}) {
-    const auto has_it = [&](const std::string& own) { return has_header(own, header); };
-    if (std::ranges::any_of(own_directories, has_it)) headers.emplace_back(header);
+  std::vector<Rival> possible;
+  for (const Rival& rival : rivals) {
+    const auto has_ours = [&](const std::string& own) { return has_file(own, rival.header); };
+    if (std::ranges::any_of(own_directories, has_ours)) possible.push_back(rival);
   }
   std::erase_if(directories, [&](const std::string& directory) {
-    const auto has_it = [&](std::string_view header) { return has_header(directory, header); };
+    const auto has_it = [&](const Rival& rival) { return rival.is_in(directory); };
     // The compiler ignores -I for its standard folders, and they must keep their place.
-    return std::ranges::none_of(headers, has_it) || is_among(directory, own_directories) ||
+    return std::ranges::none_of(possible, has_it) || is_among(directory, own_directories) ||
            is_among(directory, {"/usr/include", "/usr/local/include"});
   });
   return directories;

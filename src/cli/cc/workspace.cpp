@@ -5,8 +5,10 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <system_error>
 
 #include <belfry/hal/base/error.hpp>
@@ -71,6 +73,18 @@ std::string Workspace::new_path(const std::string& suffix) {
 }
 
 void Workspace::run(const Tool& tool, const Words& arguments, const Words& launcher) {
+  if (const int status = status_of(tool, arguments, launcher, -1); status != 0)
+    throw StepFailed{status};
+}
+
+bool Workspace::succeeds(const Tool& tool, const Words& arguments) {
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> messages(
+      std::fopen(new_path(".txt").c_str(), "we"), std::fclose);
+  return status_of(tool, arguments, {}, messages ? fileno(messages.get()) : -1) == 0;
+}
+
+int Workspace::status_of(const Tool& tool, const Words& arguments, const Words& launcher,
+                         int error_stream) {
   Words command = launcher;
   command.push_back(tool.locate());
   const std::size_t head = command.size();
@@ -83,6 +97,7 @@ void Workspace::run(const Tool& tool, const Words& arguments, const Words& launc
 
   // The compilers' own temporary files go with ours; nvcc leaves its behind when interrupted.
   const hal::SpawnOptions options{.environment = {"TMPDIR=" + directory_.string()},
+                                  .streams = {-1, -1, error_stream},
                                   .blocked_signals = &original_mask_};
   pid_t child = 0;
   try {
@@ -102,7 +117,7 @@ void Workspace::run(const Tool& tool, const Words& arguments, const Words& launc
     throw Error(fmt::format("{} was ended by signal {} ({})", tool.program, WTERMSIG(status),
                             strsignal(WTERMSIG(status))));
   }
-  if (WEXITSTATUS(status) != 0) throw StepFailed{WEXITSTATUS(status)};
+  return WEXITSTATUS(status);
 }
 
 int Workspace::wait_for(pid_t child) {

@@ -38,7 +38,12 @@ class Workspace {
   /// Runs `launcher... tool arguments...` to its end. Throws StepFailed unless it succeeds.
   void run(const Tool& tool, const Words& arguments, const Words& launcher = {});
 
+  /// Runs `tool arguments...` with its messages thrown away.
+  bool succeeds(const Tool& tool, const Words& arguments);
+
  private:
+  /// Gives the exit status. A negative `error_stream` is this process's own.
+  int status_of(const Tool& tool, const Words& arguments, const Words& launcher, int error_stream);
   int wait_for(pid_t child);
 
   bool verbose_;

@@ -26,8 +26,8 @@ inline const char* cudaGetErrorName(cudaError_t error) {
 }
 
 inline const char* cudaGetErrorString(cudaError_t error) { return hipGetErrorString(error); }
-inline cudaError_t cudaGetLastError() { return hipGetLastError(); }
-inline cudaError_t cudaPeekAtLastError() { return hipPeekAtLastError(); }
+inline cudaError_t cudaGetLastError() { return BELFRY_UNLESS_FAILED(hipGetLastError()); }
+inline cudaError_t cudaPeekAtLastError() { return BELFRY_UNLESS_FAILED(hipPeekAtLastError()); }
 
 inline cudaError_t cudaGetDeviceCount(int* count) { return hipGetDeviceCount(count); }
 inline cudaError_t cudaGetDevice(int* device) { return hipGetDevice(device); }
@@ -36,17 +36,17 @@ inline cudaError_t cudaDeviceCanAccessPeer(int* can_access, int device, int peer
   return hipDeviceCanAccessPeer(can_access, device, peer);
 }
 inline cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
-  return hipDeviceEnablePeerAccess(peer, flags);
+  return BELFRY_UNLESS_FAILED(hipDeviceEnablePeerAccess(peer, flags));
 }
 inline cudaError_t cudaDeviceDisablePeerAccess(int peer) {
-  return hipDeviceDisablePeerAccess(peer);
+  return BELFRY_UNLESS_FAILED(hipDeviceDisablePeerAccess(peer));
 }
 inline cudaError_t cudaDeviceGetStreamPriorityRange(int* least, int* greatest) {
-  return hipDeviceGetStreamPriorityRange(least, greatest);
+  return BELFRY_UNLESS_FAILED(hipDeviceGetStreamPriorityRange(least, greatest));
 }
 inline cudaError_t cudaDeviceSynchronize() { return hipDeviceSynchronize(); }
 inline cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
-  return hipMemGetInfo(free, total);
+  return BELFRY_UNLESS_FAILED(hipMemGetInfo(free, total));
 }
 
 /// It only waits. What the program has allocated stays until the process ends.
@@ -88,101 +88,119 @@ inline cudaError_t cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute, 
   return status;
 }
 
-inline cudaError_t cudaStreamCreate(cudaStream_t* stream) { return hipStreamCreate(stream); }
+inline cudaError_t cudaStreamCreate(cudaStream_t* stream) {
+  return BELFRY_UNLESS_FAILED(hipStreamCreate(stream));
+}
 inline cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned flags) {
-  return hipStreamCreateWithFlags(stream, flags);
+  return BELFRY_UNLESS_FAILED(hipStreamCreateWithFlags(stream, flags));
 }
 inline cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned flags,
                                                 int priority) {
-  return hipStreamCreateWithPriority(stream, flags, priority);
+  return BELFRY_UNLESS_FAILED(hipStreamCreateWithPriority(stream, flags, priority));
 }
-inline cudaError_t cudaStreamDestroy(cudaStream_t stream) { return hipStreamDestroy(stream); }
+inline cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+  return BELFRY_UNLESS_FAILED(hipStreamDestroy(stream));
+}
 inline cudaError_t cudaStreamGetFlags(cudaStream_t stream, unsigned* flags) {
-  return hipStreamGetFlags(stream, flags);
+  return BELFRY_UNLESS_FAILED(hipStreamGetFlags(stream, flags));
 }
 inline cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
   return hipStreamSynchronize(stream);
 }
-inline cudaError_t cudaStreamQuery(cudaStream_t stream) { return hipStreamQuery(stream); }
+inline cudaError_t cudaStreamQuery(cudaStream_t stream) {
+  return BELFRY_UNLESS_FAILED(hipStreamQuery(stream));
+}
 inline cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned flags = 0) {
-  return hipStreamWaitEvent(stream, event, flags);
+  return BELFRY_UNLESS_FAILED(hipStreamWaitEvent(stream, event, flags));
 }
 inline cudaError_t cudaLaunchHostFunc(cudaStream_t stream, cudaHostFn_t function, void* data) {
-  return hipLaunchHostFunc(stream, function, data);
+  return BELFRY_UNLESS_FAILED(hipLaunchHostFunc(stream, function, data));
 }
 
 inline cudaError_t cudaEventCreate(cudaEvent_t* event, unsigned flags = cudaEventDefault) {
-  return hipEventCreateWithFlags(event, flags);
+  return BELFRY_UNLESS_FAILED(hipEventCreateWithFlags(event, flags));
 }
 inline cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned flags) {
-  return hipEventCreateWithFlags(event, flags);
+  return BELFRY_UNLESS_FAILED(hipEventCreateWithFlags(event, flags));
 }
-inline cudaError_t cudaEventDestroy(cudaEvent_t event) { return hipEventDestroy(event); }
+inline cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  return BELFRY_UNLESS_FAILED(hipEventDestroy(event));
+}
 inline cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream = nullptr) {
-  return hipEventRecord(event, stream);
+  return BELFRY_UNLESS_FAILED(hipEventRecord(event, stream));
 }
 inline cudaError_t cudaEventSynchronize(cudaEvent_t event) { return hipEventSynchronize(event); }
-inline cudaError_t cudaEventQuery(cudaEvent_t event) { return hipEventQuery(event); }
+inline cudaError_t cudaEventQuery(cudaEvent_t event) {
+  return BELFRY_UNLESS_FAILED(hipEventQuery(event));
+}
 inline cudaError_t cudaEventElapsedTime(float* milliseconds, cudaEvent_t start, cudaEvent_t stop) {
-  return hipEventElapsedTime(milliseconds, start, stop);
+  return BELFRY_UNLESS_FAILED(hipEventElapsedTime(milliseconds, start, stop));
 }
 
-inline cudaError_t cudaMalloc(void** pointer, std::size_t size) { return hipMalloc(pointer, size); }
+inline cudaError_t cudaMalloc(void** pointer, std::size_t size) {
+  return BELFRY_UNLESS_FAILED(hipMalloc(pointer, size));
+}
 inline cudaError_t cudaMallocManaged(void** pointer, std::size_t size,
                                      unsigned flags = cudaMemAttachGlobal) {
-  return hipMallocManaged(pointer, size, flags);
+  return BELFRY_UNLESS_FAILED(hipMallocManaged(pointer, size, flags));
 }
 inline cudaError_t cudaMallocHost(void** pointer, std::size_t size, unsigned flags = 0) {
-  return hipHostMalloc(pointer, size, flags);
+  return BELFRY_UNLESS_FAILED(hipHostMalloc(pointer, size, flags));
 }
 inline cudaError_t cudaHostAlloc(void** pointer, std::size_t size, unsigned flags) {
-  return hipHostMalloc(pointer, size, flags);
+  return BELFRY_UNLESS_FAILED(hipHostMalloc(pointer, size, flags));
 }
-inline cudaError_t cudaFreeHost(void* pointer) { return hipHostFree(pointer); }
+inline cudaError_t cudaFreeHost(void* pointer) {
+  return BELFRY_UNLESS_FAILED(hipHostFree(pointer));
+}
 inline cudaError_t cudaHostRegister(void* pointer, std::size_t size, unsigned flags) {
-  return hipHostRegister(pointer, size, flags);
+  return BELFRY_UNLESS_FAILED(hipHostRegister(pointer, size, flags));
 }
-inline cudaError_t cudaHostUnregister(void* pointer) { return hipHostUnregister(pointer); }
+inline cudaError_t cudaHostUnregister(void* pointer) {
+  return BELFRY_UNLESS_FAILED(hipHostUnregister(pointer));
+}
 inline cudaError_t cudaHostGetDevicePointer(void** device_pointer, void* host_pointer,
                                             unsigned flags) {
-  return hipHostGetDevicePointer(device_pointer, host_pointer, flags);
+  return BELFRY_UNLESS_FAILED(hipHostGetDevicePointer(device_pointer, host_pointer, flags));
 }
 inline cudaError_t cudaPointerGetAttributes(cudaPointerAttributes* attributes,
                                             const void* pointer) {
   return hipPointerGetAttributes(attributes, pointer);
 }
 inline cudaError_t cudaIpcGetMemHandle(cudaIpcMemHandle_t* handle, void* pointer) {
-  return hipIpcGetMemHandle(handle, pointer);
+  return BELFRY_UNLESS_FAILED(hipIpcGetMemHandle(handle, pointer));
 }
 inline cudaError_t cudaIpcOpenMemHandle(void** pointer, cudaIpcMemHandle_t handle, unsigned flags) {
-  return hipIpcOpenMemHandle(pointer, handle, flags);
+  return BELFRY_UNLESS_FAILED(hipIpcOpenMemHandle(pointer, handle, flags));
 }
-inline cudaError_t cudaIpcCloseMemHandle(void* pointer) { return hipIpcCloseMemHandle(pointer); }
+inline cudaError_t cudaIpcCloseMemHandle(void* pointer) {
+  return BELFRY_UNLESS_FAILED(hipIpcCloseMemHandle(pointer));
+}
 
 template <class T>
 cudaError_t cudaMalloc(T** pointer, std::size_t size) {
-  return hipMalloc(pointer, size);
+  return BELFRY_UNLESS_FAILED(hipMalloc(pointer, size));
 }
 
 template <class T>
 cudaError_t cudaMallocManaged(T** pointer, std::size_t size, unsigned flags = cudaMemAttachGlobal) {
-  return hipMallocManaged(pointer, size, flags);
+  return BELFRY_UNLESS_FAILED(hipMallocManaged(pointer, size, flags));
 }
 
 template <class T>
 cudaError_t cudaMallocHost(T** pointer, std::size_t size, unsigned flags = 0) {
-  return hipHostMalloc(pointer, size, flags);
+  return BELFRY_UNLESS_FAILED(hipHostMalloc(pointer, size, flags));
 }
 
 template <class T>
 cudaError_t cudaHostAlloc(T** pointer, std::size_t size, unsigned flags) {
-  return hipHostMalloc(pointer, size, flags);
+  return BELFRY_UNLESS_FAILED(hipHostMalloc(pointer, size, flags));
 }
 
 template <class T>
 cudaError_t cudaHostGetDevicePointer(T** device_pointer, void* host_pointer, unsigned flags) {
-  return hipHostGetDevicePointer(belfry::hal::executor::untyped(device_pointer), host_pointer,
-                                 flags);
+  return BELFRY_UNLESS_FAILED(
+      hipHostGetDevicePointer(belfry::hal::executor::untyped(device_pointer), host_pointer, flags));
 }
 
 /// Unlike hipFree, it does not take pinned memory.
@@ -191,33 +209,33 @@ inline cudaError_t cudaFree(void* pointer) {
   static_cast<void>(hipPointerGetAttributes(&attributes, pointer));
   if (attributes.type == cudaMemoryTypeHost)
     return belfry::hal::executor::record(cudaErrorInvalidValue);
-  return hipFree(pointer);
+  return BELFRY_UNLESS_FAILED(hipFree(pointer));
 }
 
 inline cudaError_t cudaMemcpy(void* to, const void* from, std::size_t size, cudaMemcpyKind kind) {
-  return hipMemcpy(to, from, size, kind);
+  return BELFRY_UNLESS_FAILED(hipMemcpy(to, from, size, kind));
 }
 inline cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t size,
                                    cudaMemcpyKind kind, cudaStream_t stream = nullptr) {
-  return hipMemcpyAsync(to, from, size, kind, stream);
+  return BELFRY_UNLESS_FAILED(hipMemcpyAsync(to, from, size, kind, stream));
 }
 inline cudaError_t cudaMemset(void* to, int value, std::size_t size) {
-  return hipMemset(to, value, size);
+  return BELFRY_UNLESS_FAILED(hipMemset(to, value, size));
 }
 inline cudaError_t cudaMemsetAsync(void* to, int value, std::size_t size,
                                    cudaStream_t stream = nullptr) {
-  return hipMemsetAsync(to, value, size, stream);
+  return BELFRY_UNLESS_FAILED(hipMemsetAsync(to, value, size, stream));
 }
 
 inline cudaError_t cudaMemcpyPeer(void* to, int /*to_device*/, const void* from,
                                   int /*from_device*/, std::size_t size) {
-  return hipMemcpy(to, from, size, hipMemcpyDeviceToDevice);
+  return BELFRY_UNLESS_FAILED(hipMemcpy(to, from, size, hipMemcpyDeviceToDevice));
 }
 
 inline cudaError_t cudaMemcpyPeerAsync(void* to, int /*to_device*/, const void* from,
                                        int /*from_device*/, std::size_t size,
                                        cudaStream_t stream = nullptr) {
-  return hipMemcpyAsync(to, from, size, hipMemcpyDeviceToDevice, stream);
+  return BELFRY_UNLESS_FAILED(hipMemcpyAsync(to, from, size, hipMemcpyDeviceToDevice, stream));
 }
 
 // HIP's overloads tell a variable from its address, and a kernel from its address.
@@ -226,7 +244,7 @@ template <class T>
 cudaError_t cudaMemcpyToSymbol(const T& symbol, const void* from, std::size_t size,
                                std::size_t offset = 0,
                                cudaMemcpyKind kind = cudaMemcpyHostToDevice) {
-  return hipMemcpyToSymbol(symbol, from, size, offset, kind);
+  return BELFRY_UNLESS_FAILED(hipMemcpyToSymbol(symbol, from, size, offset, kind));
 }
 
 template <class T>
@@ -234,14 +252,14 @@ cudaError_t cudaMemcpyToSymbolAsync(const T& symbol, const void* from, std::size
                                     std::size_t offset = 0,
                                     cudaMemcpyKind kind = cudaMemcpyHostToDevice,
                                     cudaStream_t stream = nullptr) {
-  return hipMemcpyToSymbolAsync(symbol, from, size, offset, kind, stream);
+  return BELFRY_UNLESS_FAILED(hipMemcpyToSymbolAsync(symbol, from, size, offset, kind, stream));
 }
 
 template <class T>
 cudaError_t cudaMemcpyFromSymbol(void* to, const T& symbol, std::size_t size,
                                  std::size_t offset = 0,
                                  cudaMemcpyKind kind = cudaMemcpyDeviceToHost) {
-  return hipMemcpyFromSymbol(to, symbol, size, offset, kind);
+  return BELFRY_UNLESS_FAILED(hipMemcpyFromSymbol(to, symbol, size, offset, kind));
 }
 
 template <class T>
@@ -249,41 +267,44 @@ cudaError_t cudaMemcpyFromSymbolAsync(void* to, const T& symbol, std::size_t siz
                                       std::size_t offset = 0,
                                       cudaMemcpyKind kind = cudaMemcpyDeviceToHost,
                                       cudaStream_t stream = nullptr) {
-  return hipMemcpyFromSymbolAsync(to, symbol, size, offset, kind, stream);
+  return BELFRY_UNLESS_FAILED(hipMemcpyFromSymbolAsync(to, symbol, size, offset, kind, stream));
 }
 
 template <class T>
 cudaError_t cudaGetSymbolAddress(void** pointer, const T& symbol) {
-  return hipGetSymbolAddress(pointer, symbol);
+  return BELFRY_UNLESS_FAILED(hipGetSymbolAddress(pointer, symbol));
 }
 
 template <class T>
 cudaError_t cudaGetSymbolSize(std::size_t* size, const T& symbol) {
-  return hipGetSymbolSize(size, symbol);
+  return BELFRY_UNLESS_FAILED(hipGetSymbolSize(size, symbol));
 }
 
 template <class Kernel>
 cudaError_t cudaLaunchKernel(Kernel* kernel, dim3 grid, dim3 block, void** arguments,
                              std::size_t shared_bytes = 0, cudaStream_t stream = nullptr) {
-  return hipLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream);
+  return BELFRY_UNLESS_FAILED(
+      hipLaunchKernel(kernel, grid, block, arguments, shared_bytes, stream));
 }
 
 template <class Kernel>
 cudaError_t cudaLaunchCooperativeKernel(Kernel* kernel, dim3 grid, dim3 block, void** arguments,
                                         std::size_t shared_bytes = 0,
                                         cudaStream_t stream = nullptr) {
-  return hipLaunchCooperativeKernel(kernel, grid, block, arguments, shared_bytes, stream);
+  return BELFRY_UNLESS_FAILED(
+      hipLaunchCooperativeKernel(kernel, grid, block, arguments, shared_bytes, stream));
 }
 
 template <class Kernel>
 cudaError_t cudaFuncSetAttribute(Kernel* kernel, cudaFuncAttribute attribute, int value) {
-  return hipFuncSetAttribute(kernel, attribute, value);
+  return BELFRY_UNLESS_FAILED(hipFuncSetAttribute(kernel, attribute, value));
 }
 
 template <class Kernel>
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, Kernel* kernel, int threads,
                                                           std::size_t shared_bytes) {
-  return hipOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared_bytes);
+  return BELFRY_UNLESS_FAILED(
+      hipOccupancyMaxActiveBlocksPerMultiprocessor(blocks, kernel, threads, shared_bytes));
 }
 
 template <class Kernel>

@@ -124,7 +124,8 @@ struct Look {
 
 /// Memory that the CPU executor gives out.
 struct Storage {
-  enum class Kind : std::uint8_t { allocated, shared, exported, imported, freed };
+  /// `gpu_heaps` has no base. It makes the heaps that the process has mapped `gpu_only`.
+  enum class Kind : std::uint8_t { allocated, shared, exported, imported, freed, gpu_heaps };
   /// Under a checker each has this many bytes to spare, at least, so that an overrun is seen.
   static constexpr std::size_t gap = 256;
 
@@ -133,6 +134,7 @@ struct Storage {
   std::uint64_t bytes = 0;
   std::uint64_t room = 0;    ///< With the bytes to spare.
   std::uint64_t handle = 0;  ///< The same for an export and its imports.
+  bool gpu_only = false;     ///< On a real GPU, a host thread's load or store would crash.
 };
 
 class CheckerHooks {

@@ -29,7 +29,7 @@ struct Options {
 Options process_options();
 void set_process_options_source(Options (*source)());
 
-/// Gives every GPU of this process NVIDIA's rules, for good: 32 lanes whatever Options says, and
+/// Gives every GPU of this process NVIDIA's rules, for good: 32 lanes in place of `wave_size`, and
 /// the others that docs/cuda.md lists. A file that includes a CUDA header calls it before main().
 void act_as_nvidia();
 

@@ -73,6 +73,10 @@ struct GpuCalls {
   void (*run_self_test)(int device, const void* trial) = nullptr;
   /// Whether the calling thread is known to have chosen its GPU. Asking chooses none.
   bool (*is_chosen)() = nullptr;
+
+  /// Only the CPU executor has this. It learns that `owner` takes these bytes of the host's for GPU
+  /// memory. A null `base` takes back all of that owner's.
+  void (*count_as_gpu_memory)(const void* owner, const void* base, std::size_t bytes) = nullptr;
 };
 
 /// The CPU executor's table.

@@ -14,4 +14,11 @@ namespace belfry::hal::executor {
 
 [[gnu::constructor(101), gnu::used]] static void announce_cuda() { act_as_nvidia(); }
 
+/// Picks one of the two bodies that `belfry cc` gives a constexpr function. It is never a constant,
+/// and its name is what the compiler's error shows.
+template <class = void>
+constexpr bool a_constant_cannot_depend_on_cuda_arch() {
+  return in_kernel();
+}
+
 }  // namespace belfry::hal::executor

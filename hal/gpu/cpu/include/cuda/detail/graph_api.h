@@ -23,17 +23,17 @@ hipError_t with_hip_order(const cudaKernelNodeParams* kernel, Call call) {
 inline namespace belfry_cpu {
 
 inline cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode mode) {
-  return hipStreamBeginCapture(stream, mode);
+  return BELFRY_UNLESS_FAILED(hipStreamBeginCapture(stream, mode));
 }
 inline cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
-  return hipStreamEndCapture(stream, graph);
+  return BELFRY_UNLESS_FAILED(hipStreamEndCapture(stream, graph));
 }
 inline cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
-  return hipStreamIsCapturing(stream, status);
+  return BELFRY_UNLESS_FAILED(hipStreamIsCapturing(stream, status));
 }
 inline cudaError_t cudaStreamGetCaptureInfo(cudaStream_t stream, cudaStreamCaptureStatus* status,
                                             unsigned long long* id = nullptr) {
-  return hipStreamGetCaptureInfo(stream, status, id);
+  return BELFRY_UNLESS_FAILED(hipStreamGetCaptureInfo(stream, status, id));
 }
 inline cudaError_t cudaThreadExchangeStreamCaptureMode(cudaStreamCaptureMode* mode) {
   return hipThreadExchangeStreamCaptureMode(mode);
@@ -47,20 +47,21 @@ inline cudaError_t cudaGraphAddMemcpyNode1D(cudaGraphNode_t* node, cudaGraph_t g
                                             const cudaGraphNode_t* dependencies, std::size_t count,
                                             void* to, const void* from, std::size_t size,
                                             cudaMemcpyKind kind) {
-  return hipGraphAddMemcpyNode1D(node, graph, dependencies, count, to, from, size, kind);
+  return BELFRY_UNLESS_FAILED(
+      hipGraphAddMemcpyNode1D(node, graph, dependencies, count, to, from, size, kind));
 }
 inline cudaError_t cudaGraphAddHostNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                         const cudaGraphNode_t* dependencies, std::size_t count,
                                         const cudaHostNodeParams* call) {
-  return hipGraphAddHostNode(node, graph, dependencies, count, call);
+  return BELFRY_UNLESS_FAILED(hipGraphAddHostNode(node, graph, dependencies, count, call));
 }
 inline cudaError_t cudaGraphAddEmptyNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                          const cudaGraphNode_t* dependencies, std::size_t count) {
-  return hipGraphAddEmptyNode(node, graph, dependencies, count);
+  return BELFRY_UNLESS_FAILED(hipGraphAddEmptyNode(node, graph, dependencies, count));
 }
 inline cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t* from,
                                             const cudaGraphNode_t* to, std::size_t count) {
-  return hipGraphAddDependencies(graph, from, to, count);
+  return BELFRY_UNLESS_FAILED(hipGraphAddDependencies(graph, from, to, count));
 }
 inline cudaError_t cudaGraphGetNodes(cudaGraph_t graph, cudaGraphNode_t* nodes,
                                      std::size_t* count) {
@@ -72,54 +73,55 @@ inline cudaError_t cudaGraphNodeGetType(cudaGraphNode_t node, cudaGraphNodeType*
 inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
                                         cudaGraphNode_t* error_node, char* log,
                                         std::size_t log_size) {
-  return hipGraphInstantiate(executable, graph, error_node, log, log_size);
+  return BELFRY_UNLESS_FAILED(hipGraphInstantiate(executable, graph, error_node, log, log_size));
 }
 inline cudaError_t cudaGraphInstantiate(cudaGraphExec_t* executable, cudaGraph_t graph,
                                         unsigned long long flags = 0) {
-  return hipGraphInstantiateWithFlags(executable, graph, flags);
+  return BELFRY_UNLESS_FAILED(hipGraphInstantiateWithFlags(executable, graph, flags));
 }
 inline cudaError_t cudaGraphInstantiateWithFlags(cudaGraphExec_t* executable, cudaGraph_t graph,
                                                  unsigned long long flags = 0) {
-  return hipGraphInstantiateWithFlags(executable, graph, flags);
+  return BELFRY_UNLESS_FAILED(hipGraphInstantiateWithFlags(executable, graph, flags));
 }
 inline cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream) {
-  return hipGraphUpload(executable, stream);
+  return BELFRY_UNLESS_FAILED(hipGraphUpload(executable, stream));
 }
 inline cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
-  return hipGraphLaunch(executable, stream);
+  return BELFRY_UNLESS_FAILED(hipGraphLaunch(executable, stream));
 }
 inline cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable) {
-  return hipGraphExecDestroy(executable);
+  return BELFRY_UNLESS_FAILED(hipGraphExecDestroy(executable));
 }
 
 /// CUDA 13's form, whose edges must be plain ones.
 inline cudaError_t cudaGraphAddDependencies(cudaGraph_t graph, const cudaGraphNode_t* from,
                                             const cudaGraphNode_t* to, std::nullptr_t /*edges*/,
                                             std::size_t count) {
-  return hipGraphAddDependencies(graph, from, to, count);
+  return BELFRY_UNLESS_FAILED(hipGraphAddDependencies(graph, from, to, count));
 }
 
 inline cudaError_t cudaGraphAddMemsetNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                           const cudaGraphNode_t* dependencies, std::size_t count,
                                           const cudaMemsetParams* fill) {
-  if (fill == nullptr) return hipGraphAddMemsetNode(node, graph, dependencies, count, nullptr);
+  if (fill == nullptr)
+    return BELFRY_UNLESS_FAILED(hipGraphAddMemsetNode(node, graph, dependencies, count, nullptr));
   const hipMemsetParams reordered{fill->dst,   fill->elementSize, fill->height,
                                   fill->pitch, fill->value,       fill->width};
-  return hipGraphAddMemsetNode(node, graph, dependencies, count, &reordered);
+  return BELFRY_UNLESS_FAILED(hipGraphAddMemsetNode(node, graph, dependencies, count, &reordered));
 }
 
 inline cudaError_t cudaGraphAddKernelNode(cudaGraphNode_t* node, cudaGraph_t graph,
                                           const cudaGraphNode_t* dependencies, std::size_t count,
                                           const cudaKernelNodeParams* kernel) {
   return belfry::hal::executor::with_hip_order(kernel, [&](const hipKernelNodeParams* reordered) {
-    return hipGraphAddKernelNode(node, graph, dependencies, count, reordered);
+    return BELFRY_UNLESS_FAILED(hipGraphAddKernelNode(node, graph, dependencies, count, reordered));
   });
 }
 
 inline cudaError_t cudaGraphKernelNodeSetParams(cudaGraphNode_t node,
                                                 const cudaKernelNodeParams* kernel) {
   return belfry::hal::executor::with_hip_order(kernel, [&](const hipKernelNodeParams* reordered) {
-    return hipGraphKernelNodeSetParams(node, reordered);
+    return BELFRY_UNLESS_FAILED(hipGraphKernelNodeSetParams(node, reordered));
   });
 }
 
@@ -127,7 +129,7 @@ inline cudaError_t cudaGraphExecKernelNodeSetParams(cudaGraphExec_t executable,
                                                     cudaGraphNode_t node,
                                                     const cudaKernelNodeParams* kernel) {
   return belfry::hal::executor::with_hip_order(kernel, [&](const hipKernelNodeParams* reordered) {
-    return hipGraphExecKernelNodeSetParams(executable, node, reordered);
+    return BELFRY_UNLESS_FAILED(hipGraphExecKernelNodeSetParams(executable, node, reordered));
   });
 }
 

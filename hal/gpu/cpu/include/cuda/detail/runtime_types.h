@@ -9,6 +9,17 @@
 #define CUDART_VERSION 13000
 #define CUDART_CB
 
+namespace belfry::hal::executor {
+
+/// hipErrorLaunchFailure once a kernel has failed under NVIDIA's rules, or else hipSuccess.
+hipError_t lasting_error();
+
+}  // namespace belfry::hal::executor
+
+/// After a kernel has failed, a call that needs the GPU does nothing and gives that failure.
+#define BELFRY_UNLESS_FAILED(...) \
+  (::belfry::hal::executor::lasting_error() != hipSuccess ? hipErrorLaunchFailure : __VA_ARGS__)
+
 // NOLINTBEGIN(readability-identifier-naming)
 /// X(CUDA's name, HIP's name)
 #define BELFRY_CUDA_ERRORS(X)                                                  \

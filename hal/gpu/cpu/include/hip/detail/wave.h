@@ -135,8 +135,13 @@ inline void __syncwarp(unsigned long long mask = ~0ULL, BELFRY_SITE) {
   with_mask(mask, WaveOperation::sync, 0, 0, site);
 }
 
+// nvcc refuses the forms without a mask for every GPU since sm_70.
+#define BELFRY_MASKLESS                                                                            \
+  BELFRY_HIP_OR_CUDA(, __attribute__((unavailable("CUDA has only the _sync form, with a mask; if " \
+                                                  "this file is HIP, give -x hip before it"))))
+
 #define BELFRY_VOTE(Result, name, operation, test)                                           \
-  inline Result name(int predicate, BELFRY_SITE) {                                           \
+  BELFRY_MASKLESS inline Result name(int predicate, BELFRY_SITE) {                           \
     return static_cast<Result>(Converged{site}(WaveOperation::operation, predicate)test);    \
   }                                                                                          \
   inline Result name##_sync(unsigned long long mask, int predicate, BELFRY_SITE) {           \
@@ -149,7 +154,7 @@ BELFRY_VOTE(int, __all, all, )
 
 #define BELFRY_SHUFFLE(name, Selector, source)                                             \
   template <class T>                                                                       \
-  T name(T value, Selector selector, int width = warpSize, BELFRY_SITE) {                  \
+  BELFRY_MASKLESS T name(T value, Selector selector, int width = warpSize, BELFRY_SITE) {  \
     return read_lane(Converged{site}, value, source(selector, width));                     \
   }                                                                                        \
   template <class T>                                                                       \
@@ -164,7 +169,7 @@ BELFRY_SHUFFLE(__shfl_xor, int, source_xor)
 #undef BELFRY_SHUFFLE
 
 template <class T>
-BELFRY_LANES __match_any(T value, BELFRY_SITE) {
+BELFRY_MASKLESS BELFRY_LANES __match_any(T value, BELFRY_SITE) {
   return static_cast<BELFRY_LANES>(match_lanes(Converged{site}, value));
 }
 
@@ -174,7 +179,7 @@ BELFRY_LANES __match_any_sync(unsigned long long mask, T value, BELFRY_SITE) {
 }
 
 template <class T>
-BELFRY_LANES __match_all(T value, int* all_match, BELFRY_SITE) {
+BELFRY_MASKLESS BELFRY_LANES __match_all(T value, int* all_match, BELFRY_SITE) {
   return static_cast<BELFRY_LANES>(match_all_lanes(Converged{site}, value, all_match));
 }
 
@@ -205,7 +210,7 @@ inline void __builtin_amdgcn_wave_barrier(BELFRY_SITE) {
 }
 
 inline unsigned long long __builtin_amdgcn_ballot_w64(bool predicate, BELFRY_SITE) {
-  return __ballot(static_cast<int>(predicate), site);
+  return Converged{site}(WaveOperation::ballot, predicate ? 1 : 0);
 }
 
 template <class T>
@@ -215,7 +220,8 @@ T __builtin_amdgcn_readlane(T value, int lane, BELFRY_SITE) {
 
 template <class T>
 T __builtin_amdgcn_readfirstlane(T value, BELFRY_SITE) {
-  return read_lane(Converged{site}, value, __builtin_ctzll(__ballot(1, site)));
+  const Converged lanes{site};
+  return read_lane(lanes, value, __builtin_ctzll(lanes(WaveOperation::ballot, 1)));
 }
 
 inline int __builtin_amdgcn_ds_bpermute(int byte_index, int value, BELFRY_SITE) {
@@ -235,6 +241,7 @@ inline unsigned __builtin_amdgcn_mbcnt_hi(unsigned mask, unsigned base) {
 }  // namespace BELFRY_DIALECT
 }  // namespace belfry::hal::executor::wave_calls
 
+#undef BELFRY_MASKLESS
 #undef BELFRY_SITE
 // NOLINTEND(readability-identifier-naming)
 

@@ -96,6 +96,7 @@ TEST_CASE("a function gives each side its own value of __CUDA_ARCH__") {
   box.write("side.h", side_macro);
   box.write("a.cu", R"(#include <cstdio>
     #include "side.h"
+    namespace other { int skip; }
     struct Members { __host__ __device__ int both(); __device__ int device(); };
     int Members::both() { return SIDE; }
     int Members::device() { return SIDE; }
@@ -111,7 +112,7 @@ TEST_CASE("a function gives each side its own value of __CUDA_ARCH__") {
     __host__ __device__ inline int arms(int a, int b) { return twice(a) - b; }
     #else
     __host__ __device__ inline int arms(int, int c) { return c - 1; }
-    int only_for_the_host() { return 0; }
+    int skip = 0;
     #endif
     __host__ __device__ void print() {
       const int constant = folded();

@@ -45,11 +45,6 @@ bool seems_declared(const Tokens& tokens, Index i) {
 struct Vocabulary {
   Vocabulary(const Pass& pass, bool of_device) {
     const Tokens& tokens = pass.tokens;
-    const auto use = [&](Index first, Index last) {
-      for (Index i = first; i <= last; ++i) {
-        if (tokens.is_identifier(i)) used.insert(key_at(tokens, i));
-      }
-    };
     const auto is_users = [&](Index i) {
       return !pass.own[tokens[i].file] && !tokens.files()[tokens[i].file].system_header;
     };
@@ -57,8 +52,7 @@ struct Vocabulary {
       const bool runs =
           of_device ? pass.may_run_on_device(*function) : !pass.is_device_only(*function);
       // A library's template may call the program's overloads.
-      if (runs && (is_users(function->body) || function->device))
-        use(function->first, pass.last_of(*function));
+      if (runs && (is_users(function->body) || function->device)) add_uses(pass, *function);
     }
     for (const Piece& piece : pass.pieces) {
       const Index end = piece.function != nullptr ? piece.function->body : piece.last + 1;
@@ -66,8 +60,29 @@ struct Vocabulary {
         const bool declares = seems_declared(tokens, i);
         if (declares) visible.insert(key_at(tokens, i));
         const bool follows_type = tokens.is_name(i - 1) || tokens.is_any(i - 1, "* & >");
-        if (piece.function == nullptr && is_users(i) && !(declares && follows_type)) use(i, i);
+        if (piece.function == nullptr && is_users(i) && !(declares && follows_type))
+          used.insert(key_at(tokens, i));
       }
+    }
+  }
+
+  /// Leaves out the function's own variables, which hide whatever else has their names.
+  void add_uses(const Pass& pass, const Function& function) {
+    const Tokens& tokens = pass.tokens;
+    const Index last = pass.last_of(function);
+    std::map<std::string_view, Index> hidden_until;
+    for (Index i = function.first; i <= last; ++i) {
+      if (!tokens.is_identifier(i) || i < hidden_until[tokens[i].text]) continue;
+      const bool follows_type = tokens.is_name(i - 1) || (tokens.is_any(i - 1, "* &") &&
+                                                          positions::is_specifier(tokens, i - 2));
+      if (!follows_type || tokens.is(i - 1, "new") || !tokens.is_any(i + 1, "= , ; ) [")) {
+        used.insert(key_at(tokens, i));
+        continue;
+      }
+      // A parameter, or a loop's variable, lasts through the braces that follow.
+      const Index close = i < function.body ? last : tokens[pass.enclosing(i)].partner;
+      const bool heads_block = tokens.is(close, ")") && tokens.is(close + 1, "{");
+      hidden_until[tokens[i].text] = heads_block ? tokens[close + 1].partner : close;
     }
   }
 

@@ -277,6 +277,33 @@ TEST_CASE("a static variable of a lambda without a mark is not shared by two dev
   CHECK(seen == 2);
 }
 
+TEST_CASE("a kernel and the host can use mapped virtual memory") {
+  REQUIRE(hipSetDevice(0) == hipSuccess);
+  hipMemAllocationProp properties{};
+  properties.type = hipMemAllocationTypePinned;
+  properties.location.type = hipMemLocationTypeDevice;
+  std::size_t size = 0;
+  REQUIRE(hipMemGetAllocationGranularity(&size, &properties, hipMemAllocationGranularityMinimum) ==
+          hipSuccess);
+  hipMemGenericAllocationHandle_t handle = nullptr;
+  CHECK(hipMemCreate(&handle, size / 2, &properties, 0) == hipErrorInvalidValue);
+  CHECK(hipGetLastError() == hipErrorInvalidValue);
+  REQUIRE(hipMemCreate(&handle, size, &properties, 0) == hipSuccess);
+  void* start = nullptr;
+  REQUIRE(hipMemAddressReserve(&start, size, 0, nullptr, 0) == hipSuccess);
+  REQUIRE(hipMemMap(start, size, 0, handle, 0) == hipSuccess);
+  const hipMemAccessDesc rights[]{{properties.location, hipMemAccessFlagsProtReadWrite},
+                                  {{hipMemLocationTypeHost, 0}, hipMemAccessFlagsProtReadWrite}};
+  REQUIRE(hipMemSetAccess(start, size, rights, 2) == hipSuccess);
+  int* word = static_cast<int*>(start);
+  call<<<1, 1>>>([word] { *word = 9; });
+  CHECK(hipDeviceSynchronize() == hipSuccess);
+  CHECK(*word == 9);
+  CHECK(hipMemUnmap(start, size) == hipSuccess);
+  CHECK(hipMemAddressFree(start, size) == hipSuccess);
+  CHECK(hipMemRelease(handle) == hipSuccess);
+}
+
 __global__ void poll_for_ever() {
   for (;;) executor::pause();
 }

@@ -196,7 +196,8 @@ hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int
     case hipDeviceAttributeHostNativeAtomicSupported:
     case hipDeviceAttributeManagedMemory:
     case hipDeviceAttributePageableMemoryAccess:
-    case hipDeviceAttributeUnifiedAddressing: return give(value, 1);
+    case hipDeviceAttributeUnifiedAddressing:
+    case hipDeviceAttributeVirtualMemoryManagementSupported: return give(value, 1);
     case hipDeviceAttributeHdpMemFlushCntl:
     case hipDeviceAttributeHdpRegFlushCntl: {
       // As in HIP, the result is a whole pointer: to a register that the program writes to flush.

@@ -1,5 +1,5 @@
-// The virtual memory of CUDA's driver API. A physical allocation is a file in memory, and a
-// reservation is a range of addresses that nothing may touch.
+// The virtual memory of CUDA's driver API and of HIP. A physical allocation is a file in memory,
+// and a reservation is a range of addresses that nothing may touch.
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,10 +9,12 @@
 #include <map>
 #include <mutex>
 #include <span>
+#include <vector>
 
 #include "hal/base/descriptor.hpp"
 #include "hal/base/mapping.hpp"
 #include "hal/gpu/cpu/include/cuda/detail/driver_types.h"
+#include "hal/gpu/cpu/include/hip/detail/virtual_memory_api.h"
 #include "hal/gpu/cpu/machine.hpp"
 #include "hal/gpu/cpu/nvidia.hpp"
 
@@ -86,6 +88,24 @@ CUresult judge(const CUmemLocation& location) {
   if (location.type != CU_MEM_LOCATION_TYPE_DEVICE) return CUDA_ERROR_NOT_SUPPORTED;
   return location.id >= 0 && location.id < device_count ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
+
+hipError_t as_hip(CUresult result) { return record(static_cast<hipError_t>(result)); }
+
+CUmemLocation as_cuda(const hipMemLocation& location) {
+  return {static_cast<CUmemLocationType>(location.type), location.id};
+}
+
+CUmemAllocationProp as_cuda(const hipMemAllocationProp& properties) {
+  CUmemAllocationProp result{};
+  result.type = static_cast<CUmemAllocationType>(properties.type);
+  result.requestedHandleTypes =
+      static_cast<CUmemAllocationHandleType>(properties.requestedHandleTypes);
+  result.location = as_cuda(properties.location);
+  return result;
+}
+
+/// Of an address or a handle.
+CUdeviceptr as_integer(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 
 }  // namespace
 }  // namespace belfry::hal::executor
@@ -239,6 +259,64 @@ CUresult cuMemSetAccess(CUdeviceptr pointer, std::size_t size, const CUmemAccess
   if (!memory.is_mapped(pointer, size)) return CUDA_ERROR_INVALID_VALUE;
   return mprotect(address_of(pointer), size, protection) == 0 ? CUDA_SUCCESS
                                                               : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+hipError_t hipMemGetAllocationGranularity(std::size_t* granularity,
+                                          const hipMemAllocationProp* properties,
+                                          hipMemAllocationGranularity_flags /*which*/) {
+  if (granularity == nullptr || properties == nullptr) return record(hipErrorInvalidValue);
+  *granularity = mapping_granularity;
+  return hipSuccess;
+}
+
+hipError_t hipMemCreate(hipMemGenericAllocationHandle_t* handle, std::size_t size,
+                        const hipMemAllocationProp* properties, unsigned long long flags) {
+  if (handle == nullptr || properties == nullptr) return record(hipErrorInvalidValue);
+  const CUmemAllocationProp wanted = as_cuda(*properties);
+  CUmemGenericAllocationHandle made = 0;
+  const CUresult result = cuMemCreate(&made, size, &wanted, flags);
+  *handle = static_cast<hipMemGenericAllocationHandle_t>(address_of(made));
+  return as_hip(result);
+}
+
+hipError_t hipMemRelease(hipMemGenericAllocationHandle_t handle) {
+  return as_hip(cuMemRelease(as_integer(handle)));
+}
+
+hipError_t hipMemAddressReserve(void** pointer, std::size_t size, std::size_t alignment, void* hint,
+                                unsigned long long flags) {
+  if (pointer == nullptr) return record(hipErrorInvalidValue);
+  CUdeviceptr start = 0;
+  const CUresult result = cuMemAddressReserve(&start, size, alignment, as_integer(hint), flags);
+  *pointer = address_of(start);
+  return as_hip(result);
+}
+
+hipError_t hipMemAddressFree(void* pointer, std::size_t size) {
+  return as_hip(cuMemAddressFree(as_integer(pointer), size));
+}
+
+hipError_t hipMemMap(void* pointer, std::size_t size, std::size_t offset,
+                     hipMemGenericAllocationHandle_t handle, unsigned long long flags) {
+  return as_hip(cuMemMap(as_integer(pointer), size, offset, as_integer(handle), flags));
+}
+
+hipError_t hipMemUnmap(void* pointer, std::size_t size) {
+  return as_hip(cuMemUnmap(as_integer(pointer), size));
+}
+
+hipError_t hipMemSetAccess(void* pointer, std::size_t size, const hipMemAccessDesc* rights,
+                           std::size_t count) {
+  if (rights == nullptr) return record(hipErrorInvalidValue);
+  std::vector<CUmemAccessDesc> wanted;
+  for (const hipMemAccessDesc& right : std::span(rights, count)) {
+    // The host shares the devices' page table.
+    const bool is_host = right.location.type == hipMemLocationTypeHost;
+    wanted.push_back(
+        {as_cuda(is_host ? hipMemLocation{hipMemLocationTypeDevice, 0} : right.location),
+         static_cast<CUmemAccess_flags>(right.flags)});
+  }
+  return as_hip(cuMemSetAccess(as_integer(pointer), size, wanted.data(), wanted.size()));
 }
 
 }  // namespace belfry_cpu

@@ -11,6 +11,7 @@
 #include "detail/qualifiers.h"
 #include "detail/registration.h"
 #include "detail/unsupported.h"
+#include "detail/virtual_memory_api.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
 inline namespace belfry_cpu {

@@ -96,6 +96,7 @@ enum hipDeviceAttribute_t : int {
   hipDeviceAttributePciBusId,
   hipDeviceAttributePciDeviceId,
   hipDeviceAttributeUnifiedAddressing,
+  hipDeviceAttributeVirtualMemoryManagementSupported,
   hipDeviceAttributeWallClockRate,
   hipDeviceAttributeWarpSize,
 };

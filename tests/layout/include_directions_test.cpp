@@ -28,7 +28,7 @@ const std::map<std::string, std::set<std::string>> layers_below{
     {"runtime", {"hal", "settings", "bootstrap"}},
     {"testing", {"hal", "settings", "bootstrap", "runtime", "sim"}},
     {"backend", {"hal", "settings", "bootstrap", "runtime", "sim", "testing"}},
-    {"api", {"hal", "settings", "bootstrap", "runtime"}},
+    {"api", {"hal", "settings", "bootstrap", "runtime", "sim", "testing", "backend"}},
     {"cli", {"hal", "settings", "bootstrap", "runtime", "sim", "testing", "backend", "api"}},
     {"package", {}},
 };

@@ -35,7 +35,7 @@ Duration processor_time(clockid_t clock) {
 
 /// What the probes have seen of one thread since it last gave way by itself.
 struct Samples {
-  std::array<std::uint64_t, 32> states;
+  std::array<std::uint32_t, 32> states;
   std::size_t count;
   std::uint32_t polls;
   std::uint64_t turn;
@@ -55,7 +55,8 @@ void probe(int /*signal*/, siginfo_t* /*info*/, void* context) {
   constexpr auto least_run = 50us;
   if (processor_time(CLOCK_THREAD_CPUTIME_ID) - samples.time >= least_run) {
     if (samples.turn != scheduler->schedule().turns) samples = {};
-    const std::uint64_t state = hal::hash_interrupted_state(context);
+    const std::uint64_t hash = hal::hash_interrupted_state(context);
+    const auto state = static_cast<std::uint32_t>(hash ^ hash >> 32U);
     if (std::ranges::count(samples.states, state) >= 2) {
       scheduler->pause(++samples.polls);
     } else {

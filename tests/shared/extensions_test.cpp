@@ -34,6 +34,19 @@ TEST_CASE("two extensions share one PE") {
   CHECK_MESSAGE(outcome.output.starts_with("received 42 of 16 in order"), outcome.output);
 }
 
+// glibc spares about 1.6 KiB for all the libraries that dlopen() loads, and PyTorch's take some.
+TEST_CASE("an extension loads after another library has taken most static thread-local storage") {
+  const Sandbox box;
+  box.write("other.c",
+            "__attribute__((tls_model(\"initial-exec\"))) __thread char words[1024];\n"
+            "char* address(void) { return words; }\n");
+  box.must_run({"gcc", "-fPIC", "-shared", "other.c", "-o", "other.so"});
+  const Outcome outcome = box.run(
+      {PYTHON, "-S", "-c", "import ctypes, sys\nfor name in sys.argv[1:]: ctypes.CDLL(name)",
+       "./other.so", STARTER});
+  CHECK_MESSAGE(outcome.status == 0, outcome.output);
+}
+
 TEST_CASE("a seed fixes a script's run, and other seeds give other orders") {
   std::set<std::string> outputs;
   for (const char* seed : {"1", "2", "3", "4"}) {

@@ -86,6 +86,8 @@ struct Reporter::Notes {
   Range lent;  ///< Covers the parts of the stack that non-blocking calls or other threads may have.
   /// A stream's. Its lanes share them, but only for the executor's own ends.
   std::vector<Range> thread_locals;
+  /// For a stream: the bytes that its lanes' last store replaced.
+  std::vector<std::byte> overwritten;
   bool has_lent = false;  ///< It has given any memory to such a call.
   std::uint32_t accesses = 0;
 

@@ -52,18 +52,22 @@ constinit bool instrumented = false;
 struct Overwritten {
   const volatile void* address = nullptr;
   std::size_t bytes = 0;
-  std::array<std::byte, 1024> old{};
+  const std::byte* old = nullptr;
 
-  void note(const volatile void* first, std::size_t size) {
-    if (!hal::executor::in_kernel() || size > old.size()) return;
+  /// `room` keeps the bytes, since a library that dlopen() loads gets little thread-local storage.
+  void note(const volatile void* first, std::size_t size, std::vector<std::byte>& room) {
+    constexpr std::size_t most_bytes = 1024;
+    if (!hal::executor::in_kernel() || size > most_bytes) return;
+    room.resize(most_bytes);
     address = first;
     bytes = size;
-    std::memcpy(old.data(), const_cast<const void*>(first), size);
+    old = room.data();
+    std::memcpy(room.data(), const_cast<const void*>(first), size);
   }
 
   bool take_unchanged() {
     const void* first = const_cast<const void*>(std::exchange(address, nullptr));
-    return first != nullptr && std::memcmp(old.data(), first, bytes) == 0;
+    return first != nullptr && std::memcmp(old, first, bytes) == 0;
   }
 };
 constinit thread_local Overwritten overwritten;
@@ -197,7 +201,7 @@ void Reporter::access(const volatile void* address, std::uint64_t bytes, bool wr
                .site = site_of(code),
                .a = number_of(address),
                .b = bytes});
-    if (writes) overwritten.note(address, bytes);
+    if (writes) overwritten.note(address, bytes, notes(hal::detail::thread_task).overwritten);
     gives_way = ++own.accesses % accesses_in_turn == 0;
   }
   if (gives_way) hal::offer_host();
@@ -312,7 +316,7 @@ void Reporter::store(const volatile void* address, std::uint64_t bytes, std::uin
         .b = bytes,
         .c = value},
        bytes_of(own.ordering(order)));
-  overwritten.note(address, bytes);
+  overwritten.note(address, bytes, notes(hal::detail::thread_task).overwritten);
 }
 
 void Reporter::set_scope(hal::MemoryScope scope) {

@@ -16,8 +16,9 @@ target_link_libraries(stand_in_hip_runtime_description PRIVATE belfry)
 belfry_kernel_program(amd_job CPU_ONLY BRIEF job.hip)
 target_link_libraries(amd_job PRIVATE stand_in_hip)
 
-belfry_test_program(amd_test atomics_test.cpp disassembly.cpp doorbell_test.cpp runtime_test.cpp)
-target_link_libraries(amd_test PRIVATE test_process)
+belfry_test_program(amd_test atomics_test.cpp disassembly.cpp doorbell_test.cpp runtime_test.cpp
+  side_work_test.cpp)
+target_link_libraries(amd_test PRIVATE stand_in_hip test_process)
 list(JOIN BELFRY_GPU_ARCHITECTURES " " architectures)
 target_compile_definitions(amd_test PRIVATE
   AMD_KERNELS="$<TARGET_FILE:amd_kernels>" AMD_ARCHITECTURES="${architectures}"

@@ -5,14 +5,14 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <cstring>
 #include <deque>
 #include <functional>
 #include <map>
 #include <mutex>
 #include <set>
-
-#include <belfry/hal/nic/atomic_update.hpp>
+#include <thread>
 
 #include "hal/base/mapping.hpp"
 
@@ -31,11 +31,17 @@ struct HardwareQueue {
   std::deque<std::function<bool()>> work;
   std::uint64_t finished = 0;
   int streams = 0;
+
+  /// Gives whether it has got to the end.
+  bool run() {
+    for (; !work.empty() && work.front()(); ++finished) work.pop_front();
+    return work.empty();
+  }
 };
 
 struct Stream {
   HardwareQueue* queue;
-  std::uint64_t end = 0;  ///< The queue's `finished` once all of this stream's work is.
+  bool follows_null_stream = false;
 };
 
 struct IpcName {
@@ -50,7 +56,12 @@ struct Gpu {
   std::map<void*, std::byte*> pins;          ///< The GPU's address, by the host's.
   std::set<void*> doorbells;
   std::map<int, std::array<HardwareQueue, 4>> queues;  ///< By priority.
+  std::deque<HardwareQueue> masked_queues;
   std::deque<Stream> streams;
+  int overtaken_launches = 0;  ///< Still to come.
+  Overtaking overtaking = Overtaking::before;
+  std::function<bool()> overtaker;
+  int blocked_launches = 0;
 };
 
 /// Belfry's threads may outlive main().
@@ -85,27 +96,19 @@ hipError_t allocate(void** address, Memory memory, std::size_t bytes) {
   return add(address, memory, hal::Mapping::create(bytes, /*shared=*/bytes >= least_heap));
 }
 
-hipError_t enqueue(hipStream_t handle, std::function<bool()> work) {
-  if (handle == nullptr) return hipErrorInvalidHandle;  // The null stream waits for all others.
-  Stream& stream = *reinterpret_cast<Stream*>(handle);
-  const std::scoped_lock lock(gpu().mutex);
-  stream.queue->work.push_back(std::move(work));
-  stream.end = stream.queue->finished + stream.queue->work.size();
-  return hipSuccess;
+std::function<bool()> spinning_kernel(const std::uint64_t* word, std::uint64_t value) {
+  return [=] { return __atomic_load_n(word, __ATOMIC_ACQUIRE) >= value; };
 }
 
-template <class Word>
-hipError_t enqueue_update(hipStream_t stream, void** arguments) {
-  return enqueue(stream, [word = *static_cast<Word**>(arguments[0]),
-                          update = *static_cast<hal::AtomicUpdate*>(arguments[1]),
-                          result = *static_cast<std::uint64_t**>(arguments[2])] {
-    Word old = 0;
-    while (!__atomic_compare_exchange_n(word, &old, static_cast<Word>(update.applied_to(old)),
-                                        false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
-    }
-    *result = old;
-    return true;
-  });
+/// Gives false if `over`, which is called with the GPU's lock, stays false.
+bool await(const std::function<bool()>& over) {
+  using namespace std::chrono_literals;
+  const auto limit = std::chrono::steady_clock::now() + 20s;
+  for (; std::chrono::steady_clock::now() < limit; std::this_thread::sleep_for(200us)) {
+    const std::scoped_lock lock(gpu().mutex);
+    if (over()) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -125,8 +128,26 @@ std::uint64_t load_as_gpu(const std::uint64_t* word) {
 void spin_on_every_queue(int priority, const std::uint64_t* word, std::uint64_t value) {
   const std::scoped_lock lock(gpu().mutex);
   for (HardwareQueue& queue : gpu().queues[priority]) {
-    queue.work.emplace_back([=] { return __atomic_load_n(word, __ATOMIC_ACQUIRE) >= value; });
+    queue.work.push_back(spinning_kernel(word, value));
   }
+}
+
+void overtake(int launches, Overtaking how, const std::uint64_t* word, std::uint64_t value) {
+  const std::scoped_lock lock(gpu().mutex);
+  gpu().overtaken_launches = launches;
+  gpu().overtaking = how;
+  gpu().overtaker = spinning_kernel(word, value);
+}
+
+bool drain() {
+  return await([] {
+    bool idle = gpu().blocked_launches == 0;
+    for (auto& [priority, queues] : gpu().queues) {
+      for (HardwareQueue& queue : queues) idle = queue.run() && idle;
+    }
+    for (HardwareQueue& queue : gpu().masked_queues) idle = queue.run() && idle;
+    return idle;
+  });
 }
 
 // These take the place of the installed runtime's, whose header gives them their C names.
@@ -145,8 +166,10 @@ hipError_t hipGetDevice(int* device) {
 
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int) {
   *value = 1;
-  return attribute == hipDeviceAttributeHostNativeAtomicSupported ? hipSuccess
-                                                                  : hipErrorInvalidValue;
+  return attribute == hipDeviceAttributeHostNativeAtomicSupported ||
+                 attribute == hipDeviceAttributeMultiprocessorCount
+             ? hipSuccess
+             : hipErrorInvalidValue;
 }
 
 hipError_t hipGetDeviceProperties(hipDeviceProp_t* properties, int) {
@@ -176,6 +199,11 @@ hipError_t hipExtMallocWithFlags(void** address, std::size_t bytes, unsigned fla
   if (flags == hipDeviceMallocUncached) return allocate(address, Memory::uncached, bytes);
 #endif
   return hipErrorInvalidValue;
+}
+
+hipError_t hipHostMalloc(void** address, std::size_t bytes, unsigned flags) {
+  if ((flags & hipHostMallocCoherent) == 0) return hipErrorInvalidValue;
+  return add(address, Memory::pinned, hal::Mapping::create(bytes, /*shared=*/false));
 }
 
 hipError_t hipFree(void* address) {
@@ -257,7 +285,7 @@ hipError_t hipDeviceGetStreamPriorityRange(int* least, int* greatest) {
 }
 
 hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags, int priority) {
-  if (flags != hipStreamNonBlocking) return hipErrorInvalidValue;  // See enqueue().
+  if (flags != hipStreamNonBlocking) return hipErrorInvalidValue;  // It would wait for others.
   const std::scoped_lock lock(gpu().mutex);
   HardwareQueue& queue =
       *std::ranges::min_element(gpu().queues[priority], {}, &HardwareQueue::streams);
@@ -266,33 +294,53 @@ hipError_t hipStreamCreateWithPriority(hipStream_t* stream, unsigned flags, int 
   return hipSuccess;
 }
 
-hipError_t hipStreamQuery(hipStream_t handle) {
-  const Stream& stream = *reinterpret_cast<Stream*>(handle);
-  HardwareQueue& queue = *stream.queue;
+hipError_t hipExtStreamCreateWithCUMask(hipStream_t* stream, std::uint32_t words,
+                                        const std::uint32_t* mask) {
+  if (words == 0 || mask[0] == 0) return hipErrorInvalidValue;
   const std::scoped_lock lock(gpu().mutex);
-  for (; !queue.work.empty() && queue.work.front()(); ++queue.finished) queue.work.pop_front();
-  return queue.finished >= stream.end ? hipSuccess : hipErrorNotReady;
+  *stream = reinterpret_cast<hipStream_t>(
+      &gpu().streams.emplace_back(Stream{&gpu().masked_queues.emplace_back(), true}));
+  return hipSuccess;
 }
 
-hipError_t hipStreamSynchronize(hipStream_t stream) {
-  return hipStreamQuery(stream) == hipSuccess ? hipSuccess : hipErrorLaunchTimeOut;
+/// As HIP's, it waits for a marker that goes behind all that is in the hardware queue by now.
+hipError_t hipStreamSynchronize(hipStream_t handle) {
+  HardwareQueue& queue = *reinterpret_cast<Stream*>(handle)->queue;
+  std::unique_lock lock(gpu().mutex);
+  const std::uint64_t marker = queue.finished + queue.work.size();
+  lock.unlock();
+  return await([&] { return queue.run() || queue.finished >= marker; }) ? hipSuccess
+                                                                        : hipErrorLaunchTimeOut;
 }
 
-hipError_t hipMemsetAsync(void* to, int value, std::size_t bytes, hipStream_t stream) {
-  return enqueue(stream, [=] { return std::memset(to, value, bytes) != nullptr; });
-}
+hipError_t hipFuncGetAttributes(hipFuncAttributes*, const void*) { return hipSuccess; }
 
-hipError_t hipMemcpyAsync(void* to, const void* from, std::size_t bytes, hipMemcpyKind,
-                          hipStream_t stream) {
-  return enqueue(stream, [=] { return std::memmove(to, from, bytes) != nullptr; });
-}
-
-/// The table's only kernel is update_kernel.
-hipError_t hipLaunchKernel(const void*, dim3, dim3, void** arguments, std::size_t,
-                           hipStream_t stream) {
-  return static_cast<hal::AtomicUpdate*>(arguments[1])->bytes == sizeof(std::uint32_t)
-             ? enqueue_update<std::uint32_t>(stream, arguments)
-             : enqueue_update<std::uint64_t>(stream, arguments);
+hipError_t hipLaunchKernel(const void*, dim3 grid, dim3 block, void** arguments, std::size_t,
+                           hipStream_t handle) {
+  if (handle == nullptr) return hipErrorInvalidHandle;  // The null stream waits for all others.
+  const Stream& stream = *reinterpret_cast<Stream*>(handle);
+  auto& work = stream.queue->work;
+  const auto kernel = bind_memory_kernel(grid.x, block.x, arguments);
+  std::unique_lock lock(gpu().mutex);
+  const bool overtaken = gpu().overtaken_launches > 0;
+  const Overtaking how = gpu().overtaking;
+  if (overtaken) --gpu().overtaken_launches;
+  if (overtaken && how != Overtaking::after) work.push_back(gpu().overtaker);
+  if (overtaken && how == Overtaking::holding_lock) {
+    ++gpu().blocked_launches;
+    lock.unlock();
+    const hipError_t status = hipStreamSynchronize(handle);
+    lock.lock();
+    --gpu().blocked_launches;
+    if (status != hipSuccess) return status;
+  }
+  if (stream.follows_null_stream) work.emplace_back([] { return gpu().queues[0][0].run(); });
+  work.emplace_back([kernel] {
+    kernel();
+    return true;
+  });
+  if (overtaken && how == Overtaking::after) work.push_back(gpu().overtaker);
+  return hipSuccess;
 }
 
 }  // extern "C"

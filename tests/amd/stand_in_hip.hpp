@@ -4,9 +4,11 @@
 //   Pinned memory has another address on the GPU, behind which the host has nothing.
 //   A NIC's doorbell may be refused, and no memory is exported as a dma-buf.
 //   The streams of a priority share four hardware queues, which run only while they are asked.
+//   A stream with a CU mask has its own queue, but waits for the null stream.
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 #include <belfry/hal/gpu/gpu_calls.hpp>
 
@@ -32,7 +34,25 @@ constexpr int greatest_priority = -1;
 constexpr int least_priority = 1;
 
 /// Puts a kernel on each hardware queue of a priority, to spin until a word of GPU memory reaches
-/// `value`. A wait for anything behind such a kernel fails instead of hanging.
+/// `value`. The null stream has priority 0. A wait for anything behind such a kernel fails in the
+/// end.
 void spin_on_every_queue(int priority, const std::uint64_t* word, std::uint64_t value);
+
+/// Where the program's kernel gets into the hardware queue of a launch.
+enum class Overtaking : std::uint8_t {
+  before,       ///< Just before the launch.
+  after,        ///< Between the launch and the marker that ends a wait for it.
+  holding_lock  ///< Before, and the launch call blocks: another thread waits with the stream's
+                ///< lock.
+};
+
+/// Makes such a spinning kernel meet each of the next `launches`, whatever their streams.
+void overtake(int launches, Overtaking how, const std::uint64_t* word, std::uint64_t value);
+
+/// Waits until every launch has been made and has run. Gives false if one never does.
+bool drain();
+
+/// Runs a launch of the table's only kernel on the host. amd_calls.hip knows its arguments.
+std::function<void()> bind_memory_kernel(unsigned blocks, unsigned threads, void** arguments);
 
 }  // namespace belfry::test::stand_in_hip

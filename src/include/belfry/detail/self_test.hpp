@@ -9,7 +9,6 @@
 #include <belfry/detail/kernel_trial.hpp>
 #include <belfry/detail/queue/publish.hpp>
 #include <belfry/hal/gpu/hip_device.hpp>
-#include <belfry/hal/gpu/launch.hpp>
 #include <belfry/hal/gpu/side_stream.hpp>
 
 namespace belfry::detail {
@@ -17,7 +16,8 @@ inline namespace BELFRY_PLATFORM {
 
 /// The rings never fill, so posting never waits and needs no alarm.
 template <class Trial>
-__global__ void self_test_kernel(Trial trial) {
+__global__ void self_test_kernel(Trial trial, hal::gpu_runtime::Claim claim) {
+  if (!claim.enter()) return;
   const unsigned lane = hal::thread_in_block();
   const SendQueue& queue = trial.queues[lane];
   const hal::ErrorChannel no_errors{};
@@ -42,17 +42,15 @@ __global__ void self_test_kernel(Trial trial) {
     outcome = TrialOutcome::wrong_data;
   }
   trial.report->outcomes[lane] = outcome;
+  claim.leave();
 }
 
 /// See hal::GpuCalls::run_self_test.
 template <class Trial = KernelTrial>
 void run_self_test(int device, const void* trial) {
   const hal::gpu_runtime::OnDevice on(device);
-  Trial argument = *static_cast<const Trial*>(trial);
-  void* arguments[]{&argument};
-  const hipError_t status = hal::gpu_runtime::run_aside(device, [&](hipStream_t stream) {
-    return hal::launch_block(self_test_kernel<Trial>, Trial::lanes, arguments, stream);
-  });
+  const hipError_t status = hal::gpu_runtime::run_aside(
+      device, self_test_kernel<Trial>, Trial::lanes, *static_cast<const Trial*>(trial));
   hal::gpu_runtime::check(status, "run the NIC's self-test");
 }
 

@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 
 #include <belfry/hal/gpu/gpu_calls.hpp>
 #include <belfry/hal/gpu/hip_device.hpp>
@@ -33,6 +34,22 @@ class BesideCapture {
   void exchange() { static_cast<void>(hipThreadExchangeStreamCaptureMode(&mode_)); }
   hipStreamCaptureMode mode_ = hipStreamCaptureModeRelaxed;
 };
+
+/// The GPU that the runtime names for an address, or nothing for host memory.
+inline std::optional<int> gpu_named_for(const void* pointer) {
+  hipPointerAttribute_t attributes{};
+  if (hipPointerGetAttributes(&attributes, pointer) != hipSuccess) {
+    static_cast<void>(hipGetLastError());  // Some runtimes say this of ordinary host memory.
+    return std::nullopt;
+  }
+#if defined(__HIP__) && HIP_VERSION_MAJOR < 6
+  const auto type = attributes.memoryType;
+#else
+  const auto type = attributes.type;
+#endif
+  if (type != hipMemoryTypeDevice) return std::nullopt;
+  return attributes.device;
+}
 
 inline BusId bus_id(int device) {
   BusId id{};

@@ -14,6 +14,7 @@
 #include <belfry/hal/gpu/gpu_direct.hpp>
 #include <belfry/hal/gpu/hip_device.hpp>
 #include <belfry/hal/gpu/launch.hpp>
+#include <belfry/hal/gpu/side_memory.hpp>
 #include <belfry/hal/gpu/side_stream.hpp>
 #endif
 
@@ -30,6 +31,8 @@ inline namespace BELFRY_PLATFORM {
 
 namespace gpu_runtime {
 
+#if !defined(__HIP__)  // AMD's are in side_memory.hpp.
+
 inline void clear(int device, void* memory, std::size_t bytes) {
   const OnDevice on(device);
   const BesideCapture beside;
@@ -37,6 +40,48 @@ inline void clear(int device, void* memory, std::size_t bytes) {
   check(hipMemsetAsync(memory, 0, bytes, stream), "clear GPU memory");
   check(hipStreamSynchronize(stream), "clear GPU memory");
 }
+
+inline void copy(int device, void* to, const void* from, std::size_t bytes) {
+  const OnDevice on(device);
+  const BesideCapture beside;
+  hipStream_t stream = side_stream(device);
+  check(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream), "copy memory");
+  check(hipStreamSynchronize(stream), "copy memory");
+}
+
+template <class Word>
+__global__ void update_kernel(Word* word, AtomicUpdate update, std::uint64_t* result) {
+  Word old = load<Scope::system>(word);
+  for (Word seen = ~old; seen != old;) {
+    seen = old;
+    old = compare_swap<Scope::system>(word, seen, static_cast<Word>(update.applied_to(seen)));
+  }
+  *result = old;
+}
+
+inline std::uint64_t update(int device, void* word, const AtomicUpdate& update) {
+  static std::mutex mutex;
+  static std::map<int, std::uint64_t*> results;
+  const std::lock_guard<std::mutex> lock(mutex);
+  const OnDevice on(device);
+  std::uint64_t*& result = results[device];
+  const BesideCapture beside;
+  if (result == nullptr) check(hipMalloc(&result, sizeof *result), "allocate a word");
+  // The launch's own status, since hipGetLastError() may hold an older error of the program's.
+  AtomicUpdate operands = update;
+  void* arguments[]{static_cast<void*>(&word), &operands, static_cast<void*>(&result)};
+  hipStream_t stream = side_stream(device);
+  check(update.bytes == sizeof(std::uint32_t)
+            ? launch_block(update_kernel<std::uint32_t>, 1, arguments, stream)
+            : launch_block(update_kernel<std::uint64_t>, 1, arguments, stream),
+        "run an atomic for the host");
+  std::uint64_t old = 0;
+  check(hipMemcpyAsync(&old, result, sizeof old, hipMemcpyDefault, stream), "copy memory");
+  check(hipStreamSynchronize(stream), "copy memory");
+  return old;
+}
+
+#endif
 
 template <bool Shared>
 void* allocate(int device, std::size_t bytes) {
@@ -62,14 +107,6 @@ inline void* pin(int device, void* memory, std::size_t bytes) {
 
 inline void unpin(void* memory) noexcept { static_cast<void>(hipHostUnregister(memory)); }
 
-inline void copy(int device, void* to, const void* from, std::size_t bytes) {
-  const OnDevice on(device);
-  const BesideCapture beside;
-  hipStream_t stream = side_stream(device);
-  check(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream), "copy memory");
-  check(hipStreamSynchronize(stream), "copy memory");
-}
-
 inline void synchronize(int device) noexcept {
   int before = 0;
   if (hipGetDevice(&before) != hipSuccess || hipSetDevice(device) != hipSuccess) return;
@@ -84,18 +121,7 @@ inline bool has_host_atomics(int device) {
          supported != 0;
 }
 
-inline bool is_gpu_memory(const void* pointer) {
-  hipPointerAttribute_t attributes{};
-  if (hipPointerGetAttributes(&attributes, pointer) != hipSuccess) {
-    static_cast<void>(hipGetLastError());  // Some runtimes say this of ordinary host memory.
-    return false;
-  }
-#if defined(__HIP__) && HIP_VERSION_MAJOR < 6
-  return attributes.memoryType == hipMemoryTypeDevice;
-#else
-  return attributes.type == hipMemoryTypeDevice;
-#endif
-}
+inline bool is_gpu_memory(const void* pointer) { return gpu_named_for(pointer).has_value(); }
 
 inline GpuMemoryName name_of(int device, void* allocation) {
   const OnDevice on(device);
@@ -114,39 +140,6 @@ inline void* open(int device, const GpuMemoryName& name) {
 }
 
 inline void close(void* opened) noexcept { static_cast<void>(hipIpcCloseMemHandle(opened)); }
-
-template <class Word>
-__global__ void update_kernel(Word* word, AtomicUpdate update, std::uint64_t* result) {
-  Word old = load<Scope::system>(word);
-  for (Word seen = ~old; seen != old;) {
-    seen = old;
-    old = compare_swap<Scope::system>(word, seen, static_cast<Word>(update.applied_to(seen)));
-  }
-  *result = old;
-}
-
-inline std::uint64_t update(int device, void* word, const AtomicUpdate& update) {
-  static std::mutex mutex;
-  static std::map<int, std::uint64_t*> results;
-  const std::lock_guard<std::mutex> lock(mutex);
-  const OnDevice on(device);
-  std::uint64_t*& result = results[device];
-  if (result == nullptr)
-    result = static_cast<std::uint64_t*>(allocate<false>(device, sizeof *result));
-  // The launch's own status, since hipGetLastError() may hold an older error of the program's.
-  AtomicUpdate operands = update;
-  void* arguments[]{static_cast<void*>(&word), &operands, static_cast<void*>(&result)};
-  const BesideCapture beside;
-  hipStream_t stream = side_stream(device);
-  check(update.bytes == sizeof(std::uint32_t)
-            ? launch_block(update_kernel<std::uint32_t>, 1, arguments, stream)
-            : launch_block(update_kernel<std::uint64_t>, 1, arguments, stream),
-        "run an atomic for the host");
-  std::uint64_t old = 0;
-  check(hipMemcpyAsync(&old, result, sizeof old, hipMemcpyDefault, stream), "copy memory");
-  check(hipStreamSynchronize(stream), "copy memory");
-  return old;
-}
 
 }  // namespace gpu_runtime
 

@@ -1,8 +1,11 @@
 // HIP for AMD GPUs: a ROCm installation, or the distribution's clang and HIP.
 #include <fmt/format.h>
 
+#include <cstdlib>
+
 #include <belfry/hal/base/error.hpp>
 
+#include "hal/base/process.hpp"
 #include "src/cli/cc/installation.hpp"
 #include "src/cli/cc/rocm.hpp"
 #include "src/cli/cc/toolchain.hpp"
@@ -33,6 +36,7 @@ class HipToolchain final : public Toolchain {
     // Older hipcc asks for C++11. The user's own standard comes later, and wins.
     if (compiler().program.ends_with("hipcc")) words.emplace_back("-std=gnu++17");
     append(words, architecture_flags());
+    append(words, spill_flags());
     append(words, cxx_flags());
     append(words, request().words(Flag::Use::gpu_compiler));
     std::erase(words, "--hip-link");
@@ -48,6 +52,7 @@ class HipToolchain final : public Toolchain {
       runtime.emplace_back("--hip-link");
       append(runtime, location_flags());
       append(runtime, architecture_flags());
+      append(runtime, spill_flags());
     }
     if (const auto chosen = rocm()) {
       const std::string directory = chosen->root / "lib";
@@ -84,6 +89,20 @@ class HipToolchain final : public Toolchain {
     // The warning is that those libraries were made by an older LLVM.
     return {"--rocm-path=/usr", "--rocm-device-lib-path=" + installation().hip_device_libraries,
             "-Wno-linker-warnings"};
+  }
+
+  /// From version 17, clang spills scalar registers to a vector register that it also uses for each
+  /// lane's values, and reloading it overwrites those of inactive lanes. Belfry's own code spills
+  /// enough for that. The mend, in clang 20, came with the option -wwm-regalloc.
+  Words spill_flags() const {
+    const std::string program = compiler().locate();
+    const long version =
+        std::strtol(hal::output_of({program, "-dumpversion"}).c_str(), nullptr, 10);
+    if (version < 17 || version > 19) return {};
+    const std::string options = hal::output_of(
+        {program, "-fsyntax-only", "-x", "c++", "/dev/null", "-mllvm", "-help-hidden"});
+    if (options.find("-wwm-regalloc") != std::string::npos) return {};
+    return {"-mllvm", "-amdgpu-spill-sgpr-to-vgpr=0"};
   }
 
   Words architecture_flags() const {

@@ -17,7 +17,7 @@ belfry_kernel_program(amd_job CPU_ONLY BRIEF job.hip)
 target_link_libraries(amd_job PRIVATE stand_in_hip)
 
 belfry_test_program(amd_test atomics_test.cpp disassembly.cpp doorbell_test.cpp runtime_test.cpp
-  side_work_test.cpp)
+  side_work_test.cpp workarounds_test.cpp)
 target_link_libraries(amd_test PRIVATE stand_in_hip test_process)
 list(JOIN BELFRY_GPU_ARCHITECTURES " " architectures)
 target_compile_definitions(amd_test PRIVATE

@@ -103,6 +103,17 @@ std::vector<Function> disassemble(const std::string& program, const std::string&
   return functions;
 }
 
+std::vector<std::string> kernel_metadata(const std::string& architecture) {
+  REQUIRE(programs().contains(architecture));
+  std::istringstream notes = output_of({"llvm-readelf-19", "--notes", architecture + ".elf"});
+  std::vector<std::string> kernels;
+  for (std::string line; std::getline(notes, line) && !line.starts_with("amdhsa.target");) {
+    if (line.starts_with("  - ")) kernels.emplace_back();
+    if (!kernels.empty()) kernels.back() += line + '\n';
+  }
+  return kernels;
+}
+
 const Function& named(const std::vector<Function>& functions, const std::string& name) {
   const auto found = std::ranges::find(functions, name, &Function::name);
   REQUIRE(found != functions.end());

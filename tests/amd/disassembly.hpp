@@ -36,6 +36,8 @@ std::vector<Function> disassemble(const std::string& program, const std::string&
 
 /// The code of kernels.hip, by architecture.
 const std::map<std::string, std::vector<Function>>& programs();
+/// What the code object of kernels.hip tells the runtime about each kernel, as YAML.
+std::vector<std::string> kernel_metadata(const std::string& architecture);
 const Function& named(const std::vector<Function>& functions, const std::string& name);
 
 }  // namespace belfry::test

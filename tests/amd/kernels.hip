@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include <belfry/context.hpp>
+#include <belfry/hal/gpu/gpu_runtime.hpp>
 
 namespace hal = belfry::hal;
 
@@ -47,6 +48,16 @@ __global__ void crowded_kernel(const belfry::detail::SideState* side, volatile i
   belfry::detail::dump_and_await(*side);
 }
 
+/// Holds more scalar values than a wave has registers for.
+__global__ void spilling_kernel() {
+  constexpr int count = 120;
+  int live[count];
+#pragma unroll
+  for (int i = 0; i < count; ++i) asm volatile("" : "=s"(live[i]));
+#pragma unroll
+  for (int i = 0; i < count; ++i) asm volatile("" : : "s"(live[i]));
+}
+
 // The controls. Each publishes its WQE properly, and then rings too early.
 
 __global__ void control_without_barrier(hal::QueuePair pair, std::uint32_t index) {
@@ -66,4 +77,5 @@ __global__ void control_with_barrier_on_one_path(hal::QueuePair pair, std::uint3
 
 }  // extern "C"
 
-int main() {}
+/// The table brings in the kernel that every program runs at start-up.
+int main() { return hal::gpu_calls().emulated ? 1 : 0; }

@@ -83,8 +83,23 @@ struct MemoryTask {
   }
 };
 
+/// Makes the calling kernel take HIP's hidden argument for device-side malloc(), as most kernels
+/// that call Belfry do. HIP 6.3 sets that heap up within the first such launch. If that launch is
+/// cooperative, the set-up overwrites its grid barrier, and the kernel hangs. Start-up always runs
+/// memory_kernel, so the program's launch is never the first.
+__device__ inline __attribute__((always_inline)) void ask_for_malloc_heap(bool never) {
+#if defined(BELFRY_AMD_PASS)
+  constexpr std::size_t heap_argument = 12;  // In words, from code object version 5.
+  using Word = const __attribute__((address_space(4))) std::uint64_t;
+  if (never) asm volatile("" : : "v"(((Word*)__builtin_amdgcn_implicitarg_ptr())[heap_argument]));
+#else
+  static_cast<void>(never);
+#endif
+}
+
 template <class Task>
 __global__ void memory_kernel(Task task, Claim claim) {
+  ask_for_malloc_heap(claim.board == nullptr);
   if (!claim.enter()) return;
   task.run(blockIdx.x * blockDim.x + threadIdx.x, std::size_t{gridDim.x} * blockDim.x);
   claim.leave();

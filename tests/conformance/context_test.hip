@@ -1,7 +1,9 @@
 // Creating, using and destroying contexts, and what they count.
+#include <chrono>
 #include <string>
 #include <vector>
 
+#include "hal/base/scheduler.hpp"
 #include "tests/conformance/callers.hpp"
 #include "tests/conformance/observers.hpp"
 
@@ -209,9 +211,15 @@ TEST_CASE("a context whose queue is full holds up neither posts nor quiets on th
       const std::uint64_t full_before = cluster.marks(runtime.my_pe()).full_rings;
       cluster.stall(runtime.my_pe());
       run_on(runtime, in_kernel, FillOneQueue{words.get(), wqebbs, kept.get()});
+      // The NIC polls a real GPU's doorbells, and may not have seen the last one yet.
+      const auto saw_full = [&] { return cluster.marks(runtime.my_pe()).full_rings > full_before; };
+      hal::Event never;
+      for (int polls = 0; gpu_is_real() && !saw_full() && polls < 5000; ++polls) {
+        hal::scheduler().wait(never, 0, std::chrono::milliseconds{1});
+      }
       cluster.resume(runtime.my_pe());
       run_on(runtime, in_kernel, DestroyKept{kept.get()});
-      CHECK(cluster.marks(runtime.my_pe()).full_rings > full_before);
+      CHECK(saw_full());
       runtime.context().barrier();
       CHECK(has_pattern(words.get(), wqebbs + 1, 0));
     }

@@ -26,6 +26,8 @@ void require_success(hipError_t status) {
 // and so may a stream that shares a hardware queue with theirs.
 [[maybe_unused]] const bool cuda_is_told = setenv("CUDA_MODULE_LOADING", "EAGER", 1) == 0 &&
                                            setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 1) == 0;
+// The same for AMD: a Cluster has two streams for each PE, beside the null stream.
+[[maybe_unused]] const bool hip_is_told = setenv("GPU_MAX_HW_QUEUES", "17", 0) == 0;
 
 /// The first launch that needs a deeper stack, or printf's buffer, waits for the whole device.
 __global__ void claim_stack_and_printf(unsigned index) {
@@ -111,7 +113,11 @@ Runtime& join_job() {
     process_runtime.emplace(process_pe->pe());
   }
   const detail::Region& heap = process_runtime->default_context().host->side->heap;
-  if (heap.opaque && gpu_is_real()) open_heap_window({heap.base, heap_capacity(*process_runtime)});
+  // Where the host has the heap mapped, a window would hide it from the virtual device too.
+  if (heap.opaque && gpu_is_real() &&
+      !chosen_gpu().host_reaches_shared(hal::gpu_runtime::current_device())) {
+    open_heap_window({heap.base, heap_capacity(*process_runtime)});
+  }
   return *process_runtime;
 }
 

@@ -8,7 +8,7 @@
 
 namespace belfry::detail {
 
-/// All that a reduction knows of its type and its operator.
+/// All that a reduction knows of its type and its operator. `Math` is this or a KnownArithmetic.
 struct Arithmetic {
   /// Sets `out[i]` to `left[i]` combined with `right[i]` for i = first, first + step and so on.
   void (*combine)(void* out, const void* left, const void* right, std::size_t count, unsigned first,
@@ -46,8 +46,8 @@ BELFRY_OUTLINED void copy_here(const Collective& collective, void* to, const voi
 }
 
 /// `out` may be `left` or `right`.
-template <class Group>
-BELFRY_OUTLINED void combine_here(const Collective& collective, const Arithmetic& arithmetic,
+template <class Group, class Math>
+BELFRY_OUTLINED void combine_here(const Collective& collective, const Math& arithmetic,
                                   std::byte* out, const std::byte* left, const std::byte* right,
                                   std::size_t bytes) {
   if (!hal::in_kernel()) {

@@ -111,13 +111,27 @@ BELFRY_HD void combine(void* out, const void* left, const void* right, std::size
   }
 }
 
+/// An Arithmetic with no pointer to call through, so the algorithms are compiled again for each.
 template <class T, class Op>
-BELFRY_INLINE Arithmetic arithmetic_of() {
+struct KnownArithmetic {
+  static constexpr auto combine = &detail::combine<T, Op>;
+  std::size_t element_bytes = sizeof(T);
+};
+
+template <class T, class Op>
+BELFRY_INLINE auto arithmetic_of() {
   static_assert(std::is_trivially_copyable_v<T>, "reductions move their elements as bytes");
   static_assert(sizeof(T) <= TeamMemory::work_bytes && alignof(T) <= TeamMemory::alignment,
                 "reductions take elements of up to 4096 bytes, aligned to at most 64");
   static_assert(std::is_empty_v<Op>, "a reduction's operator cannot have state");
-  return {&combine<T, Op>, sizeof(T)};
+#if defined(BELFRY_AMD_PASS) && __clang_major__ >= 21 && \
+    (defined(__gfx90a__) || defined(__gfx942__) || defined(__gfx950__))
+  // These compilers give accumulation registers to a function that calls through a pointer, and add
+  // them to all the vector registers of its other callees. A full block could then not start.
+  return KnownArithmetic<T, Op>{};
+#else
+  return Arithmetic{&combine<T, Op>, sizeof(T)};
+#endif
 }
 
 }  // namespace BELFRY_PLATFORM

@@ -30,9 +30,8 @@ BELFRY_INLINE std::size_t doubling_bytes(const Collective& collective) {
 
 /// One phase of recursive doubling. The members beyond a power of two each have a deputy below it.
 /// Gives the result, which lasts until the next phase.
-template <class Group>
-BELFRY_OUTLINED const std::byte* reduce_by_doubling(Collective& collective,
-                                                    const Arithmetic& arithmetic,
+template <class Group, class Math>
+BELFRY_OUTLINED const std::byte* reduce_by_doubling(Collective& collective, const Math& arithmetic,
                                                     const std::byte* source, std::size_t bytes) {
   int last = 0;
   while (collective.size() >> (last + 1) != 0) ++last;
@@ -107,7 +106,8 @@ class Mailbox {
 };
 
 /// As reduce_by_doubling(), for an active set and at most 8 bytes. Only host threads have those.
-BELFRY_OUTLINED void reduce_by_mail(const Collective& collective, const Arithmetic& arithmetic,
+template <class Math>
+BELFRY_OUTLINED void reduce_by_mail(const Collective& collective, const Math& arithmetic,
                                     std::byte* dest, const std::byte* source, std::size_t bytes) {
   int last = 0;
   while (collective.size() >> (last + 1) != 0) ++last;
@@ -145,8 +145,8 @@ BELFRY_OUTLINED void reduce_by_mail(const Collective& collective, const Arithmet
 
 /// Up a binomial tree to the last rank, in the rounds of a barrier, and down again. It needs no
 /// inbox, and `bytes` must fit the work area.
-template <class Group>
-BELFRY_OUTLINED void reduce_by_tree(Collective& collective, const Arithmetic& arithmetic,
+template <class Group, class Math>
+BELFRY_OUTLINED void reduce_by_tree(Collective& collective, const Math& arithmetic,
                                     std::byte* array, std::size_t bytes) {
   const int root = collective.size() - 1;
   enter_phase<Group>(collective);
@@ -164,8 +164,8 @@ BELFRY_OUTLINED void reduce_by_tree(Collective& collective, const Arithmetic& ar
 }
 
 /// Combines every member's `bytes` at `source` into `out`, which may be the caller's `source`.
-template <class Group>
-BELFRY_OUTLINED void combine_all(const Collective& collective, const Arithmetic& arithmetic,
+template <class Group, class Math>
+BELFRY_OUTLINED void combine_all(const Collective& collective, const Math& arithmetic,
                                  std::byte* out, const std::byte* source, std::size_t bytes,
                                  const Landing& landing) {
   const auto in_reach = [&](int rank) {
@@ -195,8 +195,8 @@ BELFRY_OUTLINED void combine_all(const Collective& collective, const Arithmetic&
 }
 
 /// The same with only the work area to land in.
-template <class Group>
-BELFRY_OUTLINED void combine_all_in_work(const Collective& collective, const Arithmetic& arithmetic,
+template <class Group, class Math>
+BELFRY_OUTLINED void combine_all_in_work(const Collective& collective, const Math& arithmetic,
                                          std::byte* out, const std::byte* source,
                                          std::size_t bytes) {
   const std::size_t most =
@@ -212,8 +212,8 @@ BELFRY_OUTLINED void combine_all_in_work(const Collective& collective, const Ari
 /// Each member reduces one slice, and then they gather the slices. Operands land in the other
 /// slices of `dest`. In place those hold operands too, so the members go through them in step, each
 /// time into what all have finished with, which doubles.
-template <class Group>
-BELFRY_OUTLINED void reduce_by_slices(Collective& collective, const Arithmetic& arithmetic,
+template <class Group, class Math>
+BELFRY_OUTLINED void reduce_by_slices(Collective& collective, const Math& arithmetic,
                                       std::byte* dest, const std::byte* source, std::size_t bytes) {
   const std::size_t element = arithmetic.element_bytes;
   const std::size_t each = bytes / element / collective.size() * element;
@@ -240,8 +240,8 @@ BELFRY_OUTLINED void reduce_by_slices(Collective& collective, const Arithmetic& 
   gather_blocks<Group>(collective, dest, {each, bytes});
 }
 
-template <class Group>
-BELFRY_OUTLINED void reduce(Collective& collective, const Arithmetic& arithmetic, std::byte* dest,
+template <class Group, class Math>
+BELFRY_OUTLINED void reduce(Collective& collective, const Math& arithmetic, std::byte* dest,
                             const std::byte* source, std::size_t count) {
   if (count == 0) return;
   const std::size_t bytes = times(collective, count, arithmetic.element_bytes);
@@ -269,9 +269,9 @@ BELFRY_OUTLINED void reduce(Collective& collective, const Arithmetic& arithmetic
   reduce_by_slices<Group>(collective, arithmetic, dest, source, bytes);
 }
 
-template <class Group>
-BELFRY_OUTLINED void reduce_scatter(Collective& collective, const Arithmetic& arithmetic,
-                                    std::byte* dest, const std::byte* source, std::size_t count) {
+template <class Group, class Math>
+BELFRY_OUTLINED void reduce_scatter(Collective& collective, const Math& arithmetic, std::byte* dest,
+                                    const std::byte* source, std::size_t count) {
   if (count == 0) return;
   const std::size_t element = arithmetic.element_bytes;
   const std::size_t each = times(collective, count, element);

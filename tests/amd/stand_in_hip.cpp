@@ -11,6 +11,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <thread>
 
@@ -42,6 +43,7 @@ struct HardwareQueue {
 struct Stream {
   HardwareQueue* queue;
   bool follows_null_stream = false;
+  std::optional<std::uint64_t> marker{};  ///< The queue's `finished` once the stream is idle.
 };
 
 struct IpcName {
@@ -303,14 +305,14 @@ hipError_t hipExtStreamCreateWithCUMask(hipStream_t* stream, std::uint32_t words
   return hipSuccess;
 }
 
-/// As HIP's, it waits for a marker that goes behind all that is in the hardware queue by now.
-hipError_t hipStreamSynchronize(hipStream_t handle) {
-  HardwareQueue& queue = *reinterpret_cast<Stream*>(handle)->queue;
-  std::unique_lock lock(gpu().mutex);
-  const std::uint64_t marker = queue.finished + queue.work.size();
-  lock.unlock();
-  return await([&] { return queue.run() || queue.finished >= marker; }) ? hipSuccess
-                                                                        : hipErrorLaunchTimeOut;
+/// As HIP's, the first query after a launch puts a marker behind all that is in the hardware queue.
+hipError_t hipStreamQuery(hipStream_t handle) {
+  Stream& stream = *reinterpret_cast<Stream*>(handle);
+  HardwareQueue& queue = *stream.queue;
+  const std::scoped_lock lock(gpu().mutex);
+  if (!stream.marker) stream.marker = queue.finished + queue.work.size();
+  queue.run();
+  return queue.finished >= *stream.marker ? hipSuccess : hipErrorNotReady;
 }
 
 hipError_t hipFuncGetAttributes(hipFuncAttributes*, const void*) { return hipSuccess; }
@@ -318,7 +320,7 @@ hipError_t hipFuncGetAttributes(hipFuncAttributes*, const void*) { return hipSuc
 hipError_t hipLaunchKernel(const void*, dim3 grid, dim3 block, void** arguments, std::size_t,
                            hipStream_t handle) {
   if (handle == nullptr) return hipErrorInvalidHandle;  // The null stream waits for all others.
-  const Stream& stream = *reinterpret_cast<Stream*>(handle);
+  Stream& stream = *reinterpret_cast<Stream*>(handle);
   auto& work = stream.queue->work;
   const auto kernel = bind_memory_kernel(grid.x, block.x, arguments);
   std::unique_lock lock(gpu().mutex);
@@ -329,11 +331,12 @@ hipError_t hipLaunchKernel(const void*, dim3 grid, dim3 block, void** arguments,
   if (overtaken && how == Overtaking::holding_lock) {
     ++gpu().blocked_launches;
     lock.unlock();
-    const hipError_t status = hipStreamSynchronize(handle);
+    const bool released = await([&] { return stream.queue->run(); });
     lock.lock();
     --gpu().blocked_launches;
-    if (status != hipSuccess) return status;
+    if (!released) return hipErrorLaunchTimeOut;
   }
+  stream.marker.reset();
   if (stream.follows_null_stream) work.emplace_back([] { return gpu().queues[0][0].run(); });
   work.emplace_back([kernel] {
     kernel();

@@ -34,8 +34,7 @@ constexpr int greatest_priority = -1;
 constexpr int least_priority = 1;
 
 /// Puts a kernel on each hardware queue of a priority, to spin until a word of GPU memory reaches
-/// `value`. The null stream has priority 0. A wait for anything behind such a kernel fails in the
-/// end.
+/// `value`. The null stream has priority 0.
 void spin_on_every_queue(int priority, const std::uint64_t* word, std::uint64_t value);
 
 /// Where the program's kernel gets into the hardware queue of a launch.

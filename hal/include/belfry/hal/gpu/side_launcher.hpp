@@ -235,7 +235,24 @@ class SideLauncher {
     void* arguments[]{&work.argument, &work.claim};
     const hipError_t status =
         hipLaunchKernel(entry_, dim3(work.blocks), dim3(work.threads), arguments, 0, stream);
-    return status == hipSuccess ? hipStreamSynchronize(stream) : status;
+    return status == hipSuccess ? await(stream) : status;
+  }
+
+  /// hipStreamSynchronize() would keep a core busy for as long as the stream is stuck.
+  static hipError_t await(hipStream_t stream) {
+    using std::chrono::microseconds;
+    const auto start = std::chrono::steady_clock::now();
+    for (;;) {
+      if (const hipError_t status = hipStreamQuery(stream); status != hipErrorNotReady)
+        return status;
+      const auto waited = std::chrono::steady_clock::now() - start;
+      if (waited < microseconds{100}) {
+        std::this_thread::yield();
+      } else {
+        std::this_thread::sleep_for(
+            std::min<std::chrono::nanoseconds>(waited / 8, microseconds{1000}));
+      }
+    }
   }
 
   int device_;

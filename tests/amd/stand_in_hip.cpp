@@ -20,6 +20,11 @@
 namespace belfry::test::stand_in_hip {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
+/// A wait that takes this long fails, instead of hanging the test.
+constexpr std::chrono::seconds longest_wait{20};
+
 struct Range {
   Memory memory;
   std::byte* on_host;
@@ -44,6 +49,7 @@ struct Stream {
   HardwareQueue* queue;
   bool follows_null_stream = false;
   std::optional<std::uint64_t> marker{};  ///< The queue's `finished` once the stream is idle.
+  Clock::time_point launched{};
 };
 
 struct IpcName {
@@ -105,8 +111,8 @@ std::function<bool()> spinning_kernel(const std::uint64_t* word, std::uint64_t v
 /// Gives false if `over`, which is called with the GPU's lock, stays false.
 bool await(const std::function<bool()>& over) {
   using namespace std::chrono_literals;
-  const auto limit = std::chrono::steady_clock::now() + 20s;
-  for (; std::chrono::steady_clock::now() < limit; std::this_thread::sleep_for(200us)) {
+  const auto limit = Clock::now() + longest_wait;
+  for (; Clock::now() < limit; std::this_thread::sleep_for(200us)) {
     const std::scoped_lock lock(gpu().mutex);
     if (over()) return true;
   }
@@ -312,7 +318,8 @@ hipError_t hipStreamQuery(hipStream_t handle) {
   const std::scoped_lock lock(gpu().mutex);
   if (!stream.marker) stream.marker = queue.finished + queue.work.size();
   queue.run();
-  return queue.finished >= *stream.marker ? hipSuccess : hipErrorNotReady;
+  if (queue.finished >= *stream.marker) return hipSuccess;
+  return Clock::now() < stream.launched + longest_wait ? hipErrorNotReady : hipErrorLaunchTimeOut;
 }
 
 hipError_t hipFuncGetAttributes(hipFuncAttributes*, const void*) { return hipSuccess; }
@@ -337,6 +344,7 @@ hipError_t hipLaunchKernel(const void*, dim3 grid, dim3 block, void** arguments,
     if (!released) return hipErrorLaunchTimeOut;
   }
   stream.marker.reset();
+  stream.launched = Clock::now();
   if (stream.follows_null_stream) work.emplace_back([] { return gpu().queues[0][0].run(); });
   work.emplace_back([kernel] {
     kernel();

@@ -9,6 +9,8 @@ namespace belfry::test::stand_in_hip {
 
 const hal::GpuCalls& amd_calls() { return hal::gpu_calls(); }
 
+#if defined(__HIP__)  // clang-tidy reads this file as the CPU platform's.
+
 std::function<void()> bind_memory_kernel(unsigned blocks, unsigned threads, void** arguments) {
   const auto task = *static_cast<const hal::gpu_runtime::MemoryTask*>(arguments[0]);
   const auto claim = *static_cast<const hal::gpu_runtime::Claim*>(arguments[1]);
@@ -27,5 +29,7 @@ std::function<void()> bind_memory_kernel(unsigned blocks, unsigned threads, void
     }
   };
 }
+
+#endif
 
 }  // namespace belfry::test::stand_in_hip

@@ -50,12 +50,14 @@ __global__ void crowded_kernel(const belfry::detail::SideState* side, volatile i
 
 /// Holds more scalar values than a wave has registers for.
 __global__ void spilling_kernel() {
+#if defined(BELFRY_AMD_PASS)
   constexpr int count = 120;
   int live[count];
 #pragma unroll
-  for (int i = 0; i < count; ++i) asm volatile("" : "=s"(live[i]));
+  for (int& value : live) asm volatile("" : "=s"(value));
 #pragma unroll
-  for (int i = 0; i < count; ++i) asm volatile("" : : "s"(live[i]));
+  for (const int value : live) asm volatile("" : : "s"(value));
+#endif
 }
 
 // The controls. Each publishes its WQE properly, and then rings too early.

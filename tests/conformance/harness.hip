@@ -9,6 +9,8 @@
 #include <set>
 #include <string>
 
+#include <belfry/hal/gpu/hip_device.hpp>
+
 #include "tests/conformance/harness.hpp"
 #include "tests/conformance/heap_window.hpp"
 #include "tests/conformance/launched.hpp"

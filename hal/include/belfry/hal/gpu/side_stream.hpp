@@ -46,6 +46,7 @@ inline hipStream_t side_stream(int device) {
 
 /// Only on AMD can a kernel be launched twice: see side_launcher.hpp.
 struct Claim {
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): as on AMD.
   [[nodiscard]] BELFRY_HD bool enter() const { return true; }
   BELFRY_HD void leave() const {}
 };

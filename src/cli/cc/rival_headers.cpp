@@ -74,6 +74,8 @@ Words rival_directories(const std::vector<Flag>& flags, const Words& own_directo
   }
   std::erase_if(directories, [&](const std::string& directory) {
     const auto has_it = [&](const Rival& rival) { return rival.is_in(directory); };
+    // A copy of Belfry's own headers is no rival.
+    if (has_file(directory, "belfry/belfry.hpp")) return true;
     // The compiler ignores -I for its standard folders, and they must keep their place.
     return std::ranges::none_of(possible, has_it) || is_among(directory, own_directories) ||
            is_among(directory, {"/usr/include", "/usr/local/include"});

@@ -1,4 +1,5 @@
-// CONVERGENCE_BATCHES=200 runs 5,000 kernels. BELFRY_CXX picks another compiler.
+// CONVERGENCE_BATCHES=200 runs 5,000 kernels, and CONVERGENCE_FIRST skips the batches before it.
+// BELFRY_CXX picks another compiler.
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
@@ -16,7 +17,9 @@ TEST_CASE("random kernels give what a machine with a stack of masks gives, at bo
   constexpr std::array levels = {"-O0", "-O2", "-O1", "-O3", "-Os"};
   const char* wanted = std::getenv("CONVERGENCE_BATCHES");
   const int batches = wanted != nullptr ? std::stoi(wanted) : 2;
-  for (int batch = 0; batch < batches; ++batch) {
+  const char* first = std::getenv("CONVERGENCE_FIRST");
+  for (int batch = first != nullptr ? std::stoi(first) : 0; batch < batches; ++batch) {
+    CAPTURE(batch);
     const int first_seed = batch * kernels_in_batch;
     std::vector<Kernel> kernels;
     kernels.reserve(kernels_in_batch);
@@ -30,7 +33,9 @@ TEST_CASE("random kernels give what a machine with a stack of masks gives, at bo
         {"-w", levels[batch % levels.size()], "main.hip", "other.hip", "-o", "kernels"}));
 
     for (const unsigned width : {32U, 64U}) {
-      const Outcome outcome = sandbox.run({"./kernels"}, {fmt::format("BELFRY_WAVE={}", width)});
+      // The largest kernels outgrow the default stack at -O0.
+      const Outcome outcome = sandbox.run(
+          {"./kernels"}, {fmt::format("BELFRY_WAVE={}", width), "BELFRY_STACK_SIZE=256K"});
       REQUIRE_MESSAGE(outcome.status == 0, outcome.output);
       std::istringstream lines(outcome.output);
       for (int i = 0; i < kernels_in_batch; ++i) {

@@ -166,7 +166,7 @@ template <int Bytes>
 __global__ void use_both_kinds_of_shared_memory() {
   __shared__ char first[Bytes];
   __shared__ char second[Bytes];
-  extern __shared__ char dynamic[];
+  extern __shared__ char dynamic[];  // NOLINT(readability-redundant-declaration)
   first[0] = second[0] = dynamic[0] = 1;
 }
 

@@ -60,7 +60,9 @@ class Lobby {
   }
 
   void take_news() {
-    if (has_caller()) watch(EPOLL_CTL_ADD, callers_.emplace_back(UidSocket::accept(listener_)));
+    if (Descriptor caller = has_caller() ? UidSocket::accept(listener_) : Descriptor{}) {
+      watch(EPOLL_CTL_ADD, callers_.emplace_back(std::move(caller)));
+    }
     for (Descriptor& control : callers_) {
       std::optional<Notice> notice = receive_notice(control.get());
       if (!notice) continue;

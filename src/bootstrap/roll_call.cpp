@@ -16,8 +16,8 @@
 namespace belfry::launch {
 namespace {
 
-/// What the taker tells each PE: once after the roll, and again ahead of its parent's card.
-enum class Verdict : std::uint8_t { one_host, several_hosts, end };
+/// What the taker tells each PE: on its arrival, after the roll, and ahead of its parent's card.
+enum class Verdict : std::uint8_t { admitted, one_host, several_hosts, end };
 
 template <class T>
 bool send_value(const Descriptor& socket, const T& value) {
@@ -27,6 +27,17 @@ bool send_value(const Descriptor& socket, const T& value) {
 template <class T>
 bool receive_value(const Descriptor& socket, T& value) {
   return receive_all(socket.get(), std::as_writable_bytes(std::span(&value, 1)));
+}
+
+/// Makes a receive fail with EAGAIN after `limit`, which may be 0 for never. TCP's keep-alive would
+/// not notice a process that is stopped.
+Descriptor with_time_limit(Descriptor socket, std::chrono::milliseconds limit) {
+  const timeval time{limit.count() / 1000, limit.count() % 1000 * 1000};
+  if (socket) {
+    checked(setsockopt(socket.get(), SOL_SOCKET, SO_RCVTIMEO, &time, sizeof time),
+            "limit the wait for another PE");
+  }
+  return socket;
 }
 
 bool is_tcp(const Descriptor& socket) {
@@ -50,7 +61,7 @@ Descriptor listen_at(const SocketAddress& address) {
 }
 
 /// The taker holds a socket for every PE, and the usual soft limit is 1,024 in all.
-void make_room_for_sockets(int count) {
+void make_room_for_sockets(rlim_t count) {
   constexpr rlim_t spare = 768;
   rlimit limit{};
   if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= count + spare) return;
@@ -89,14 +100,33 @@ RollCall::RollCall(const Invitation& invitation, std::span<const SocketAddress> 
   await_verdict();
 }
 
+// The taker's own limit runs out first, since it knows who is missing.
+template <class T>
+bool RollCall::hear(T& value) {
+  if (receive_value(taker_, value)) return true;
+  if (errno != EAGAIN) return false;
+  throw Error(fmt::format(
+      "PE {} heard nothing for {} from the first PE on the unique ID's host; resume that process "
+      "if it is stopped, or raise BELFRY_JOIN_TIMEOUT",
+      placement_.rank, text::show_duration(2 * limit_)));
+}
+
+bool RollCall::ask_for_admission() {
+  // A taker that has ended the job takes no answer, but its verdict can still be read.
+  say(taker_, {id_.secrets.password, placement_});
+  Verdict verdict{};
+  if (!hear(verdict)) return false;
+  if (verdict == Verdict::end) end_here(failure_status, {}, nullptr);
+  return true;
+}
+
 Descriptor RollCall::call_at_home(const UidSocket& socket) {
   const auto due = hal::scheduler().now() + patience;
   for (;;) {
     if (Descriptor listener = socket.listen()) return listener;
-    taker_ = socket.connect();
+    taker_ = with_time_limit(socket.connect(), 2 * limit_);
     Hello hello{};
-    if (taker_ && receive_value(taker_, hello) && hello.secret == id_.secrets.greeting &&
-        say(taker_, {id_.secrets.password, placement_})) {
+    if (taker_ && hear(hello) && hello.secret == id_.secrets.greeting && ask_for_admission()) {
       return {};
     }
     taker_ = {};
@@ -123,8 +153,8 @@ void RollCall::call_from_afar(std::span<const SocketAddress> own) {
   do {
     for (Caller& call : calls) {
       if (!call.socket || !call.proves(id_.secrets.greeting)) continue;
-      taker_ = as_link(std::move(call.socket));
-      if (say(taker_, {id_.secrets.password, placement_})) return;
+      taker_ = with_time_limit(as_link(std::move(call.socket)), 2 * limit_);
+      if (ask_for_admission()) return;
     }
     if (hal::scheduler().now() < next_attempt) continue;
     next_attempt = hal::scheduler().now() + interval;
@@ -134,14 +164,13 @@ void RollCall::call_from_afar(std::span<const SocketAddress> own) {
   } while (deadline_.await(calls, {}, interval));
   throw Error(fmt::format(
       "PE {} found no other at port {} of {} within {}; start a PE on the host that made the "
-      "unique "
-      "ID, let the hosts reach each other by TCP, or raise BELFRY_JOIN_TIMEOUT",
+      "unique ID, let the hosts reach each other by TCP, or raise BELFRY_JOIN_TIMEOUT",
       placement_.rank, ntohs(ways[0].v4.sin_port), hosts_text(ways), text::show_duration(limit_)));
 }
 
 void RollCall::await_verdict() {
   Verdict verdict{};
-  if (!receive_value(taker_, verdict)) {
+  if (!hear(verdict)) {
     end_here(failure_status,
              fmt::format("PE {}: the job ended before all its PEs had joined", placement_.rank),
              nullptr);
@@ -151,7 +180,8 @@ void RollCall::await_verdict() {
 }
 
 void RollCall::take_roll(Descriptor local) {
-  make_room_for_sockets(placement_.size);
+  // A new descriptor has the lowest free number, so the program holds at least that many.
+  make_room_for_sockets(local.get() + placement_.size);
   sockets_.resize(placement_.size);
   sockets_.push_back(std::move(local));
   try {
@@ -195,7 +225,9 @@ void RollCall::admit(Caller& caller) {
         rank));
   }
   const bool from_afar = is_tcp(caller.socket);
-  sockets_[rank] = from_afar ? as_link(std::move(caller.socket)) : std::move(caller.socket);
+  sockets_[rank] = with_time_limit(
+      from_afar ? as_link(std::move(caller.socket)) : std::move(caller.socket), limit_);
+  send_value(sockets_[rank], Verdict::admitted);
   spans_hosts_ = spans_hosts_ || from_afar;
   ++present_;
 }
@@ -255,13 +287,17 @@ Card RollCall::exchange(const Card& mine) {
     send_value(taker_, mine);
     await_verdict();
     Card parents{};
-    if (!receive_value(taker_, parents)) throw Error("the job ended before all its PEs had joined");
+    if (!hear(parents)) throw Error("the job ended before all its PEs had joined");
     taker_ = {};
     return parents;
   }
   std::vector<Card> cards(placement_.size, mine);
   for (std::size_t rank = 0; rank < cards.size(); ++rank) {
-    if (sockets_[rank] && !receive_value(sockets_[rank], cards[rank])) dismiss(left_early(rank));
+    if (!sockets_[rank] || receive_value(sockets_[rank], cards[rank])) continue;
+    dismiss(errno != EAGAIN ? left_early(rank)
+                            : fmt::format("PE {} joined but then said nothing for {}; resume it if "
+                                          "it is stopped, or raise BELFRY_JOIN_TIMEOUT",
+                                          rank, text::show_duration(limit_)));
   }
   for (int rank = 0; rank < placement_.size; ++rank) {
     const Descriptor& socket = sockets_[rank];

@@ -33,7 +33,13 @@ class RollCall {
   /// Gives the listening socket if this PE is to take the roll.
   Descriptor call_at_home(const UidSocket& socket);
   void call_from_afar(std::span<const SocketAddress> own);
+  /// Answers the taker's greeting. False if it hangs up, as it does on the oldest of too many
+  /// callers.
+  bool ask_for_admission();
   void await_verdict();
+  /// False if the taker has gone. Throws Error if it says nothing for too long.
+  template <class T>
+  bool hear(T& value);
 
   void take_roll(Descriptor local);
   void admit_all();

@@ -21,7 +21,7 @@ namespace launch {
 namespace {
 
 /// Changes with the layout below and with the protocol of a group.
-constexpr std::array<char, 8> signature{'b', 'e', 'l', 'f', 'r', 'y', 'u', '2'};
+constexpr std::array<char, 8> signature{'b', 'e', 'l', 'f', 'r', 'y', 'u', '3'};
 
 struct IdLayout {
   std::array<char, 8> mark;

@@ -36,8 +36,7 @@ std::optional<std::string> chosen(
 /// 512 MiB and by default lets the heap grow beyond it.
 std::optional<std::string> heap_size_for(const std::string& text) {
   constexpr std::uint64_t granule = std::uint64_t{512} << 20;
-  const std::size_t multiplier = std::min(text.find_first_of("kmgt"), text.size());
-  const std::optional<std::uint64_t> bytes = text::parse_size(text.substr(0, multiplier + 1));
+  const std::optional<std::uint64_t> bytes = parse_foreign_size(text);
   if (!bytes || *bytes > UINT64_MAX - granule) return std::nullopt;
   return std::to_string(std::max((*bytes / granule + 1) * granule, Settings{}.heap_size));
 }

@@ -130,12 +130,7 @@ void imply_simulator(Settings& settings) {
 
 hal::executor::Options executor_options(const Settings& settings, int rank) {
   hal::executor::Options options = settings.executor;
-  if (hal::executor::acts_as_nvidia() && options.wave_size != hal::executor::nvidia_wave_size &&
-      !variable_value("BELFRY_WAVE").empty()) {
-    throw Error(
-        "--wave or BELFRY_WAVE asks for 64 lanes, but this program has CUDA source, whose warps "
-        "have 32; drop the setting or, if its .cu files are HIP, compile them with -x hip");
-  }
+  if (const char* refusal = hal::executor::wave_refusal(options)) throw Error(refusal);
   if (settings.seed && options.scatter_seed == 0) {
     options.scatter_seed = hal::Random(~*settings.seed, rank).next() | 1;
   }

@@ -152,9 +152,7 @@ SettingValue size(auto member, Limits limits, std::string_view examples) {
                   text::show_size(limits.most), examples),
       [=](std::string_view text) { return limits.admit(text::parse_size(text)); }, text::show_size);
   result.adapt = [=](std::string_view text) {
-    // OpenSHMEM ignores whatever follows the multiplier.
-    const std::size_t multiplier = std::min(text.find_first_of("kmgt"), text.size());
-    return limits.raised(text::parse_size(text.substr(0, multiplier + 1)), text);
+    return limits.raised(parse_foreign_size(text), text);
   };
   return result;
 }
@@ -341,8 +339,8 @@ std::vector<Setting> make_table() {
       });
   add("The CPU executor",
       {
-          {"wave", "Lanes in a wave of the CPU executor",
-           one_of(&ExecutorOptions::wave_size, {{"32", 32}, {"64", 64}})},
+          {"wave", "Lanes in a wave of the CPU executor; auto: 64, or 32 for CUDA",
+           one_of(&ExecutorOptions::wave_size, {{"auto", 0}, {"32", 32}, {"64", 64}})},
           {"resident-blocks", "Blocks of a kernel that the CPU executor runs at once; 0: all",
            count(&ExecutorOptions::resident_blocks, {0, 1 << 30})},
           {"stack-size", "Stack for each lane of the CPU executor",
@@ -356,6 +354,11 @@ std::vector<Setting> make_table() {
 }
 
 }  // namespace
+
+std::optional<std::uint64_t> parse_foreign_size(std::string_view text) {
+  const std::size_t multiplier = std::min(text.find_first_of("kmgt"), text.size());
+  return text::parse_size(text.substr(0, multiplier + 1));
+}
 
 std::string Setting::variable() const {
   std::string result(variable_prefix);

@@ -1,7 +1,9 @@
 // The one list of settings. Options, variables, validation and `belfry info` all come from it.
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -55,6 +57,9 @@ struct Setting {
 };
 
 std::span<const Setting> settings_table();
+
+/// Reads normalized text as OpenSHMEM and NVSHMEM do: they ignore whatever follows the multiplier.
+std::optional<std::uint64_t> parse_foreign_size(std::string_view text);
 
 /// The variable's value. Empty if it is unset or blank.
 std::string_view variable_value(const char* name);

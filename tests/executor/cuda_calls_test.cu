@@ -4,6 +4,8 @@
 
 #include <string>
 
+#include <belfry/hal/gpu/executor.hpp>
+
 #include "tests/executor/support.hpp"
 
 namespace {
@@ -26,6 +28,14 @@ TEST_CASE("errors have CUDA's names and values") {
   CHECK(std::string(cudaGetErrorName(cudaGetLastError())) == "cudaSuccess");
   CHECK(std::string(cudaGetErrorName(cudaErrorMemoryAllocation)) == "cudaErrorMemoryAllocation");
 }
+
+#ifdef BELFRY_GPU_CPU
+TEST_CASE("a machine of its own, as each PE of a Cluster has, refuses waves of 64 lanes") {
+  using belfry::hal::executor::Machine;
+  CHECK_THROWS_WITH(Machine({.wave_size = 64}), doctest::Contains("whose warps have 32"));
+  CHECK_NOTHROW(Machine({}));
+}
+#endif
 
 TEST_CASE("the device is described as NVIDIA's are") {
   cudaDeviceProp properties{};

@@ -31,7 +31,7 @@ hipDeviceProp_t properties_of(int device) {
       .gcnArchName = "cpu",
       .totalGlobalMem = bytes_in(_SC_PHYS_PAGES),
       .sharedMemPerBlock = acts_as_nvidia() ? nvidia_shared_bytes : most_dynamic_shared_bytes,
-      .warpSize = acts_as_nvidia() ? nvidia_wave_size : options.wave_size,
+      .warpSize = lanes_in_wave(options),
       .maxThreadsPerBlock = threads,
       .maxThreadsDim = {threads, threads, acts_as_nvidia() ? nvidia_deepest_block : threads},
       .maxGridSize = {widest_grid, tallest_grid, tallest_grid},

@@ -128,7 +128,9 @@ void Kernel::fail(std::string reason) {
 bool Kernel::run(const std::atomic<bool>& cancelled) {
   gridDim = {launch.grid.x, launch.grid.y, launch.grid.z};
   blockDim = {launch.block.x, launch.block.y, launch.block.z};
-  warpSize = nvidia ? nvidia_wave_size : options.wave_size;
+  warpSize = lanes_in_wave(options);
+  // A library with CUDA source may have been loaded since the machine checked its options.
+  if (const char* refusal = wave_refusal(options)) fail(refusal);
   tell_checker([&](CheckerHooks& checker) {
     checker.begin_kernel(blocks_in_grid_, most_resident(), threads_in_block_, warpSize);
   });

@@ -21,7 +21,7 @@ __thread Coordinates threadIdx;
 __thread Coordinates blockIdx;
 __thread Coordinates blockDim;
 __thread Coordinates gridDim;
-__thread int warpSize = Options{}.wave_size;
+__thread int warpSize = amd_wave_size;
 // NOLINTEND(readability-identifier-naming)
 
 [[gnu::tls_model("initial-exec")]] __thread Running running;

@@ -18,9 +18,10 @@ namespace {
 
 Options checked(const Options& options) {
   constexpr std::size_t smallest_stack = std::size_t{8} << 10;
-  if (options.wave_size != 32 && options.wave_size != 64) {
+  if (options.wave_size != 0 && options.wave_size != 32 && options.wave_size != 64) {
     throw Error(fmt::format("a wave cannot have {} lanes. Use 32 or 64.", options.wave_size));
   }
+  if (const char* refusal = wave_refusal(options)) throw Error(refusal);
   if (options.stack_size < smallest_stack) {
     throw Error(
         fmt::format("a stack of {} bytes is too small. Set BELFRY_STACK_SIZE to {} or more.",

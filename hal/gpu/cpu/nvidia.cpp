@@ -41,6 +41,18 @@ std::uint64_t most_cooperating_blocks(const Launch& launch) {
 void act_as_nvidia() { nvidia_rules = true; }
 bool acts_as_nvidia() { return nvidia_rules; }
 
+const char* wave_refusal(const Options& options) {
+  if (!acts_as_nvidia() || options.wave_size != amd_wave_size) return nullptr;
+  return "--wave, BELFRY_WAVE or Settings::executor.wave_size asks for 64 lanes, but this program "
+         "has CUDA source, whose warps have 32; drop the setting or, if its .cu files are HIP, "
+         "compile them with -x hip";
+}
+
+int lanes_in_wave(const Options& options) {
+  if (options.wave_size != 0) return options.wave_size;
+  return acts_as_nvidia() ? nvidia_wave_size : amd_wave_size;
+}
+
 hipError_t nvidia_refusal(const Launch& launch) {
   if (!acts_as_nvidia()) return hipSuccess;
   if (launch.block.z > nvidia_deepest_block) return hipErrorInvalidConfiguration;

@@ -3,6 +3,8 @@
 
 #include <cstddef>
 
+#include <belfry/hal/gpu/executor.hpp>
+
 #include "hal/gpu/cpu/include/hip/detail/launch.h"
 
 namespace belfry::hal::executor {
@@ -14,6 +16,10 @@ constexpr std::size_t nvidia_shared_bytes = std::size_t{48} << 10;
 
 /// Whether act_as_nvidia() has been called.
 bool acts_as_nvidia();
+
+/// Why this process cannot have the wave size that `options` ask for. Null if it can.
+const char* wave_refusal(const Options& options);
+int lanes_in_wave(const Options& options);
 
 /// Why an NVIDIA GPU would refuse the launch. Always hipSuccess under AMD's rules.
 hipError_t nvidia_refusal(const Launch& launch);

@@ -12,8 +12,8 @@
 namespace belfry::hal::executor {
 
 struct Options {
-  /// Lanes in a wave: 32 or 64.
-  int wave_size = 64;
+  /// Lanes in a wave: 32 or 64. 0 means 64, or 32 in a program with CUDA source, which refuses 64.
+  int wave_size = 0;
   /// Blocks of one kernel that run at once. 0: all of them.
   int resident_blocks = 0;
   /// Bytes of stack for each lane.
@@ -29,7 +29,7 @@ struct Options {
 Options process_options();
 void set_process_options_source(Options (*source)());
 
-/// Gives every GPU of this process NVIDIA's rules, for good: 32 lanes in place of `wave_size`, and
+/// Gives every GPU of this process NVIDIA's rules, for good: 32 lanes in a wave, and
 /// the others that docs/cuda.md lists. A file that includes a CUDA header calls it before main().
 void act_as_nvidia();
 

@@ -91,19 +91,6 @@ CUresult judge(const CUmemLocation& location) {
 
 hipError_t as_hip(CUresult result) { return record(static_cast<hipError_t>(result)); }
 
-CUmemLocation as_cuda(const hipMemLocation& location) {
-  return {static_cast<CUmemLocationType>(location.type), location.id};
-}
-
-CUmemAllocationProp as_cuda(const hipMemAllocationProp& properties) {
-  CUmemAllocationProp result{};
-  result.type = static_cast<CUmemAllocationType>(properties.type);
-  result.requestedHandleTypes =
-      static_cast<CUmemAllocationHandleType>(properties.requestedHandleTypes);
-  result.location = as_cuda(properties.location);
-  return result;
-}
-
 /// Of an address or a handle.
 CUdeviceptr as_integer(const void* pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
 
@@ -263,18 +250,15 @@ CUresult cuMemSetAccess(CUdeviceptr pointer, std::size_t size, const CUmemAccess
 
 hipError_t hipMemGetAllocationGranularity(std::size_t* granularity,
                                           const hipMemAllocationProp* properties,
-                                          hipMemAllocationGranularity_flags /*which*/) {
-  if (granularity == nullptr || properties == nullptr) return record(hipErrorInvalidValue);
-  *granularity = mapping_granularity;
-  return hipSuccess;
+                                          hipMemAllocationGranularity_flags which) {
+  return as_hip(cuMemGetAllocationGranularity(granularity, properties, which));
 }
 
 hipError_t hipMemCreate(hipMemGenericAllocationHandle_t* handle, std::size_t size,
                         const hipMemAllocationProp* properties, unsigned long long flags) {
-  if (handle == nullptr || properties == nullptr) return record(hipErrorInvalidValue);
-  const CUmemAllocationProp wanted = as_cuda(*properties);
+  if (handle == nullptr) return record(hipErrorInvalidValue);
   CUmemGenericAllocationHandle made = 0;
-  const CUresult result = cuMemCreate(&made, size, &wanted, flags);
+  const CUresult result = cuMemCreate(&made, size, properties, flags);
   *handle = static_cast<hipMemGenericAllocationHandle_t>(address_of(made));
   return as_hip(result);
 }
@@ -308,13 +292,11 @@ hipError_t hipMemUnmap(void* pointer, std::size_t size) {
 hipError_t hipMemSetAccess(void* pointer, std::size_t size, const hipMemAccessDesc* rights,
                            std::size_t count) {
   if (rights == nullptr) return record(hipErrorInvalidValue);
-  std::vector<CUmemAccessDesc> wanted;
-  for (const hipMemAccessDesc& right : std::span(rights, count)) {
+  std::vector<hipMemAccessDesc> wanted(rights, rights + count);
+  for (hipMemAccessDesc& right : wanted) {
     // The host shares the devices' page table.
-    const bool is_host = right.location.type == hipMemLocationTypeHost;
-    wanted.push_back(
-        {as_cuda(is_host ? hipMemLocation{hipMemLocationTypeDevice, 0} : right.location),
-         static_cast<CUmemAccess_flags>(right.flags)});
+    if (right.location.type == hipMemLocationTypeHost)
+      right.location = {hipMemLocationTypeDevice, 0};
   }
   return as_hip(cuMemSetAccess(as_integer(pointer), size, wanted.data(), wanted.size()));
 }

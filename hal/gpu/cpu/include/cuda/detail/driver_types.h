@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "../../hip/detail/api_types.h"
+#include "../../hip/detail/virtual_memory_api.h"
 
 #define CUDA_VERSION 13000
 
@@ -15,6 +16,35 @@ using CUevent = hipEvent_t;
 using CUmodule = struct CUmod_st*;
 using CUfunction = struct CUfunc_st*;
 using CUmemGenericAllocationHandle = unsigned long long;
+
+// Virtual memory has HIP's types.
+using CUmemLocation = hipMemLocation;
+using CUmemAllocationProp = hipMemAllocationProp;
+using CUmemAccessDesc = hipMemAccessDesc;
+
+using CUmemAllocationType = hipMemAllocationType;
+constexpr auto CU_MEM_ALLOCATION_TYPE_INVALID = hipMemAllocationTypeInvalid;
+constexpr auto CU_MEM_ALLOCATION_TYPE_PINNED = hipMemAllocationTypePinned;
+
+using CUmemAllocationHandleType = hipMemAllocationHandleType;
+constexpr auto CU_MEM_HANDLE_TYPE_NONE = hipMemHandleTypeNone;
+constexpr auto CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR = hipMemHandleTypePosixFileDescriptor;
+constexpr auto CU_MEM_HANDLE_TYPE_FABRIC = CUmemAllocationHandleType{8};
+
+using CUmemLocationType = hipMemLocationType;
+constexpr auto CU_MEM_LOCATION_TYPE_INVALID = hipMemLocationTypeInvalid;
+constexpr auto CU_MEM_LOCATION_TYPE_DEVICE = hipMemLocationTypeDevice;
+constexpr auto CU_MEM_LOCATION_TYPE_HOST = hipMemLocationTypeHost;
+constexpr auto CU_MEM_LOCATION_TYPE_HOST_NUMA = CUmemLocationType{3};
+
+using CUmemAccess_flags = hipMemAccessFlags;
+constexpr auto CU_MEM_ACCESS_FLAGS_PROT_NONE = hipMemAccessFlagsProtNone;
+constexpr auto CU_MEM_ACCESS_FLAGS_PROT_READ = hipMemAccessFlagsProtRead;
+constexpr auto CU_MEM_ACCESS_FLAGS_PROT_READWRITE = hipMemAccessFlagsProtReadWrite;
+
+using CUmemAllocationGranularity_flags = hipMemAllocationGranularity_flags;
+constexpr auto CU_MEM_ALLOC_GRANULARITY_MINIMUM = hipMemAllocationGranularityMinimum;
+constexpr auto CU_MEM_ALLOC_GRANULARITY_RECOMMENDED = hipMemAllocationGranularityRecommended;
 
 /// X(name, value, text). The runtime's errors have the same values.
 #define BELFRY_DRIVER_RESULTS(X)                                               \
@@ -51,54 +81,6 @@ enum CUdevice_attribute : int {
   CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED = 102,
   CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED = 128,
   CU_DEVICE_ATTRIBUTE_HOST_NUMA_ID = 134,
-};
-
-enum CUmemAllocationType : int { CU_MEM_ALLOCATION_TYPE_INVALID, CU_MEM_ALLOCATION_TYPE_PINNED };
-
-enum CUmemAllocationHandleType : unsigned {
-  CU_MEM_HANDLE_TYPE_NONE = 0,
-  CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR = 1,
-  CU_MEM_HANDLE_TYPE_FABRIC = 8,
-};
-
-enum CUmemLocationType : int {
-  CU_MEM_LOCATION_TYPE_INVALID,
-  CU_MEM_LOCATION_TYPE_DEVICE,
-  CU_MEM_LOCATION_TYPE_HOST,
-  CU_MEM_LOCATION_TYPE_HOST_NUMA,
-};
-
-enum CUmemAccess_flags : int {
-  CU_MEM_ACCESS_FLAGS_PROT_NONE = 0,
-  CU_MEM_ACCESS_FLAGS_PROT_READ = 1,
-  CU_MEM_ACCESS_FLAGS_PROT_READWRITE = 3,
-};
-
-enum CUmemAllocationGranularity_flags : int {
-  CU_MEM_ALLOC_GRANULARITY_MINIMUM,
-  CU_MEM_ALLOC_GRANULARITY_RECOMMENDED,
-};
-
-struct CUmemLocation {
-  CUmemLocationType type;
-  int id;
-};
-
-struct CUmemAllocationProp {
-  CUmemAllocationType type;
-  CUmemAllocationHandleType requestedHandleTypes;
-  CUmemLocation location;
-  void* win32HandleMetaData;
-  struct {
-    unsigned char compressionType;
-    unsigned char gpuDirectRDMACapable;
-    unsigned short usage;
-  } allocFlags;
-};
-
-struct CUmemAccessDesc {
-  CUmemLocation location;
-  CUmemAccess_flags flags;
 };
 
 CUresult cuMemGetAllocationGranularity(std::size_t* granularity,

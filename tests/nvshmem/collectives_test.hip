@@ -102,6 +102,17 @@ TEST_CASE("every form of collective gives each member its result, on the world a
   }
 }
 
+TEST_CASE("reductions of reals on a stream each use their own operator") {
+  const Session job;
+  float* values = Session::make(std::vector{2.0F + static_cast<float>(job.me), 0.F, 0.F, 0.F, 0.F});
+  nvshmemx_float_sum_reduce_on_stream(NVSHMEM_TEAM_WORLD, values + 1, values, 1, job.stream);
+  nvshmemx_float_prod_reduce_on_stream(NVSHMEM_TEAM_WORLD, values + 2, values, 1, job.stream);
+  nvshmemx_float_min_reduce_on_stream(NVSHMEM_TEAM_WORLD, values + 3, values, 1, job.stream);
+  nvshmemx_float_max_reduce_on_stream(NVSHMEM_TEAM_WORLD, values + 4, values, 1, job.stream);
+  job.check();
+  CHECK(Session::read(values + 1, 4) == std::vector{9.F, 24.F, 2.F, 4.F});
+}
+
 __global__ void find_greatest(double2* best, const double2* pairs) {
   nvshmemx_double2_maxloc_reduce_block(NVSHMEM_TEAM_WORLD, best, pairs, 2);
 }

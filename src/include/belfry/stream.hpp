@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <type_traits>
 
 #include <belfry/collectives.hpp>
 #include <belfry/context.hpp>
@@ -94,20 +95,53 @@ __global__ void broadcast(C context, Team team, void* dest, const void* source, 
                           int root) {
   belfry::broadcast(context.work_group(), team, dest, source, bytes, root, RootCopy::yes);
 }
-template <class C, class T, class Op>
-__global__ void reduce(C context, Team team, T* dest, const T* source, std::size_t count) {
-  belfry::reduce(context.work_group(), team, dest, source, count, Op{});
-}
 template <class C>
 __global__ void fcollect(C context, Team team, void* dest, const void* source, std::size_t bytes) {
   belfry::fcollect(context.work_group(), team, dest, source, bytes);
 }
-template <class C, class T, class Op>
-__global__ void reduce_scatter(C context, Team team, T* dest, const T* source, std::size_t count) {
-  belfry::reduce_scatter(context.work_group(), team, dest, source, count, Op{});
+
+// These two use the one of `Ops` whose operator_number is `chosen`.
+template <class C, class T, class... Ops>
+__global__ void reduce(C context, Team team, T* dest, const T* source, std::size_t count,
+                       std::uint64_t chosen) {
+  ((chosen == operator_number<Ops>
+        ? belfry::reduce(context.work_group(), team, dest, source, count, Ops{})
+        : void()),
+   ...);
+}
+template <class C, class T, class... Ops>
+__global__ void reduce_scatter(C context, Team team, T* dest, const T* source, std::size_t count,
+                               std::uint64_t chosen) {
+  ((chosen == operator_number<Ops>
+        ? belfry::reduce_scatter(context.work_group(), team, dest, source, count, Ops{})
+        : void()),
+   ...);
 }
 
 }  // namespace stream_kernels
+
+template <class C, class T, class... Ops>
+struct ReductionKernels {
+  static auto reduce() { return stream_kernels::reduce<C, T, Ops...>; }
+  static auto reduce_scatter() { return stream_kernels::reduce_scatter<C, T, Ops...>; }
+};
+
+/// Belfry's operators on one built-in type share their kernels. NVIDIA's assembler compiles all the
+/// posting code again for each kernel, which takes it seconds.
+template <class C, class T, class Op>
+auto reduction_kernels() {
+  constexpr std::uint64_t number = operator_number<Op>;
+  if constexpr (number != 0 && std::is_integral_v<T>) {
+    return ReductionKernels<C, T, op::Sum, op::Product, op::Min, op::Max, op::And, op::Or,
+                            op::Xor>{};
+  } else if constexpr (number != 0 && number < operator_number<op::And> &&
+                       std::is_floating_point_v<T>) {
+    return ReductionKernels<C, T, op::Sum, op::Product, op::Min, op::Max>{};
+  } else {
+    return ReductionKernels<C, T, Op>{};
+  }
+}
+
 }  // namespace BELFRY_PLATFORM
 }  // namespace detail
 
@@ -196,7 +230,8 @@ class OnStream {
   template <class T, class Op>
   void reduce(Team team, T* dest, const detail::Same<T>* source, std::size_t count,
               Op /*op*/) const {
-    launch(detail::stream_kernels::reduce<C, T, Op>, copiers, team, dest, source, count);
+    launch(detail::reduction_kernels<C, T, Op>().reduce(), copiers, team, dest, source, count,
+           detail::operator_number<Op>);
   }
   void fcollect(Team team, void* dest, const void* source, std::size_t bytes_each) const {
     launch(detail::stream_kernels::fcollect<C>, copiers, team, dest, source, bytes_each);
@@ -204,8 +239,8 @@ class OnStream {
   template <class T, class Op>
   void reduce_scatter(Team team, T* dest, const detail::Same<T>* source, std::size_t count_each,
                       Op /*op*/) const {
-    launch(detail::stream_kernels::reduce_scatter<C, T, Op>, copiers, team, dest, source,
-           count_each);
+    launch(detail::reduction_kernels<C, T, Op>().reduce_scatter(), copiers, team, dest, source,
+           count_each, detail::operator_number<Op>);
   }
 
  private:

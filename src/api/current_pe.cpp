@@ -150,11 +150,11 @@ void start_nvshmem_pe_on_mpi(const void* communicator) {
 
 bool awaits_gpu_choice() { return find_pe() == nullptr && unstarted.job != nullptr; }
 
-PeRange early_members(Team team) {
+Membership early_membership(Team team) {
   if (!awaits_gpu_choice()) return {};
-  if (team == Team::world()) return {0, 1, current_size()};
+  if (team == Team::world()) return Membership::in({0, 1, current_size()}, current_rank());
   if (team == Team::machine()) return unstarted.teams.machine;
-  return team == Team::rail() ? unstarted.teams.rail : PeRange{};
+  return team == Team::rail() ? unstarted.teams.rail : Membership{};
 }
 
 // Under `belfry run` with no seed, MPI's world would be one process. That is right for a job of

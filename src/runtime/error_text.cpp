@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <belfry/detail/error_code.hpp>
+#include <belfry/team.hpp>
 
 #include "hal/nic/soft/decoder.hpp"
 
@@ -25,6 +26,20 @@ std::string describe_address(std::uint64_t address, std::uint64_t bytes,
       address, start, start + heap.size());
 }
 
+std::string bad_team_text(std::int64_t index) {
+  if (index < 0) return "the team is invalid; only a team's members may use it";
+  const bool is_machine = index == Team::machine().index();
+  if (!is_machine && index != Team::rail().index()) {
+    return "the team has been destroyed, or was never made";
+  }
+  return fmt::format(
+      "the PEs of {} are not evenly spaced in the world, so that team gives only its rank and "
+      "size; give each host an equal run of consecutive ranks (mpirun --map-by ppr:K:node, srun "
+      "--ntasks-per-node K)",
+      is_machine ? "NVSHMEMX_TEAM_NODE (Team::machine())"
+                 : "NVSHMEMX_TEAM_SAME_MYPE_NODE (Team::rail())");
+}
+
 std::string describe_cause(const hal::DeviceError& error, std::span<const std::byte> heap) {
   const auto [first, second, third] = error.details;
   const auto number = static_cast<std::int64_t>(first);
@@ -45,9 +60,7 @@ std::string describe_cause(const hal::DeviceError& error, std::span<const std::b
       return fmt::format("{} is not a comparison; use one of the CMP constants", number);
     case ErrorCode::bad_signal_op:
       return fmt::format("{} is not a signal operation; use SIGNAL_SET or SIGNAL_ADD", number);
-    case ErrorCode::bad_team:
-      return number < 0 ? "the team is invalid; only a team's members may use it"
-                        : "the team has been destroyed, or was never made";
+    case ErrorCode::bad_team: return bad_team_text(number);
     case ErrorCode::bad_root:
       return fmt::format("the root {} is not a rank among the members; use 0 to {}", number,
                          second - 1);

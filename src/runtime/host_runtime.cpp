@@ -69,8 +69,13 @@ void* HostRuntime::kernel_ptr(const void* object, int pe) const {
   const int peer = detail::world_pe(*context_.host, pe);
   const RegionPlan heap = pe_->heap_for_kernels();
   const detail::Place place = detail::locate_in(heap.region, object, 0);
+  if (place.region == nullptr) {
+    // Outside the heap, a PE reaches only its own copy.
+    const detail::Region* region = detail::locate_symmetric(*context_.host->side, object, 0).region;
+    return region != nullptr && peer == my_pe() ? const_cast<void*>(object) : nullptr;
+  }
   std::byte* copy = heap.copies[peer];
-  return place.region == nullptr || copy == nullptr ? nullptr : copy + place.offset;
+  return copy == nullptr ? nullptr : copy + place.offset;
 }
 
 void HostRuntime::register_buffer(void* buffer, std::size_t bytes) {

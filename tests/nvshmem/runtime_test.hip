@@ -93,6 +93,8 @@ TEST_CASE("a buffer of GPU memory is symmetric between the two collective calls"
   std::byte* aligned = memory + (page - reinterpret_cast<std::uintptr_t>(memory) % page);
   auto* words = static_cast<int*>(nvshmemx_buffer_register_symmetric(aligned, page, 0));
   REQUIRE(words != nullptr);
+  CHECK(nvshmem_ptr(words, job.me) == words);
+  CHECK(nvshmem_ptr(words, job.next) == nullptr);
   nvshmemx_int_p_on_stream(words, 1 + job.me, job.next, job.stream);
   nvshmemx_barrier_all_on_stream(job.stream);
   nvshmemx_int_sum_reduce_on_stream(NVSHMEM_TEAM_WORLD, words + 1, words, 1, job.stream);

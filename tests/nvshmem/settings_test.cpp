@@ -7,10 +7,13 @@
 #include <string>
 #include <vector>
 
+#include <belfry/context.hpp>
 #include <belfry/hal/base/error.hpp>
 #include <belfry/team.hpp>
 
+#include "src/runtime/error_text.hpp"
 #include "src/runtime/teams/machine_teams.hpp"
+#include "src/runtime/teams/teams.hpp"
 #include "src/settings/nvshmem.hpp"
 
 namespace belfry::test::settings_test {
@@ -83,14 +86,44 @@ TEST_CASE("a bad value of NVSHMEM's is refused under its own name") {
 /// The first PE, stride and size of the machine's team, and then of the rail's.
 std::array<int, 6> teams_of(const std::vector<int>& leaders, int rank) {
   const auto [machine, rail] = MachineTeams::of_leaders(leaders, rank);
-  return {machine.first, machine.stride, machine.count, rail.first, rail.stride, rail.count};
+  return {machine.members.first, machine.members.stride, machine.members.count,
+          rail.members.first,    rail.members.stride,    rail.members.count};
 }
 
 TEST_CASE("a machine's PEs form a team whether they are placed in blocks or in turn") {
   CHECK(teams_of({0, 0, 0, 3, 3}, 4) == std::array{3, 1, 2, 1, 3, 2});
   CHECK(teams_of({0, 0, 0, 3, 3}, 2) == std::array{0, 1, 3, 2, 1, 1});
   CHECK(teams_of({0, 1, 0, 1, 0, 1}, 3) == std::array{1, 2, 3, 2, 1, 2});
-  CHECK(teams_of({0, 0, 2, 0}, 3) == std::array{3, 1, 1, 3, 1, 1});
+}
+
+TEST_CASE("a team of unevenly spaced PEs has its true rank and size, and refuses other uses") {
+  // Machine 0 has PEs 0, 1, 3 and 6, and the second PEs of the machines are 1, 5 and 7.
+  const std::vector leaders{0, 0, 2, 0, 4, 2, 0, 4};
+  const auto [machine, rail] = MachineTeams::of_leaders(leaders, 6);
+  CHECK(std::array{machine.rank, machine.size, rail.rank, rail.size} == std::array{3, 4, 0, 1});
+
+  const Settings settings;
+  std::vector<std::byte> memory(Teams::symmetric_bytes(settings));
+  const Teams teams(settings,
+                    {.placement = {1, 8}, .machine_teams = MachineTeams::of_leaders(leaders, 1)},
+                    memory.data(), {});
+  detail::SideState side{};
+  side.teams = teams.table(false).data();
+  side.team_count = teams.entry_count();
+  detail::ContextState state{};
+  state.side = &side;
+  const Context context({&state, nullptr, 0});
+  CHECK(std::array{context.my_pe(Team::machine()), context.n_pes(Team::machine()),
+                   context.my_pe(Team::rail()),
+                   context.n_pes(Team::rail())} == std::array{1, 4, 0, 3});
+  for (const Team team : {Team::machine(), Team::rail()}) {
+    // Any other use of a team with no members is this error.
+    CHECK(side.teams[team.index()].members.count == 0);
+    hal::DeviceError error{};
+    error.code = static_cast<std::uint32_t>(detail::ErrorCode::bad_team);
+    error.details[0] = team.index();
+    CHECK(describe(error, {}).find("not evenly spaced") != std::string::npos);
+  }
 }
 
 TEST_CASE("the last entry's last generation has a handle") {

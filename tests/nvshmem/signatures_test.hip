@@ -100,111 +100,75 @@ SIGNED(size, size_t) LOGIC(size, size_t)
 WHOLE_WORD(uint, unsigned) WHOLE_WORD(ulong, unsigned long) WHOLE_WORD(ulonglong, unsigned long long)
 WHOLE_WORD(int32, int32_t) WHOLE_WORD(int64, int64_t) WHOLE_WORD(uint32, uint32_t) WHOLE_WORD(uint64, uint64_t)
 SIZED(8) SIZED(16) SIZED(32) SIZED(64) SIZED(128)
-    // clang-format on
 
-    TRANSFERS(putmem, getmem, void) EXCHANGE(alltoallmem, void) EXCHANGE(fcollectmem, void)
-        SCOPED(broadcastmem, int, Members, void*, const void*, size_t,
-               int) SCOPED(barrier,
-                           int, Members) SCOPED(team_sync, int,
-                                                Members) HAS(nvshmemx_double2_maxloc_reduce_block,
-                                                             int(Members, double2*,
-                                                                 const double2*, size_t))
+TRANSFERS(putmem, getmem, void)
+EXCHANGE(alltoallmem, void)
+EXCHANGE(fcollectmem, void)
+SCOPED(broadcastmem, int, Members, void*, const void*, size_t, int)
+SCOPED(barrier, int, Members)
+SCOPED(team_sync, int, Members)
+HAS(nvshmemx_double2_maxloc_reduce_block, int(Members, double2*, const double2*, size_t))
 
-            HAS(nvshmem_barrier_all, void()) HAS(nvshmemx_barrier_all_warp, void()) HAS(
-                nvshmemx_barrier_all_block,
-                void()) HAS(nvshmemx_barrier_all_on_stream, void(Stream))
-                HAS(nvshmem_sync_all, void()) HAS(nvshmemx_sync_all_warp, void()) HAS(nvshmemx_sync_all_block, void()) HAS(
-                    nvshmemx_sync_all_on_stream,
-                    void(
-                        Stream)) HAS(nvshmem_fence,
-                                     void()) HAS(nvshmem_quiet,
-                                                 void()) HAS(nvshmemx_quiet_on_stream, void(Stream))
+HAS(nvshmem_barrier_all, void())
+HAS(nvshmemx_barrier_all_warp, void())
+HAS(nvshmemx_barrier_all_block, void())
+HAS(nvshmemx_barrier_all_on_stream, void(Stream))
+HAS(nvshmem_sync_all, void())
+HAS(nvshmemx_sync_all_warp, void())
+HAS(nvshmemx_sync_all_block, void())
+HAS(nvshmemx_sync_all_on_stream, void(Stream))
+HAS(nvshmem_fence, void())
+HAS(nvshmem_quiet, void())
+HAS(nvshmemx_quiet_on_stream, void(Stream))
 
-                    HAS(nvshmemx_signal_op, void(Word*, Word, int, int)) ON_STREAM(
-                        signal_op, void, Word*,
-                        Word, int, int) PLAIN(signal_fetch, Word, Word*)
-                        PLAIN(signal_wait_until, Word, Word*, int,
-                              Word) ON_STREAM(signal_wait_until, void, Word*, int, Word)
+HAS(nvshmemx_signal_op, void(Word*, Word, int, int))
+ON_STREAM(signal_op, void, Word*, Word, int, int)
+PLAIN(signal_fetch, Word, Word*)
+PLAIN(signal_wait_until, Word, Word*, int, Word)
+ON_STREAM(signal_wait_until, void, Word*, int, Word)
 
-                            PLAIN(team_my_pe, int,
-                                  Members) PLAIN(team_n_pes, int, Members)
-                                PLAIN(
-                                    team_translate_pe,
-                                    int, Members,
-                                    int,
-                                    Members) PLAIN(team_split_strided, int, Members, int, int, int, Config,
-                                                   long,
-                                                   Members*) PLAIN(team_split_2d, int, Members, int, Config, long, Members*,
-                                                                   Config, long, Members*)
-                                    PLAIN(team_get_config, void, Members,
-                                          nvshmem_team_config_t*) PLAIN(team_destroy, void, Members)
+PLAIN(team_my_pe, int, Members)
+PLAIN(team_n_pes, int, Members)
+PLAIN(team_translate_pe, int, Members, int, Members)
+PLAIN(team_split_strided, int, Members, int, int, int, Config, long, Members*)
+PLAIN(team_split_2d, int, Members, int, Config, long, Members*, Config, long, Members*)
+PLAIN(team_get_config, void, Members, nvshmem_team_config_t*)
+PLAIN(team_destroy, void, Members)
 
-                                        HAS(nvshmem_init, void()) HAS(nvshmem_finalize, void()) HAS(
-                                            nvshmem_my_pe, int()) HAS(nvshmem_n_pes, int())
-                                            PLAIN(init_thread, int, int, int*) PLAIN(query_thread, void, int*) PLAIN(
-                                                global_exit, void,
-                                                int) PLAIN(info_get_version, void, int*,
-                                                           int*) PLAIN(info_get_name, void,
-                                                                       char*) PLAIN(malloc, void*, size_t)
-                                                PLAIN(calloc, void*, size_t, size_t) PLAIN(
-                                                    align, void*,
-                                                    size_t,
-                                                    size_t) PLAIN(realloc, void*, void*, size_t)
-                                                    PLAIN(free, void, void*) PLAIN(
-                                                        ptr, void*,
-                                                        const void*,
-                                                        int) HAS(nvshmemx_mc_ptr,
-                                                                 void*(
-                                                                     Members,
-                                                                     const void*)) HAS(nvshmemx_init_status,
-                                                                                       int())
-                                                        HAS(nvshmemx_init_attr, int(unsigned, nvshmemx_init_attr_t*)) HAS(
-                                                            nvshmemx_hostlib_init_attr,
-                                                            int(unsigned, nvshmemx_init_attr_t*)) HAS(nvshmemx_hostlib_finalize,
-                                                                                                      void())
-                                                            HAS(nvshmemx_get_uniqueid, int(nvshmemx_uniqueid_t*)) HAS(
-                                                                nvshmemx_set_attr_uniqueid_args,
-                                                                int(int, int,
-                                                                    const nvshmemx_uniqueid_t*,
-                                                                    nvshmemx_init_attr_t*))
-                                                                HAS(nvshmemx_set_attr_mpi_comm_args,
-                                                                    int(void*,
-                                                                        nvshmemx_init_attr_t*))
-                                                                    HAS(nvshmemx_vendor_get_version_info,
-                                                                        void(
-                                                                            int*, int*,
-                                                                            int*)) HAS(nvshmemx_buffer_register,
-                                                                                       int(void*, size_t))
-                                                                        HAS(nvshmemx_buffer_unregister, int(void*)) HAS(
-                                                                            nvshmemx_buffer_register_symmetric,
-                                                                            void*(
-                                                                                void*, size_t,
-                                                                                int)) HAS(nvshmemx_buffer_unregister_symmetric,
-                                                                                          int(void*,
-                                                                                              size_t))
-                                                                            HAS(nvshmemx_buffer_unregister_all,
-                                                                                void())
-                                                                                HAS(nvshmemx_collective_launch,
-                                                                                    int(const void*,
-                                                                                        dim3, dim3,
-                                                                                        void**,
-                                                                                        size_t,
-                                                                                        Stream))
-                                                                                    HAS(nvshmemx_collective_launch_query_gridsize,
-                                                                                        int(const void*,
-                                                                                            dim3,
-                                                                                            void**,
-                                                                                            size_t,
-                                                                                            int*))
+HAS(nvshmem_init, void())
+HAS(nvshmem_finalize, void())
+HAS(nvshmem_my_pe, int())
+HAS(nvshmem_n_pes, int())
+PLAIN(init_thread, int, int, int*)
+PLAIN(query_thread, void, int*)
+PLAIN(global_exit, void, int)
+PLAIN(info_get_version, void, int*, int*)
+PLAIN(info_get_name, void, char*)
+PLAIN(malloc, void*, size_t)
+PLAIN(calloc, void*, size_t, size_t)
+PLAIN(align, void*, size_t, size_t)
+PLAIN(realloc, void*, void*, size_t)
+PLAIN(free, void, void*)
+PLAIN(ptr, void*, const void*, int)
+HAS(nvshmemx_mc_ptr, void*(Members, const void*))
+HAS(nvshmemx_init_status, int())
+HAS(nvshmemx_init_attr, int(unsigned, nvshmemx_init_attr_t*))
+HAS(nvshmemx_hostlib_init_attr, int(unsigned, nvshmemx_init_attr_t*))
+HAS(nvshmemx_hostlib_finalize, void())
+HAS(nvshmemx_get_uniqueid, int(nvshmemx_uniqueid_t*))
+HAS(nvshmemx_set_attr_uniqueid_args, int(int, int, const nvshmemx_uniqueid_t*, nvshmemx_init_attr_t*))
+HAS(nvshmemx_set_attr_mpi_comm_args, int(void*, nvshmemx_init_attr_t*))
+HAS(nvshmemx_vendor_get_version_info, void(int*, int*, int*))
+HAS(nvshmemx_buffer_register, int(void*, size_t))
+HAS(nvshmemx_buffer_unregister, int(void*))
+HAS(nvshmemx_buffer_register_symmetric, void*(void*, size_t, int))
+HAS(nvshmemx_buffer_unregister_symmetric, int(void*, size_t))
+HAS(nvshmemx_buffer_unregister_all, void())
+HAS(nvshmemx_collective_launch, int(const void*, dim3, dim3, void**, size_t, Stream))
+HAS(nvshmemx_collective_launch_query_gridsize, int(const void*, dim3, void**, size_t, int*))
 
-                                                                                        static_assert(
-                                                                                            std::is_same_v<
-                                                                                                nvshmem_team_t,
-                                                                                                std::
-                                                                                                    int32_t> &&
-                                                                                            sizeof(
-                                                                                                nvshmemx_uniqueid_t) ==
-                                                                                                128);
+static_assert(std::is_same_v<nvshmem_team_t, std::int32_t> && sizeof(nvshmemx_uniqueid_t) == 128);
+// clang-format on
 
 }  // namespace
 }  // namespace belfry::test::signatures_test

@@ -59,7 +59,7 @@ int main(int argc, char** argv) {
     run_halves(early_rank, action == "clash");
     return 0;
   }
-  rocshmem_init();
+  action == "null" ? rocshmem_init(MPI_COMM_NULL) : rocshmem_init();
   MPI_Barrier(MPI_COMM_WORLD);
   if (action == "exit" && early_rank == 1) rocshmem_global_exit(7);
   if (action == "return" && early_rank == 1) return 3;

@@ -9,6 +9,11 @@ TEST_CASE("init starts MPI for a program that has not, and my_pe works before it
         Words{"0/3 got 2", "1/3 got 0", "2/3 got 1"});
 }
 
+TEST_CASE("init takes MPI_COMM_NULL to mean the world") {
+  CHECK(sorted_lines(check_success(mpirun(2, {MPI_STARTER, "null"}))) ==
+        Words{"0/2 got 1", "1/2 got 0"});
+}
+
 TEST_CASE("disjoint groups of one MPI job each start an instance, in both ways") {
   CHECK(sorted_lines(check_success(mpirun(4, {MPI_STARTER, "halves"}))) ==
         Words{"0/2 got 12", "0/2 got 13", "0/2 got 2", "0/2 got 3", "1/2 got 0", "1/2 got 1",

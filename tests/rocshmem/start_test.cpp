@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <cstdlib>
 #include <list>
@@ -9,6 +10,7 @@
 
 #include <belfry/rendezvous.hpp>
 
+#include "src/bootstrap/lobby.hpp"
 #include "src/bootstrap/unique_id.hpp"
 #include "tests/cli/jobs.hpp"
 
@@ -126,6 +128,49 @@ TEST_CASE("a PE that is admitted and then dies ends the wait for the rest") {
   check_failure(group.wait(), 1, {"PE 2 exited or was killed before all PEs had joined"});
 }
 
+TEST_CASE("a PE that is hung up on before its admission calls again") {
+  Group group;
+  const auto id = launch::IdContents::of(group.id);
+  {
+    const launch::SocketAddress& address = id.addresses.at(0);
+    const launch::Descriptor listener(socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const int yes = 1;
+    REQUIRE(setsockopt(listener.get(), SOL_SOCKET, SO_REUSEPORT, &yes, sizeof yes) == 0);
+    REQUIRE(bind(listener.get(), &address.any, launch::size_of(address)) == 0);
+    REQUIRE(listen(listener.get(), 1) == 0);
+    group.add_from_afar("pass", 1, 2, 8);
+    const launch::Descriptor caller(accept(listener.get(), nullptr, nullptr));
+    REQUIRE(launch::say(caller, {id.secrets.greeting, {0, 2}}));
+  }
+  group.add("pass", 0, 2, 7);
+  CHECK(sorted_lines(check_success(group.wait())) == Words{"0/2 got 8", "1/2 got 7"});
+}
+
+TEST_CASE("a PE gives up on a first PE that has stopped") {
+  Group group;
+  const auto stopped = launch::UidSocket(group.id, launch::UidSocket::Use::roll_call).listen();
+  group.add("pass", 1, 2, 0, "0.02");
+  check_failure(group.wait(), 1, {"PE 1 heard nothing for 40 ms", "BELFRY_JOIN_TIMEOUT"});
+}
+
+TEST_CASE("another user's call does not end a group" * doctest::skip(geteuid() != 0)) {
+  const launch::UidSocket name(loopback_id(), launch::UidSocket::Use::hub);
+  launch::Descriptor listener = name.listen();
+  REQUIRE(seteuid(65534) == 0);
+  CHECK_THROWS_AS(std::ignore = name.connect(), Error);
+  REQUIRE(seteuid(0) == 0);
+
+  const launch::Descriptor control = name.connect();
+  const auto [session, hubs_end] = launch::socket_pair(SOCK_STREAM);
+  const Placement claim{0, 1};
+  REQUIRE(launch::send_all(session.get(), std::as_bytes(std::span(&claim, 1))));
+  REQUIRE(launch::send_join(control.get(), hubs_end.get()) > 0);
+  REQUIRE(launch::send_leave(control.get()) > 0);
+  REQUIRE(shutdown(control.get(), SHUT_WR) == 0);
+  launch::serve_group(std::move(listener), 1, std::chrono::seconds{60});
+  CHECK(launch::receive_notice(control.get()).value().kind == launch::NoticeKind::closed);
+}
+
 TEST_CASE("interfaces are chosen by prefix, by whole name or by exclusion") {
   const auto chosen = [](const char* choice) {
     std::string names;
@@ -228,6 +273,11 @@ TEST_CASE("a group that cannot form says why") {
     parts = {"no IP address", "BELFRY_BOOTSTRAP_INTERFACE"};
   }
   check_failure(group.wait(), 1, parts);
+}
+
+TEST_CASE("ptr gives the host the addresses that kernels use in a heap of GPU memory") {
+  check_success(
+      run_process(job(2, split("--nic sim --pes-per-node 2 --heap-memory gpu", ' ') + pe("ptr"))));
 }
 
 ProcessResult launch_with(const Words& variables) {

@@ -1,5 +1,6 @@
 // A PE for start_test.cpp, built without MPI. Its arguments are one of:
 //   launcher                   start as the launcher says
+//   ptr                        the same, and exit with 0 if the host gets an address for each PE
 //   ACTION ID RANK SIZE TOKEN  start by a unique ID, in hexadecimal
 #include <csignal>
 #include <string>
@@ -18,6 +19,15 @@ int main(int argc, char** argv) {
     belfry::test::pass_round(early_rank);
     rocshmem_finalize();
     return 0;
+  }
+
+  if (action == "ptr") {
+    rocshmem_init();
+    void* object = rocshmem_malloc(1);
+    const void* own = rocshmem_ptr(object, rocshmem_my_pe());
+    const void* other = rocshmem_ptr(object, 1 - rocshmem_my_pe());
+    rocshmem_finalize();
+    return own == object && other != nullptr && other != object ? 0 : 3;
   }
 
   rocshmem_uniqueid_t id{};

@@ -109,12 +109,8 @@ class BasicContext {
   [[nodiscard]] BELFRY_HD int my_pe() const { return state().my_rank; }
   [[nodiscard]] BELFRY_HD int n_pes() const { return state().members.count; }
   // These three give -1 for the invalid team.
-  [[nodiscard]] BELFRY_HD int my_pe(Team in) const {
-    return in.valid() ? detail::team_state(*state().side, in).my_rank : -1;
-  }
-  [[nodiscard]] BELFRY_HD int n_pes(Team in) const {
-    return in.valid() ? detail::team_state(*state().side, in).members.count : -1;
-  }
+  [[nodiscard]] BELFRY_HD int my_pe(Team in) const { return in.valid() ? queried(in).my_rank : -1; }
+  [[nodiscard]] BELFRY_HD int n_pes(Team in) const { return in.valid() ? queried(in).size : -1; }
   /// The rank in `to` of the PE that has rank `pe` in `from`. -1 unless it is in both.
   [[nodiscard]] BELFRY_HD int translate(Team from, int pe, Team to) const {
     if (!from.valid() || !to.valid()) return -1;
@@ -382,6 +378,13 @@ class BasicContext {
   }
 
  private:
+  /// These two teams have a rank and a size even where their PEs are not evenly spaced.
+  [[nodiscard]] BELFRY_HD const detail::TeamState& queried(Team in) const {
+    const detail::SideState& side = *state().side;
+    return in == Team::machine() || in == Team::rail() ? side.teams[in.index()]
+                                                       : detail::team_state(side, in);
+  }
+
   [[nodiscard]] BELFRY_INLINE const detail::ContextState& begin(Operation kind) const {
     const detail::ContextState& context = state();
     if (Group::rank() == 0) detail::count(context, kind);

@@ -56,7 +56,7 @@ class HostRuntime {
   [[nodiscard]] void* reallocate(void* object, std::size_t bytes);
   /// Collective, and a barrier. Does nothing for null.
   void free(void* object);
-  /// What Context::ptr() gives in a kernel for an object of the heap, for the host to pass to one.
+  /// What Context::ptr() gives in a kernel, for the host to pass to one.
   [[nodiscard]] void* kernel_ptr(const void* object, int pe) const;
 
   /// Lets transfers use host or GPU memory as their local buffer in place, without staging. Not

@@ -8,15 +8,14 @@
 
 namespace belfry {
 
-/// The members of one PE's Team::machine() and Team::rail().
+/// One PE's Team::machine() and Team::rail().
 struct MachineTeams {
-  detail::PeRange machine;
-  detail::PeRange rail;
+  detail::Membership machine;
+  detail::Membership rail;
 
   /// Each machine has `length` consecutive PEs, though the last may have fewer.
   static MachineTeams of_runs(Placement placement, int length);
-  /// `leaders` gives each PE the first PE of its machine. A team's PEs must be evenly spaced. Where
-  /// they would not be, each of them gets a team that holds only itself.
+  /// `leaders` gives each PE the first PE of its machine.
   static MachineTeams of_leaders(std::span<const int> leaders, int rank);
 };
 

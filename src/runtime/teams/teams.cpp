@@ -28,8 +28,8 @@ Teams::Teams(const Settings& settings, const Topology& topology, std::byte* symm
   define(Team::shared(), {node_start, 1, std::min(topology.pes_per_node, size - node_start)});
   const MachineTeams machine = topology.machine_teams.value_or(
       MachineTeams::of_runs(topology.placement, topology.pes_per_node));
-  define(Team::machine(), machine.machine);
-  define(Team::rail(), machine.rail);
+  enter(Team::machine(), machine.machine);
+  enter(Team::rail(), machine.rail);
 }
 
 std::span<const detail::TeamState> Teams::table(bool for_kernels) const {
@@ -43,12 +43,13 @@ int Teams::claim(Team team, Team parent) {
   return holder;
 }
 
-Team Teams::define(Team claimed, const detail::PeRange& members) {
+Team Teams::enter(Team claimed, const detail::Membership& membership) {
   const Team team(claimed.index(), entry(claimed).generation++ % detail::team_generations);
   const auto index = static_cast<std::size_t>(team.index());
   for (Table& table : tables_) {
-    table.states.write(index, {.members = members,
-                               .my_rank = members.rank_of(my_pe_),
+    table.states.write(index, {.members = membership.members,
+                               .my_rank = membership.rank,
+                               .size = membership.size,
                                .generation = team.generation(),
                                .memory = table.memory + index,
                                .phases = table.phases.data() + index});

@@ -40,7 +40,9 @@ class Teams {
   void release(Team team) { entry(team).holder = vacant; }
 
   /// Gives the new team, in the entry of `claimed`.
-  Team define(Team claimed, const detail::PeRange& members);
+  Team define(Team claimed, const detail::PeRange& members) {
+    return enter(claimed, detail::Membership::in(members, my_pe_));
+  }
   /// This PE must have left the team's last collective, on both sides. It has then had all that
   /// the other members will ever write to the entry, so it need not wait for them.
   void erase(Team team);
@@ -59,6 +61,8 @@ class Teams {
     std::atomic<int> contexts{0};
     std::uint32_t generation = 0;  ///< Only its holder touches it.
   };
+
+  Team enter(Team claimed, const detail::Membership& membership);
 
   [[nodiscard]] Entry& entry(Team team) { return entries_.at(team.index()); }
   [[nodiscard]] const Entry& entry(Team team) const { return entries_.at(team.index()); }

@@ -23,8 +23,8 @@ void start_nvshmem_pe(const Invitation& invitation);
 void start_nvshmem_pe_on_mpi(const void* communicator);
 /// Whether the job has been joined, but the PE is yet to start.
 bool awaits_gpu_choice();
-/// The members of a team that is known while awaits_gpu_choice(). Otherwise it has none.
-PeRange early_members(Team team);
+/// For a team that is known while awaits_gpu_choice(). Otherwise the size is 0.
+Membership early_membership(Team team);
 /// For a program built with MPI. False where its PEs already have another way to meet.
 bool should_meet_through_mpi();
 /// Any thread may ask at any time.
@@ -64,17 +64,17 @@ BELFRY_INLINE int n_pes() { return BELFRY_GPU_OR_HOST(default_context().n_pes(),
 
 // These two leave the PE unstarted if they can, since a program chooses its GPU by them.
 BELFRY_INLINE int my_pe(Team team) {
-  const PeRange early = BELFRY_GPU_OR_HOST(PeRange{}, early_members(team));
-  return early.count != 0 ? early.rank_of(my_pe()) : default_context().my_pe(team);
+  const Membership early = BELFRY_GPU_OR_HOST(Membership{}, early_membership(team));
+  return early.size != 0 ? early.rank : default_context().my_pe(team);
 }
 BELFRY_INLINE int n_pes(Team team) {
-  const PeRange early = BELFRY_GPU_OR_HOST(PeRange{}, early_members(team));
-  return early.count != 0 ? early.count : default_context().n_pes(team);
+  const Membership early = BELFRY_GPU_OR_HOST(Membership{}, early_membership(team));
+  return early.size != 0 ? early.size : default_context().n_pes(team);
 }
 
 /// Where a kernel's loads and stores reach `pe`'s copy of an object, whichever side asks.
-BELFRY_INLINE void* kernel_ptr(const void* object, int pe) {
-  if (hal::in_kernel()) return default_context().ptr(const_cast<void*>(object), pe);
+BELFRY_INLINE void* kernel_ptr(Context context, const void* object, int pe) {
+  if (hal::in_kernel()) return context.ptr(const_cast<void*>(object), pe);
   return BELFRY_GPU_OR_HOST(nullptr, current_pe().kernel_ptr(object, pe));
 }
 

@@ -23,6 +23,18 @@ struct PeRange {
   }
 };
 
+/// A team as one of its PEs sees it.
+struct Membership {
+  /// Empty if the PEs are not evenly spaced, which only Team::machine() and Team::rail() allow.
+  PeRange members;
+  int rank;
+  int size;
+
+  static Membership in(const PeRange& range, int pe) {
+    return {range, range.rank_of(pe), range.count};
+  }
+};
+
 /// The symmetric memory of one team on one side. Its collectives run in numbered phases, and no PE
 /// leaves a phase before all have entered it. So a PE is never two phases ahead of another, and
 /// with a set of flags and an inbox for even and for odd phases, no write ever races an older one.
@@ -41,8 +53,10 @@ struct TeamMemory {
 
 /// What one side of a PE knows of one of its teams.
 struct TeamState {
-  PeRange members;  ///< It has none while the team does not exist.
+  /// It has none while the team does not exist, or if its PEs are not evenly spaced.
+  PeRange members;
   int my_rank;
+  int size;
   std::uint32_t generation;  ///< See Team.
   TeamMemory* memory;
   /// In this side's memory: the phases that this PE has entered.

@@ -131,7 +131,7 @@ inline void* nvshmem_realloc(void* ptr, std::size_t size) {
 inline void nvshmem_free(void* ptr) { detail::current_pe().free(ptr); }
 /// The address is for kernels, even if the host asks.
 BELFRY_API_FUNCTION(BELFRY_HD void*, nvshmem_ptr, (const void* ptr, int pe),
-                    { return detail::kernel_ptr(ptr, pe); })
+                    { return detail::kernel_ptr(BelfryApi::context(), ptr, pe); })
 /// Always null, as in NVSHMEM on a machine without multicast.
 BELFRY_HD inline void* nvshmemx_mc_ptr(nvshmem_team_t /*team*/, const void* /*ptr*/) {
   return nullptr;

@@ -48,6 +48,7 @@ inline void start_mpi() {
 }
 
 inline void start_on(MPI_Comm comm) {
+  if (comm == MPI_COMM_NULL) comm = MPI_COMM_WORLD;  // As in rocSHMEM.
   if (!belfry::detail::should_meet_through_mpi()) {
     if (comm != MPI_COMM_WORLD) {
       belfry::hal::die_on_host("`belfry run` has no communicator but MPI_COMM_WORLD; use mpirun");
@@ -56,9 +57,6 @@ inline void start_on(MPI_Comm comm) {
     return;
   }
   start_mpi();
-  if (comm == MPI_COMM_NULL) {
-    belfry::hal::die_on_host("cannot start on MPI_COMM_NULL; call init only on a group's members");
-  }
   belfry::Rendezvous rendezvous;
   PMPI_Comm_rank(comm, &rendezvous.rank);
   PMPI_Comm_size(comm, &rendezvous.size);

@@ -109,7 +109,9 @@ BELFRY_HD inline int rocshmem_my_pe() { return belfry::detail::my_pe(); }
 BELFRY_HD inline int rocshmem_n_pes() { return belfry::detail::n_pes(); }
 BELFRY_HD inline void rocshmem_query_thread(int* provided) { *provided = ROCSHMEM_THREAD_MULTIPLE; }
 
-BELFRY_ROCSHMEM_PLAIN_CALL(void*, ptr, (const void* dest, int pe), ptr(const_cast<void*>(dest), pe))
+/// The address is for kernels, even if the host asks.
+BELFRY_ROCSHMEM_FUNCTION(BELFRY_HD void*, rocshmem_ptr, (const void* dest, int pe),
+                         { return belfry::detail::kernel_ptr(BelfryApi::context(), dest, pe); })
 
 // A work-group has nothing to set up or tear down.
 BELFRY_HD inline void rocshmem_wg_init() {}

@@ -26,7 +26,8 @@ TEST_CASE("the commands of a makefile for nvcc build a program") {
       cudaDeviceSynchronize();
       return *out;
     })");
-  box.must_run(Sandbox::cc({"-dc", "--std", "c++14", "-arch=sm_80", "-t4", "-Werror",
+  box.must_run(Sandbox::cc({"-dc", "--std", "c++14", "-arch=sm_70",
+                            "--offload-arch=sm_75 --offload-arch=sm_80", "-t4", "-Werror",
                             "all-warnings", "--fmad=false", "-Wno-deprecated-gpu-targets",
                             "--ptxas-options=-v", "-MMD", "kernel.cu"}));
   CHECK(box.read("kernel.d").starts_with("kernel.o: kernel.cu"));

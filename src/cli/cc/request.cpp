@@ -189,9 +189,14 @@ class Parser {
     return value.has_value();
   }
 
+  /// hipcc hands its arguments to a shell, so projects such as rocSHMEM get away with joining
+  /// several of these options into one argument.
   void add_architectures(std::string_view list) {
+    constexpr std::string_view option = "--offload-arch=";
     while (!list.empty()) {
-      const std::string_view name = list.substr(0, list.find(','));
+      if (list.starts_with(option)) list.remove_prefix(option.size());
+      const std::string_view name = list.substr(0, list.find_first_of(", "));
+      std::erase(request_.architectures, name);
       if (!name.empty()) request_.architectures.emplace_back(name);
       list.remove_prefix(std::min(name.size() + 1, list.size()));
     }

@@ -51,11 +51,24 @@ belfry_add_part(belfry_driver STATIC
 target_link_libraries(belfry_driver PRIVATE belfry_rewriter)
 
 belfry_add_part(belfry_decode STATIC
+  decode/classify.cpp
+  decode/completion.cpp
+  decode/cqe.cpp
   decode/decode.cpp
+  decode/dumps.cpp
   decode/explain.cpp
   decode/fields.cpp
   decode/hex.cpp
   decode/hex_line.cpp
+  decode/hex_lines.cpp
+  decode/lines.cpp
+  decode/messages.cpp
+  decode/pattern.cpp
+  decode/reports.cpp
+  decode/rows.cpp
+  decode/subject.cpp
+  decode/syndromes.cpp
+  decode/wqe.cpp
 )
 
 # What the tool makes of findings, and the files that it writes for the user.

@@ -58,6 +58,7 @@ class Parser {
   }
 
   void add_decode_options() {
+    add_valued("--as", "wqe|cqe", "What the hex is [inferred]");
     add_valued("--transport", "rc|dc", "The kind of queue that the WQEs are for [inferred]");
     add_valued("--order", "big|little",
                "The byte order of printed words [little for gdb, od and hexdump, or else big]");
@@ -296,7 +297,8 @@ std::optional<Arguments> parse_vnic(const Arguments& arguments) {
 }
 
 std::optional<decode::Request> parse_decode(const Arguments& arguments) {
-  constexpr const char* usage = "belfry decode [--transport rc|dc] [--order big|little] [FILE]";
+  constexpr const char* usage =
+      "belfry decode [--as wqe|cqe] [--transport rc|dc] [--order big|little] [FILE]";
   Parser parser(usage, nullptr);
   parser.add_decode_options();
   const std::optional<Arguments> files = parser.parse_with_file(arguments);
@@ -314,6 +316,9 @@ std::optional<decode::Request> parse_decode(const Arguments& arguments) {
   };
   decode::Request request;
   if (!files->empty()) request.path = files->front();
+  if (const auto wqe = chooses_first("--as", "wqe", "cqe")) {
+    request.options.entry = *wqe ? decode::Entry::wqe : decode::Entry::cqe;
+  }
   if (const auto rc = chooses_first("--transport", "rc", "dc")) {
     request.options.transport = *rc ? hal::QueueType::rc : hal::QueueType::dci;
   }

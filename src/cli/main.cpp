@@ -83,7 +83,7 @@ constexpr std::array commands{
             vnic},
     Command{"replay", "run a trace through the NIC model: belfry replay FILE [--timeline OUT.json]",
             replay_trace},
-    Command{"decode", "explain and check WQEs given as hex: belfry decode [FILE]", explain},
+    Command{"decode", "explain WQEs, CQEs and logs of their errors: belfry decode [FILE]", explain},
     Command{"info", "show what this machine offers and the settings in force", info},
     Command{"version", "print the version", version},
     Command{"help", "print this list", help},

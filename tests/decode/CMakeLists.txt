@@ -1,4 +1,4 @@
-belfry_host_test(decode_test explain_test.cpp hex_test.cpp)
+belfry_host_test(decode_test cqe_test.cpp explain_test.cpp hex_test.cpp reports_test.cpp)
 target_link_libraries(decode_test PRIVATE belfry_decode)
 
 belfry_host_test(decode_command_test command_test.cpp)

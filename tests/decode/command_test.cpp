@@ -40,6 +40,7 @@ TEST_CASE("the status tells valid from invalid from unreadable") {
       {decode({samples}), "Is a directory"},
       {decode({"/dev/zero"}), "over 32 MiB"},
       {decode({"a", "b"}), "give one file"},
+      {decode({"--as", "ring"}), "wqe, cqe or auto"},
       {decode({"--transport", "ud"}), "rc, dc or auto"}};
   for (const auto& [result, part] : refusals) {
     CHECK(result.status == 2);
@@ -48,12 +49,21 @@ TEST_CASE("the status tells valid from invalid from unreadable") {
   }
 }
 
+TEST_CASE("an error completion is ordinary input, and --as settles what is ambiguous") {
+  const std::string row = "00000000 0000f905 00000101 000700e2";
+  CHECK(decode({}, row).status == 1);
+  const ProcessResult chosen = decode({"--as", "cqe"}, row);
+  CHECK(chosen.status == 0);
+  CHECK(chosen.out.starts_with("Error completion at line 1: flushed"));
+  CHECK(chosen.err.empty());
+}
+
 TEST_CASE("options may come before or after the file") {
   CHECK(decode({"--transport=RC", samples + "/libmlx5"}).status == 1);
   CHECK(decode({samples + "/gdb", "--order", "big"}).status == 1);
 }
 
-TEST_CASE("the manual's example is what the command prints") {
+TEST_CASE("the manual's examples are what the command prints") {
   std::ostringstream manual;
   manual << std::ifstream(PROJECT_ROOT "/docs/decode.md").rdbuf();
   const std::string hex =
@@ -62,6 +72,11 @@ TEST_CASE("the manual's example is what the command prints") {
   const ProcessResult result = decode({}, hex);
   CHECK(result.status == 0);
   CHECK(manual.str().find(hex + " | belfry decode\n" + result.out) != std::string::npos);
+
+  std::ostringstream log;
+  log << std::ifstream(samples + "/libmlx5_cqe").rdbuf();
+  CHECK(manual.str().find(log.str() + "$ belfry decode job.log\n" + decode({}, log.str()).out) !=
+        std::string::npos);
 }
 
 }  // namespace

@@ -2,26 +2,13 @@
 
 #include <doctest/doctest.h>
 
-#include <algorithm>
 #include <string>
 
-#include <belfry/hal/base/error.hpp>
+#include "tests/decode/says.hpp"
 
 namespace belfry::cli::decode {
 namespace {
 
-/// Runs of blanks count as one.
-void check_says(const std::string& hex, std::initializer_list<std::string> parts,
-                const Options& options = {}) {
-  std::string text = explain(hex, options).text;
-  const auto extra = std::ranges::unique(text, [](char a, char b) { return a == ' ' && b == ' '; });
-  text.erase(extra.begin(), extra.end());
-  for (const std::string& part : parts) {
-    CHECK_MESSAGE(text.find(part) != std::string::npos, "no '", part, "' in\n", text);
-  }
-}
-
-const std::string zero_words = "00000000 00000000 00000000 00000000\n";
 const std::string remote = "00007f00 20000000 0000025a 00000000\n";
 const std::string data = "00000008 0000015a 00000000 10000000\n";
 const std::string compact = "a1a2a3a4 a5a6a7a8 00000103 03000001\n";
@@ -119,8 +106,46 @@ TEST_CASE("WQEs are found with padding between them or without") {
 TEST_CASE("an error CQE is told from a WQE") {
   const std::string cqe =
       zero_words + zero_words + zero_words + "00000000 00008813 08000101 000700d2\n";
-  check_says(cqe + write, {"WQE index 0x7 of QP 0x101: remote access error", "1 valid, 0"});
-  CHECK_THROWS_WITH_AS(explain(cqe), doctest::Contains("there is no WQE"), Error);
+  check_says(cqe + write,
+             {"line 1: remote access error", "WQE 1 at line 5", "1 valid, 0", "!that failed"});
+  check_says(cqe + control("00000708", "03") + remote + data, {"this is the WQE that failed"});
+  check_says("dump error cqe\n" + cqe + control("00000008", "03") + remote,
+             {"1 error completion", "0 valid, 1 invalid"});
+  // This WQE's first row would pass for a CQE's last.
+  check_says("dump error cqe\n" + cqe + "00000009 00010102 00000008 000000e1\n" + remote,
+             {"1 error completion\n", "Valid: write 0 B"});
+}
+
+TEST_CASE("what could be a WQE or a CQE is called ambiguous, until the user chooses") {
+  const std::string both = control("00000008", "04") + remote +
+                           "8000001c 00000000 00000000 00000000\n" +
+                           "00000000 00008813 08000101 000700d2\n";
+  check_says(both, {"ambiguous; choose with --as", "As a WQE: write 28 B inline",
+                    "As a CQE: remote access error, RDMA write, QP 0x101", "!Valid"});
+  check_says(both, {"Valid: write 28 B", "!ambiguous"}, {.entry = Entry::wqe});
+  check_says(both, {"syndrome 0x13", "!ambiguous"}, {.entry = Entry::cqe});
+  check_says("dump wqe at 0x1000\n" + both, {"Valid: write 28 B", "!ambiguous"});
+  CHECK(explain(both).counts.suspect == 0);
+
+  const std::string success =
+      zero_words + zero_words + zero_words + "00000001 22334455 10000101 00070001";
+  check_says(success, {"As a WQE: its size is 0", "As a CQE: success, RDMA read", "!Invalid"});
+  check_says(success, {"Completion at line 1: success", "WQE index 0x0007"}, {.entry = Entry::cqe});
+  check_says("the CQE:\n" + success, {"1 successful completion"});
+  CHECK(explain(success).counts.suspect == 1);
+  check_says("00000000 0000f905 00000101 000700e2", {"ambiguous", "As a CQE: flushed"});
+}
+
+TEST_CASE("a WQE of an Ethernet queue is not held to the rules of RC or DC") {
+  const std::string send = control("0000000a", "04") + "00000000 c0000000 00000000 00120102\n" +
+                           "03040506 0708090a 0b0c0800 45000054\n" + data;
+  check_says(send, {"taken for Ethernet", "L3 yes, L4 yes",
+                    "28 header size 0x0012 18:", "30 header 0x0102030405060708",
+                    "data 48 byte count", "1 WQE not checked", "!valid"});
+  check_says(send, {"Invalid: a data segment counts 0"}, {.transport = hal::QueueType::rc});
+  check_says("WQE DUMP: WQ size 1024 WQ cur size 0,\nWQE index 0x0, len: 64\n" +
+                 control("0000000e", "03") + "00000000 c00005a8 00000000 00000000\n" + data,
+             {"an Ethernet driver printed it", "MSS 0x05a8 1448", "!Invalid"});
 }
 
 TEST_CASE("words that are valid only when reversed are called ambiguous") {

@@ -14,7 +14,7 @@ namespace {
 std::string read(std::string_view text, std::optional<Order> order = std::nullopt) {
   try {
     std::string digits;
-    for (const Dump& dump : read_hex(text, order).dumps) {
+    for (const Dump& dump : read_hex(lines_of(text), order).dumps) {
       if (!digits.empty()) digits += '/';
       for (const std::byte b : dump.bytes) digits += fmt::format("{:02x}", std::to_integer<int>(b));
     }
@@ -60,6 +60,14 @@ TEST_CASE("every way of writing a row gives the same bytes") {
            "2026-12-25T10:00:00,123456+00:00 00000108 000a0b03 41424344 00000000",
            "> > [ 1.0] mlx5_core 0000:17:00.0 eth2: 00000108 000a0b03 41424344 00000000",
            "mlx5: n7: dump wqe at 0x7f0012345000\nmlx5: n7: 00000108 000a0b03 41424344 00000000",
+           "[1,0]<stderr>:00000108 000a0b03 41424344 00000000",
+           "(worker pid=77) 00 00 01 08 00 0a 0b 03 41 42 43 44 00 00 00 00",
+           "(worker pid=77) INFO 00000108 000a0b03 41424344 00000000",
+           "\x1b[32m[ 1.5] \x1b[0m00000108 000a0b03 41424344 00000000",
+           "00000108 000a0b03 41424344 00000000[17.25] [n1:7:0] other.c:3 text",
+           ">>00000000: 00 00 01 08 00 0a 0b 03 41\n>>   42 43 44 00\n>>   00 00 00",
+           "Dec 25 10:00:00 node7 kernel: 00000000:\n00000108 000a0b03\n41424344 00000000",
+           "# 11111111 22222222 33333333 44444444\n00000108 000a0b03 41424344 00000000",
        }) {
     CAPTURE(text);
     CHECK(read(text) == row);
@@ -70,7 +78,7 @@ TEST_CASE("the order can be chosen, and does not touch single bytes") {
   CHECK(read("08010000 030b0a00 44434241 00000000", Order::little) == row);
   CHECK(read("0x10: 0x00000108 0x000a0b03 0x41424344 0x00000000", Order::big) == row);
   CHECK(read("01 02 03 04", Order::little) == "01020304");
-  CHECK_FALSE(read_hex("01 02 03 04").order);
+  CHECK_FALSE(read_hex(lines_of("01 02 03 04")).order);
 }
 
 TEST_CASE("the column of characters is never read, whatever it spells") {
@@ -95,13 +103,14 @@ TEST_CASE("a heading or a fresh offset starts a dump, and other text does not") 
   CHECK(read("0102 0304\ndump wqe at 0x1000\n0506 0708") == "01020304/05060708");
   CHECK(read("0000: 01 02\n0000: 03 04") == "0102/0304");
   CHECK(read("0000: 01 02\nlink is up\n0002: 03 04") == "01020304");
-  CHECK(read_hex("first\n01 02\nlen: 64\n").skipped == std::vector<std::size_t>{1, 3});
+  CHECK(read_hex(lines_of("first\n01 02\nlen: 64\n")).skipped == std::vector<std::size_t>{1, 3});
 }
 
 TEST_CASE("hex that cannot be read is refused with its line and a remedy") {
   const std::string zeros(32, '0');
   const std::pair<std::string, std::string> cases[] = {
       {"00 01\n00000008 0001O103", "line 2: '0001O103' is not hex; correct it"},
+      {"00000008 00010103 00000008 00000000 0001O103", "line 1: '0001O103' is not hex"},
       {"0000: 00 zz 00", "line 1: 'zz' is not hex"},
       {"00000008\n0001010g\n", "line 2: '0001010g' is not hex"},
       {"00000008 0001103", "line 1: '0001103' has 7 digits"},

@@ -1,10 +1,11 @@
-// Any text is explained or refused; any bytes read back from each tool's way of printing them; and
-// the fields of any WQE cover it exactly.
+// Any text is explained or refused; any bytes read back from each tool's way of printing them;
+// an error CQE is never taken for a WQE; and the fields of any WQE cover it exactly.
 #include "src/cli/decode/hex.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <span>
 #include <string>
 
@@ -20,21 +21,28 @@ namespace {
 using namespace cli::decode;
 using Bytes = std::span<const std::byte>;
 
-void read_as_text(std::string_view text) {
+void read_as_text(std::string_view text, const Options& options = {}) {
   try {
-    std::size_t bytes = 0;
-    for (const Dump& dump : read_hex(text).dumps) bytes += dump.bytes.size();
     // A `*` can stand for megabytes, which would only slow the search.
-    if (bytes > 4096) return;
-    const Explanation explanation = explain(text);
-    require(explanation.wqes >= 1 && explanation.invalid <= explanation.wqes, "WQEs are counted");
+    if (text.find('*') != std::string_view::npos) {
+      std::size_t bytes = 0;
+      for (const Dump& dump : read_hex(lines_of(text), std::nullopt, true).dumps)
+        bytes += dump.bytes.size();
+      if (bytes > 4096) return;
+    }
+    const Explanation explanation = explain(text, options);
+    const Counts& counts = explanation.counts;
+    require(counts.wqes() + counts.errors + counts.successes + counts.ambiguous >= 1,
+            "something is found");
+    require(!options.entry || counts.ambiguous == 0, "--as leaves nothing ambiguous");
     require(
-        (explanation.invalid != 0) == (explanation.text.find("  Invalid: ") != std::string::npos),
-        "what is invalid is named");
+        std::ranges::all_of(explanation.text, [](char c) { return is_printable(c) || c == '\n'; }),
+        "the output is printable");
+    require((counts.invalid != 0) == (explanation.text.find("  Invalid: ") != std::string::npos),
+            "what is invalid is named");
   } catch (const Error& error) {
     const std::string_view message = error.what();
-    require(std::ranges::all_of(message, [](char c) { return c >= ' ' && c <= '~'; }),
-            "a refusal is one printable line");
+    require(std::ranges::all_of(message, is_printable), "a refusal is one printable line");
   }
 }
 
@@ -74,16 +82,34 @@ std::string print(Bytes bytes, const Form& form) {
   return text;
 }
 
+/// Makes the bytes a failed write's CQE, and leaves the rest of its last row as it is.
+void read_as_error_cqe(Bytes bytes, const Form& form) {
+  std::array<std::byte, 64> cqe{};
+  std::ranges::copy(bytes.subspan(48), cqe.begin() + 48);
+  cqe[55] = std::byte{0x13};
+  cqe[56] = std::byte{0x08};
+  cqe[63] = std::byte{0xd2};
+  const std::string text = "mlx5: n1: got completion with error:\n" + print(cqe, form);
+  const Explanation explanation = explain(text);
+  const std::string qpn = "0x" + digits_of(std::span(cqe).subspan(57, 3));
+  require(explanation.counts.errors == 1 && explanation.counts.wqes() == 0 &&
+              explanation.text.find("QP number          " + qpn) != std::string::npos,
+          "an error CQE is read as one:\n" + text);
+}
+
 void read_as_bytes(Bytes bytes, const Form& form) {
   const std::string text = print(bytes, form);
-  const Hex hex = read_hex(text);
+  const Hex hex = read_hex(lines_of(text));
   require(
       hex.dumps.size() == 1 && std::ranges::equal(hex.dumps[0].bytes, bytes) && hex.skipped.empty(),
       "printed bytes read back:\n" + text);
   read_as_text(text);
-  for (const auto type : {hal::QueueType::rc, hal::QueueType::dci}) {
+  read_as_text(text, {.entry = bytes.size() % 32 == 0 ? Entry::cqe : Entry::wqe});
+  if (bytes.size() >= 64) read_as_error_cqe(bytes.first(64), form);
+  for (const auto& fields : {fields_of(bytes, hal::QueueType::rc),
+                             fields_of(bytes, hal::QueueType::dci), ethernet_fields_of(bytes)}) {
     std::size_t end = 0;
-    for (const Field& field : fields_of(bytes, type)) {
+    for (const Field& field : fields) {
       require(field.offset == end, "each field starts where the last ends");
       end += field.bytes;
     }

@@ -32,7 +32,8 @@ std::string read_all(std::FILE* file) {
 
 std::string read_input(const std::string& path) {
   if (path == "-") {
-    if (isatty(STDIN_FILENO) != 0) fmt::print(stderr, "Paste the hex, then press Ctrl-D.\n");
+    if (isatty(STDIN_FILENO) != 0)
+      fmt::print(stderr, "Paste the hex or the log, then press Ctrl-D.\n");
     return read_all(stdin);
   }
   const auto close = [](std::FILE* file) { std::fclose(file); };
@@ -49,7 +50,7 @@ int run(const Request& request) {
   try {
     const Explanation explanation = explain(read_input(request.path), request.options);
     fmt::print("{}", explanation.text);
-    return explanation.invalid == 0 ? 0 : 1;
+    return explanation.counts.invalid + explanation.counts.suspect == 0 ? 0 : 1;
   } catch (const Error& error) {
     throw Error(fmt::format("cannot decode {}: {}",
                             request.path == "-" ? "standard input" : request.path, error.what()));

@@ -11,7 +11,7 @@ struct Request {
   Options options{};
 };
 
-/// `belfry decode`. Gives 1 if a WQE is invalid, and throws Error if the input is unreadable.
+/// `belfry decode`. Gives 1 if a WQE is or may be invalid. Throws Error if it understands nothing.
 int run(const Request& request);
 
 }  // namespace belfry::cli::decode

@@ -15,36 +15,13 @@ namespace {
 using hal::mlx5::segment_bytes;
 
 constexpr auto opcode_dump = static_cast<std::uint8_t>(hal::mlx5::Opcode::dump);
+constexpr std::uint8_t opcode_multi_packet = 0x29;  // DPDK's MLX5_OPCODE_ENHANCED_MPSW.
+constexpr std::string_view unknown_opcode = "unknown";
 constexpr auto four_bytes = static_cast<std::uint8_t>(hal::mlx5::Opmod::four_bytes);
 constexpr auto eight_bytes = static_cast<std::uint8_t>(hal::mlx5::Opmod::eight_bytes);
 
-std::string_view opcode_name(std::uint8_t opcode) {
-  switch (opcode) {
-    case MLX5_OPCODE_NOP: return "NOP";
-    case MLX5_OPCODE_SEND_INVAL: return "send with invalidate";
-    case MLX5_OPCODE_RDMA_WRITE: return "RDMA write";
-    case MLX5_OPCODE_RDMA_WRITE_IMM: return "RDMA write with immediate";
-    case MLX5_OPCODE_SEND: return "send";
-    case MLX5_OPCODE_SEND_IMM: return "send with immediate";
-    case MLX5_OPCODE_TSO: return "TCP segmentation offload";
-    case MLX5_OPCODE_RDMA_READ: return "RDMA read";
-    case MLX5_OPCODE_ATOMIC_CS: return "atomic compare-swap";
-    case MLX5_OPCODE_ATOMIC_FA: return "atomic fetch-add";
-    case MLX5_OPCODE_ATOMIC_MASKED_CS: return "masked atomic compare-swap";
-    case MLX5_OPCODE_ATOMIC_MASKED_FA: return "masked atomic fetch-add";
-    case MLX5_OPCODE_LOCAL_INVAL: return "local invalidate";
-    case opcode_dump: return "DUMP: the NIC reads local memory";
-    case MLX5_OPCODE_UMR: return "UMR: changes a memory key";
-    default: return "unknown";
-  }
-}
-
 bool is_masked(std::uint8_t opcode) {
   return opcode == MLX5_OPCODE_ATOMIC_MASKED_CS || opcode == MLX5_OPCODE_ATOMIC_MASKED_FA;
-}
-
-bool is_atomic(std::uint8_t opcode) {
-  return is_masked(opcode) || opcode == MLX5_OPCODE_ATOMIC_CS || opcode == MLX5_OPCODE_ATOMIC_FA;
 }
 
 std::string_view opmod_meaning(const hal::WqeControl& control) {
@@ -86,6 +63,24 @@ class Walk {
         data_segment(is_atomic(opcode)                 ? "where the old value goes"
                      : opcode == MLX5_OPCODE_RDMA_READ ? "where the data goes"
                                                        : "where the data comes from");
+      }
+    }
+    return std::move(fields_);
+  }
+
+  std::vector<Field> all_ethernet() && {
+    const hal::WqeControl control = hal::decode_control(wqe_);
+    if (control.opcode != MLX5_OPCODE_SEND && control.opcode != MLX5_OPCODE_TSO &&
+        control.opcode != opcode_multi_packet) {
+      return std::move(*this).all(hal::QueueType::rc);
+    }
+    control_segment(control);
+    ethernet_segment();
+    while (at_ < wqe_.size()) {
+      if ((peek(4) & MLX5_INLINE_SEG) != 0) {
+        inline_data();
+      } else {
+        data_segment("where the packet comes from");
       }
     }
     return std::move(fields_);
@@ -153,6 +148,26 @@ class Walk {
     add(sizeof(in6_addr), "GID", gid.data());
   }
 
+  void ethernet_segment() {
+    segment_ = "Ethernet";
+    add(4, "parser offsets", "where the headers are, if software says");
+    add(1, "checksums",
+        fmt::format("the card fills in: L3 {}, L4 {}",
+                    (peek(1) & MLX5_ETH_WQE_L3_CSUM) != 0 ? "yes" : "no",
+                    (peek(1) & MLX5_ETH_WQE_L4_CSUM) != 0 ? "yes" : "no"));
+    add(1, "parser flags", "which headers those are");
+    add_number(2, "MSS", "the segment size, for TCP segmentation");
+    add(4, "metadata", "for flow steering");
+    if (peek(1) >= 0x80) {
+      add(2, "insertion", "the card inserts a VLAN tag");
+      add(2, "VLAN tag", "its priority and ID");
+      return;
+    }
+    const std::size_t bytes = peek(2) & 0x3ff;
+    add(2, "header size", fmt::format("{}: the bytes of the packet that follow inline", bytes));
+    inline_bytes("header", bytes);
+  }
+
   void remote_segment() {
     segment_ = "remote address";
     add(8, "address", "in the target's registered memory");
@@ -186,11 +201,15 @@ class Walk {
 
   void inline_data() {
     segment_ = "inline data";
-    std::size_t left = peek(4) & ~std::uint32_t{MLX5_INLINE_SEG};
-    add(4, "byte count", fmt::format("{}: the bytes that follow; bit 31 marks them inline", left));
+    const std::size_t bytes = peek(4) & ~std::uint32_t{MLX5_INLINE_SEG};
+    add(4, "byte count", fmt::format("{}: the bytes that follow; bit 31 marks them inline", bytes));
+    inline_bytes("payload", bytes);
+  }
+
+  void inline_bytes(std::string_view name, std::size_t left) {
     for (std::size_t done = 0; left != 0 && at_ < wqe_.size();) {
       const std::size_t bytes = std::min<std::size_t>(left, 8);
-      add(bytes, "payload", fmt::format("bytes {} to {}", done, done + bytes - 1));
+      add(bytes, name, fmt::format("bytes {} to {}", done, done + bytes - 1));
       done += bytes;
       left -= bytes;
     }
@@ -205,9 +224,49 @@ class Walk {
 
 }  // namespace
 
+std::string_view opcode_name(std::uint8_t opcode) {
+  switch (opcode) {
+    case MLX5_OPCODE_NOP: return "NOP";
+    case MLX5_OPCODE_SEND_INVAL: return "send with invalidate";
+    case MLX5_OPCODE_RDMA_WRITE: return "RDMA write";
+    case MLX5_OPCODE_RDMA_WRITE_IMM: return "RDMA write with immediate";
+    case MLX5_OPCODE_SEND: return "send";
+    case MLX5_OPCODE_SEND_IMM: return "send with immediate";
+    case MLX5_OPCODE_TSO: return "TCP segmentation offload";
+    case MLX5_OPCODE_RDMA_READ: return "RDMA read";
+    case MLX5_OPCODE_ATOMIC_CS: return "atomic compare-swap";
+    case MLX5_OPCODE_ATOMIC_FA: return "atomic fetch-add";
+    case MLX5_OPCODE_ATOMIC_MASKED_CS: return "masked atomic compare-swap";
+    case MLX5_OPCODE_ATOMIC_MASKED_FA: return "masked atomic fetch-add";
+    case MLX5_OPCODE_LOCAL_INVAL: return "local invalidate";
+    case opcode_dump: return "DUMP: the NIC reads local memory";
+    case MLX5_OPCODE_UMR: return "UMR: changes a memory key";
+    case MLX5_OPCODE_SET_PSV: return "SET_PSV: sets a signature's state";
+    case MLX5_OPCODE_TAG_MATCHING: return "tag matching";
+    case opcode_multi_packet: return "multi-packet send";
+    case MLX5_OPCODE_MMO: return "MMO: a memory-to-memory offload";
+    default: return unknown_opcode;
+  }
+}
+
+bool is_known_opcode(std::uint8_t opcode) { return opcode_name(opcode) != unknown_opcode; }
+
+bool is_atomic(std::uint8_t opcode) {
+  return is_masked(opcode) || opcode == MLX5_OPCODE_ATOMIC_CS || opcode == MLX5_OPCODE_ATOMIC_FA;
+}
+
+bool is_send(std::uint8_t opcode) {
+  return opcode == MLX5_OPCODE_SEND || opcode == MLX5_OPCODE_SEND_IMM ||
+         opcode == MLX5_OPCODE_SEND_INVAL;
+}
+
 bool names_remote_memory(std::uint8_t opcode) {
   return is_atomic(opcode) || opcode == MLX5_OPCODE_RDMA_WRITE ||
          opcode == MLX5_OPCODE_RDMA_WRITE_IMM || opcode == MLX5_OPCODE_RDMA_READ;
+}
+
+std::vector<Field> ethernet_fields_of(std::span<const std::byte> wqe) {
+  return Walk(wqe).all_ethernet();
 }
 
 std::vector<Field> fields_of(std::span<const std::byte> wqe, hal::QueueType type) {

@@ -22,6 +22,14 @@ struct Field {
 /// In order, with no gap. They stop where `wqe` does, even inside a field.
 std::vector<Field> fields_of(std::span<const std::byte> wqe, hal::QueueType type);
 
+/// The same for a WQE of an Ethernet send queue.
+std::vector<Field> ethernet_fields_of(std::span<const std::byte> wqe);
+
+std::string_view opcode_name(std::uint8_t opcode);
+bool is_known_opcode(std::uint8_t opcode);
+bool is_atomic(std::uint8_t opcode);
+bool is_send(std::uint8_t opcode);
+
 /// Whether WQEs with this opcode have a remote address segment.
 bool names_remote_memory(std::uint8_t opcode);
 

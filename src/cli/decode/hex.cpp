@@ -8,9 +8,7 @@
 #include <string>
 #include <utility>
 
-#include <belfry/hal/base/error.hpp>
-
-#include "src/cli/decode/hex_line.hpp"
+#include "src/cli/decode/hex_lines.hpp"
 
 namespace belfry::cli::decode {
 namespace {
@@ -19,44 +17,6 @@ using Kind = HexLine::Kind;
 using Bytes = std::vector<std::byte>;
 
 constexpr std::size_t widest_integer_digits = 16;
-
-/// Hex is ASCII, so all that matters of other characters is which of them are blanks.
-std::string plain_text(std::string_view text) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw Error("it is UTF-16; convert it first, with `iconv -f utf-16 -t utf-8`");
-  }
-  if (text.find('\0') != std::string_view::npos) {
-    throw Error("it is not text; for raw bytes, use `xxd FILE | belfry decode`");
-  }
-  constexpr std::pair<std::string_view, char> equivalents[] = {
-      {"\r\n", '\n'}, {"\r", '\n'}, {"\xef\xbb\xbf", ' '}, {"\xc2\xa0", ' '}, {"\x1a", ' '}};
-  std::string plain;
-  while (!text.empty()) {
-    const auto* found = std::ranges::find_if(
-        equivalents, [&](const auto& pair) { return text.starts_with(pair.first); });
-    const bool differs = found != std::end(equivalents);
-    plain += differs ? found->second : text.front();
-    text.remove_prefix(differs ? found->first.size() : 1);
-  }
-  return plain;
-}
-
-std::vector<HexLine> read_lines(std::string_view text) {
-  std::vector<HexLine> lines;
-  std::size_t bare_digits = 0;
-  for (std::size_t number = 1; !text.empty(); ++number) {
-    const std::size_t end = std::min(text.find('\n'), text.size());
-    HexLine line = read_line(std::string(text.substr(0, end)), number, bare_digits);
-    text.remove_prefix(std::min(end + 1, text.size()));
-    if (line.kind == Kind::data) {
-      bare_digits = line.bare_offset && !line.numbers.empty() ? line.offset.size() : 0;
-    }
-    if (line.kind != Kind::blank || lines.empty() || lines.back().kind != Kind::blank) {
-      lines.push_back(std::move(line));
-    }
-  }
-  return lines;
-}
 
 /// Whether its digits alone tell how many bytes it has.
 bool is_whole(const Number& number, const HexLine& line) {
@@ -121,14 +81,20 @@ class Joiner {
       repeat_line_ = line.number;
     } else {
       set_apart_ = true;
-      after_heading_ = after_heading_ || line.kind == Kind::heading;
+      if (line.kind == Kind::heading) {
+        after_heading_ = true;
+        subject_ = line.subject;
+        heading_line_ = line.number;
+      }
     }
   }
 
   void add(const HexLine& line, const Bytes& row) {
     if (!continues(line)) {
       finish();
-      dumps_->emplace_back();
+      constexpr std::size_t heading_reach = 6;
+      dumps_->emplace_back().subject =
+          line.number <= heading_line_ + heading_reach ? subject_ : Subject::unknown;
       first_offset_ = line.offset;
       bases_ = {16, 8, 10};
     }
@@ -163,6 +129,8 @@ class Joiner {
     std::erase_if(bases_, [&](int base) { return !missing(base); });
     if (bases_.empty()) {
       if (set_apart_ || value_of(line.offset, 16) <= value_of(first_offset_, 16)) return false;
+      if (dumps_->back().subject == Subject::cqe && size < 64)
+        return false;  // Only its last row counts.
       fail_at(line.number, fmt::format("offset {:.40} does not follow from the {} bytes since "
                                        "offset {:.40}; restore what is missing or doubled above it",
                                        line.offset, size, first_offset_));
@@ -199,18 +167,21 @@ class Joiner {
   std::size_t total_ = 0;
   bool set_apart_ = false;
   bool after_heading_ = false;
+  Subject subject_ = Subject::unknown;
+  std::size_t heading_line_ = 0;
 };
 
 }  // namespace
 
-Hex read_hex(std::string_view text, std::optional<Order> order) {
-  const std::vector<HexLine> lines = read_lines(plain_text(text));
+Hex read_hex(std::span<const Line> text, std::optional<Order> order, bool is_log) {
+  const std::vector<HexLine> lines = read_lines(text, is_log);
   Hex hex;
   hex.unpadded_width = unpadded_width(lines);
   Joiner joiner(hex.dumps);
   for (const HexLine& line : lines) {
     if (line.kind != Kind::data) {
-      if (line.kind == Kind::text || line.kind == Kind::heading) hex.skipped.push_back(line.number);
+      if (line.kind == Kind::text || (line.kind == Kind::heading && !line.by_driver))
+        hex.skipped.push_back(line.number);
       joiner.interrupt(line);
       continue;
     }

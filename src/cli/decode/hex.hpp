@@ -5,8 +5,11 @@
 #include <cstdint>
 #include <map>
 #include <optional>
-#include <string_view>
+#include <span>
 #include <vector>
+
+#include "src/cli/decode/lines.hpp"
+#include "src/cli/decode/subject.hpp"
 
 namespace belfry::cli::decode {
 
@@ -20,6 +23,7 @@ struct Dump {
     bool set_apart;  ///< A blank line or text comes before it.
   };
 
+  Subject subject = Subject::unknown;
   std::vector<std::byte> bytes;
   /// By their first byte.
   std::map<std::size_t, Row> rows;
@@ -39,7 +43,8 @@ struct Hex {
 constexpr std::size_t most_bytes = std::size_t{4} << 20;
 
 /// With no `order`, it is that of the tool that seems to have printed the text. Throws Error, which
-/// names the line and a remedy.
-Hex read_hex(std::string_view text, std::optional<Order> order = std::nullopt);
+/// names the line and a remedy. In a log, numbers that do not have a dump's shape are text.
+Hex read_hex(std::span<const Line> text, std::optional<Order> order = std::nullopt,
+             bool is_log = false);
 
 }  // namespace belfry::cli::decode

@@ -9,16 +9,13 @@
 
 #include <belfry/hal/base/error.hpp>
 
+#include "src/cli/decode/lines.hpp"
+
 namespace belfry::cli::decode {
 namespace {
 
-constexpr std::string_view blanks = " \t\f\v";
 constexpr std::size_t row_digits = 32;
 constexpr std::size_t word_digits = 8;
-
-bool is_digit(char c) { return std::isdigit(static_cast<unsigned char>(c)) != 0; }
-bool is_hex_digit(char c) { return std::isxdigit(static_cast<unsigned char>(c)) != 0; }
-bool is_printable(char c) { return c >= ' ' && c <= '~'; }
 
 /// What lies between blanks.
 struct Word {
@@ -132,8 +129,8 @@ bool take_offset(Words& words, HexLine& line) {
   return false;
 }
 
-/// Takes the last label and all that is before it.
-bool take_labels(Words& words, std::size_t line) {
+/// Takes the last label and all that is before it. Nothing if that would drop data.
+std::optional<bool> take_labels(Words& words) {
   std::size_t end = 0;
   bool has_data = false;
   const std::size_t count = count_before_column(words);
@@ -144,7 +141,7 @@ bool take_labels(Words& words, std::size_t line) {
     };
     has_data = has_data || (is_word(i) && is_word(i + 1));
     if (!is_label(words[i].text)) continue;
-    if (has_data) fail_at(line, "it has a label between numbers; remove it or start a line there");
+    if (has_data) return std::nullopt;
     end = i + 1;
   }
   words = words.subspan(end);
@@ -223,9 +220,23 @@ void fail_at(std::size_t line, std::string_view message) {
   throw Error(fmt::format("line {}: {}", line, message));
 }
 
+HexLine read_text(std::string_view text, std::size_t number) {
+  const std::string lower = lower_case(text);
+  const std::optional<Subject> printed = driver_heading(lower);
+  const std::optional<Subject> subject = printed ? printed : mention(lower);
+  if (!subject) return {number, Kind::text};
+  return {.number = number,
+          .kind = Kind::heading,
+          .subject = *subject,
+          .by_driver = printed.has_value()};
+}
+
 HexLine read_line(std::string text, std::size_t number, std::size_t bare_digits) {
   const std::string as_typed = text;
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  text = lower_case(text);
+  const auto flawed = [&](std::string flaw) {
+    return HexLine{.number = number, .kind = Kind::flawed, .flaw = std::move(flaw)};
+  };
   std::vector<Word> all = split(text);
   Words words = all;
 
@@ -236,10 +247,15 @@ HexLine read_line(std::string text, std::size_t number, std::size_t bare_digits)
     all = split(text);
     words = all;
   }
-  const bool labelled = !has_offset && take_labels(words, number);
+  const std::optional<bool> labels = has_offset ? false : take_labels(words);
+  if (!labels) return flawed("it has a label between numbers; remove it or start a line there");
+  const bool labelled = *labels;
   if (words.size() == 1 && words.front().text == "*") return {number, Kind::repeat};
   const Word* stranger = take_numbers(words, line.numbers);
-  if (stranger == nullptr && line.numbers.empty()) return {number, Kind::blank};
+  if (stranger == nullptr && line.numbers.empty()) {
+    return driver_heading(text) && !all.empty() ? read_text(text, number)
+                                                : HexLine{number, Kind::blank};
+  }
 
   const auto hex_words = static_cast<std::size_t>(std::ranges::count_if(words, looks_like_hex));
   if (stranger == nullptr) {
@@ -251,10 +267,9 @@ HexLine read_line(std::string text, std::size_t number, std::size_t bare_digits)
     std::string quoted = as_typed.substr(stranger->text.data() - text.data(),
                                          std::min(stranger->text.size(), longest_quote));
     std::ranges::replace_if(quoted, [](char c) { return !is_printable(c); }, '?');
-    fail_at(number, fmt::format("'{}' is not hex; correct it, or put # before a comment", quoted));
+    return flawed(fmt::format("'{}' is not hex; correct it, or put # before a comment", quoted));
   }
-  const bool heads = text.find("wqe") != std::string::npos || text.find("cqe") != std::string::npos;
-  return {number, heads ? Kind::heading : Kind::text};
+  return read_text(text, number);
 }
 
 }  // namespace belfry::cli::decode

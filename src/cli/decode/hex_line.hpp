@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "src/cli/decode/subject.hpp"
+
 namespace belfry::cli::decode {
 
 struct Number {
@@ -21,6 +23,7 @@ struct HexLine {
     heading,  ///< Text that mentions a WQE or a CQE.
     repeat,   ///< `*`
     data,
+    flawed,  ///< Hex with a mistake in it.
   };
 
   std::size_t number = 0;
@@ -31,11 +34,16 @@ struct HexLine {
   /// The tool that prints such lines shows words as the host's integers.
   bool host_order = false;
   std::vector<Number> numbers{};
+  Subject subject = Subject::unknown;  ///< A heading's.
+  bool by_driver = false;              ///< The heading is one that a driver prints.
+  std::string flaw{};                  ///< With its remedy.
 };
 
-/// `bare_digits` is the length of the bare offset that the last line of data had, or 0. Throws
-/// Error if the line is hex with a mistake in it.
+/// `bare_digits` is the length of the bare offset that the last line of data had, or 0.
 HexLine read_line(std::string text, std::size_t number, std::size_t bare_digits);
+
+/// Reads a line that is not hex.
+HexLine read_text(std::string_view text, std::size_t number);
 
 [[noreturn]] void fail_at(std::size_t line, std::string_view message);
 

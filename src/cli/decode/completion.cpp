@@ -167,9 +167,11 @@ std::string list_others(std::span<const Completion* const> others) {
 }  // namespace
 
 void merge_reports(std::vector<Completion>& completions) {
-  std::ranges::stable_sort(completions, {}, &Completion::line);
+  std::multimap<std::size_t, Completion*> by_line;
+  for (Completion& completion : completions) by_line.emplace(completion.line, &completion);
   std::vector<Completion> merged;
-  for (Completion& completion : completions) {
+  for (const auto& entry : by_line) {
+    Completion& completion = *entry.second;
     if (merged.empty() || !absorb(merged.back(), completion))
       merged.push_back(std::move(completion));
   }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -143,9 +144,11 @@ Explanation explain(std::string_view text, const Options& options) {
   counts.errors = std::ranges::count_if(completions, &Completion::failed);
   counts.successes = completions.size() - counts.errors;
   mark_failed_wqes(sections, completions);
-  for (const auto& group : group_alike(completions))
-    sections.push_back({group.front()->line, explain_alike(group)});
-  std::ranges::stable_sort(sections, {}, &Section::line);
+  std::multimap<std::size_t, std::string> paragraphs;
+  for (Section& section : sections) paragraphs.emplace(section.line, std::move(section.text));
+  for (const auto& group : group_alike(completions)) {
+    paragraphs.emplace(group.front()->line, explain_alike(group));
+  }
 
   std::set<std::size_t> understood;
   for (const Completion& report : reports) {
@@ -154,7 +157,7 @@ Explanation explain(std::string_view text, const Options& options) {
   std::erase_if(hex.skipped, [&](std::size_t line) { return !understood.insert(line).second; });
 
   Explanation result{assumptions(hex, options), counts};
-  for (const Section& section : sections) result.text += section.text + '\n';
+  for (const auto& [line, paragraph] : paragraphs) result.text += paragraph + '\n';
   result.text += totals(counts);
   if (counts.invalid != 0 && hex.order && !options.order) {
     result.text += doubt_about_order(lines, *hex.order, options, is_log);

@@ -17,7 +17,7 @@ std::string_view leading(std::string_view text, auto test) {
 }
 
 bool is_separator(char c) {
-  return std::string_view(" \t\n:=,_").find(c) != std::string_view::npos;
+  return c == ' ' || c == '\t' || c == '\n' || c == ':' || c == '=' || c == ',' || c == '_';
 }
 bool is_in_word(char c) { return c != ' ' && c != ',' && is_printable(c); }
 
@@ -36,16 +36,17 @@ std::optional<Capture> take_number(std::string_view text, char type) {
 }
 
 std::optional<Capture> take_status_name(std::string_view text) {
-  if (text.empty()) return std::nullopt;
+  if (text.empty() || !is_letter(text.front())) return std::nullopt;
   Captures none;
-  const std::size_t prefix = match("<ibv_wc_|ib_wc_>", text, none).value_or(0);
+  const std::size_t prefix =
+      text.starts_with("ibv_wc_") || text.starts_with("ib_wc_") ? text.find("wc_") + 3 : 0;
   for (const Status& status : statuses()) {
     if (prefix != 0) {
       if (!text.substr(prefix).starts_with(lower_case(status.constant))) continue;
       return Capture{{}, text.substr(0, prefix + status.constant.size()), status.number};
     }
     for (const std::string_view name : status.names) {
-      if (!name.starts_with(text.front())) continue;
+      if (name.empty() || name.front() != text.front()) continue;
       if (const auto length = match(name, text, none)) {
         return Capture{{}, text.substr(0, *length), status.number};
       }
@@ -120,8 +121,10 @@ std::optional<std::size_t> match(std::string_view pattern, std::string_view text
 
 std::optional<std::size_t> search(std::string_view pattern, std::string_view text,
                                   Captures& captures) {
+  const bool is_choice = pattern.front() == '<' || pattern.front() == '{';
   for (std::size_t at = 0; at < text.size(); ++at) {
-    if (!starts_word(text, at)) continue;
+    const bool may_start = text[at] == pattern.front() || (is_choice && is_letter(text[at]));
+    if (!may_start || !starts_word(text, at)) continue;
     if (const auto length = match(pattern, text.substr(at), captures)) return at + *length;
   }
   return std::nullopt;

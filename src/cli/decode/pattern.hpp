@@ -29,7 +29,8 @@ using Captures = std::vector<Capture>;
 std::optional<std::size_t> match(std::string_view pattern, std::string_view text,
                                  Captures& captures);
 
-/// The same for the first match that starts a word. Gives where that match ends.
+/// The same for the first match that starts a word. Gives where that match ends. A pattern that
+/// opens with a choice or a value is tried only at letters.
 std::optional<std::size_t> search(std::string_view pattern, std::string_view text,
                                   Captures& captures);
 

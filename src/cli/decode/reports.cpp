@@ -256,8 +256,10 @@ class Log {
 
   /// If the text `is_wrapped`, a pattern with a gap could join two unrelated lines.
   static std::optional<Completion> find_general(std::string_view text, bool is_wrapped) {
-    // Every status's name has one of these, which spares most lines the search.
-    constexpr std::string_view clues[] = {"status", "err", "exceeded", "flushed", "aborted"};
+    // Each message has one of these words, which spares most lines the search.
+    constexpr std::string_view clues[] = {"status",     "_wc_",     "length",   "operation",
+                                          "protection", "flushed",  "response", "access",
+                                          "request",    "exceeded", "aborted"};
     text = text.substr(0, longest_details);
     if (std::ranges::none_of(
             clues, [&](auto clue) { return text.find(clue) != std::string_view::npos; })) {

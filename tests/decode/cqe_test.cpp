@@ -41,6 +41,11 @@ TEST_CASE("an error CQE reads the same however it was printed or pasted") {
       "RAX: 0000000000000000 RBX: ffff888100000000\n ffff888100000000 0000000000000000\n"
       "65536 1000 763.25 762.52\n1024 4096 8192\nChannel 00/02 : 8 9 10 11 12 13 14 15 16 17 18 "
       "19\n";
+  const std::string gdb =
+      "0x1000: 0x0000000000000000 0x0000000000000000\n0x1010: 0x0000000000000000 "
+      "0x0000000000000000\n"
+      "0x1020: 0x0000000000000000 0x0000000000000000\n0x1030: 0x0452009300000000 "
+      "0xd2e00201c103000a\n";
   const std::string inputs[] = {
       words,
       last_words,
@@ -69,10 +74,7 @@ TEST_CASE("an error CQE reads the same however it was printed or pasted") {
       "app> MLX5 Error CQE: at [0x7f0000001000], len=64\n" +
           framed(with_offsets("00 73 65 65 6E" + zero_bytes.substr(14), zero_bytes), "",
                  " | ................\n"),
-      "0x1000: 0x0000000000000000 0x0000000000000000\n0x1010: 0x0000000000000000 "
-      "0x0000000000000000\n"
-      "0x1020: 0x0000000000000000 0x0000000000000000\n0x1030: 0x0452009300000000 "
-      "0xd2e00201c103000a\n",
+      gdb,
   };
   for (const std::string& input : inputs) {
     check_says(input, {"syndrome 0x04 local protection error", "status 4 IBV_WC_LOC_PROT_ERR",

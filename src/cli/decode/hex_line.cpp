@@ -9,13 +9,10 @@
 
 #include <belfry/hal/base/error.hpp>
 
-#include "src/cli/decode/lines.hpp"
+#include "src/cli/decode/rows.hpp"
 
 namespace belfry::cli::decode {
 namespace {
-
-constexpr std::size_t row_digits = 32;
-constexpr std::size_t word_digits = 8;
 
 /// What lies between blanks.
 struct Word {

@@ -112,7 +112,8 @@ std::optional<std::size_t> match(std::string_view pattern, std::string_view text
       captures.push_back({field.substr(0, field.size() - 2), value->text, value->value});
       at += value->text.size();
     } else {
-      matches = at < text.size() && text[at++] == next;
+      matches = at < text.size() && text[at] == next;
+      ++at;
     }
   }
   captures.resize(captured);

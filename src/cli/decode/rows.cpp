@@ -5,9 +5,6 @@
 namespace belfry::cli::decode {
 namespace {
 
-constexpr std::size_t digits_in_row = 32;
-constexpr std::size_t digits_in_word = 8;
-
 /// Numbers of one width, with only blanks between them.
 struct Run {
   std::size_t start;
@@ -16,9 +13,9 @@ struct Run {
   std::size_t count;
 
   [[nodiscard]] std::size_t digits() const { return width * count; }
-  [[nodiscard]] bool is_whole() const { return digits() % digits_in_row == 0; }
+  [[nodiscard]] bool is_whole() const { return digits() % row_digits == 0; }
   /// Shorter runs turn up in dates and prose.
-  [[nodiscard]] bool is_long() const { return count >= (width == digits_in_word ? 2 : 4); }
+  [[nodiscard]] bool is_long() const { return count >= (width == word_digits ? 2 : 4); }
 };
 
 bool only_blanks(std::string_view text) {
@@ -51,18 +48,18 @@ std::vector<Run> runs_of(std::string_view line) {
                          only_blanks(line.substr(last_end, start - last_end));
     last_end = end;
     // Another process's message can start right after a row's last digit.
-    const bool runs_on = adjoins && runs.back().width == digits_in_word &&
-                         runs.back().count % 4 == 3 && width >= digits_in_word &&
-                         end - start > std::max(width, digits_in_word + 1);
+    const bool runs_on = adjoins && runs.back().width == word_digits &&
+                         runs.back().count % 4 == 3 && width >= word_digits &&
+                         end - start > std::max(width, word_digits + 1);
     if (runs_on) {
-      width = digits_in_word;
+      width = word_digits;
     } else if (width != end - start || is_part_of_label(line, start, end)) {
       continue;
     }
     if (adjoins && runs.back().width == width) {
       runs.back().end = start + width;
       ++runs.back().count;
-    } else if (width == 2 || width == 4 || width == digits_in_word) {
+    } else if (width == 2 || width == 4 || width == word_digits) {
       runs.push_back({start, start + width, width, 1});
     }
   }
@@ -80,8 +77,8 @@ std::string_view last_word(std::string_view text) {
 }
 
 bool is_row_offset(std::string_view word) {
-  return word.size() == digits_in_word + 1 && word.ends_with("0:") &&
-         std::ranges::all_of(word.substr(0, digits_in_word), is_hex_digit);
+  return word.size() == word_digits + 1 && word.ends_with("0:") &&
+         std::ranges::all_of(word.substr(0, word_digits), is_hex_digit);
 }
 
 /// Whether `word`, next to a run, would have been part of it but for a slip of the finger.
@@ -94,7 +91,7 @@ bool is_mistyped(std::string_view word, const Run& run) {
 
 /// libmthca prints each word after its offset: "[1c] ff100000".
 bool is_indexed_word(std::string_view line, const Run& run) {
-  if (run.width != digits_in_word || run.count != 1 || run.start < 5) return false;
+  if (run.width != word_digits || run.count != 1 || run.start < 5) return false;
   const std::string_view index = line.substr(run.start - 5, 5);
   return index[0] == '[' && (index[1] == ' ' || index[1] == '1') && is_hex_digit(index[2]) &&
          index.ends_with("] ");
@@ -143,7 +140,7 @@ bool resembles_row(std::string_view line) {
     if (run.is_long() && has_zero) digits += run.digits();
   }
   // An oops shows the failed instruction among 64 bytes of code.
-  return digits >= digits_in_row / 2 && line.find("Code: ") == std::string_view::npos;
+  return digits >= row_digits / 2 && line.find("Code: ") == std::string_view::npos;
 }
 
 std::string take_unwrapped(std::span<const Line>& lines) {
@@ -157,13 +154,13 @@ std::string take_unwrapped(std::span<const Line>& lines) {
     const Run& run = runs.back();
     const std::string_view before = last_word(std::string_view(first).substr(0, run.start));
     if (run.count < 2 && !is_row_offset(before)) return first;
-    digits = run.digits() % digits_in_row;
+    digits = run.digits() % row_digits;
     width = run.width;
   }
   if (before_comment(first).size() != first.size()) return first;
 
   std::string joined = first;
-  for (std::size_t i = 0; i < lines.size() && digits < digits_in_row; ++i) {
+  for (std::size_t i = 0; i < lines.size() && digits < row_digits; ++i) {
     const std::string& next = lines[i].text;
     const std::vector<Run> runs = runs_of(next);
     if (runs.empty() || runs.front().start != 0 || (width != 0 && runs.front().width != width)) {
@@ -172,7 +169,7 @@ std::string take_unwrapped(std::span<const Line>& lines) {
     width = runs.front().width;
     digits += runs.front().digits();
     joined += ' ' + next;
-    if (digits == digits_in_row) {
+    if (digits == row_digits) {
       lines = lines.subspan(i + 1);
       return joined;
     }

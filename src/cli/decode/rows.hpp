@@ -12,6 +12,9 @@
 
 namespace belfry::cli::decode {
 
+constexpr std::size_t row_digits = 32;
+constexpr std::size_t word_digits = 8;
+
 struct Piece {
   std::string_view text;
   bool is_row;  ///< One or more whole rows, after their offset if they have one.

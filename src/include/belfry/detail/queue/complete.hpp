@@ -46,7 +46,7 @@ BELFRY_INLINE mlx5::CqeKind read_cqe(const hal::QueuePair& pair, std::uint32_t t
   return kind_of(hal::load_acquire<Scope::system>(&cqe_of(pair, ticket).tail), pair, ticket);
 }
 
-/// Ends the job for the error in CQE number `ticket`. That CQE may say only that its WQE was
+/// Ends the job because CQE number `ticket` is an error. That CQE may say only that its WQE was
 /// flushed, so this function reports the queue's first error CQE.
 [[noreturn]] BELFRY_OUTLINED void fail_queue(const SendQueue& queue, std::uint32_t ticket,
                                              const hal::ErrorChannel& errors) {
@@ -78,7 +78,7 @@ BELFRY_HD inline Position poll(const SendQueue& queue, Position done, std::uint3
   // A later lap has reused the end word. So `completed` is far ahead, as the next poll will see.
   if (!end.ends_group(ticket)) return done;
 
-  // Pairs with the acquire of `completed` in await() and has_room(), which may then skip the CQE.
+  // Pairs with the acquire of `completed` in await() and has_room(), so they need not read the CQE.
   hal::publish_to_posters();
   for (Position seen = done; end.is_after(seen);) {
     const std::uint64_t found =

@@ -46,7 +46,7 @@ inline namespace BELFRY_PLATFORM {
 
 /// Gives the followers. A follower's put starts where the previous lane's put ends, so it joins
 /// that lane's WQE. If a WQE has room for n values, a lane whose number is a multiple of n is never
-/// a follower.
+/// a follower, so that no WQE gets more than n.
 BELFRY_INLINE hal::Lanes followers_of(hal::Lanes together, hal::Lanes group, MergeKey key,
                                       std::uint32_t bytes, std::uint32_t vector_segments) {
   const std::uint32_t lane = hal::lane_id();

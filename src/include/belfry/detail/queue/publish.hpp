@@ -10,7 +10,7 @@
 //
 //   - The doorbell token. The leader is now the holder. It rings for the groups from the last
 //     doorbell up to the first unfinished group. It then leaves the token in the end word of that
-//     group, or of the newest one.
+//     unfinished group, or of the newest group.
 //   - Anything else. The leader is done. A holder will find this group finished and ring for it.
 //
 // A count of finished WQEBBs could not replace the end words: it would not show that the finished
@@ -129,7 +129,8 @@ BELFRY_OUTLINED void ring_as_holder(const SendQueue& stored, Position rung) {
     // Pairs with the release in leave_token(), and with the release in write_group() of each group.
     hal::acquire_from_posters();
     // Groups may finish so fast that this loop never catches up. So also write the doorbell
-    // whenever over depth / 4 WQEBBs await one, or the NIC would sit idle until the ring was full.
+    // whenever more than depth / 4 WQEBBs are waiting for a doorbell. Otherwise the NIC would sit
+    // idle until the ring was full.
     if (prefix.wqebb() - rung.wqebb() > (caught_up ? 0 : queue.pair.depth / 4)) {
       // Passes those groups' WQEs on to the NIC.
       hal::publish_to_nic(queue.pair.nic_scope);
@@ -143,7 +144,7 @@ BELFRY_OUTLINED void ring_as_holder(const SendQueue& stored, Position rung) {
 }
 
 /// Each lane for which `writes` is true calls `write(pair, first_wqebb)`, and its leader then marks
-/// the group as finished. It never waits.
+/// the group as finished. This function never waits.
 ///
 /// Gives the doorbell token if the caller now holds it and must call ring_as_holder(). Otherwise it
 /// gives 0, and the WQEs will reach the NIC with no more help from the caller.
@@ -235,7 +236,7 @@ BELFRY_INLINE Position post_group(const SendQueue& queue, hal::Lanes together, h
 }
 
 /// Posts one WQE for each calling lane. Any set of lanes may call it, with any queues. Gives a
-/// Position: once the queue is complete up to there, so is the caller's WQE.
+/// Position. The caller's WQE is complete once the queue is complete up to that Position.
 template <class Body>
 BELFRY_INLINE Position post(const SendQueue& queue, const Destination& to, const Body& body,
                             const hal::ErrorChannel& errors) {

@@ -87,8 +87,8 @@ struct QueueCursors {
 struct alignas(16) SendQueue {
   hal::QueuePair pair;
   QueueCursors* cursors;
-  /// The end words: 2 * depth of them, indexed by ticket. With only `depth`, the doorbell token
-  /// could overwrite a Position that poll() has yet to read.
+  /// The end words: 2 * depth of them, indexed by ticket. If there were only `depth` words, the
+  /// doorbell token could overwrite a Position that poll() has yet to read.
   std::uint64_t* group_ends;
   bool counts_doorbells;
 

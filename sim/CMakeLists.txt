@@ -12,6 +12,7 @@ belfry_add_layer(sim ON hal SOURCES
   model/connection.cpp
   model/explorer.cpp
   model/fabric.cpp
+  model/indirect_key.cpp
   model/injector.cpp
   model/manual_scheduler.cpp
   model/nic.cpp
@@ -23,6 +24,7 @@ belfry_add_layer(sim ON hal SOURCES
   model/responder.cpp
   model/send_ring.cpp
   model/sender.cpp
+  model/sender_local.cpp
   model/sender_packets.cpp
   model/sender_streak.cpp
   model/withheld.cpp

@@ -21,7 +21,8 @@
 namespace belfry::hal {
 
 /// A reliable connection to one peer, or a DC initiator, whose WQEs each name their peer.
-enum class QueueType : std::uint8_t { rc, dci };
+/// Belfry posts to the first two. The virtual device has the others too.
+enum class QueueType : std::uint8_t { rc, dci, ud, uc, xrc };
 
 struct Access {
   bool local_write = false;

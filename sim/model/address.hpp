@@ -19,6 +19,14 @@ Gid gid_of(Lid lid);
 /// 0 if no port could have that address.
 Lid lid_of(const Gid& gid);
 
+/// An InfiniBand port's only GID, and a RoCE port's first.
+Gid link_local_gid(Lid lid);
+
+/// The 40 bytes in front of a datagram in its receive buffer. On RoCE the first 20 are undefined,
+/// and the rest are the IPv4 header.
+using Grh = std::array<std::byte, 40>;
+Grh grh_of(const Request& datagram);
+
 hal::mlx5::AddressVector address_vector_of(Lid lid, std::uint32_t target, const Options& options);
 
 /// 0 if no port could have that address.

@@ -21,6 +21,8 @@ class CompletionQueue : private hal::CqeWriter {
   using CqeWriter::Layout;
   using CqeWriter::next_entry;
   using CqeWriter::next_number;
+  using CqeWriter::resize;
+  using CqeWriter::unconsumed;
   using CqeWriter::urgent_end;
   using CqeWriter::would_overrun;
 

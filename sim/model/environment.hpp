@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <mutex>
 #include <vector>
 
@@ -15,7 +16,13 @@
 
 namespace belfry::sim {
 
+class CompletionQueue;
 class Explorer;
+
+struct RecordedAnswer {
+  Response response;
+  std::span<const std::byte> data;  ///< A read's.
+};
 
 /// What all the queues of one NIC share.
 struct Environment {
@@ -29,7 +36,13 @@ struct Environment {
   bool reports_completions = true;
   /// Some writes take a much longer way than the others. It needs an explorer.
   bool adaptive_routing = false;
+  /// What the explorer draws from if the options have no seed, which would also let it reorder.
+  std::uint64_t delay_seed = 0;
   TraceHooks* trace_hooks = nullptr;
+  /// In the replay of a virtual device's trace: what the next packet gets in place of a responder.
+  const RecordedAnswer* recorded_answer = nullptr;
+  /// Those that a WAIT may name, by number.
+  std::map<std::uint32_t, const CompletionQueue*> completion_queues{};
   /// Null unless there is a seed or a fault.
   Explorer* explorer = nullptr;
   /// Doorbells are noted, but no WQE is fetched.

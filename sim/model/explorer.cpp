@@ -19,7 +19,7 @@ constexpr std::uint64_t word_bytes = 8;
 
 Explorer::Explorer(Environment& nic)
     : nic_(&nic),
-      random_(nic.options.seed.value_or(0), nic.lid),
+      random_(nic.options.seed.value_or(nic.delay_seed), nic.lid),
       injector_(nic),
       longest_burst_(random_.among({1U, 4U, 32U})),
       window_(nic.adaptive_routing ? widest_window

@@ -28,7 +28,7 @@ Fabric::Fabric(const Directory& directory)
     : reach_(Reach::one_host), directory_(&directory), entries_(PortState::max_ports - 1) {}
 
 std::string Fabric::name_of(Lid lid) const {
-  return directory_ != nullptr ? fmt::format("LID {}", lid) : fmt::format("PE {}", lid - 1);
+  return named_by_lid_ ? fmt::format("LID {}", lid) : fmt::format("PE {}", lid - 1);
 }
 
 Port& Fabric::create(Lid lid) {

@@ -34,6 +34,8 @@ class Fabric {
 
   /// What messages call a port.
   [[nodiscard]] std::string name_of(Lid lid) const;
+  /// As it does if it has a directory.
+  void name_ports_by_lid() { named_by_lid_ = true; }
   /// Whether a requester of this process may run the port's responder.
   [[nodiscard]] bool may_answer_for(const Port& port) const {
     return directory_ == nullptr || port.in_this_process();
@@ -69,6 +71,7 @@ class Fabric {
 
   Reach reach_;
   const Directory* directory_ = nullptr;
+  bool named_by_lid_ = directory_ != nullptr;
   std::mutex mutex_;
   std::vector<Entry> entries_;
 };

@@ -10,6 +10,8 @@ std::string explain_memory(Refusal refusal, std::uint32_t key, std::uint64_t add
   if (refusal == Refusal::access_denied) return fmt::format("key {:#x} forbids this access", key);
   if (refusal == Refusal::wrong_domain)
     return fmt::format("key {:#x} is of another protection domain", key);
+  if (refusal == Refusal::bad_indirection)
+    return fmt::format("key {:#x} points at a key that does not allow this access", key);
   return fmt::format("key {:#x} does not cover {} bytes at {:#x}", key, bytes, address);
 }
 
@@ -50,6 +52,20 @@ hal::Defect defect_of(const Request& request, Refusal refusal, const std::string
       return at_peer(Syndrome::remote_invalid_request,
                      fmt::format("an atomic of {} bytes is misaligned at {:#x}",
                                  request.atomic.bytes, request.address));
+    case Refusal::wrong_qkey: return unanswered("has another Q_Key");
+    case Refusal::wrong_mtu:
+      // It is the end that takes the payload that sees packets of the wrong size.
+      return at_peer(request.verb == hal::Verb::read ? Syndrome::bad_response
+                                                     : Syndrome::remote_invalid_request,
+                     fmt::format("the path MTU of QP {:#x} is not the sender's {} bytes",
+                                 request.to_qpn, request.mtu));
+    case Refusal::no_such_srq:
+      return at_peer(Syndrome::remote_invalid_request,
+                     fmt::format("the XRC domain has no SRQ {:#x}", request.srqn));
+    case Refusal::not_invalidatable:
+      return at_peer(Syndrome::remote_access,
+                     fmt::format("key {:#x} cannot be invalidated by this peer", request.key));
+    case Refusal::bad_indirection:
     case Refusal::unknown_key:
     case Refusal::wrong_domain:
     case Refusal::out_of_bounds:

@@ -16,6 +16,22 @@ using Lid = std::uint16_t;
 /// The top bit of a partition key makes a full member. Two limited members cannot talk.
 constexpr std::uint16_t default_partition = 0xffff;
 
+/// What a datagram's receiver learns of the way that it came.
+struct Route {
+  enum class Header : std::uint8_t { none, grh, ipv4 };
+
+  Header header;
+  std::uint8_t service_level;
+  std::uint8_t traffic_class;
+  std::uint8_t hop_limit;
+  std::uint32_t flow_label;
+};
+
+/// Whether the requester is told of a packet that is refused or lost.
+constexpr bool is_reliable(hal::QueueType transport) {
+  return transport != hal::QueueType::ud && transport != hal::QueueType::uc;
+}
+
 struct Request {
   hal::Verb verb;
   hal::QueueType transport;
@@ -23,7 +39,7 @@ struct Request {
   Lid to;
   std::uint32_t from_qpn;
   std::uint32_t to_qpn;
-  std::uint64_t dc_key;
+  std::uint64_t dc_key;  ///< On UD, the Q_Key.
   std::uint32_t key;
   std::uint64_t address;
   /// The length of the message from `address` on. The whole message is checked with each packet, so
@@ -39,6 +55,11 @@ struct Request {
   std::uint16_t partition = default_partition;
   /// The sequence number that the sender began with. No packet is lost, so it need not advance.
   std::uint32_t first_psn = 0;
+  /// The size of the packets that a card would cut the message into. 0 matches any.
+  std::uint16_t mtu = 0;
+  bool invalidates = false;  ///< A send, of `key`.
+  std::uint32_t srqn = 0;    ///< On XRC.
+  Route route{};             ///< On UD.
 
   [[nodiscard]] bool carries_payload() const {
     return verb == hal::Verb::write || verb == hal::Verb::send;
@@ -69,6 +90,12 @@ enum class Refusal : std::uint8_t {
   own_link_down,
   link_down,
   key_revoked,
+  // Only the virtual device has these.
+  wrong_qkey,
+  wrong_mtu,
+  no_such_srq,
+  not_invalidatable,
+  bad_indirection,
 };
 
 struct Response {

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "sim/model/trace_hooks.hpp"
 #include "sim/model/withheld.hpp"
 
 namespace belfry::sim {
@@ -42,20 +43,91 @@ Port::Port(hal::Mapping memory, bool in_this_process)
       state_(reinterpret_cast<PortState*>(memory_.data())),
       in_this_process_(in_this_process) {}
 
-KeyEntry* Port::add_key(const hal::Region& region, std::uint32_t domain) {
+std::uint32_t Port::take_key() {
   // Entry 0 is never used, so that no key is 0. The others are taken in turn, and a key comes back
   // only after 256 rounds of them.
   for (std::uint32_t tried = 0; tried < PortState::max_keys; ++tried) {
     const std::uint32_t index = next_key_ % PortState::max_keys + 1;
     const std::uint32_t tag = (0x5a + next_key_++ / PortState::max_keys) & 0xff;
-    KeyEntry& entry = state_->keys.at(index);
-    if (entry.key != 0) continue;
-    entry.domain = domain;
-    entry.region = region;
-    entry.key = index << 8 | tag;
-    return &entry;
+    if (state_->keys.at(index).key == 0) return index << 8 | tag;
   }
-  return nullptr;
+  return 0;
+}
+
+KeyEntry* Port::add_key(const hal::Region& region, std::uint32_t domain) {
+  const std::uint32_t key = take_key();
+  if (key == 0) return nullptr;
+  KeyEntry& entry = state_->keys.at(key >> 8);
+  entry.domain = domain;
+  entry.region = region;
+  entry.key = key;
+  return &entry;
+}
+
+IndirectKey* Port::add_indirect_key(IndirectKey key) {
+  // In a UMR's list, 0x400 in place of a key starts a repeating block.
+  std::uint32_t index = take_key() >> 8;
+  if (index == 4) index = take_key() >> 8;
+  if (index == 0 || index == 4) return nullptr;
+  state_->keys.at(index).key = KeyEntry::indirect;
+  key.key = index << 8 | (key.key & 0xff);
+  IndirectKey& added = indirect_keys_[index] = std::move(key);
+  note_change(added);
+  return &added;
+}
+
+void Port::remove_indirect_key(const IndirectKey& key) {
+  const std::uint32_t index = key.key >> 8;
+  if (trace_hooks_ != nullptr) trace_hooks_->key_removed(key.key);
+  state_->keys.at(index).key = 0;
+  indirect_keys_.erase(index);
+}
+
+IndirectKey* Port::indirect_key(std::uint32_t key) {
+  const auto found = indirect_keys_.find(key >> 8);
+  return found != indirect_keys_.end() ? &found->second : nullptr;
+}
+
+void Port::note_change(const IndirectKey& key) const {
+  if (trace_hooks_ == nullptr) return;
+  if (key.free) {
+    trace_hooks_->key_removed(key.key);
+  } else {
+    trace_hooks_->key_set(key.key, key.address, key.bytes, key.access, key.domain);
+  }
+}
+
+Window Port::open_indirect(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
+                           bool hal::Access::* right, std::uint32_t domain) {
+  constexpr int deepest = 4;
+  // Whatever the outer key grants, those behind it need only let the NIC itself write.
+  bool hal::Access::* const inner_right =
+      right == nullptr || right == &hal::Access::remote_read ? nullptr : &hal::Access::local_write;
+  for (int depth = 0; depth < deepest; ++depth) {
+    const IndirectKey* found = indirect_key(key);
+    const auto refused = [&](Refusal why) {
+      return Window{depth == 0 ? why : Refusal::bad_indirection};
+    };
+    if (found == nullptr || found->free || found->key != key) return refused(Refusal::unknown_key);
+    if (found->domain != domain) return refused(Refusal::wrong_domain);
+    const std::uint64_t offset = address - found->address;
+    if (offset > found->bytes || bytes > found->bytes - offset)
+      return refused(Refusal::out_of_bounds);
+    if (right != nullptr && !(found->access.*right)) return refused(Refusal::access_denied);
+    const std::optional<IndirectKey::Entry> piece = found->piece_at(offset);
+    if (!piece) break;
+
+    key = piece->key;
+    address = piece->address;
+    bytes = std::min({bytes, piece->bytes, std::uint64_t{UINT32_MAX}});
+    right = inner_right;
+    if (indirect_key(key) != nullptr) continue;
+    Window window = open(key, address, bytes, right, domain);
+    if (window.refusal != Refusal::none) break;
+    window.piece = static_cast<std::uint32_t>(bytes);
+    return window;
+  }
+  return {Refusal::bad_indirection};
 }
 
 Window Port::open(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
@@ -63,7 +135,7 @@ Window Port::open(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
   const std::uint32_t index = key >> 8;
   if (index == 0 || index >= state_->keys.size() ||
       state_->keys[index].key.load(std::memory_order_acquire) != key) {
-    return {Refusal::unknown_key};
+    return open_indirect(key, address, bytes, right, domain);
   }
   if (state_->keys[index].domain != domain) return {Refusal::wrong_domain};
   const hal::Region& region = state_->keys[index].region;

@@ -16,14 +16,19 @@
 #include "hal/base/scheduler.hpp"
 #include "hal/gpu/device_memory.hpp"
 #include "hal/nic/nic.hpp"
+#include "sim/model/indirect_key.hpp"
 #include "sim/model/packet.hpp"
 
 namespace belfry::sim {
 
 class Receiver;
+class TraceHooks;
 class Withheld;
 
 struct KeyEntry {
+  /// In place of a key, which is at least 0x100: the entry is that of an IndirectKey.
+  static constexpr std::uint32_t indirect = 1;
+
   /// 0 while the entry is unused. Stored last, with release.
   std::atomic<std::uint32_t> key;
   std::uint32_t domain;  ///< Only queues of the same protection domain may use it.
@@ -91,6 +96,8 @@ struct Window {
   hal::Processor owner{};
   bool observed = false;
   bool shares_atomics = false;
+  /// Of an indirect key, how many of the bytes lie together here. 0 for any other: they all do.
+  std::uint32_t piece = 0;
   Withheld* withheld = nullptr;  ///< If set, it takes the writes.
 };
 
@@ -115,6 +122,32 @@ class Port {
   /// Checks the key, its domain, the bounds and, unless it is null, that the region grants `right`.
   Window open(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
               bool hal::Access::* right, std::uint32_t domain);
+  /// Calls `use(window, bytes)` for each piece of the range in turn, up to any that is refused.
+  template <class Use>
+  Refusal for_each_piece(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
+                         bool hal::Access::* right, std::uint32_t domain, Use use) {
+    while (bytes != 0) {
+      const Window window = open(key, address, bytes, right, domain);
+      if (window.refusal != Refusal::none) return window.refusal;
+      const std::uint64_t together = window.piece != 0 ? window.piece : bytes;
+      use(window, together);
+      address += together;
+      bytes -= together;
+    }
+    return Refusal::none;
+  }
+
+  // Indirect keys are private to the port's process, whose owner keeps changes apart from requests.
+
+  /// Gives it an index above its low 8 bits. Null if every key is taken.
+  IndirectKey* add_indirect_key(IndirectKey key);
+  void remove_indirect_key(const IndirectKey& key);
+  /// The one that has this key's index, if any.
+  IndirectKey* indirect_key(std::uint32_t key);
+  /// One of them has been bound, changed or invalidated.
+  void note_change(const IndirectKey& key) const;
+  void trace_indirect_keys(TraceHooks* hooks) { trace_hooks_ = hooks; }
+
   /// The key's region, if peers may write to it and this process's stores reach it.
   std::optional<Span> writable_span(std::uint32_t key);
 
@@ -134,6 +167,10 @@ class Port {
   [[nodiscard]] std::mutex& atomic_unit() { return atomic_unit_; }
 
  private:
+  /// 0 if every key is taken.
+  std::uint32_t take_key();
+  Window open_indirect(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
+                       bool hal::Access::* right, std::uint32_t domain);
   std::byte* map_region(std::uint32_t key, const hal::Region& region);
 
   hal::Mapping memory_;
@@ -141,6 +178,8 @@ class Port {
   bool in_this_process_;
   std::uint32_t next_key_ = 0;
   std::unordered_map<std::uint32_t, Receiver*> receivers_;
+  std::map<std::uint32_t, IndirectKey> indirect_keys_;  ///< By index.
+  TraceHooks* trace_hooks_ = nullptr;
   std::shared_ptr<Withheld> withheld_;
   std::mutex atomic_unit_;
   std::mutex mutex_;

@@ -7,9 +7,10 @@
 
 namespace belfry::sim {
 
-bool ReceiveRing::is_empty() const {
+std::uint16_t ReceiveRing::posted() const {
   // Pairs with the barrier before software's store to the record.
-  return (be32toh(__atomic_load_n(layout_.dbrec, __ATOMIC_ACQUIRE)) & 0xffff) == taken_;
+  return static_cast<std::uint16_t>(be32toh(__atomic_load_n(layout_.dbrec, __ATOMIC_ACQUIRE)) -
+                                    taken_);
 }
 
 Receive ReceiveRing::take() {
@@ -21,7 +22,7 @@ Receive ReceiveRing::take() {
   if (layout_.shared) {
     mlx5_wqe_srq_next_seg link{};
     std::memcpy(&link, entry, sizeof link);
-    next_ = be16toh(link.next_wqe_index);
+    if (!layout_.cyclic) next_ = be16toh(link.next_wqe_index);
     offset = sizeof link;
   }
   for (mlx5_wqe_data_seg segment{}; offset < layout_.stride; offset += sizeof segment) {

@@ -24,13 +24,18 @@ class ReceiveRing {
     const std::uint32_t* dbrec = nullptr;
     /// Queue pairs share it, so entries come back in any order and each names the next.
     bool shared = false;
+    bool cyclic = false;       ///< It is shared, but its entries are taken in order all the same.
     std::uint32_t domain = 0;  ///< That of the keys in its entries.
   };
 
   explicit ReceiveRing(const Layout& layout) : layout_(layout) {}
 
   [[nodiscard]] const Layout& layout() const { return layout_; }
-  [[nodiscard]] bool is_empty() const;
+  /// The entries that software has posted and no message has taken.
+  [[nodiscard]] std::uint16_t posted() const;
+  [[nodiscard]] bool is_empty() const { return posted() == 0; }
+  /// Counts, and wraps.
+  [[nodiscard]] std::uint16_t taken() const { return taken_; }
   /// It must not be empty.
   Receive take();
 

@@ -40,6 +40,8 @@ class Requester final : public hal::DoorbellTrap {
   void resume();
   [[nodiscard]] bool is_waiting() const { return waiting_; }
   [[nodiscard]] bool has_work();
+  /// Only for a caller that keeps doorbells away meanwhile.
+  [[nodiscard]] std::uint64_t posted() const { return sender_.posted(); }
   [[nodiscard]] bool is_halted() const { return sender_.is_halted(); }
 
   [[nodiscard]] Marks marks();

@@ -17,6 +17,8 @@ Refusal check_queue(PortState& port, const Receiver* receiver, const Request& re
   const std::atomic<QueueEntry>* shared = port.queue(request.to_qpn);
   if (shared == nullptr) return Refusal::no_such_queue;
   const QueueEntry entry = shared->load();
+  if (receiver != nullptr && receiver->transport() != request.transport)
+    return Refusal::no_such_queue;
   if (request.transport == hal::QueueType::dci) {
     if (entry.state != QueueState::target) return Refusal::no_such_queue;
     const std::uint64_t key = receiver != nullptr ? receiver->rules().dc_key : port.dc_key;
@@ -27,6 +29,7 @@ Refusal check_queue(PortState& port, const Receiver* receiver, const Request& re
   }
   if (entry.state != QueueState::connected && entry.state != QueueState::receiving)
     return Refusal::no_such_queue;
+  if (request.transport == hal::QueueType::ud) return Refusal::none;
   const bool ours = entry.peer == request.from && entry.peer_qpn == request.from_qpn;
   return ours ? Refusal::none : Refusal::connected_elsewhere;
 }
@@ -39,6 +42,17 @@ std::uint64_t apply(Port& port, const Window& word, const hal::AtomicUpdate& upd
   return hal::apply_atomic(word.bytes, update, word.owner, word.shares_atomics);
 }
 
+/// A write or read through an indirect key.
+Response access_pieces(Port& port, const Request& request, Window payload, std::uint32_t domain) {
+  return {
+      port.for_each_piece(request.key, request.address, request.bytes, remote_right(request.verb),
+                          domain, [&](const Window& piece, std::uint64_t bytes) {
+                            const bool writes = request.verb == Verb::write;
+                            move_bytes(writes ? piece : payload, writes ? payload : piece, bytes);
+                            payload.bytes += bytes;
+                          })};
+}
+
 std::optional<Response> access_memory(Port& port, const Request& request, const Window& payload,
                                       std::uint32_t domain) {
   // The key of an empty message is not looked at.
@@ -49,6 +63,13 @@ std::optional<Response> access_memory(Port& port, const Request& request, const 
                             request.offset + request.remaining, remote_right(request.verb), domain);
   if (memory.refusal != Refusal::none) return Response{memory.refusal};
   if (memory.bytes == nullptr) return std::nullopt;
+  if (memory.piece != 0) {
+    const std::uint32_t bound_to = port.indirect_key(request.key)->qpn;
+    if (bound_to != IndirectKey::any_queue && bound_to != request.to_qpn)
+      return Response{Refusal::access_denied};
+    if (request.verb != Verb::atomic) return access_pieces(port, request, payload, domain);
+    if (memory.piece != request.atomic.bytes) return Response{Refusal::misaligned};
+  }
   memory.bytes += request.offset;
 
   if (request.verb == Verb::atomic) {
@@ -81,7 +102,7 @@ std::optional<Response> respond(Port& port, const Request& request, const Window
 
   std::optional<Response> response = Response{receiver->admit(request)};
   if (response->refusal == Refusal::none && request.verb != Verb::send) {
-    response = access_memory(port, request, payload, receiver->rules().domain);
+    response = access_memory(port, request, payload, receiver->destination(request).domain);
     if (!response) return std::nullopt;
   }
   if (response->refusal == Refusal::none && request.needs_receive()) {

@@ -41,7 +41,9 @@ void Sender::connect(Lid peer, std::uint32_t peer_qpn) {
 
 void Sender::take_doorbell(Doorbell doorbell) {
   if (halted_) return;
+  const std::uint64_t before = ring_.limit();
   const auto mistake = doorbell == Doorbell::own ? ring_.take_doorbell() : ring_.take_dbrec();
+  if (doorbell == Doorbell::shared && !mistake && ring_.limit() == before) return;
   if (nic_->trace_hooks != nullptr) {
     nic_->trace_hooks->rung(pair_.qpn, ring_.last_doorbell(), ring_.last_dbrec());
   }
@@ -93,6 +95,7 @@ void Sender::fetch(Syndrome injected) {
   flight.wqebb = first;
   flight.end_wqebb = ring_.fetched();
   flight.sent = 0;
+  behind_local_ = !flight.defect && is_local(wqe.verb);
   flight.finished = flight.defect || wqe.verb == Verb::nop || wqe.verb == Verb::dump;
 }
 
@@ -104,8 +107,10 @@ std::optional<Defect> Sender::check(const hal::Wqe& wqe) const {
   if (wqe.dc && nic_->options.roce && !wqe.dc->full) {
     return Defect{Syndrome::local_operation, "RoCE needs the full address vector"};
   }
-  if (wqe.verb == Verb::atomic && !path_.masked_atomics && !is_standard(wqe.atomic)) {
-    return Defect{Syndrome::local_operation, "the queue pair's atomic mode has no masked atomics"};
+  if (setup_.type == hal::QueueType::ud && wqe.bytes() > path_.mtu) {
+    return Defect{
+        Syndrome::local_length,
+        fmt::format("the datagram has {} bytes, and the MTU is {}", wqe.bytes(), path_.mtu)};
   }
   if (wqe.bytes() > nic_->options.max_message) {
     return Defect{Syndrome::local_length, fmt::format("it moves {} bytes, and the port allows {}",
@@ -116,7 +121,8 @@ std::optional<Defect> Sender::check(const hal::Wqe& wqe) const {
         nic_->port
             ->open(buffer.key, buffer.address, buffer.bytes, local_right(wqe.verb), setup_.domain)
             .refusal;
-    if (refusal != Refusal::none) {
+    // What lies behind an indirect key is looked at only when the bytes move.
+    if (refusal != Refusal::none && refusal != Refusal::bad_indirection) {
       return Defect{Syndrome::local_protection,
                     "local " + explain_memory(refusal, buffer.key, buffer.address, buffer.bytes)};
     }
@@ -126,6 +132,7 @@ std::optional<Defect> Sender::check(const hal::Wqe& wqe) const {
 
 /// Whether an unfinished WQE keeps a later one from starting, fences aside.
 bool Sender::holds_back(const hal::Wqe& earlier, const hal::Wqe& later) const {
+  if (is_local(later.verb)) return true;
   // What takes a receive stays in order even under adaptive routing.
   if (nic_->options.writes_may_overtake()) return later.verb == Verb::send || later.immediate;
   if (earlier.dc && later.dc &&
@@ -154,10 +161,15 @@ bool Sender::may_transmit(std::size_t index) const {
   return true;
 }
 
+void Sender::finish(std::size_t index, std::optional<Defect> defect) {
+  flights_[index]->defect = std::move(defect);
+  flights_[index]->finished = true;
+}
+
 void Sender::complete() {
   if (in_flight_ > 1)
     std::rotate(flights_.begin(), flights_.begin() + 1, flights_.begin() + in_flight_);
-  --in_flight_;
+  if (--in_flight_ == 0) behind_local_ = false;
   const Flight& done = *flights_[in_flight_];
   const hal::WqeControl& control = done.wqe.control;
   note_sent(done.sent);

@@ -55,10 +55,12 @@ class Sender {
     /// For how long a packet that nobody takes is sent again.
     hal::Scheduler::Duration patience{};
     std::uint8_t rnr_retries = 0;
-    /// If set, a DC packet from any other of the port's GIDs is lost.
+    /// 0 matches any peer's.
+    std::uint16_t mtu = 0;
+    /// On UD, what a WQE sends if the top bit of its own is set.
+    std::uint32_t qkey = 0;
+    /// If set, a DC or UD packet from any other of the port's GIDs is lost.
     std::optional<std::uint8_t> routed_gid{};
-    /// Besides the standard two.
-    bool masked_atomics = true;
   };
 
   /// The queue's own doorbell, or one that it shares, which may have been rung for another.
@@ -79,7 +81,9 @@ class Sender {
   [[nodiscard]] bool has_new_doorbell() const { return ring_.has_new_doorbell(); }
   void take_doorbell(Doorbell doorbell);
 
-  [[nodiscard]] bool can_fetch() const { return !halted_ && ring_.has_work(); }
+  [[nodiscard]] bool can_fetch() const { return !halted_ && !behind_local_ && ring_.has_work(); }
+  /// The doorbell record, as far as it has been taken.
+  [[nodiscard]] std::uint64_t posted() const { return ring_.limit(); }
   /// WQEBBs that have been rung for and not fetched.
   [[nodiscard]] std::uint64_t backlog() const { return ring_.limit() - ring_.fetched(); }
   /// Unless `injected` is none, the WQE fails with it.
@@ -96,6 +100,9 @@ class Sender {
   /// it did. Nothing: it is waiting, and this call must be made again before any other like it.
   std::optional<std::uint32_t> transmit(std::size_t index, std::uint64_t offset,
                                         std::uint32_t limit);
+
+  /// Ends a flight with no packet, as a trace says that it ended.
+  void finish(std::size_t index, std::optional<hal::Defect> defect);
 
   [[nodiscard]] bool can_complete() const { return in_flight() != 0 && flights_[0]->finished; }
   void complete();
@@ -135,11 +142,18 @@ class Sender {
   /// The local bytes of the WQE from `request.offset` on. Sets `request.bytes` to how many of them
   /// are in one buffer, up to `limit`.
   Window local_window(const hal::Wqe& wqe, Request& request, std::uint32_t limit);
+  /// The same for the whole of a datagram, which must go as one packet.
+  Window gather(const hal::Wqe& wqe, Request& request);
+  void address_datagram(const hal::DcAddress& address, Request& request) const;
+  /// Carries out a UMR or WAIT, unless it has to wait.
+  std::optional<std::uint32_t> run_local(std::size_t index);
+  [[nodiscard]] std::optional<hal::Defect> change_key(const hal::Wqe& wqe) const;
   std::optional<std::uint32_t> send(Flight& flight, Request& request, const Window& local);
   std::optional<Response> respond_here(Port& peer, const Request& request, const Window& local);
   /// `data` holds the bytes that were carried, if there is a tap. Gives how many are done.
   std::uint32_t take_response(Flight& flight, const Request& request, const Response& response,
                               const Window& local, const std::byte* data);
+  std::uint32_t take_refusal(Flight& flight, const Request& request, const Response& response);
   /// Gives whether the refused packet is to be sent again, and sets the time for it.
   bool will_retry(const Response& response, hal::Syndrome syndrome);
   /// Null if all the NIC's frames are in flight.
@@ -156,6 +170,8 @@ class Sender {
   CompletionQueue* completions_;
   Marks marks_;
   bool halted_ = false;
+  /// The newest flight is a UMR or WAIT, which decides what later WQEs find.
+  bool behind_local_ = false;
   std::string unreported_;
 
   /// The first `in_flight_` are in use. The rest are kept, so that a WQE allocates nothing.
@@ -165,6 +181,7 @@ class Sender {
   // The packet in hand.
   Frame* frame_ = nullptr;
   std::vector<std::byte> tapped_;
+  std::vector<std::byte> gathered_;
   std::uint32_t rnr_refusals_ = 0;
   std::optional<hal::Scheduler::Duration> unheard_since_;
   std::optional<hal::Scheduler::Duration> retry_at_;

@@ -1,5 +1,6 @@
 // Transmitting: how one packet of a WQE gets to its responder, and what is done with the answer.
 #include <endian.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <utility>
@@ -53,24 +54,59 @@ Request Sender::request_for(const hal::Wqe& wqe, std::uint64_t offset) const {
           .immediate = wqe.immediate,
           .solicited = wqe.control.solicited,
           .partition = path_.partition,
-          .first_psn = path_.first_psn};
+          .first_psn = path_.first_psn,
+          .mtu = path_.mtu,
+          .invalidates = wqe.invalidates,
+          .srqn = wqe.srqn};
+}
+
+void Sender::address_datagram(const hal::DcAddress& address, Request& request) const {
+  const auto qkey = static_cast<std::uint32_t>(address.key >> 32);
+  request.dc_key = qkey >> 31 != 0 ? path_.qkey : qkey;
+  const Route::Header header = nic_->options.roce ? Route::Header::ipv4
+                               : address.global   ? Route::Header::grh
+                                                  : Route::Header::none;
+  request.route = {header, address.service_level, address.traffic_class, address.hop_limit,
+                   address.flow_label};
+  // A port drops a packet whose GRH names another.
+  if (header == Route::Header::grh && address.gid != link_local_gid(request.to)) request.to = 0;
+}
+
+Window Sender::gather(const hal::Wqe& wqe, Request& request) {
+  gathered_.assign(wqe.inline_data.begin(), wqe.inline_data.end());
+  const auto append = [&](const Window& piece, std::uint64_t bytes) {
+    gathered_.resize(gathered_.size() + bytes);
+    move_bytes({.bytes = gathered_.data() + gathered_.size() - bytes}, piece, bytes);
+  };
+  for (const hal::Buffer& buffer : wqe.buffers()) {
+    const Refusal refusal = nic_->port->for_each_piece(buffer.key, buffer.address, buffer.bytes,
+                                                       nullptr, setup_.domain, append);
+    if (refusal != Refusal::none) return {refusal};
+  }
+  request.bytes = static_cast<std::uint32_t>(gathered_.size());
+  return {.bytes = gathered_.data()};
 }
 
 Window Sender::local_window(const hal::Wqe& wqe, Request& request, std::uint32_t limit) {
   if (nic_->trace_hooks != nullptr) limit = std::min(limit, TraceHooks::most_packet_bytes);
-  std::uint64_t skip = request.offset;
-  for (const hal::Buffer& buffer : wqe.buffers()) {
-    if (skip < buffer.bytes) {
-      request.bytes = std::min(static_cast<std::uint32_t>(buffer.bytes - skip), limit);
-      return nic_->port->open(buffer.key, buffer.address + skip, request.bytes,
-                              local_right(wqe.verb), setup_.domain);
-    }
-    skip -= buffer.bytes;
+  if (request.offset < wqe.inline_data.size() || wqe.buffer_count == 0) {
+    const std::span rest = wqe.inline_data.subspan(request.offset);
+    request.bytes = std::min(static_cast<std::uint32_t>(rest.size()), limit);
+    // It is only read, and it is the NIC's own copy.
+    return {.bytes = const_cast<std::byte*>(rest.data())};
   }
-  const std::span rest = wqe.inline_data.subspan(skip);
-  request.bytes = std::min(static_cast<std::uint32_t>(rest.size()), limit);
-  // It is only read, and it is the NIC's own copy.
-  return {.bytes = const_cast<std::byte*>(rest.data())};
+  std::uint64_t skip = request.offset - wqe.inline_data.size();
+  const hal::Buffer* buffer = wqe.buffers().data();
+  for (; buffer != &wqe.buffers().back() && skip >= buffer->bytes; ++buffer) skip -= buffer->bytes;
+  request.bytes = std::min(static_cast<std::uint32_t>(buffer->bytes - skip), limit);
+  Window window = nic_->port->open(buffer->key, buffer->address + skip, request.bytes,
+                                   local_right(wqe.verb), setup_.domain);
+  if (window.piece != 0) {
+    if (wqe.verb == Verb::atomic && window.piece != request.bytes)
+      window.refusal = Refusal::bad_indirection;
+    request.bytes = window.piece;
+  }
+  return window;
 }
 
 std::optional<std::uint32_t> Sender::transmit(std::size_t index, std::uint64_t offset,
@@ -83,12 +119,19 @@ std::optional<std::uint32_t> Sender::transmit(std::size_t index, std::uint64_t o
   if (retry_at_ && hal::scheduler().now() < *retry_at_) return std::nullopt;
   if (frame_ != nullptr && frame_->holder != Frame::answered) return std::nullopt;
 
+  if (is_local(flight.wqe.verb)) return run_local(index);
+
   Request request = request_for(flight.wqe, offset);
-  const Window local = local_window(flight.wqe, request, limit);
+  const bool datagram = setup_.type == hal::QueueType::ud;
+  if (datagram) address_datagram(*flight.wqe.dc, request);
+  const Window local =
+      datagram ? gather(flight.wqe, request) : local_window(flight.wqe, request, limit);
   if (local.refusal != Refusal::none) {
     abandon_frame();
-    return fail(flight,
-                {Syndrome::local_protection, "its local key was revoked while it was in flight"});
+    return fail(flight, {Syndrome::local_protection,
+                         local.refusal == Refusal::bad_indirection
+                             ? "its local key points at a key that does not allow this access"
+                             : "its local key was revoked while it was in flight"});
   }
   if (frame_ == nullptr) return send(flight, request, local);
 
@@ -104,6 +147,11 @@ std::optional<std::uint32_t> Sender::transmit(std::size_t index, std::uint64_t o
 }
 
 std::optional<std::uint32_t> Sender::send(Flight& flight, Request& request, const Window& local) {
+  if (const RecordedAnswer* answer = nic_->recorded_answer) {
+    if (request.verb == Verb::read && answer->data.size() == request.bytes)
+      std::ranges::copy(answer->data, local.bytes);
+    return take_response(flight, request, answer->response, local, local.bytes);
+  }
   if (nic_->port->state().link_down) {
     return take_response(flight, request, {Refusal::own_link_down}, local, nullptr);
   }
@@ -178,12 +226,7 @@ void Sender::abandon_frame() {
 std::uint32_t Sender::take_response(Flight& flight, const Request& request,
                                     const Response& response, const Window& local,
                                     const std::byte* data) {
-  if (response.refusal != Refusal::none) {
-    if (nic_->trace_hooks != nullptr)
-      nic_->trace_hooks->answered(flight.wqebb, request, response, {});
-    Defect defect = defect_of(request, response.refusal, nic_->fabric->name_of(request.to));
-    return will_retry(response, defect.syndrome) ? 0 : fail(flight, std::move(defect));
-  }
+  if (response.refusal != Refusal::none) return take_refusal(flight, request, response);
   std::uint64_t reply = response.old_value;
   if (request.verb == Verb::atomic) {
     if (request.bytes == 4) {
@@ -208,6 +251,23 @@ std::uint32_t Sender::take_response(Flight& flight, const Request& request,
   flight.sent += request.bytes;
   flight.finished = flight.sent == flight.wqe.bytes();
   return request.bytes;
+}
+
+std::uint32_t Sender::take_refusal(Flight& flight, const Request& request,
+                                   const Response& response) {
+  Defect defect = defect_of(request, response.refusal, nic_->fabric->name_of(request.to));
+  if (is_reliable(setup_.type) && will_retry(response, defect.syndrome)) return 0;
+  if (nic_->trace_hooks != nullptr)
+    nic_->trace_hooks->answered(flight.wqebb, request, response, {});
+  if (is_reliable(setup_.type)) return fail(flight, std::move(defect));
+
+  if (nic_->reports_completions) {
+    unreported_ = fmt::format("WQE {} of QP {:#x} completes, but its message is lost: {}",
+                              flight.wqe.control.index, pair_.qpn, defect.reason);
+  }
+  flight.sent = flight.wqe.bytes();
+  flight.finished = true;
+  return 0;
 }
 
 bool Sender::will_retry(const Response& response, Syndrome syndrome) {

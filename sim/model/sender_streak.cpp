@@ -70,8 +70,8 @@ void Sender::run_streak() {
   const Options& options = nic_->options;
   if (last.defect || last.wqe.verb != hal::Verb::write || last.wqe.immediate || last.sent == 0 ||
       setup_.audit != nullptr || nic_->trace_hooks != nullptr || options.wire ||
-      options.packets_only || entry_->load().state == QueueState::failed ||
-      nic_->port->state().link_down) {
+      options.packets_only || setup_.type == hal::QueueType::xrc ||
+      entry_->load().state == QueueState::failed || nic_->port->state().link_down) {
     return;
   }
   // The write may be long past, so an empty one asks the peer again.

@@ -21,6 +21,9 @@ class TraceHooks {
   virtual ~TraceHooks() = default;
 
   virtual void key_added(std::uint32_t key, const hal::Region& region) = 0;
+  /// A virtual device's key is new, or has changed.
+  virtual void key_set(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
+                       const hal::Access& access, std::uint32_t domain) = 0;
   virtual void key_removed(std::uint32_t key) = 0;
   virtual void target_created(std::uint32_t qpn) = 0;
   virtual void queues_created(std::uint32_t first_qpn, const hal::QueueRequest& request) = 0;
@@ -33,7 +36,8 @@ class TraceHooks {
   virtual void fetched(std::uint32_t qpn, std::uint64_t wqebb, std::span<const std::byte> wqe,
                        hal::Syndrome injected) = 0;
   /// A part of the WQE at `wqebb` has been answered. `data` is what a write carried, or what a read
-  /// or an atomic brought back. It is empty after a refusal.
+  /// or an atomic brought back. It is empty after a refusal. A packet that is sent again is
+  /// shown only once, with its last answer.
   virtual void answered(std::uint64_t wqebb, const Request& request, const Response& response,
                         std::span<const std::byte> data) = 0;
   /// The oldest WQE in flight is done with. `cqe` is null if it gets none.

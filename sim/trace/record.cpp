@@ -33,6 +33,11 @@ const Shape& shape_of(Kind kind) {
       {"halt", {qpn}},
       {"fault", {}},
       {"end", {}},
+      {"fabric", {}},
+      {"port", {process, device, seeded, seed, roce}},
+      {"key", {key, address, bytes, access, domain}},
+      {"started queue", {qpn, transport, depth, domain, user_index, max_segments}},
+      {"changed queue", {qpn, state, peer, peer_qpn, link_up, routed_gid, mtu}},
   };
   return shapes->at(static_cast<std::size_t>(kind));
 }
@@ -98,7 +103,7 @@ void encode(const Record& record, std::vector<std::byte>& out) {
 std::optional<Record> decode(std::span<const std::byte> body) {
   Record record;
   std::uint64_t kind = 0;
-  if (!take_number(body, kind) || kind > static_cast<std::uint64_t>(Kind::end) ||
+  if (!take_number(body, kind) || kind > static_cast<std::uint64_t>(Kind::queue_changed) ||
       !take_number(body, record.pe) || !take_number(body, record.nanoseconds)) {
     return std::nullopt;
   }

@@ -28,6 +28,12 @@ enum class Kind : std::uint8_t {
   halt,
   fault,
   end,
+  // Those of `belfry vnic`, whose PEs are its ports.
+  fabric,
+  port,
+  key_set,
+  queue_started,
+  queue_changed,
 };
 
 enum class Field : std::uint8_t {
@@ -59,6 +65,16 @@ enum class Field : std::uint8_t {
   offset,
   refusal,
   old_value,
+  process,
+  device,
+  domain,
+  transport,
+  user_index,
+  max_segments,
+  state,
+  link_up,
+  routed_gid,
+  mtu,
 };
 
 std::string_view name_of(Kind kind);

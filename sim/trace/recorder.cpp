@@ -9,7 +9,9 @@ namespace {
 
 // Traces store these as numbers.
 static_assert(static_cast<int>(Refusal::key_revoked) == 19 &&
-              static_cast<int>(hal::Verb::send) == 5);
+              static_cast<int>(hal::Verb::send) == 5 &&
+              static_cast<int>(hal::QueueType::xrc) == 4 &&
+              static_cast<int>(QueueState::failed) == 6);
 
 auto numbers(auto... values) {
   return std::array<std::uint64_t, Record::most_fields>{static_cast<std::uint64_t>(values)...};
@@ -54,10 +56,32 @@ void Recorder::emit(Kind kind, std::span<const std::byte> data, auto... values) 
 
 Recorder::Recorder(int pe, Sink sink) : pe_(pe), sink_(std::move(sink)) {}
 
-Recorder::~Recorder() { emit(Kind::end, {}); }
+Recorder::~Recorder() { ended(); }
+
+void Recorder::ended() { emit(Kind::end, {}); }
 
 void Recorder::key_added(std::uint32_t key, const hal::Region& region) {
   emit(Kind::key_added, {}, key, region.address, region.bytes.size(), bits_of(region.access));
+}
+
+void Recorder::key_set(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
+                       const hal::Access& access, std::uint32_t domain) {
+  emit(Kind::key_set, {}, key, address, bytes, bits_of(access), domain);
+}
+
+void Recorder::port_opened(std::uint64_t process, std::uint32_t device, const Options& options) {
+  emit(Kind::port, {}, process, device, options.seed.has_value(), options.seed.value_or(0),
+       options.roce);
+}
+
+void Recorder::queue_started(const hal::QueuePair& pair, const Sender::Setup& setup) {
+  emit(Kind::queue_started, {}, pair.qpn, setup.type, pair.depth, setup.domain, setup.user_index,
+       setup.max_segments);
+}
+
+void Recorder::queue_changed(std::uint32_t qpn, const QueueEntry& entry, const Sender::Path& path) {
+  emit(Kind::queue_changed, {}, qpn, entry.state, entry.peer, entry.peer_qpn, path.link_up,
+       path.routed_gid ? *path.routed_gid + 1 : 0, path.mtu);
 }
 
 void Recorder::key_removed(std::uint32_t key) { emit(Kind::key_removed, {}, key); }

@@ -5,6 +5,7 @@
 #include <belfry/sim/options.hpp>
 
 #include "hal/base/scheduler.hpp"
+#include "sim/model/sender.hpp"
 #include "sim/model/trace_hooks.hpp"
 #include "sim/trace/record.hpp"
 
@@ -28,6 +29,8 @@ class Recorder final : public TraceHooks {
   Recorder& operator=(const Recorder&) = delete;
 
   void key_added(std::uint32_t key, const hal::Region& region) override;
+  void key_set(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
+               const hal::Access& access, std::uint32_t domain) override;
   void key_removed(std::uint32_t key) override;
   void target_created(std::uint32_t qpn) override;
   void queues_created(std::uint32_t first_qpn, const hal::QueueRequest& request) override;
@@ -41,6 +44,13 @@ class Recorder final : public TraceHooks {
   void completed(std::uint32_t qpn, std::uint64_t wqebb, const hal::mlx5::Cqe* cqe) override;
   void halted(std::uint32_t qpn, std::string_view mistake) override;
   void struck(std::string_view fault) override;
+
+  // Only a virtual device has these.
+  void port_opened(std::uint64_t process, std::uint32_t device, const Options& options);
+  /// For a NIC that is never destroyed.
+  void ended();
+  void queue_started(const hal::QueuePair& pair, const Sender::Setup& setup);
+  void queue_changed(std::uint32_t qpn, const QueueEntry& entry, const Sender::Path& path);
 
  private:
   void emit(Kind kind, std::span<const std::byte> data, auto... values);

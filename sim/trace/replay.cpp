@@ -2,10 +2,13 @@
 
 #include <endian.h>
 #include <fmt/core.h>
+#include <infiniband/mlx5dv.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <set>
+#include <utility>
 
 #include "sim/trace/stage.hpp"
 
@@ -19,13 +22,17 @@ constexpr std::size_t most_in_flight = 256;
 
 std::span<std::byte> open(Port* port, std::uint64_t key, std::uint64_t address, std::size_t bytes) {
   if (port == nullptr) return {};
-  const Window window = port->open(static_cast<std::uint32_t>(key), address, bytes, nullptr, 0);
+  const auto& keys = port->state().keys;
+  const Window window = port->open(static_cast<std::uint32_t>(key), address, bytes, nullptr,
+                                   keys.at((key >> 8) % keys.size()).domain);
   return {window.bytes, window.bytes != nullptr ? bytes : 0};
 }
 
 /// Empty if they are inline, or not all in one buffer.
 std::span<std::byte> local_bytes(Port* port, const hal::Wqe& wqe, std::uint64_t offset,
                                  std::size_t bytes) {
+  if (offset < wqe.inline_data.size()) return {};
+  offset -= wqe.inline_data.size();
   for (const hal::Buffer& buffer : wqe.buffers()) {
     if (offset < buffer.bytes) return open(port, buffer.key, buffer.address + offset, bytes);
     offset -= buffer.bytes;
@@ -37,20 +44,49 @@ void fill(std::span<std::byte> memory, std::span<const std::byte> bytes) {
   if (memory.size() <= bytes.size()) std::ranges::copy(bytes.first(memory.size()), memory.begin());
 }
 
+/// Puts the part of a message that starts at `offset` in the WQE's buffers.
+void fill_buffers(Port* port, const hal::Wqe& wqe, std::uint64_t offset,
+                  std::span<const std::byte> part) {
+  std::uint64_t start = wqe.inline_data.size();
+  for (const hal::Buffer& buffer : wqe.buffers()) {
+    const std::uint64_t from = std::max(start, offset);
+    const std::uint64_t to = std::min(start + buffer.bytes, offset + part.size());
+    if (from < to)
+      fill(open(port, buffer.key, buffer.address + from - start, to - from),
+           part.subspan(from - offset));
+    start += buffer.bytes;
+  }
+}
+
+std::optional<mlx5_cqe64> cqe_in(std::span<const std::byte> data) {
+  mlx5_cqe64 cqe{};
+  if (data.size() != sizeof cqe) return std::nullopt;
+  std::memcpy(&cqe, data.data(), sizeof cqe);
+  return cqe;
+}
+
 class Replayer {
  public:
   Replayer(const Reader& reader, const Record& job)
       : reader_(&reader), stage_(reader, job, [this](const Record& made) { keep(made); }) {
+    verdict_.of_devices = stage_.is_of_devices();
+    if (verdict_.of_devices) return;
     verdict_.pes = verdict_.unfinished = stage_.size();
     verdict_.seed = options_of(job).seed;
   }
 
   /// False if the model disagrees.
   bool take(const Record& record) {
-    if (record.pe >= verdict_.pes || ended_.contains(record.pe)) {
+    if (record.kind == Kind::port && verdict_.of_devices && ports_.insert(record.pe).second) {
+      ++verdict_.pes;
+      ++verdict_.unfinished;
+    }
+    if (std::cmp_greater_equal(record.pe, stage_.size()) || ended_.contains(record.pe) ||
+        (verdict_.of_devices && !ports_.contains(record.pe))) {
       reader_->refuse("is for a PE that is not in the job");
     }
     switch (record.kind) {
+      case Kind::fabric:
       case Kind::job: reader_->refuse("describes a second job");
       case Kind::fault: break;
       case Kind::end:
@@ -92,15 +128,17 @@ class Replayer {
                    : record.kind == Kind::packet ? transmit(queue, record)
                                                  : complete(queue, record);
     }
+    // What a packet's step reports is a lost datagram, which is no error.
     if (const std::string error = queue.sender.take_report();
-        !error.empty() && verdict_.first_error.empty()) {
-      verdict_.first_error = fmt::format("PE {}: {}", record.pe, error);
+        !error.empty() && verdict_.first_error.empty() &&
+        (record.kind != Kind::packet || queue.sender.is_halted())) {
+      verdict_.first_error = fmt::format("{}: {}", stage_.name_of(record), error);
     }
     if (!difference) return;
     const bool has_wqebb = record.kind != Kind::doorbell;
     verdict_.difference = fmt::format(
-        "record {}, at byte {}, a {} of PE {} on QP {:#x}{}: {}", reader_->number(),
-        reader_->offset(), name_of(record.kind), record.pe, record[Field::qpn],
+        "record {}, at byte {}, a {} of {} on QP {:#x}{}: {}", reader_->number(), reader_->offset(),
+        name_of(record.kind), stage_.name_of(record), record[Field::qpn],
         has_wqebb ? fmt::format(" for WQEBB {}", record[Field::wqebb] & 0xffff) : "", *difference);
   }
 
@@ -115,7 +153,8 @@ class Replayer {
   Difference ring(Stage::Queue& queue, const Record& record) {
     *queue.pair.dbrec = htobe32(static_cast<std::uint32_t>(record[Field::record]));
     *queue.pair.doorbell = htobe64(record[Field::doorbell]);
-    queue.sender.take_doorbell(Sender::Doorbell::own);
+    queue.sender.take_doorbell(verdict_.of_devices ? Sender::Doorbell::shared
+                                                   : Sender::Doorbell::own);
     ++verdict_.doorbells;
     // A bad doorbell is refused before its record is read.
     return queue.sender.is_halted() ? std::nullopt : check(record);
@@ -123,7 +162,10 @@ class Replayer {
 
   Difference fetch(Stage::Queue& queue, const Record& record) {
     Sender& sender = queue.sender;
-    if (record.data.size() > hal::max_wqe_bytes || sender.in_flight() == most_in_flight) {
+    const std::size_t longest =
+        verdict_.of_devices ? hal::max_rc_wqe_segments : hal::max_wqe_segments;
+    if (record.data.size() > longest * hal::mlx5::segment_bytes ||
+        sender.in_flight() == most_in_flight) {
       reader_->refuse("has an impossible WQE");
     }
     if (!sender.can_fetch()) return "no doorbell has been rung for it";
@@ -155,6 +197,8 @@ class Replayer {
     }
     if (!sender.may_transmit(index)) return "it has overtaken a WQE that it must stay behind";
 
+    if (verdict_.of_devices) return transmit_as_answered(sender, index, record);
+
     Port* peer = stage_.port(record[Field::peer]);
     const std::span remote = open(peer, record[Field::key], record[Field::address], bytes);
     const std::span local = local_bytes(stage_.port(record.pe + 1), flight.wqe, offset, bytes);
@@ -170,6 +214,22 @@ class Replayer {
       return "the model did not deliver its bytes";
     }
     return std::nullopt;
+  }
+
+  Difference transmit_as_answered(Sender& sender, std::size_t index, const Record& record) {
+    if (record[Field::refusal] > static_cast<std::uint64_t>(Refusal::bad_indirection))
+      reader_->refuse("has an impossible refusal");
+    Environment& nic = stage_.environment(record);
+    const hal::Wqe& wqe = sender.flight(index).wqe;
+    if (!brings_data_back(wqe.verb))
+      fill_buffers(nic.port, wqe, record[Field::offset], record.data);
+    const RecordedAnswer answer{
+        {static_cast<Refusal>(record[Field::refusal]), record[Field::old_value]}, record.data};
+    nic.recorded_answer = &answer;
+    sender.transmit(index, record[Field::offset], static_cast<std::uint32_t>(record[Field::bytes]));
+    nic.recorded_answer = nullptr;
+    verdict_.bytes += record.data.size();
+    return check(record);
   }
 
   /// A packet is recorded when its answer comes, and a fault may have struck while that was on its
@@ -203,16 +263,39 @@ class Replayer {
   Difference complete(Stage::Queue& queue, const Record& record) {
     Sender& sender = queue.sender;
     if (sender.in_flight() == 0) return "no WQE is in flight";
+    const std::optional<mlx5_cqe64> recorded = cqe_in(record.data);
+    if (verdict_.of_devices && !sender.can_complete()) finish_as_recorded(sender, recorded);
     // A WQE that loses its local key fails with no packet.
     if (!sender.can_complete()) sender.transmit(0, sender.flight(0).sent, sizeof(std::uint64_t));
     if (made_ || !sender.can_complete()) return "the oldest WQE has not been sent in full";
     sender.complete();
     if (!record.data.empty()) ++verdict_.cqes;
+    if (auto made = cqe_in(made_data_); made && recorded && verdict_.of_devices) {
+      // These depend on the clock, and on the other queues of the CQ.
+      made->timestamp = recorded->timestamp;
+      made->op_own = static_cast<std::uint8_t>((made->op_own & ~MLX5_CQE_OWNER_MASK) |
+                                               (recorded->op_own & MLX5_CQE_OWNER_MASK));
+      std::memcpy(made_data_.data(), &*made, sizeof *made);
+    }
     return check(record);
+  }
+
+  /// The trace holds neither the entries of indirect keys nor the state of CQs.
+  static void finish_as_recorded(Sender& sender, const std::optional<mlx5_cqe64>& cqe) {
+    const bool failed = cqe && cqe->op_own >> 4 == MLX5_CQE_REQ_ERR;
+    const auto syndrome =
+        static_cast<hal::Syndrome>(failed ? std::bit_cast<mlx5_err_cqe>(*cqe).syndrome : 0);
+    if (syndrome == hal::Syndrome::flushed) return;
+    if (is_local(sender.flight(0).wqe.verb) || syndrome == hal::Syndrome::local_protection) {
+      sender.finish(
+          0, failed ? std::optional(hal::Defect{syndrome, "the trace does not hold the cause"})
+                    : std::nullopt);
+    }
   }
 
   const Reader* reader_;
   Verdict verdict_;
+  std::set<std::uint64_t> ports_;
   std::set<std::uint64_t> ended_;
   std::optional<Record> made_;
   std::vector<std::byte> made_data_;

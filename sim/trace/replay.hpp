@@ -3,6 +3,9 @@
 // A trace does not hold the program's own loads and stores. So before each packet the memory that
 // it reads is filled with what the trace says was there. All else is the model's to work out again:
 // what each WQE means, whether it may go when it did, where it lands, and every CQE.
+//
+// The processes under `belfry vnic` post receives and change keys while packets are on their way,
+// so in their trace the responder's answer is taken as recorded too.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +19,7 @@
 namespace belfry::sim::trace {
 
 struct Verdict {
+  bool of_devices = false;  ///< The PEs are the ports of `belfry vnic`.
   std::uint64_t pes = 0;
   std::optional<std::uint64_t> seed;
   std::uint64_t doorbells = 0;

@@ -1,5 +1,8 @@
 #include "sim/trace/stage.hpp"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <bit>
 #include <utility>
 
@@ -7,6 +10,7 @@ namespace belfry::sim::trace {
 namespace {
 
 int size_of(const Reader& reader, const Record& job) {
+  if (job.kind == Kind::fabric) return PortState::max_ports - 1;
   if (job.kind != Kind::job) reader.refuse("should describe the job");
   if (job[Field::pes] == 0 || job[Field::pes] >= PortState::max_ports) {
     reader.refuse("has an impossible number of PEs");
@@ -16,13 +20,14 @@ int size_of(const Reader& reader, const Record& job) {
 
 }  // namespace
 
-Stage::Queue::Queue(Environment& nic, const hal::QueueRequest& request, std::uint32_t qpn)
-    : memory({.type = request.type, .depth = request.depth}, qpn, nic.options.first_count),
+Stage::Queue::Queue(Environment& nic, std::uint32_t qpn, std::uint32_t depth,
+                    const Sender::Setup& setup)
+    : memory({.type = setup.type, .depth = depth}, qpn, nic.options.first_count),
       pair(memory.pair(0)),
       // What software had consumed is not recorded, so an overrun is taken on trust.
       completions({.entries = pair.completions, .depth = pair.depth}, nic.options.first_count,
                   nullptr),
-      sender(nic, pair, completions, {.type = request.type}),
+      sender(nic, pair, completions, setup),
       next_wqebb(nic.options.first_count) {}
 
 Stage::Nic::Nic(Stage& stage, int pe)
@@ -39,9 +44,18 @@ Stage::Nic::Nic(Stage& stage, int pe)
 
 Stage::Stage(const Reader& reader, const Record& job, Recorder::Sink sink)
     : reader_(&reader),
+      of_devices_(job.kind == Kind::fabric),
       sink_(std::move(sink)),
       fabric_(size_of(reader, job), Fabric::Reach::one_process) {
-  options_ = options_of(job);
+  if (of_devices_) {
+    fabric_.name_ports_by_lid();
+  } else {
+    options_ = options_of(job);
+  }
+}
+
+std::string Stage::name_of(const Record& record) const {
+  return fabric_.name_of(static_cast<Lid>(record.pe + 1));
 }
 
 Stage::Nic& Stage::nic(const Record& record) {
@@ -74,6 +88,11 @@ KeyEntry& Stage::key_entry(Nic& nic, std::uint64_t key) const {
 }
 
 void Stage::set_up(const Record& record) {
+  if (of_devices_) {
+    set_up_device(record);
+    return;
+  }
+  if (record.kind > Kind::end) reader_->refuse("belongs in a trace of `belfry vnic`");
   Nic& own = nic(record);
   switch (record.kind) {
     case Kind::key_added: add_key(own, record); break;
@@ -90,6 +109,60 @@ void Stage::set_up(const Record& record) {
       own.connections[static_cast<std::uint32_t>(record[Field::qpn])] = connected;
     }
   }
+}
+
+void Stage::set_up_device(const Record& record) {
+  Nic& own = nic(record);
+  switch (record.kind) {
+    case Kind::port:
+      own.environment.options.roce = record[Field::roce] != 0;
+      if (record[Field::seeded] != 0) own.environment.options.seed = record[Field::seed];
+      break;
+    case Kind::key_set:
+    case Kind::key_removed:
+      own.regions.erase(key_entry(own, record[Field::key]).key.exchange(0));
+      if (record.kind == Kind::key_removed) break;
+      add_key(own, record);
+      key_entry(own, record[Field::key]).domain = static_cast<std::uint32_t>(record[Field::domain]);
+      break;
+    case Kind::queue_started: start_queue(own, record); break;
+    case Kind::queue_changed: {
+      if (record[Field::state] > static_cast<std::uint64_t>(QueueState::failed))
+        reader_->refuse("has an impossible state");
+      const std::uint64_t gid = record[Field::routed_gid];
+      queue(record).sender.set_path(
+          {.link_up = record[Field::link_up] != 0,
+           .mtu = static_cast<std::uint16_t>(record[Field::mtu]),
+           .routed_gid =
+               gid != 0 ? std::optional(static_cast<std::uint8_t>(gid - 1)) : std::nullopt});
+      entry(own, record[Field::qpn]) = {static_cast<QueueState>(record[Field::state]),
+                                        static_cast<Lid>(record[Field::peer]),
+                                        static_cast<std::uint32_t>(record[Field::peer_qpn])};
+      break;
+    }
+    case Kind::queues_destroyed:
+      own.queues.erase(static_cast<std::uint32_t>(record[Field::qpn]));
+      break;
+    default: reader_->refuse("belongs in a trace of `belfry run`");
+  }
+}
+
+void Stage::start_queue(Nic& nic, const Record& record) {
+  entry(nic, record[Field::qpn]);
+  const auto qpn = static_cast<std::uint32_t>(record[Field::qpn]);
+  const std::uint64_t depth = std::max<std::uint64_t>(record[Field::depth], 2);
+  const std::uint64_t segments = record[Field::max_segments];
+  if (nic.queues.contains(qpn) || depth > hal::mlx5::max_depth || !std::has_single_bit(depth) ||
+      record[Field::transport] > static_cast<std::uint64_t>(hal::QueueType::xrc) || segments == 0 ||
+      segments > hal::max_rc_wqe_segments) {
+    reader_->refuse("has an impossible queue");
+  }
+  nic.queues.try_emplace(
+      qpn, nic.environment, qpn, static_cast<std::uint32_t>(depth),
+      Sender::Setup{.type = static_cast<hal::QueueType>(record[Field::transport]),
+                    .domain = static_cast<std::uint32_t>(record[Field::domain]),
+                    .user_index = static_cast<std::uint32_t>(record[Field::user_index]),
+                    .max_segments = segments});
 }
 
 void Stage::add_key(Nic& nic, const Record& record) {
@@ -157,7 +230,10 @@ Stage::Queue& Stage::queue(const Record& record) {
     reader_->refuse("is for a queue that does not exist");
   }
   const QueueEntry before = state;
-  Queue& made = own.queues.try_emplace(qpn, own.environment, set->second, qpn).first->second;
+  Queue& made = own.queues
+                    .try_emplace(qpn, own.environment, qpn, set->second.depth,
+                                 Sender::Setup{.type = set->second.type})
+                    .first->second;
   state = before;
   return made;
 }

@@ -16,7 +16,7 @@ namespace belfry::sim::trace {
 class Stage {
  public:
   struct Queue {
-    Queue(Environment& nic, const hal::QueueRequest& request, std::uint32_t qpn);
+    Queue(Environment& nic, std::uint32_t qpn, std::uint32_t depth, const Sender::Setup& setup);
 
     hal::QueueMemory memory;
     hal::QueuePair pair;
@@ -29,6 +29,11 @@ class Stage {
   Stage(const Reader& reader, const Record& job, Recorder::Sink sink);
 
   [[nodiscard]] int size() const { return fabric_.size(); }
+  /// Whether the trace is of `belfry vnic`.
+  [[nodiscard]] bool is_of_devices() const { return of_devices_; }
+  /// What messages call the record's NIC.
+  [[nodiscard]] std::string name_of(const Record& record) const;
+  [[nodiscard]] Environment& environment(const Record& record) { return nic(record).environment; }
   /// Takes a record about keys or queues.
   void set_up(const Record& record);
   /// The queue that a record is about. Its ring is made when it is first needed.
@@ -54,10 +59,13 @@ class Stage {
   std::atomic<QueueEntry>& entry(Nic& nic, std::uint64_t qpn) const;
   KeyEntry& key_entry(Nic& nic, std::uint64_t key) const;
   void add_key(Nic& nic, const Record& record);
+  void set_up_device(const Record& record);
+  void start_queue(Nic& nic, const Record& record);
   void create_queues(Nic& nic, const Record& record);
   void destroy_queues(Nic& nic, const Record& record);
 
   const Reader* reader_;
+  bool of_devices_;
   Options options_;
   Recorder::Sink sink_;
   Fabric fabric_;

@@ -26,9 +26,8 @@ void run_ioctl(Context& context, std::span<std::byte> command);
 void set_up_context(Context& context, std::span<const std::byte> driver_in,
                     std::span<std::byte> driver_out);
 
-/// Checks a registration by the kernel's rules, and makes its key. `domain` is a handle.
-std::shared_ptr<Key> make_key(Context& context, std::uint64_t domain, const Source& source,
-                              std::uint64_t iova, std::uint32_t access_flags);
+/// The driver's part of the reply to that command.
+void describe_context(std::span<std::byte> driver_out);
 
 /// Checks a state change by the kernel's rules, and makes it.
 void modify_queue_pair(const Device& device, Qp& queue_pair, const ib_uverbs_modify_qp& command);
@@ -38,9 +37,9 @@ namespace firmware {
 void run_general(const Context& context, std::span<const std::byte> in, std::span<std::byte> out);
 /// Gives the new object's handle.
 std::uint32_t create(Context& context, std::span<const std::byte> in, std::span<std::byte> out);
-void modify(const Device& device, Qp& queue_pair, std::span<const std::byte> in,
+void modify(const Device& device, Object& object, std::span<const std::byte> in,
             std::span<std::byte> out);
-void query(const Qp& queue_pair, std::span<const std::byte> in, std::span<std::byte> out);
+void query(const Object& object, std::span<const std::byte> in, std::span<std::byte> out);
 
 /// The event queue of the one completion vector.
 constexpr std::uint32_t event_queue = 0x07;

@@ -1,12 +1,17 @@
 #include "sim/vnic/device.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <utility>
 
+#include "sim/vnic/gpu_memory.hpp"
 #include "sim/vnic/port_tables.hpp"
 #include "sim/vnic/queue_pair.hpp"
+#include "sim/vnic/uar.hpp"
 
 namespace belfry::sim::vnic {
 
@@ -24,11 +29,8 @@ std::uint32_t Context::next_handle() const {
 
 std::uint32_t Context::add(std::shared_ptr<Object> object) {
   const std::uint32_t handle = next_handle();
-  if (auto* uar = dynamic_cast<Uar*>(object.get())) {
-    if (uars_.size() == limits::uar_pages)
-      refuse(ENOMEM, "all {} UAR pages are in use", uars_.size());
-    uars_.push_back(uar);
-  }
+  if (auto* uar = dynamic_cast<Uar*>(object.get())) uars_.push_back(uar);
+  if (auto* queue = dynamic_cast<Srq*>(object.get())) shared_queues_.push_back(queue);
   if (auto* queue_pair = dynamic_cast<Qp*>(object.get())) queue_pairs_.push_back(queue_pair);
   if (auto* queue = dynamic_cast<Cq*>(object.get())) completion_queues_.push_back(queue);
   objects_[handle] = std::move(object);
@@ -40,15 +42,9 @@ void Context::erase(std::uint64_t handle) {
   const Object* object = objects_.at(handle).get();
   std::erase(uars_, object);
   std::erase(queue_pairs_, object);
+  std::erase(shared_queues_, object);
   std::erase(completion_queues_, object);
   objects_.erase(handle);
-}
-
-void* Context::map(std::uint64_t offset, std::size_t bytes) const {
-  if (bytes != hal::page_bytes() || offset % hal::page_bytes() != 0) {
-    refuse(EINVAL, "{} bytes at offset {:#x} are not a UAR page", bytes, offset);
-  }
-  return get_numbered<Uar>(offset / hal::page_bytes())->map();
 }
 
 bool Context::step() {
@@ -62,6 +58,7 @@ bool Context::step() {
   news = device_->explore() || news;
   // Whoever comes first gets the free frames, so they take turns at it.
   if (news && !queue_pairs_.empty()) std::ranges::rotate(queue_pairs_, queue_pairs_.begin() + 1);
+  for (Srq* queue : shared_queues_) queue->step();
   for (Cq* queue : completion_queues_) {
     if (armed) queue->take_arm_doorbell();
     news = queue->step() || news;
@@ -72,21 +69,24 @@ bool Context::step() {
 void Context::inject(Fault::Kind fault) {
   for (const auto& [handle, object] : objects_) {
     if (fault == Fault::Kind::revoke) {
-      if (auto* key = dynamic_cast<Key*>(object.get())) key->revoke_remote_access();
+      object->revoke_remote_access();
     } else if (auto* queue_pair = dynamic_cast<Qp*>(object.get())) {
       queue_pair->fail();
     }
   }
 }
 
-Device::Device(const Options& options, Lid lid, const Directory& directory, UserMemory& memory)
+Device::Device(const Options& options, Lid lid, const Directory& directory, UserMemory& memory,
+               std::uint32_t index, trace::Recorder::Sink trace)
     : options_(options),
+      index_(index),
       memory_(&memory),
       fabric_(directory),
       environment_{
           .options = {.roce = options.roce,
-                      .seed = options.adaptive_routing ? std::optional<std::uint64_t>(1)
-                                                       : std::nullopt},
+                      .wire = options.wire,
+                      .seed =
+                          options.adaptive_routing ? std::optional(options.seed) : std::nullopt},
           .lid = lid,
           .fabric = &fabric_,
           .port = &fabric_.create(lid),
@@ -94,8 +94,21 @@ Device::Device(const Options& options, Lid lid, const Directory& directory, User
           .report =
               [lid](const std::string& cause) { complain(fmt::format("LID {}: {}", lid, cause)); },
           .reports_completions = options.explain,
-          .adaptive_routing = options.adaptive_routing} {
-  if (options.adaptive_routing) environment_.explorer = &explorer_.emplace(environment_);
+          .adaptive_routing = options.adaptive_routing,
+          .delay_seed = options.seed} {
+  if (trace) {
+    environment_.trace_hooks = &recorder_.emplace(lid - 1, std::move(trace));
+    port().trace_indirect_keys(environment_.trace_hooks);
+    recorder_->port_opened(getpid(), index, environment_.options);
+  }
+  std::erase_if(options_.faults, [&](Fault fault) {
+    if (strikes_objects(fault)) return false;
+    fault.pe = lid - 1;  // What the injector takes its NIC for.
+    environment_.options.faults.push_back(fault);
+    return true;
+  });
+  if (options.adaptive_routing || !environment_.options.faults.empty())
+    environment_.explorer = &explorer_.emplace(environment_);
 }
 
 void Device::close(const Context& context) {
@@ -114,6 +127,10 @@ bool Device::step() {
     if (due) inject(fault.kind);
     return due;
   });
+  if (port().state().link_down && !std::exchange(link_loss_announced_, true)) {
+    for (const Context& context : contexts_)
+      Events{context.async_events, only_port}.raise(IBV_EVENT_PORT_ERR);
+  }
   return news;
 }
 
@@ -127,7 +144,27 @@ bool Device::explore() {
 bool Device::needs_polling() const { return !std::ranges::all_of(contexts_, &Context::is_empty); }
 
 void Device::inject(Fault::Kind fault) {
-  for (Context& context : contexts_) context.inject(fault);
+  if (!strikes_objects({.kind = fault}) && fault != Fault::Kind::link_down &&
+      fault != Fault::Kind::kill) {
+    refuse(EINVAL, "the fault {} needs a WQE to strike at; give it to --fault",
+           hal::name_of(fault));
+  }
+  if (recorder_) recorder_->struck(hal::name_of(fault));
+  if (fault == Fault::Kind::kill) {
+    std::raise(SIGKILL);
+  } else if (fault == Fault::Kind::link_down) {
+    port().state().link_down = true;
+  } else {
+    for (Context& context : contexts_) context.inject(fault);
+  }
+}
+
+void Device::finish() {
+  if (recorder_) recorder_->ended();
+  if (wqes_ == 0) return;
+  const GpuCopies copied = gpu_copies();
+  log(fmt::format("{} WQEs in all, with {} copies from GPU memory and {} to it", wqes_,
+                  copied.from_gpu, copied.to_gpu));
 }
 
 void Device::explain(std::string_view line) const {
@@ -146,8 +183,22 @@ std::uint32_t Device::take_queue_number() {
   for (;;) {
     const auto number =
         static_cast<std::uint32_t>(PortState::first_qpn + next_queue_++ % state.queues.size());
-    if (state.queue(number)->load().state == QueueState::absent) return number;
+    if (state.queue(number)->load().state != QueueState::absent) continue;
+    *state.queue(number) = {QueueState::unconnected, 0, 0};
+    return number;
   }
+}
+
+void Device::return_queue_number(std::uint32_t number) {
+  *port().state().queue(number) = {QueueState::absent, 0, 0};
+  --queue_pairs_;
+}
+
+void Device::take_device_memory(std::uint64_t bytes) {
+  if (bytes > limits::device_memory - device_memory_)
+    refuse(ENOMEM, "only {} bytes of device memory are left",
+           limits::device_memory - device_memory_);
+  device_memory_ += bytes;
 }
 
 void Device::count_pinned(std::uint64_t pages) {

@@ -1,4 +1,4 @@
-// The device's one lock keeps the calls here apart.
+// The driver's one lock keeps the calls here apart.
 #include "sim/vnic/gpu_memory.hpp"
 
 #include <dlfcn.h>
@@ -66,7 +66,7 @@ class Cuda {
   void* library;
   Call<void*, int, Address> attribute{library, "cuPointerGetAttribute"};
   Call<int*, int> device{library, "cuDeviceGet"};
-  Call<Handle*, int> retain_context{library, "cuDevicePrimaryCtxRetain"};
+  Call<Handle*, unsigned, int> create_context{library, "cuCtxCreate_v2"};
   Call<Handle> push_context{library, "cuCtxPushCurrent_v2"};
   Call<Handle*> pop_context{library, "cuCtxPopCurrent_v2"};
   Call<int*> exchange_capture_mode{library, "cuThreadExchangeStreamCaptureMode"};
@@ -104,9 +104,12 @@ class Copier {
   explicit Copier(int ordinal) {
     int device = 0;
     cuda_->device(&device, ordinal);
-    cuda_->retain_context(&context_, device);
+    // In the program's context, a copy would queue behind one of the program's that is waiting for
+    // a kernel, which in turn waits for the device.
+    Handle made_current = nullptr;
+    cuda_->create_context(&context_, 0, device);
+    cuda_->pop_context(&made_current);
     const InContext current(context_);
-    // Streams of one priority share hardware queues, where a copy would wait for a kernel.
     constexpr int most_urgent = -100;
     cuda_->create_stream(&stream_, Cuda::non_blocking, most_urgent);
     cuda_->allocate_pinned(&bounce_, bounce_bytes);
@@ -173,6 +176,8 @@ std::optional<hal::Processor> gpu_owning(std::uint64_t address, std::uint64_t by
   copiers().try_emplace(*gpu, *gpu);
   return hal::Processor{&copying_calls, *gpu};
 }
+
+bool has_loaded_gpu_driver() { return Cuda::loaded() != nullptr; }
 
 GpuCopies gpu_copies() { return copies; }
 

@@ -17,6 +17,8 @@ struct GpuGone {};
 /// in a process that has not loaded NVIDIA's driver, which this never does.
 std::optional<hal::Processor> gpu_owning(std::uint64_t address, std::uint64_t bytes);
 
+bool has_loaded_gpu_driver();
+
 /// What the device has copied so far.
 struct GpuCopies {
   std::uint64_t to_gpu = 0;

@@ -1,11 +1,7 @@
 #include "sim/vnic/objects.hpp"
 
 #include <endian.h>
-#include <fcntl.h>
 #include <infiniband/mlx5dv.h>
-#include <sys/mman.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include <array>
 #include <bit>
@@ -13,6 +9,7 @@
 
 #include "sim/vnic/device.hpp"
 #include "sim/vnic/refusal.hpp"
+#include "sim/vnic/uar.hpp"
 
 namespace belfry::sim::vnic {
 namespace {
@@ -28,7 +25,7 @@ constexpr std::uint32_t never_armed = 0xffffffff;
 }  // namespace
 
 Pin::Pin(Device& device, const Source& source, bool writable, std::uint64_t page_sizes)
-    : device_(&device), writable_(writable) {
+    : device_(&device), source_(source), writable_(writable) {
   const auto [start, bytes, dma_buf] = source;
   if (bytes == 0 || start + bytes < start) {
     refuse(EINVAL, "{} bytes at {:#x} are not a range of memory", bytes, start);
@@ -89,138 +86,101 @@ void Place::require_in_host(const char* what) const {
   if (pin->owner().is_real_gpu()) refuse(EINVAL, "{} cannot be in GPU memory here", what);
 }
 
-// A socket, unlike a pipe, lets the device not wait while software's descriptor does.
-Channel::Channel() {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    refuse(errno, "there is no descriptor for an event channel");
-  }
-  reading_ = ends[0];
-  writing_ = ends[1];
-}
-
-Channel::~Channel() {
-  close(reading_);
-  close(writing_);
-}
-
-int Channel::hand_out() const {
-  const int descriptor = fcntl(reading_, F_DUPFD_CLOEXEC, 0);
-  if (descriptor < 0) refuse(errno, "there is no descriptor for an event channel");
-  return descriptor;
-}
-
-bool Channel::send(std::span<const std::uint64_t> event) const {
-  return ::send(writing_, event.data(), event.size_bytes(), MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
-}
-
-std::uint32_t Channel::withdraw(std::uint64_t object) const {
-  std::vector<std::vector<std::uint64_t>> unread;
-  std::array<std::uint64_t, 2> event{};
-  for (ssize_t bytes = 0; (bytes = recv(reading_, event.data(), sizeof event, MSG_DONTWAIT)) > 0;) {
-    unread.emplace_back(event.begin(), event.begin() + bytes / sizeof event[0]);
-  }
-  std::uint32_t withdrawn = 0;
-  for (const auto& other : unread) {
-    if (other.front() == object) {
-      ++withdrawn;
-    } else {
-      std::ignore = send(other);  // It has just been emptied, so they fit.
-    }
-  }
-  return withdrawn;
-}
-
-void Events::raise(std::uint32_t type) {
-  if (channel && channel->send(std::array<std::uint64_t, 2>{object, type})) ++sent;
-}
-
-Key::Key(Device& device, std::shared_ptr<Domain> domain, const Source& source,
-         std::uint64_t address, hal::Access access)
-    : domain_(std::move(domain)),
-      pin_(device, source, access.local_write),
-      entry_(device.port().add_key(
-          {.bytes = pin_.bytes(), .address = address, .access = access, .owner = pin_.owner()},
-          domain_->number)) {
-  if (entry_ == nullptr) refuse(ENOMEM, "all {} keys are in use", PortState::max_keys);
-}
-
-Cq::Cq(Setup setup)
-    : setup_(std::move(setup)),
+Cq::Cq(Device& device, std::uint32_t number, Setup setup)
+    : device_(&device),
+      number_(number),
+      setup_(std::move(setup)),
       queue_({.entries = reinterpret_cast<hal::mlx5::Cqe*>(setup_.ring.bytes),
               .depth = setup_.depth,
               .dbrec = setup_.ignore_overrun ? nullptr : setup_.dbrec.words(),
               .wide = setup_.wide,
               .collapsed = setup_.collapsed,
               .owner = setup_.ring.pin->owner(),
-              .dbrec_owner = setup_.dbrec.pin->owner()},
+              .dbrec_owner = setup_.dbrec.pin->owner(),
+              .timestamps = true},
              0, nullptr) {
-  if (setup_.completion_events.channel) {
-    setup_.dbrec.require_in_host("the record of a CQ that has a channel");
-    setup_.dbrec.words()[arm_word] = never_armed;
-  }
+  if (setup_.completion_events.channel) expect_arming();
+  device.environment().completion_queues[number] = &queue_;
+}
+
+Cq::~Cq() { device_->environment().completion_queues.erase(number_); }
+
+void Cq::resize(Place ring, std::uint32_t depth, bool wide) {
+  for (const Place* place : {&ring, &setup_.ring}) place->require_in_host("a CQ that is resized");
+  if (queue_.would_overrun() || queue_.unconsumed() >= depth)
+    refuse(EINVAL, "the CQ holds {} CQEs, which leave no room to resize it", queue_.unconsumed());
+  queue_.resize(reinterpret_cast<hal::mlx5::Cqe*>(ring.bytes), depth, wide);
+  setup_.ring = std::move(ring);
+  setup_.depth = depth;
+  setup_.wide = wide;
+}
+
+void Cq::expect_arming() {
+  setup_.dbrec.require_in_host("the record of a CQ that has a channel");
+  if (!std::exchange(expects_arming_, true)) setup_.dbrec.words()[arm_word] = never_armed;
 }
 
 void Cq::take_arm_doorbell() {
-  if (!setup_.completion_events.channel) return;
+  if (!expects_arming_) return;
   const std::uint32_t word =
       be32toh(__atomic_load_n(setup_.dbrec.words() + arm_word, __ATOMIC_ACQUIRE));
-  if (word != never_armed && word >> 28 == setup_.completion_events.sent % 4) armed_ = word;
+  if (word != never_armed && word >> 28 == notifications_ % 4) armed_ = word;
 }
 
 bool Cq::step() {
   queue_.flush();
   if (queue_.has_overrun() && !std::exchange(overrun_reported_, true)) {
     setup_.errors.raise(IBV_EVENT_CQ_ERR);
+    subscribers.tell(FirmwareEvent::cq_error, number_);
   }
   if (!armed_) return false;
   const bool solicited_only = (*armed_ & MLX5_CQ_DB_REQ_NOT_SOL) != 0;
   const std::uint64_t unconsumed = (queue_.next_number() - *armed_) & count_bits;
   const std::uint64_t ignored = solicited_only ? queue_.next_number() - queue_.urgent_end() : 0;
-  Events& events = setup_.completion_events;
-  if (unconsumed <= ignored || !events.channel->send(std::array{events.object})) return false;
-  ++events.sent;
+  if (unconsumed <= ignored) return false;
+  if (Events& events = setup_.completion_events; events.channel) {
+    if (!events.channel->send(std::array{events.object})) return false;
+    ++events.sent;
+  }
+  subscribers.tell(FirmwareEvent::completion, number_);
+  ++notifications_;
   armed_.reset();
   return true;
 }
 
-Srq::Srq(std::shared_ptr<Domain> owner, Place entries, Place dbrec, std::uint32_t depth,
-         std::uint32_t stride)
-    : domain(std::move(owner)),
-      places{std::move(entries), std::move(dbrec)},
-      ring({.entries = places[0].bytes,
-            .depth = depth,
-            .stride = stride,
-            .dbrec = places[1].words(),
-            .shared = true,
-            .domain = domain->number}) {
-  for (const Place& place : places) place.require_in_host("a shared receive queue");
-}
-
-// Software asks for a page that it can only write, but a GPU's driver pins only what can be read.
-void* Uar::map() const {
-  void* page = mmap(nullptr, hal::page_bytes(), PROT_READ | PROT_WRITE, MAP_SHARED,
-                    page_.name().descriptor, 0);
-  if (page == MAP_FAILED) refuse(errno, "a UAR page cannot be mapped");
-  return page;
-}
-
-bool Uar::take(std::size_t offset) const {
-  auto* word = reinterpret_cast<std::uint64_t*>(page_.data() + offset);
-  // The acquire pairs with the barrier between software's stores to a record and to the doorbell.
-  return __atomic_load_n(word, __ATOMIC_RELAXED) != 0 &&
-         __atomic_exchange_n(word, 0, __ATOMIC_ACQUIRE) != 0;
-}
-
-bool Uar::step() {
-  // Software may use the two halves of each register in turn.
-  constexpr std::size_t first_register = 0x800;
-  bool rung = false;
-  for (std::size_t offset = first_register; offset < used_bytes; offset += register_bytes / 2) {
-    rung = take(offset) || rung;
+Srq::Srq(Setup setup)
+    : setup_(std::move(setup)),
+      ring_({.entries = setup_.entries.bytes,
+             .depth = setup_.depth,
+             .stride = setup_.stride,
+             .dbrec = setup_.dbrec.words(),
+             .shared = true,
+             .cyclic = setup_.cyclic,
+             .domain = setup_.domain->number}) {
+  for (const Place* place : {&setup_.entries, &setup_.dbrec})
+    place->require_in_host("a shared receive queue");
+  if (setup_.xrc_domain) {
+    (*setup_.xrc_domain->queues)[setup_.number] = {&ring_, &setup_.cq->queue(),
+                                                   setup_.domain->number, setup_.user_index};
   }
-  if (rung) ++rings_;
-  return rung;
+}
+
+Srq::~Srq() {
+  if (setup_.xrc_domain) setup_.xrc_domain->queues->erase(setup_.number);
+}
+
+void Srq::arm(std::uint32_t limit) {
+  require_at_most("srq_limit", limit, setup_.depth - 1);
+  limit_ = limit;
+  taken_when_armed_ = ring_.taken();
+}
+
+bool Srq::step() {
+  if (limit_ == 0 || ring_.taken() == taken_when_armed_ || ring_.posted() >= limit_) return false;
+  limit_ = 0;
+  setup_.events.raise(IBV_EVENT_SRQ_LIMIT_REACHED);
+  subscribers.tell(FirmwareEvent::srq_limit, setup_.number);
+  return true;
 }
 
 }  // namespace belfry::sim::vnic

@@ -9,10 +9,11 @@
 #include <span>
 #include <vector>
 
-#include "hal/base/mapping.hpp"
 #include "sim/model/completion_queue.hpp"
 #include "sim/model/port.hpp"
 #include "sim/model/receive_ring.hpp"
+#include "sim/model/receiver.hpp"
+#include "sim/vnic/events.hpp"
 #include "sim/vnic/process_memory.hpp"
 
 namespace belfry::sim::vnic {
@@ -21,6 +22,8 @@ class Device;
 
 class Object {
  public:
+  static constexpr const char* kind = "object";
+
   Object() = default;
   virtual ~Object() = default;
   Object(const Object&) = delete;
@@ -28,6 +31,12 @@ class Object {
 
   /// Does what has become possible. Gives whether software has been heard from.
   virtual bool step() { return false; }
+  /// What the fault `revoke` does.
+  virtual void revoke_remote_access() {}
+
+  Subscribers subscribers;
+  /// Only such an object may be destroyed by DEVX, and only any other by verbs.
+  bool made_by_devx = false;
 };
 
 /// Bytes at an address of the process, or at an offset in a dma-buf.
@@ -50,12 +59,15 @@ class Pin final : public Object {
   [[nodiscard]] const hal::Processor& owner() const { return memory_.owner; }
   /// Such as "host memory".
   [[nodiscard]] const char* whereabouts() const;
+  [[nodiscard]] const Source& source() const { return source_; }
+  [[nodiscard]] bool is_dma_buf() const { return source_.dma_buf.has_value(); }
   [[nodiscard]] bool writable() const { return writable_; }
   /// The size of the pages by which the device knows it.
   [[nodiscard]] std::uint64_t page_bytes() const { return page_bytes_; }
 
  private:
   Device* device_;
+  Source source_;
   Pinned memory_;
   std::uint64_t page_bytes_;
   std::uint64_t pages_ = 0;
@@ -81,40 +93,6 @@ struct Place {
 
 constexpr std::size_t dbrec_bytes = 8;
 
-/// A descriptor from which software reads events: records that start with an object's address.
-class Channel {
- public:
-  Channel();
-  ~Channel();
-  Channel(const Channel&) = delete;
-  Channel& operator=(const Channel&) = delete;
-
-  /// A new descriptor, for software to own.
-  [[nodiscard]] int hand_out() const;
-  /// Gives false if it is full.
-  [[nodiscard]] bool send(std::span<const std::uint64_t> event) const;
-  /// Takes back an object's unread events, and counts them.
-  [[nodiscard]] std::uint32_t withdraw(std::uint64_t object) const;
-
- private:
-  int reading_ = -1;
-  int writing_ = -1;
-};
-
-/// The events of one object. Software waits to have acknowledged all that it has read.
-struct Events {
-  std::shared_ptr<Channel> channel;  ///< Null: nobody listens.
-  std::uint64_t object = 0;
-  std::uint32_t sent = 0;
-
-  /// Sends an asynchronous event, an ibv_event_type.
-  void raise(std::uint32_t type);
-  /// Gives how many software has read.
-  [[nodiscard]] std::uint32_t finish() const {
-    return sent == 0 ? 0 : sent - channel->withdraw(object);
-  }
-};
-
 struct Domain final : Object {
   static constexpr const char* kind = "protection domain";
   explicit Domain(std::uint32_t pdn) : number(pdn) {}
@@ -127,24 +105,10 @@ struct AddressHandle final : Object {
   std::shared_ptr<Domain> domain;
 };
 
-class Key final : public Object {
- public:
-  static constexpr const char* kind = "memory region";
-
-  Key(Device& device, std::shared_ptr<Domain> domain, const Source& source, std::uint64_t address,
-      hal::Access access);
-  ~Key() override { entry_->key = 0; }
-
-  [[nodiscard]] const Pin& pin() const { return pin_; }
-  [[nodiscard]] std::uint32_t value() const { return entry_->key; }
-  void revoke_remote_access() {
-    entry_->region.access = {.local_write = entry_->region.access.local_write};
-  }
-
- private:
-  std::shared_ptr<Domain> domain_;
-  Pin pin_;
-  KeyEntry* entry_;
+/// One opening of a domain. Those by the same file share their SRQs.
+struct XrcDomain final : Object {
+  static constexpr const char* kind = "XRC domain";
+  std::shared_ptr<XrcDestinations> queues = std::make_shared<XrcDestinations>();
 };
 
 class Cq final : public Object {
@@ -163,55 +127,65 @@ class Cq final : public Object {
     Events errors{};
   };
 
-  explicit Cq(Setup setup);
+  Cq(Device& device, std::uint32_t number, Setup setup);
+  ~Cq() override;
 
   [[nodiscard]] CompletionQueue& queue() { return queue_; }
   [[nodiscard]] const Setup& setup() const { return setup_; }
+  /// Refuses a ring that could not hold the CQEs that software has yet to consume.
+  void resize(Place ring, std::uint32_t depth, bool wide);
+  /// Software will wait for its completion events.
+  void expect_arming();
   /// The doorbell by which queues are armed has been rung, perhaps for this one.
   void take_arm_doorbell();
   bool step() override;
 
  private:
+  Device* device_;
+  std::uint32_t number_;
   Setup setup_;
   CompletionQueue queue_;
+  bool expects_arming_ = false;
+  std::uint32_t notifications_ = 0;
   std::optional<std::uint32_t> armed_;  ///< The record's word.
   bool overrun_reported_ = false;
 };
 
-struct Srq final : Object {
+class Srq final : public Object {
+ public:
   static constexpr const char* kind = "shared receive queue";
 
-  Srq(std::shared_ptr<Domain> owner, Place entries, Place dbrec, std::uint32_t depth,
-      std::uint32_t stride);
+  struct Setup {
+    std::uint32_t number = 0;
+    std::shared_ptr<Domain> domain{};
+    Place entries{};
+    Place dbrec{};
+    std::uint32_t depth = 0;
+    std::uint32_t stride = 0;
+    bool cyclic = false;
+    Events events{};
+    // One of an XRC domain has no queue pair to give it these.
+    std::shared_ptr<XrcDomain> xrc_domain{};
+    std::shared_ptr<Cq> cq{};
+    std::uint32_t user_index = 0;
+  };
 
-  std::shared_ptr<Domain> domain;
-  std::vector<Place> places;
-  ReceiveRing ring;
-};
+  explicit Srq(Setup setup);
+  ~Srq() override;
 
-/// A page of doorbell registers. It is plain shared memory, which a GPU can be given too. The
-/// device swaps each register for 0, so it learns that a doorbell was rung but not how many were.
-class Uar final : public Object {
- public:
-  static constexpr const char* kind = "UAR page";
-  static constexpr std::uint32_t register_bytes = 512;
-  /// The registers take this much, however large the host's pages are.
-  static constexpr std::size_t used_bytes = 4096;
-
-  /// Maps the page for software. It stays valid whichever of the two lets go of it first.
-  [[nodiscard]] void* map() const;
-
+  [[nodiscard]] const Setup& setup() const { return setup_; }
+  [[nodiscard]] ReceiveRing& ring() { return ring_; }
+  /// 0 unless it is armed.
+  [[nodiscard]] std::uint32_t limit() const { return limit_; }
+  /// It raises one event, once a message leaves fewer than `limit` receives posted.
+  void arm(std::uint32_t limit);
   bool step() override;
-  /// Counts the steps that have found a send doorbell rung.
-  [[nodiscard]] std::uint64_t rings() const { return rings_; }
-  /// Gives whether a completion queue has been armed since the last call.
-  bool take_arm_doorbell() { return take(0x20); }
 
  private:
-  [[nodiscard]] bool take(std::size_t offset) const;
-
-  hal::Mapping page_ = hal::Mapping::create(hal::page_bytes(), /*shared=*/true);
-  std::uint64_t rings_ = 0;
+  Setup setup_;
+  ReceiveRing ring_;
+  std::uint32_t limit_ = 0;
+  std::uint16_t taken_when_armed_ = 0;
 };
 
 }  // namespace belfry::sim::vnic

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <climits>
 #include <cstdlib>
 
 #include <belfry/hal/base/error.hpp>
@@ -28,6 +29,11 @@ bool assign_switch(Options& options, std::string_view text) {
 }
 
 constexpr std::array table{
+    OptionRow{"--devices", "BELFRY_VNIC_DEVICES", "N", "How many devices each process sees [1]",
+              "a whole number from 1 to 16",
+              [](Options& options, std::string_view text) {
+                return read_number(text, options.devices) && options.devices - 1 < limits::devices;
+              }},
     OptionRow{"--link", "BELFRY_VNIC_LINK", "infiniband|roce", "The kind of port [infiniband]",
               "infiniband or roce",
               [](Options& options, std::string_view text) {
@@ -58,17 +64,21 @@ constexpr std::array table{
                 return text == "unlimited" || read_number(text, options.memlock.emplace());
               }},
     OptionRow{"--fault", "BELFRY_VNIC_FAULT", "SPEC",
-              "revoke:wqe=N or fail-queues:wqe=N, before a process's Nth WQE",
-              "revoke:wqe=N or fail-queues:wqe=N, where N is 2 or more",
+              "Inject faults, such as link-down:pe=1:wqe=20 or delay:50us",
+              "a fault like link-down:wqe=N; in revoke:wqe=N and fail-queues:wqe=N, N is 2 or more",
               [](Options& options, std::string_view text) {
                 options.faults = device_faults(text);
-                // The device strikes once it has taken the WQE before.
-                return std::ranges::all_of(options.faults,
-                                           [](const hal::Fault& fault) { return fault.wqe > 1; });
+                return std::ranges::none_of(options.faults, [](const hal::Fault& fault) {
+                  return strikes_objects(fault) && fault.wqe < 2;
+                });
               }},
     OptionRow{"--adaptive-routing", "BELFRY_VNIC_ADAPTIVE_ROUTING", nullptr,
               "Let a queue pair's writes land out of order", "on or off",
               assign_switch<&Options::adaptive_routing>},
+    OptionRow{
+        "--seed", "BELFRY_VNIC_SEED", "N", "Draw delays and adaptive routing from it [1]",
+        "a whole number",
+        [](Options& options, std::string_view text) { return read_number(text, options.seed); }},
     OptionRow{"--bond", "BELFRY_VNIC_BOND", nullptr, "Make the RoCE port a bond of two",
               "on or off", assign_switch<&Options::bond>},
     OptionRow{"--devx", "BELFRY_VNIC_DEVX", "on|off", "Take firmware commands [on]", "on or off",
@@ -82,6 +92,15 @@ constexpr std::array table{
     OptionRow{"--explain", "BELFRY_VNIC_EXPLAIN", nullptr,
               "Say why each command was refused and each WQE failed", "on or off",
               assign_switch<&Options::explain>},
+    OptionRow{"--wire", "BELFRY_VNIC_WIRE", nullptr, "Print each doorbell, WQE and CQE",
+              "on or off", assign_switch<&Options::wire>},
+    OptionRow{"--trace", "BELFRY_VNIC_TRACE", "FILE", "Record the traffic, for `belfry replay`",
+              "a file",
+              [](Options& options, std::string_view text) {
+                options.trace = text;
+                return true;
+              },
+              true},
 };
 
 }  // namespace
@@ -89,15 +108,18 @@ constexpr std::array table{
 std::vector<hal::Fault> device_faults(std::string_view typed) {
   std::vector<hal::Fault> faults = hal::parse_faults(typed);
   for (const hal::Fault& fault : faults) {
-    if (fault.kind != hal::Fault::Kind::revoke && fault.kind != hal::Fault::Kind::fail_queues) {
-      throw Error(fmt::format("the virtual device has no fault {}; use revoke or fail-queues",
-                              hal::name_of(fault.kind)));
+    if (!hal::strikes_at_wqe(fault)) {
+      throw Error(
+          fmt::format("the fault {} changes Belfry's own queues; give it to `belfry run --fault`",
+                      hal::name_of(fault.kind)));
     }
-    if (fault.pe) {
-      throw Error("the virtual device knows no PEs; set BELFRY_VNIC_FAULT for one process instead");
-    }
+    if (fault.kind != hal::Fault::Kind::fail_queues) hal::validate(fault, INT_MAX);
   }
   return faults;
+}
+
+void Options::keep_faults_of(int pe) {
+  std::erase_if(faults, [&](const hal::Fault& fault) { return fault.pe.value_or(pe) != pe; });
 }
 
 std::span<const OptionRow> option_table() { return table; }

@@ -1,16 +1,6 @@
 #include "sim/vnic/port_tables.hpp"
 
 namespace belfry::sim::vnic {
-namespace {
-
-Gid link_local_gid(Lid lid) {
-  Gid gid{0xfe, 0x80, 0, 0, 0, 0, 0, 0, 0x00, 0xbe, 0x1f, 0xff, 0xfe, 0x00};
-  gid[14] = static_cast<std::uint8_t>(lid >> 8);
-  gid[15] = static_cast<std::uint8_t>(lid);
-  return gid;
-}
-
-}  // namespace
 
 std::optional<std::uint16_t> pkey_at(const Options& options, std::uint32_t index) {
   constexpr std::uint16_t limited_member = 0x7fff;

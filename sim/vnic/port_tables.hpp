@@ -10,8 +10,7 @@
 
 namespace belfry::sim::vnic {
 
-constexpr const char* device_name = "mlx5_0";
-constexpr std::uint64_t node_guid = 0x02be1f0300000001;
+constexpr std::uint64_t node_guid(std::uint32_t device) { return 0x02be1f0300000001 + device; }
 constexpr std::uint32_t only_port = 1;
 /// The physical ports behind that one, if it is a bond.
 constexpr std::uint32_t bonded_ports = 2;
@@ -24,7 +23,9 @@ constexpr std::uint32_t objects = 1 << 23;
 constexpr std::uint32_t buffers = 30;
 constexpr std::uint32_t receive_stride = 512;
 constexpr std::uint32_t reads_in_flight = 16;
-constexpr std::uint32_t uar_pages = 1 << 12;
+constexpr std::uint32_t device_memory = 128 << 10;
+constexpr std::uint32_t key_entries = 1 << 16;
+constexpr std::uint32_t devices = 16;
 }  // namespace limits
 
 constexpr std::uint16_t infiniband_pkeys = 16;

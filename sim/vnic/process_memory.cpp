@@ -1,7 +1,9 @@
 #include "sim/vnic/process_memory.hpp"
 
+#include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -50,6 +52,14 @@ Pinned ProcessMemory::pin(std::uint64_t address, std::uint64_t bytes, bool writa
     }
   }
   return {memory};
+}
+
+FileIdentity ProcessMemory::identify(int descriptor) {
+  struct stat status{};
+  // The preloaded library's fstat() may ask the driver, whose lock the caller has.
+  if (fstatat(descriptor, "", &status, AT_EMPTY_PATH) != 0)
+    refuse(EBADF, "descriptor {} is not open", descriptor);
+  return {status.st_dev, status.st_ino};
 }
 
 // Only the kernel can learn which pages a dma-buf stands for. A process can at most map it.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <utility>
 
 #include <belfry/hal/gpu/gpu_calls.hpp>
 
@@ -18,6 +19,9 @@ struct Pinned {
   [[nodiscard]] bool is_of_gpu() const { return owner.is_real_gpu() || mapping; }
 };
 
+/// A file's device and inode.
+using FileIdentity = std::pair<std::uint64_t, std::uint64_t>;
+
 /// The only way from an address or a descriptor in a command to memory, so a test or fuzzer can
 /// confine commands to an arena. The first two calls refuse with EFAULT.
 class UserMemory {
@@ -28,6 +32,8 @@ class UserMemory {
   virtual Pinned pin(std::uint64_t address, std::uint64_t bytes, bool writable) = 0;
   /// Unless it is overridden, no descriptor is a dma-buf.
   virtual Pinned pin_dma_buf(int descriptor, std::uint64_t offset, std::uint64_t bytes);
+  /// Unless it is overridden, each descriptor is a file of its own.
+  virtual FileIdentity identify(int descriptor) { return {0, descriptor}; }
 };
 
 /// All that this process has mapped, and the memory of its GPUs.
@@ -36,6 +42,7 @@ class ProcessMemory final : public UserMemory {
   std::span<std::byte> reach(std::uint64_t address, std::uint64_t bytes) override;
   Pinned pin(std::uint64_t address, std::uint64_t bytes, bool writable) override;
   Pinned pin_dma_buf(int descriptor, std::uint64_t offset, std::uint64_t bytes) override;
+  FileIdentity identify(int descriptor) override;
 };
 
 }  // namespace belfry::sim::vnic

@@ -12,10 +12,16 @@
 #include "sim/model/receiver.hpp"
 #include "sim/model/requester.hpp"
 #include "sim/vnic/objects.hpp"
+#include "sim/vnic/uar.hpp"
 
 namespace belfry::sim::vnic {
 
-enum class Transport : std::uint8_t { rc, dci, dct };
+enum class Transport : std::uint8_t { rc, dci, dct, ud, uc, xrc_send, xrc_receive };
+
+/// Whether it has one peer, which its attributes name.
+constexpr bool is_connected(Transport transport) {
+  return transport != Transport::dci && transport != Transport::dct && transport != Transport::ud;
+}
 
 class Qp final : public Object {
  public:
@@ -27,6 +33,7 @@ class Qp final : public Object {
     std::shared_ptr<Cq> send_cq{};
     std::shared_ptr<Cq> receive_cq{};
     std::shared_ptr<Srq> srq{};
+    std::shared_ptr<XrcDomain> xrc_domain{};  ///< In place of the four above.
     std::shared_ptr<Uar> uar{};
     /// The receive ring, if there is one, and then the send ring.
     Place rings{};
@@ -36,6 +43,7 @@ class Qp final : public Object {
     std::uint32_t receive_stride = 0;
     std::uint32_t user_index = 0;
     std::uint64_t dc_key = 0;
+    bool migrated = true;  ///< pm_state.
     Events events{};
     // Only to answer queries with.
     ibv_qp_cap capacity{};
@@ -50,7 +58,7 @@ class Qp final : public Object {
 
   /// What state changes set.
   struct Attributes : ibv_qp_attr {
-    /// The kernel gives a DC initiator no atomic mode, so only a firmware command can.
+    /// Whether it answers them. The kernel always allows them.
     bool masked_atomics = true;
     /// 0 if the kernel has chosen, as the next one is.
     std::uint16_t udp_source_port = 0;
@@ -77,6 +85,13 @@ class Qp final : public Object {
   void check(const Attributes& next) const;
   void start();
   void configure();
+  void start_requester();
+  void set_entry(QueueEntry entry);
+  /// Gives whether the doorbell record may have moved.
+  bool take_doorbells();
+  void check_record(const hal::WqeControl& doorbell) const;
+  void announce_failure();
+  void raise(ibv_event_type type, FirmwareEvent event);
   void log_ready() const;
   [[nodiscard]] Lid peer() const;
   [[nodiscard]] bool has_failed() const { return entry_->load().state == QueueState::failed; }
@@ -89,7 +104,11 @@ class Qp final : public Object {
   std::optional<ReceiveRing> receive_ring_;
   std::optional<Receiver> receiver_;
   std::optional<Requester> requester_;
-  std::uint64_t rings_seen_ = 0;
+  Requester::Path path_;
+  Rung rung_;
+  /// What a reset has left in the send record. Only the queue's own doorbell makes it count.
+  std::optional<std::uint32_t> stale_record_;
+  bool was_started_ = false;
   std::uint64_t wqes_counted_ = 0;
   bool explored_ = false;  ///< The explorer has yet to finish what was rung for.
   bool failure_announced_ = false;

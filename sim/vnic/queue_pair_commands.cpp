@@ -12,9 +12,13 @@ namespace {
 Transport transport_of(std::uint8_t type, std::uint32_t flags) {
   const std::uint32_t dc = flags & (MLX5_QP_FLAG_TYPE_DCI | MLX5_QP_FLAG_TYPE_DCT);
   if (type == IBV_QPT_RC && dc == 0) return Transport::rc;
+  if (type == IBV_QPT_UD && dc == 0) return Transport::ud;
+  if (type == IBV_QPT_UC && dc == 0) return Transport::uc;
+  if (type == IBV_QPT_XRC_SEND && dc == 0) return Transport::xrc_send;
+  if (type == IBV_QPT_XRC_RECV && dc == 0) return Transport::xrc_receive;
   if (type == IBV_QPT_DRIVER && dc == MLX5_QP_FLAG_TYPE_DCI) return Transport::dci;
   if (type == IBV_QPT_DRIVER && dc == MLX5_QP_FLAG_TYPE_DCT) return Transport::dct;
-  refuse(EOPNOTSUPP, "the device has RC and DC queue pairs, but none of type {}", type);
+  refuse(EOPNOTSUPP, "the device has no queue pairs of type {}", type);
 }
 
 }  // namespace
@@ -32,15 +36,22 @@ void create_qp(const Call& call) {
   require_at_most("max_send_sge", asked.max_send_sge, limits::buffers);
   require_at_most("the user index", driver.uidx, 0xffffff);
   Qp::Setup setup{.transport = transport_of(asked.qp_type, driver.flags),
-                  .domain = context.get<Domain>(asked.pd_handle),
-                  .srq = asked.is_srq != 0 ? context.get<Srq>(asked.srq_handle) : nullptr,
                   .user_index = driver.uidx,
                   .events = {context.async_events, asked.user_handle},
                   .capacity = {asked.max_send_wr, asked.max_recv_wr, asked.max_send_sge,
                                asked.max_recv_sge, asked.max_inline_data},
                   .signals_all = asked.sq_sig_all != 0};
-  setup.receive_cq = context.get<Cq>(asked.recv_cq_handle);
-  if (setup.transport == Transport::dct) {
+  if (setup.transport != Transport::xrc_receive)
+    setup.domain = context.get<Domain>(asked.pd_handle);
+  if (setup.transport != Transport::xrc_receive && setup.transport != Transport::xrc_send) {
+    setup.receive_cq = context.get<Cq>(asked.recv_cq_handle);
+    if (asked.is_srq != 0) setup.srq = context.get<Srq>(asked.srq_handle);
+    if (setup.srq && setup.srq->setup().xrc_domain)
+      refuse(EINVAL, "an SRQ of an XRC domain serves no other queue pair");
+  }
+  if (setup.transport == Transport::xrc_receive) {
+    setup.xrc_domain = context.get<XrcDomain>(asked.pd_handle);
+  } else if (setup.transport == Transport::dct) {
     if (!setup.srq) refuse(EINVAL, "a DC target needs a shared receive queue");
     setup.dc_key = driver.access_key;
   } else {
@@ -55,6 +66,10 @@ void create_qp(const Call& call) {
     if (setup.ring_bytes() != 0)
       setup.rings = Place::ring(call.device, driver.buf_addr, setup.ring_bytes());
     setup.dbrec = Place::dbrec(call.device, driver.db_addr);
+    // A query gives the ring's real size.
+    setup.capacity.max_recv_wr = setup.receive_depth;
+    setup.capacity.max_recv_sge =
+        setup.receive_depth != 0 ? setup.receive_stride / hal::mlx5::segment_bytes : 0;
   }
   auto queue_pair = std::make_shared<Qp>(call.device, std::move(setup));
   ib_uverbs_create_qp_resp reply{};
@@ -85,6 +100,7 @@ void query_qp(const Call& call) {
   std::memcpy(reply.dest.dgid, now.ah_attr.grh.dgid.raw, sizeof reply.dest.dgid);
   reply.dest.dlid = now.ah_attr.dlid;
   reply.dest.sgid_index = now.ah_attr.grh.sgid_index;
+  reply.dest.flow_label = now.ah_attr.grh.flow_label;
   reply.dest.hop_limit = now.ah_attr.grh.hop_limit;
   reply.dest.traffic_class = now.ah_attr.grh.traffic_class;
   reply.dest.sl = now.ah_attr.sl;
@@ -95,6 +111,7 @@ void query_qp(const Call& call) {
   reply.max_send_sge = capacity.max_send_sge;
   reply.max_recv_sge = capacity.max_recv_sge;
   reply.max_inline_data = capacity.max_inline_data;
+  reply.qkey = now.qkey;
   reply.rq_psn = now.rq_psn;
   reply.sq_psn = now.sq_psn;
   reply.dest_qp_num = now.dest_qp_num;

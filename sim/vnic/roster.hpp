@@ -1,39 +1,31 @@
-// The folder that the processes under one `belfry vnic` share. It stands in for sysfs, and one file
-// in it lists their ports.
+// The list of the ports that the processes under one `belfry vnic` have, in a file of its folder.
 #pragma once
 
+#include <set>
 #include <string>
 
+#include "hal/base/descriptor.hpp"
 #include "sim/model/fabric.hpp"
-#include "sim/vnic/options.hpp"
 
 namespace belfry::sim::vnic {
-
-/// Names the folder, for libibverbs and for the preloaded library.
-constexpr const char* folder_variable = "SYSFS_PATH";
-
-/// Fills an empty folder. Throws if it cannot.
-void lay_out_folder(const std::string& folder, const Options& options);
 
 /// A process owns a LID by locking that LID's record, so the kernel tells the others when it dies.
 /// A process may have only one of these.
 class Roster final : public Directory {
  public:
-  /// Takes a LID that no process of the fabric has had.
+  static void create(const std::string& folder);
   explicit Roster(const std::string& folder);
-  ~Roster() override;
-  Roster(const Roster&) = delete;
-  Roster& operator=(const Roster&) = delete;
 
-  [[nodiscard]] Lid lid() const { return lid_; }
-  void publish(hal::SharedName port) const;
+  /// Takes a LID that no port of the fabric has had.
+  Lid join();
+  void publish(Lid lid, hal::SharedName port) const;
 
   [[nodiscard]] hal::SharedName look_up(Lid lid) const override;
   [[nodiscard]] bool is_alive(Lid lid) const override;
 
  private:
-  int file_;
-  Lid lid_ = 0;
+  hal::Descriptor file_;
+  std::set<Lid> own_;
 };
 
 }  // namespace belfry::sim::vnic

@@ -4,8 +4,7 @@
 #include <rdma/ib_user_verbs.h>
 #include <rdma/mlx5-abi.h>
 
-#include <bit>
-
+#include "sim/vnic/keys.hpp"
 #include "sim/vnic/port_tables.hpp"
 #include "sim/vnic/queue_pair.hpp"
 
@@ -24,18 +23,20 @@ void query_device(const Call& call) {
   ib_uverbs_ex_query_device_resp reply{};
   ib_uverbs_query_device_resp& device = reply.base;
   device.fw_ver = std::uint64_t{20} << 32 | 36 << 16 | 1010;
-  device.node_guid = device.sys_image_guid = htobe64(node_guid);
+  device.node_guid = device.sys_image_guid = htobe64(node_guid(call.device.index()));
   device.max_mr_size = ~0ULL;
   device.page_size_cap = ~(hal::page_bytes() - 1);
   device.vendor_id = 0x2c9;
   device.vendor_part_id = 4123;
   device.max_qp = limits::queue_pairs;
   device.max_qp_wr = limits::queue_depth;
-  device.device_cap_flags = IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN;
+  device.device_cap_flags = IBV_DEVICE_SYS_IMAGE_GUID | IBV_DEVICE_RC_RNR_NAK_GEN |
+                            IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_XRC | IBV_DEVICE_MEM_WINDOW |
+                            IBV_DEVICE_MEM_WINDOW_TYPE_2B | IBV_DEVICE_MEM_MGT_EXTENSIONS;
   device.max_sge = device.max_sge_rd = limits::buffers;
   device.max_cq = device.max_pd = device.max_ah = device.max_srq = limits::objects;
   device.max_cqe = limits::completion_depth - 1;
-  device.max_mr = PortState::max_keys;
+  device.max_mr = device.max_mw = PortState::max_keys;
   device.max_qp_rd_atom = device.max_qp_init_rd_atom = limits::reads_in_flight;
   device.max_res_rd_atom = limits::reads_in_flight * limits::queue_pairs;
   device.atomic_cap = IBV_ATOMIC_HCA;
@@ -45,6 +46,9 @@ void query_device(const Call& call) {
   device.local_ca_ack_delay = 16;
   device.phys_port_cnt = only_port;
   reply.response_length = static_cast<std::uint32_t>(std::min(sizeof reply, call.out.size()));
+  reply.timestamp_mask = INT64_MAX;
+  reply.hca_core_clock = 1'000'000;  // kHz.
+  reply.max_dm_size = limits::device_memory;
   reply.device_cap_flags_ex = device.device_cap_flags;
   write_clipped(call.out, reply);
 }
@@ -59,8 +63,8 @@ void query_port(const Call& call) {
   port.max_msg_sz = call.device.environment().options.max_message;
   port.gid_tbl_len = gid_table_size(options);
   port.pkey_tbl_len = options.roce ? 1 : infiniband_pkeys;
-  port.state = options.port_down ? IBV_PORT_DOWN : IBV_PORT_ACTIVE;
-  port.phys_state = options.port_down ? polling : link_up;
+  port.state = call.device.is_up() ? IBV_PORT_ACTIVE : IBV_PORT_DOWN;
+  port.phys_state = call.device.is_up() ? link_up : polling;
   port.max_mtu = IBV_MTU_4096;
   port.active_mtu = call.device.active_mtu();
   port.max_vl_num = 1;
@@ -88,16 +92,6 @@ void destroy(const Call& call) {
   call.context.remove<T>(call.read<std::uint32_t>());
 }
 
-void register_memory(const Call& call) {
-  const auto asked = call.read<ib_uverbs_reg_mr>();
-  auto key = make_key(call.context, asked.pd_handle, {asked.start, asked.length}, asked.hca_va,
-                      asked.access_flags);
-  ib_uverbs_reg_mr_resp reply{};
-  reply.lkey = reply.rkey = key->value();
-  reply.mr_handle = call.context.add(std::move(key));
-  write_clipped(call.out, reply);
-}
-
 void create_address(const Call& call) {
   const auto asked = call.read<ib_uverbs_create_ah>();
   ibv_ah_attr address{};
@@ -115,83 +109,6 @@ void create_address(const Call& call) {
   driver.response_length = sizeof driver;
   std::ranges::copy(*mac, driver.dmac);
   write_clipped(call.driver_out, driver);
-}
-
-void create_channel(const Call& call) {
-  auto channel = std::make_shared<Channel>();
-  const int descriptor = channel->hand_out();
-  call.context.channels[descriptor] = std::move(channel);
-  write_clipped(call.out, descriptor);
-}
-
-void create_cq(const Call& call) {
-  const auto asked = call.read_extended<ib_uverbs_ex_create_cq>();
-  const auto driver = read_padded<mlx5_ib_create_cq>(call.driver_in);
-  require_at_most("the number of CQEs", asked.cqe, limits::completion_depth - 1);
-  require_at_most("the completion vector", asked.comp_vector, 0);
-  if (driver.cqe_size != 64 && driver.cqe_size != 128)
-    refuse(EINVAL, "a CQE has {} bytes", driver.cqe_size);
-  if (driver.cqe_comp_en != 0 || (asked.flags & ~IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN) != 0) {
-    refuse(EOPNOTSUPP, "the device neither compresses nor timestamps CQEs");
-  }
-  std::shared_ptr<Channel> channel;
-  if (asked.comp_channel >= 0) {
-    const auto found = call.context.channels.find(asked.comp_channel);
-    if (found == call.context.channels.end())
-      refuse(EBADF, "descriptor {} is no completion channel", asked.comp_channel);
-    channel = found->second;
-  }
-  const std::uint32_t depth = std::bit_ceil(asked.cqe + 1);
-  ib_uverbs_ex_create_cq_resp reply{};
-  reply.base.cq_handle = call.context.add(std::make_shared<Cq>(Cq::Setup{
-      .ring = Place::ring(call.device, driver.buf_addr, std::uint64_t{depth} * driver.cqe_size),
-      .dbrec = Place::dbrec(call.device, driver.db_addr),
-      .depth = depth,
-      .wide = driver.cqe_size == 128,
-      .ignore_overrun = asked.flags != 0,
-      .completion_events = {channel, asked.user_handle},
-      .errors = {call.context.async_events, asked.user_handle}}));
-  reply.base.cqe = depth - 1;
-  reply.response_length = sizeof reply;
-  write_clipped(call.out, reply);
-  write_clipped(call.driver_out, Context::number_of(reply.base.cq_handle));
-}
-
-void destroy_cq(const Call& call) {
-  const auto queue = call.context.remove<Cq>(call.read<ib_uverbs_destroy_cq>().cq_handle);
-  write_clipped(call.out, ib_uverbs_destroy_cq_resp{queue->setup().completion_events.finish(),
-                                                    queue->setup().errors.finish()});
-}
-
-void create_srq(const Call& call) {
-  const auto asked = call.read<ib_uverbs_create_srq>();
-  const auto driver = read_padded<mlx5_ib_create_srq>(call.driver_in);
-  constexpr std::uint32_t segment = hal::mlx5::segment_bytes;
-  require_at_most("max_wr", asked.max_wr, limits::queue_depth - 1);
-  require_at_most("max_sge", asked.max_sge, limits::receive_stride / segment - 1);
-  const std::uint32_t depth = std::bit_ceil(asked.max_wr + 1);
-  const std::uint32_t stride = std::bit_ceil(segment * (1 + std::max(asked.max_sge, 1U)));
-  ib_uverbs_create_srq_resp reply{};
-  reply.srq_handle = call.context.add(std::make_shared<Srq>(
-      call.context.get<Domain>(asked.pd_handle),
-      Place::ring(call.device, driver.buf_addr, std::uint64_t{depth} * stride),
-      Place::dbrec(call.device, driver.db_addr), depth, stride));
-  reply.max_wr = depth - 1;
-  reply.max_sge = stride / segment - 1;
-  write_clipped(call.out, reply);
-  write_clipped(call.driver_out, Context::number_of(reply.srq_handle));
-}
-
-void query_srq(const Call& call) {
-  const auto layout =
-      call.context.get<Srq>(call.read<ib_uverbs_query_srq>().srq_handle)->ring.layout();
-  write_clipped(call.out,
-                ib_uverbs_query_srq_resp{layout.depth - 1,
-                                         layout.stride / hal::mlx5::segment_bytes - 1, 0, 0});
-}
-
-void destroy_srq(const Call& call) {
-  call.context.remove<Srq>(call.read<ib_uverbs_destroy_srq>().srq_handle);
 }
 
 struct Command {
@@ -218,11 +135,18 @@ constexpr Command commands[] = {
     {IB_USER_VERBS_CMD_DESTROY_AH, destroy<AddressHandle>, sizeof(ib_uverbs_destroy_ah), 0},
     {IB_USER_VERBS_CMD_REG_MR, register_memory, sizeof(ib_uverbs_reg_mr),
      sizeof(ib_uverbs_reg_mr_resp)},
+    {IB_USER_VERBS_CMD_REREG_MR, reregister_memory, sizeof(ib_uverbs_rereg_mr),
+     sizeof(ib_uverbs_rereg_mr_resp)},
+    {IB_USER_VERBS_CMD_ALLOC_MW, allocate_window, sizeof(ib_uverbs_alloc_mw),
+     sizeof(ib_uverbs_alloc_mw_resp)},
+    {IB_USER_VERBS_CMD_DEALLOC_MW, destroy<KeyOfKeys>, sizeof(ib_uverbs_dealloc_mw), 0},
     {IB_USER_VERBS_CMD_DEREG_MR, destroy<Key>, sizeof(ib_uverbs_dereg_mr), 0},
     {IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL, create_channel, sizeof(ib_uverbs_create_comp_channel),
      sizeof(ib_uverbs_create_comp_channel_resp)},
     {IB_USER_VERBS_CMD_CREATE_CQ, create_cq, sizeof(ib_uverbs_create_cq),
      sizeof(ib_uverbs_create_cq_resp), true},
+    {IB_USER_VERBS_CMD_RESIZE_CQ, resize_cq, sizeof(ib_uverbs_resize_cq),
+     sizeof(ib_uverbs_resize_cq_resp)},
     {IB_USER_VERBS_CMD_DESTROY_CQ, destroy_cq, sizeof(ib_uverbs_destroy_cq),
      sizeof(ib_uverbs_destroy_cq_resp)},
     {IB_USER_VERBS_CMD_CREATE_QP, create_qp, sizeof(ib_uverbs_create_qp),
@@ -234,6 +158,12 @@ constexpr Command commands[] = {
      sizeof(ib_uverbs_destroy_qp_resp)},
     {IB_USER_VERBS_CMD_CREATE_SRQ, create_srq, sizeof(ib_uverbs_create_srq),
      sizeof(ib_uverbs_create_srq_resp)},
+    {IB_USER_VERBS_CMD_OPEN_XRCD, open_xrc_domain, sizeof(ib_uverbs_open_xrcd),
+     sizeof(ib_uverbs_open_xrcd_resp)},
+    {IB_USER_VERBS_CMD_CLOSE_XRCD, destroy<XrcDomain>, sizeof(ib_uverbs_close_xrcd), 0},
+    {IB_USER_VERBS_CMD_CREATE_XSRQ, create_extended_srq, sizeof(ib_uverbs_create_xsrq),
+     sizeof(ib_uverbs_create_srq_resp)},
+    {IB_USER_VERBS_CMD_MODIFY_SRQ, modify_srq, sizeof(ib_uverbs_modify_srq), 0},
     {IB_USER_VERBS_CMD_QUERY_SRQ, query_srq, sizeof(ib_uverbs_query_srq),
      sizeof(ib_uverbs_query_srq_resp)},
     {IB_USER_VERBS_CMD_DESTROY_SRQ, destroy_srq, sizeof(ib_uverbs_destroy_srq),
@@ -254,7 +184,10 @@ void set_up_context(Context& context, std::span<const std::byte> driver_in,
   }
   context.async_events = std::make_shared<Channel>();
   context.devx = (asked.flags & MLX5_IB_ALLOC_UCTX_DEVX) != 0;
+  describe_context(driver_out);
+}
 
+void describe_context(std::span<std::byte> driver_out) {
   mlx5_ib_alloc_ucontext_resp driver{};
   driver.qp_tab_size = limits::queue_pairs;
   driver.bf_reg_size = Uar::register_bytes;
@@ -266,33 +199,10 @@ void set_up_context(Context& context, std::span<const std::byte> driver_in,
   driver.response_length = sizeof driver;
   driver.cqe_version = 1;
   driver.cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE | MLX5_USER_CMDS_SUPP_UHW_CREATE_AH;
+  driver.clock_info_versions = 1 << MLX5_IB_CLOCK_INFO_V1;
   driver.log_uar_size = 12;
   driver.num_uars_per_page = 1;
   write_clipped(driver_out, driver);
-}
-
-std::shared_ptr<Key> make_key(Context& context, std::uint64_t domain, const Source& source,
-                              std::uint64_t iova, std::uint32_t access_flags) {
-  const auto has = [&](std::uint32_t flags) { return (access_flags & flags) != 0; };
-  const hal::Access access{has(IBV_ACCESS_LOCAL_WRITE), has(IBV_ACCESS_REMOTE_READ),
-                           has(IBV_ACCESS_REMOTE_WRITE), has(IBV_ACCESS_REMOTE_ATOMIC)};
-  constexpr std::uint32_t known = (2 * IBV_ACCESS_HUGETLB - 1) | IB_UVERBS_ACCESS_OPTIONAL_RANGE;
-  if (has(~known)) refuse(EINVAL, "access flags {:#x} are unknown", access_flags & ~known);
-  if (has(IBV_ACCESS_ON_DEMAND)) refuse(EOPNOTSUPP, "the device has no on-demand paging");
-  if ((access.remote_write || access.remote_atomic) && !access.local_write) {
-    refuse(EINVAL, "remote write or atomic access needs local write access too");
-  }
-  if ((source.start ^ iova) % hal::page_bytes() != 0) {
-    refuse(EINVAL, "address {:#x} and iova {:#x} are at different places in a page", source.start,
-           iova);
-  }
-  auto key =
-      std::make_shared<Key>(context.device(), context.get<Domain>(domain), source, iova, access);
-  context.device().log(
-      fmt::format("key {:#x} has {} bytes of {} at {:#x}{}", key->value(), source.bytes,
-                  key->pin().whereabouts(), iova,
-                  has(IB_UVERBS_ACCESS_RELAXED_ORDERING) ? ", with relaxed ordering" : ""));
-  return key;
 }
 
 void run_write(Context& context, std::span<const std::byte> command) {

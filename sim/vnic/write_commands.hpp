@@ -27,6 +27,24 @@ struct Call {
   }
 };
 
+// memory_commands.cpp
+void register_memory(const Call& call);
+void reregister_memory(const Call& call);
+void allocate_window(const Call& call);
+
+// queue_commands.cpp
+void create_channel(const Call& call);
+void create_cq(const Call& call);
+void resize_cq(const Call& call);
+void destroy_cq(const Call& call);
+void open_xrc_domain(const Call& call);
+void create_srq(const Call& call);
+void create_extended_srq(const Call& call);
+void modify_srq(const Call& call);
+void query_srq(const Call& call);
+void destroy_srq(const Call& call);
+
+// queue_pair_commands.cpp
 void create_qp(const Call& call);
 void modify_qp(const Call& call);
 void query_qp(const Call& call);

@@ -116,12 +116,18 @@ class Parser {
     return values.empty() ? std::nullopt : std::optional(values.back());
   }
 
+  /// For an option that may be repeated: all its values, with commas between them.
+  [[nodiscard]] std::optional<std::string> given_list(const std::string& option) const {
+    if (!given(option)) return std::nullopt;
+    return fmt::format("{}", fmt::join(app_.get_option(option)->results(), ","));
+  }
+
   /// Exporting comes first, so an option overrides even a bad value of its variable.
   [[nodiscard]] Settings export_settings() const {
     for (const Setting& setting : settings_table()) {
       if (auto typed = given(setting.option())) {
         if (setting.value.is_list) {
-          typed = fmt::format("{}", fmt::join(app_.get_option(setting.option())->results(), ","));
+          typed = given_list(setting.option());
         }
         Settings scratch;
         setting.assign(scratch, *typed, setting.option());
@@ -272,13 +278,15 @@ std::optional<Arguments> parse_vnic(const Arguments& arguments) {
   Arguments variables;
   for (const sim::vnic::OptionRow& row : sim::vnic::option_table()) {
     variables.emplace_back(row.variable);
-    const std::optional<std::string> given = parser.given(row.option);
+    const std::optional<std::string> given = row.option == std::string_view("--fault")
+                                                 ? parser.given_list(row.option)
+                                                 : parser.given(row.option);
     const std::string typed = given.value_or(std::string(variable_value(row.variable)));
     if (typed.empty()) {
       unsetenv(row.variable);  // It may be blank.
       continue;
     }
-    std::string value = text::normalized(typed);
+    std::string value = row.is_path ? typed : text::normalized(typed);
     if (row.placeholder == nullptr) {
       if (const auto on = text::parse_switch(value)) value = *on ? "on" : "off";
     }

@@ -13,7 +13,8 @@
 #include <functional>
 
 #include "hal/base/descriptor.hpp"
-#include "sim/vnic/roster.hpp"
+#include "sim/trace/file.hpp"
+#include "sim/vnic/sysfs.hpp"
 #include "src/bootstrap/ending.hpp"
 #include "src/bootstrap/outcome.hpp"
 #include "src/bootstrap/protocol.hpp"
@@ -35,7 +36,9 @@ class Folder {
  public:
   Folder() {
     const char* base = std::getenv("TMPDIR");
-    path_ = fs::absolute(base != nullptr && *base != '\0' ? base : "/tmp") / "belfry-vnic-XXXXXX";
+    // The preloaded library looks for this path in those that realpath() gives.
+    path_ = fs::weakly_canonical(fs::absolute(base != nullptr && *base != '\0' ? base : "/tmp")) /
+            "belfry-vnic-XXXXXX";
     // The loader splits its list at these, and libibverbs keeps paths in 256 bytes.
     constexpr std::size_t longest = 180;
     if (path_.find_first_of(" :") != std::string::npos || path_.size() > longest) {
@@ -72,6 +75,12 @@ void prepare_environment(const Folder& folder, const sim::vnic::Options& options
   fs::create_symlink(find_library(), link);
   preload(link);
   checked(setenv(sim::vnic::folder_variable, folder.path().c_str(), 1), "set the environment");
+  if (!options.trace.empty()) {
+    // The command may change its working directory.
+    const std::string trace = fs::absolute(options.trace);
+    sim::trace::Writer::create(trace)->append({.kind = sim::trace::Kind::fabric});
+    checked(setenv("BELFRY_VNIC_TRACE", trace.c_str(), 1), "set the environment");
+  }
   if (options.memlock) {
     // The device enforces it. This is for programs that want to tell their user what it is.
     rlimit limit{};

@@ -3,13 +3,15 @@
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
+#include <filesystem>
 #include <memory>
 
+#include "sim/vnic/cm/manager.hpp"
 #include "sim/vnic/commands.hpp"
+#include "sim/vnic/uar.hpp"
 #include "tests/fuzz/target.hpp"
 #include "tests/fuzz/vnic_script.hpp"
 
@@ -43,6 +45,19 @@ class Alone final : public sim::Directory {
   [[nodiscard]] bool is_alive(sim::Lid lid) const override { return lid == vnic_lid; }
 };
 
+/// For rdma_cm's port numbers.
+struct PortFolder {
+  PortFolder() { require(mkdtemp(path.data()) != nullptr, "there is a temporary folder"); }
+  ~PortFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
+  PortFolder(const PortFolder&) = delete;
+  PortFolder& operator=(const PortFolder&) = delete;
+
+  std::string path = std::filesystem::temp_directory_path() / "belfry-fuzz-XXXXXX";
+};
+
 class Program {
  public:
   explicit Program(const Options& options) : device_(options, vnic_lid, alone_, arena_) {
@@ -53,7 +68,7 @@ class Program {
   ~Program() {
     if (async_descriptor_ >= 0) close(async_descriptor_);
     for (const auto& [descriptor, channel] : context_.channels) close(descriptor);
-    if (uar_ != nullptr) munmap(uar_, hal::page_bytes());
+    for (const auto& [descriptor, channel] : context_.devx_channels) close(descriptor);
   }
 
   /// Gives whether the device has carried it out.
@@ -65,6 +80,7 @@ class Program {
         case VnicStep::Kind::write: write(step.command); break;
         case VnicStep::Kind::ioctl: control(step.command); break;
         case VnicStep::Kind::doorbell: ring(); break;
+        case VnicStep::Kind::rdma_cm: manage(step.command); break;
       }
     } catch (const Refused& refused) {
       require(refused.code() > 0, "a refusal has an errno");
@@ -95,14 +111,24 @@ class Program {
     if (opens) close(next);
   }
 
-  void ring() {
-    if (uar_ == nullptr) {
-      uar_ = static_cast<std::byte*>(
-          context_.map(Context::number_of(vnic_uar_handle) * hal::page_bytes(), hal::page_bytes()));
+  void manage(std::span<const std::byte> command) {
+    if (!manager_) {
+      static const PortFolder folder;
+      manager_.emplace(folder.path,
+                       cm::Manager::Devices{
+                           [this]() -> Device& { return device_; },
+                           [this](sim::Lid lid) { return lid == vnic_lid ? &device_ : nullptr; }});
+      events_ = &manager_->open();
     }
+    manager_->step();
+    cm::run_command(*manager_, *events_, arena_, command);
+  }
+
+  void ring() {
+    const std::span page = context_.get<Uar>(vnic_uar_handle)->page().bytes();
     constexpr std::size_t arm_register = 0x20;
     constexpr std::size_t send_register = 0x800;
-    uar_[arm_register] = uar_[send_register] = std::byte{1};
+    page[arm_register] = page[send_register] = std::byte{1};
   }
 
   Arena arena_;
@@ -110,7 +136,8 @@ class Program {
   Device device_;
   Context& context_ = device_.open();
   int async_descriptor_ = -1;
-  std::byte* uar_ = nullptr;
+  std::optional<cm::Manager> manager_;
+  cm::EventQueue* events_ = nullptr;
 };
 
 /// Both scripts, after a check that they work as they are.
@@ -151,6 +178,8 @@ void run(Choices& choices) {
     options.gids = choices.one_of({Gids::all, Gids::link_local, Gids::none});
     options.pkey_index = choices.one_of<std::uint16_t>({0, 1});
     options.memlock = choices.below(64) * hal::page_bytes();
+    if (choices.flag())
+      options.faults = {{.kind = hal::Fault::Kind::error, .wqe = 1 + choices.below(16)}};
   }
   const std::vector<VnicStep>& steps = script(options.roce);
   Program program(options);
@@ -166,8 +195,8 @@ void run(Choices& choices) {
       spoil(step, choices);
       program.take(std::move(step));
     } else {
-      program.device().inject(
-          choices.one_of({hal::Fault::Kind::revoke, hal::Fault::Kind::fail_queues}));
+      program.device().inject(choices.one_of(
+          {hal::Fault::Kind::revoke, hal::Fault::Kind::fail_queues, hal::Fault::Kind::link_down}));
     }
   }
 }

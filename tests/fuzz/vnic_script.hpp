@@ -8,12 +8,12 @@
 namespace belfry::fuzz {
 
 /// The program's addresses are offsets into this much memory.
-constexpr std::size_t vnic_memory_bytes = 0x8000;
+constexpr std::size_t vnic_memory_bytes = 0x10000;
 constexpr std::uint16_t vnic_lid = 1;
 constexpr std::uint32_t vnic_uar_handle = 3;
 
 struct VnicStep {
-  enum class Kind : std::uint8_t { write, ioctl, doorbell };
+  enum class Kind : std::uint8_t { write, ioctl, doorbell, rdma_cm };
   struct Store {
     std::uint64_t address;
     std::vector<std::byte> bytes;

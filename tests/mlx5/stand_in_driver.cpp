@@ -119,8 +119,20 @@ int cuDeviceGet(int* device, int ordinal) {
   return 0;
 }
 
-int cuDevicePrimaryCtxRetain(void** context, int /*device*/) {
+int cuCtxCreate_v2(void** context, unsigned /*flags*/, int /*device*/) {
   *context = &queued;
+  ++contexts_pushed;
+  return 0;
+}
+
+/// As the driver does, it refuses to take ordinary memory for I/O memory.
+int cuMemHostRegister_v2(void* /*address*/, std::size_t /*bytes*/, unsigned flags) {
+  return (flags & 0x04) != 0 ? 1 : 0;
+}
+
+int cuGetProcAddress_v2(const char* /*name*/, void** function, int /*version*/,
+                        std::uint64_t /*flags*/, void* /*status*/) {
+  *function = reinterpret_cast<void*>(cuMemHostRegister_v2);
   return 0;
 }
 

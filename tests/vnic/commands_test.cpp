@@ -6,11 +6,14 @@
 #include <unistd.h>
 
 #include <array>
+#include <filesystem>
+#include <fstream>
 #include <random>
 #include <set>
 #include <vector>
 
 #include "sim/vnic/commands.hpp"
+#include "sim/vnic/sysfs.hpp"
 
 namespace belfry::sim::vnic {
 namespace {
@@ -76,11 +79,35 @@ TEST_CASE("a command is refused if it is early, short, unknown or has nowhere to
   CHECK(kernel.write(IB_USER_VERBS_CMD_ALLOC_PD, {0}) == ENOSPC);
   CHECK(kernel.write(IB_USER_VERBS_CMD_ALLOC_PD, {0, 0}, 0) == ENOSPC);
   CHECK(kernel.write(IB_USER_VERBS_CMD_ALLOC_PD, {0, 1}) == EFAULT);
-  CHECK(kernel.write(IB_USER_VERBS_CMD_ALLOC_MW, {0, 0}) == EOPNOTSUPP);
+  CHECK(kernel.write(IB_USER_VERBS_CMD_ATTACH_MCAST, {0, 0}) == EOPNOTSUPP);
   CHECK(kernel.write(IB_USER_VERBS_CMD_DEALLOC_PD, {1}) == EINVAL);
   CHECK(kernel.write(IB_USER_VERBS_CMD_ALLOC_PD, {0, 0}) == 0);
   CHECK(kernel.write(IB_USER_VERBS_CMD_DEREG_MR, {1}) == EINVAL);
   CHECK(kernel.write(IB_USER_VERBS_CMD_DEALLOC_PD, {1}) == 0);
+}
+
+TEST_CASE("each device lies behind the same bridge as a GPU, while there are GPUs") {
+  namespace fs = std::filesystem;
+  std::string top = fs::canonical(fs::temp_directory_path()) / "belfry-sysfs-XXXXXX";
+  REQUIRE(mkdtemp(top.data()) != nullptr);
+  const fs::path host = top + "/host";
+  const fs::path folder = top + "/fabric";
+  const std::string bridge = "devices/pci0000:80/0000:80:01.0";
+  const fs::path gpu = host / bridge / "0000:81:00.0";
+  for (const fs::path& made : {gpu, folder, host / "bus/pci/devices"}) fs::create_directories(made);
+  fs::create_symlink(gpu, host / "bus/pci/devices/0000:81:00.0");
+  for (const auto& [name, text] :
+       {std::pair{"vendor", "0x10de"}, {"class", "0x030200"}, {"numa_node", "1"}})
+    std::ofstream(gpu / name) << text << '\n';
+
+  Options options;
+  options.devices = 2;
+  lay_out_folder(folder, options, host);
+  const fs::path devices = folder / "class/infiniband";
+  CHECK(fs::canonical(devices / "mlx5_0/device") == folder / bridge / "be1f:00:00.0");
+  CHECK(fs::canonical(devices / "mlx5_1/device") == folder / "devices/pcibe1f:01/be1f:01:00.0");
+  CHECK(std::ifstream(devices / "mlx5_0/device/numa_node").get() == '1');
+  fs::remove_all(top);
 }
 
 TEST_CASE("random commands are either carried out or refused") {

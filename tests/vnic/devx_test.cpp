@@ -60,10 +60,7 @@ class DevxQueue {
     objects.pd = {host.domain, &domain};
     REQUIRE(mlx5dv_init_obj(&objects, MLX5DV_OBJ_PD) == 0);
     in = {};
-    in.set(0, 16, 0x500)
-        .set(qpc + 0x8, 8, dci ? 5 : 0)
-        .set(qpc + 0x13, 2, 3)
-        .set(qpc + 0x28, 24, domain.pdn);
+    in.set(0, 16, 0x500).set(qpc + 0x8, 8, dci ? 5 : 0).set(qpc + 0x28, 24, domain.pdn);
     in.set(qpc + 0x51, 4, 4)
         .set(qpc + 0x68, 24, uar_->page_id)
         .set(qpc + 0x3e8, 24, reply.get(0x48, 24));
@@ -101,14 +98,15 @@ class DevxQueue {
     return *exposed.av;
   }
 
-  void connect(const Card& peer, bool masked_atomics = true) {
-    REQUIRE(modify(0x502, Box().set(path + 0x128, 8, 1)) == 0);
+  /// The atomic mode counts only if `optional_fields` has its bit.
+  void connect(const Card& peer, std::uint32_t optional_fields = 0) {
+    REQUIRE(modify(0x502, Box().set(path + 0x128, 8, 1).set(qpc + 0x13, 2, 3)) == 0);
     Box in;
     in.set(qpc + 0x40, 3, IBV_MTU_1024)
         .set(qpc + 0x43, 5, 30)
         .set(qpc + 0xa8, 24, peer.qpn)
         .set(qpc + 0x4a8, 24, 77);
-    if (masked_atomics) in.set(qpc + 0x48c, 4, 3).set(qpc + 0x492, 1, 1);
+    in.set(0x80, 32, optional_fields).set(qpc + 0x48c, 4, 3).set(qpc + 0x492, 1, 1);
     in.set(path + 0x30, 16, peer.address.dlid).set(path + 0x48, 8, peer.address.grh.sgid_index);
     const mlx5_wqe_av vector = vector_to(peer);
     for (unsigned i = 0; i < 16; ++i) in.set(path + 0x80 + 8 * i, 8, vector.rgid[i]);
@@ -220,17 +218,20 @@ TEST_CASE(
   }
 }
 
-TEST_CASE("a DC initiator with no atomic mode fails a masked atomic") {
-  Host host;
-  DevxQueue queue(host, true);
-  const Remote remote(queue.card());
-  queue.connect(remote.dc, /*masked_atomics=*/false);
-  const mlx5::AddressVector vector = queue.dc_vector_to(remote.dc);
-  queue.record({{iova, mlx5::Be32(remote.dc.key)}, &vector, host.roce ? 3U : 1U},
-               detail::AtomicBody<std::uint32_t>(detail::AtomicOp::add, 1, 0,
-                                                 {iova, mlx5::Be32(host.region->lkey)}));
-  queue.ring();
-  CHECK(eventually([&] { return queue.syndrome() == MLX5_CQE_SYNDROME_LOCAL_QP_OP_ERR; }));
+TEST_CASE("masked atomics need the responder's atomic mode, which counts only with its mask bit") {
+  for (const std::uint32_t mask : {0, 4}) {
+    Host host;
+    DevxQueue queue(host, false);
+    queue.connect(queue.card(), mask);
+    queue.record({{iova, mlx5::Be32(host.region->rkey)}, nullptr, 0},
+                 detail::AtomicBody<std::uint32_t>(detail::AtomicOp::add, 1, 0,
+                                                   {iova + 8, mlx5::Be32(host.region->lkey)}));
+    queue.ring();
+    CHECK(eventually([&] {
+      return mask != 0 ? queue.has_succeeded()
+                       : queue.syndrome() == MLX5_CQE_SYNDROME_REMOTE_INVAL_REQ_ERR;
+    }));
+  }
 }
 
 TEST_CASE("a ring must start at a page of its umem") {
@@ -248,8 +249,9 @@ TEST_CASE("the firmware refuses a step out of order, and a umem or CQ that is in
   DevxQueue queue(host, false);
   CHECK(queue.modify(0x504, {}) == EREMOTEIO);
   CHECK(queue.reply.get(0, 8) == 0x09);
-  CHECK(queue.modify(0x502, Box().set(path + 0x128, 8, 2)) == EREMOTEIO);
+  CHECK(queue.modify(0x502, Box().set(path + 0x128, 8, 2).set(qpc + 0x13, 2, 3)) == EREMOTEIO);
   CHECK(queue.reply.get(0, 8) == 0x03);
+  CHECK(queue.modify(0x502, Box().set(path + 0x128, 8, 1)) == EREMOTEIO);  // No pm_state.
   CHECK(mlx5dv_devx_umem_dereg(queue.umem) == EBUSY);
   CHECK(mlx5dv_devx_obj_destroy(queue.cq) == EBUSY);
 }

@@ -2,32 +2,19 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
 
-#include "tests/cli/jobs.hpp"
+#include "tests/vnic/both_ends.hpp"
+#include "tests/vnic/under_vnic.hpp"
 
 namespace belfry::test::programs_test {
 namespace {
 
 ProcessResult vnic(const Words& words) { return run_process(tool("vnic") + words); }
 
-void check_both_ends(Words command, const std::string& link = "infiniband") {
-  INFO(command.front(), " ", command.back(), " on ", link);
-  const ProcessOptions options{
-      .environment = {std::string("LD_PRELOAD=" LOOPBACK_LIBRARY ":") + std::getenv("LD_PRELOAD"),
-                      "BELFRY_VNIC_LINK=" + link}};
-  Process server(command, options);
-  const std::string announcement = "listening on port ";
-  std::string said;
-  for (std::size_t lines = 1; !contains(said, announcement); ++lines)
-    said = server.await_lines(lines);
-  const int port = std::stoi(said.substr(said.find(announcement) + announcement.size()));
-  command.insert(command.end(), {"-p", std::to_string(port), "127.0.0.1"});
-  const ProcessResult client = run_process(command, options);
-  REQUIRE_MESSAGE(client.status == 0, client.out, client.err);
-  const ProcessResult served = server.wait();
-  CHECK_MESSAGE(served.status == 0, served.out, served.err);
-  CHECK(!contains(client.out + served.out, "invalid data"));
-}
+const BothEnds on_roce{.environment = {"BELFRY_VNIC_LINK=roce"}};
 
 TEST_SUITE_BEGIN("programs");
 
@@ -45,7 +32,7 @@ TEST_CASE("ibv_devinfo shows one active port of the kind asked for") {
 TEST_CASE("the ping-pong programs succeed") {
   check_both_ends({"ibv_rc_pingpong", "-n", "20", "-c"});
   check_both_ends({"ibv_rc_pingpong", "-n", "20", "-e"});
-  check_both_ends({"ibv_rc_pingpong", "-n", "20", "-g", "3"}, "roce");
+  check_both_ends({"ibv_rc_pingpong", "-n", "20", "-g", "3"}, on_roce);
   check_both_ends({"ibv_srq_pingpong", "-n", "40", "-c"});
 }
 
@@ -55,7 +42,7 @@ TEST_CASE("the perftest programs succeed") {
       check_both_ends({"ib_" + verb + measure, "-F", "-n", "10"});
   }
   check_both_ends({"ib_write_bw", "-F", "-n", "10", "-c", "DC"});
-  check_both_ends({"ib_write_bw", "-F", "-n", "10", "-c", "DC"}, "roce");
+  check_both_ends({"ib_write_bw", "-F", "-n", "10", "-c", "DC"}, on_roce);
 }
 
 TEST_CASE("the command's status is passed on") {
@@ -77,8 +64,8 @@ TEST_CASE("bad options are refused with what is accepted") {
   CHECK(contains(refusal({"--lnik", "roce", "true"}), "did you mean --link"));
   CHECK(contains(refusal({"--fault", "revoke", "true"}), "revoke:wqe=N"));
   CHECK(contains(refusal({"--fault", "revok:wqe=2", "true"}), "did you mean revoke?"));
-  CHECK(contains(refusal({"--fault", "stall:wqe=2", "true"}), "has no fault stall"));
-  CHECK(contains(refusal({"--fault", "revoke:pe=1:wqe=2", "true"}), "knows no PEs"));
+  CHECK(contains(refusal({"--fault", "wrap", "true"}), "belfry run --fault"));
+  CHECK(contains(refusal({"--devices", "17", "true"}), "1 to 16"));
   CHECK(contains(refusal({"--gids", "none", "true"}), "--link roce"));
 }
 
@@ -87,6 +74,43 @@ TEST_CASE("the partition table and the memlock limit are as asked") {
       vnic({"--pkey-index", "2", "--memlock", "32K", "sh", "-c",
             "cd $SYSFS_PATH/class/infiniband/mlx5_0/ports/1/pkeys; cat 0 1 2; ulimit -l"});
   CHECK(result.out == "0x7fff\n0x0000\n0xffff\n32\n");
+}
+
+TEST_CASE("several devices are at PCI places of their own in /sys") {
+  const ProcessResult result = vnic({"--devices", "3", "sh", "-c",
+                                     "cd /; ls /sys/class/infiniband; cat "
+                                     "/sys/bus/pci/devices/be1f:02:00.0/vendor; ibv_devinfo"});
+  CHECK(result.out.starts_with("mlx5_0\nmlx5_1\nmlx5_2\n0x15b3\n"));
+  CHECK(contains(result.out, "port_lid:\t\t3"));
+  const std::string place = std::filesystem::canonical("/sys/class/infiniband/mlx5_0/device");
+  CHECK(place.starts_with("/sys/devices/"));
+  CHECK(place.ends_with("/be1f:00:00.0"));
+}
+
+TEST_CASE("any program's traffic is printed and traced, and the trace replays") {
+  const std::filesystem::path folder = std::getenv("SYSFS_PATH");
+  const std::string trace = folder / "Run.trace";
+  const std::string timeline = folder / "run.json";
+  const ProcessResult run =
+      vnic({"--wire", "--trace", trace, "--fault", "delay:20us", "--seed", "7", "--",
+            std::filesystem::read_symlink("/proc/self/exe"), "--test-suite=transports"});
+  REQUIRE_MESSAGE(run.status == 0, run.out);
+  CHECK(contains(run.err, "send 100 B, local"));
+  CHECK(contains(run.err, "change key"));
+  const std::string replayed =
+      check_success(run_process(tool("replay") + Words{trace, "--timeline", timeline}));
+  CHECK(contains(replayed, "of 1 ports"));
+  CHECK(contains(replayed, "the run failed: LID 1: WQE"));
+  CHECK(replayed.ends_with("no difference\n"));
+  std::ifstream drawn(timeline);
+  CHECK(contains(std::string(std::istreambuf_iterator<char>(drawn), {}), "send from LID 1"));
+}
+
+TEST_CASE("--explain tells of a doorbell that finds the record unchanged") {
+  const ProcessResult run = vnic(
+      {"--explain", std::filesystem::read_symlink("/proc/self/exe"), "--test-case=a doorbell*"});
+  CHECK(run.status == 0);
+  CHECK(lines_with(run.err, "the send record is unchanged") == 1);
 }
 
 TEST_CASE("no process or file is left, however it ends") {

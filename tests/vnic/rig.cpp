@@ -105,12 +105,12 @@ Host::~Host() {
   std::free(memory);
 }
 
-ibv_qp* Host::make_rc(bool shared_receives) {
+ibv_qp* Host::make(ibv_qp_type type, bool shared_receives) {
   ibv_qp_init_attr wanted{};
   wanted.send_cq = wanted.recv_cq = cq;
   wanted.srq = shared_receives ? srq : nullptr;
   wanted.cap = {16, shared_receives ? 0U : 16U, 4, shared_receives ? 0U : 4U, 512};
-  wanted.qp_type = IBV_QPT_RC;
+  wanted.qp_type = type;
   return queues_.emplace_back(made(ibv_create_qp(domain, &wanted), "a queue pair"));
 }
 

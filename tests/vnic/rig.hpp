@@ -40,7 +40,8 @@ class Host {
   Host(const Host&) = delete;
   Host& operator=(const Host&) = delete;
 
-  ibv_qp* make_rc(bool shared_receives = false);
+  ibv_qp* make_rc(bool shared_receives = false) { return make(IBV_QPT_RC, shared_receives); }
+  ibv_qp* make(ibv_qp_type type, bool shared_receives = false);
   // These two are ready for use.
   ibv_qp* make_dci();
   ibv_qp* make_dct();

@@ -5,6 +5,7 @@
 
 #include <array>
 #include <bit>
+#include <chrono>
 #include <cstddef>
 
 #include "hal/nic/soft/ring_copy.hpp"
@@ -20,11 +21,13 @@ int opcode_of(const Completion& completion) {
     return request ? MLX5_CQE_REQ_ERR : MLX5_CQE_RESP_ERR;
   }
   if (request) return MLX5_CQE_REQ;
+  if (completion.kind == Completion::Kind::resize) return MLX5_CQE_RESIZE_CQ;
+  if (completion.invalidated_key) return MLX5_CQE_RESP_SEND_INV;
   if (completion.kind == Completion::Kind::received_write) return MLX5_CQE_RESP_WR_IMM;
   return completion.immediate ? MLX5_CQE_RESP_SEND_IMM : MLX5_CQE_RESP_SEND;
 }
 
-Words encode(const Completion& completion, int owner) {
+Words encode(const Completion& completion, int owner, bool timestamped) {
   mlx5_cqe64 cqe{};
   cqe.srqn_uidx = htobe32(completion.user_index);
   cqe.sop_drop_qpn = htobe32(std::uint32_t{completion.opcode} << 24 | completion.qpn);
@@ -37,9 +40,15 @@ Words encode(const Completion& completion, int owner) {
     return std::bit_cast<Words>(error);
   }
   cqe.byte_cnt = htobe32(completion.bytes);
-  cqe.imm_inval_pkey = htobe32(completion.immediate.value_or(0));
+  cqe.imm_inval_pkey =
+      htobe32(completion.immediate.value_or(completion.invalidated_key.value_or(0)));
   cqe.slid = htobe16(completion.from);
-  cqe.flags_rqpn = htobe32(completion.from_qpn);
+  cqe.flags_rqpn = htobe32((completion.has_grh ? 1U << 28 : 0) |
+                           std::uint32_t{completion.service_level} << 24 | completion.from_qpn);
+  if (timestamped) {
+    const std::chrono::nanoseconds now = std::chrono::steady_clock::now().time_since_epoch();
+    cqe.timestamp = htobe64(now.count());
+  }
   return std::bit_cast<Words>(cqe);
 }
 
@@ -57,11 +66,22 @@ void write_unwritten(const Processor& owner, std::span<mlx5::Cqe> entries) {
   copy_with(owner, entries.data(), unwritten.data(), entries.size_bytes());
 }
 
+std::uint32_t CqeWriter::unconsumed() const {
+  if (layout_.dbrec == nullptr) return 0;
+  return (next_ - be32toh(load_with(layout_.dbrec_owner, layout_.dbrec))) & 0xffffff;
+}
+
 bool CqeWriter::would_overrun() {
   if (layout_.dbrec == nullptr) return false;
-  const std::uint32_t consumed = be32toh(load_with(layout_.dbrec_owner, layout_.dbrec));
-  overrun_ = overrun_ || ((next_ - consumed) & 0xffffff) >= layout_.depth;
+  overrun_ = overrun_ || unconsumed() >= layout_.depth;
   return overrun_;
+}
+
+void CqeWriter::resize(mlx5::Cqe* entries, std::uint32_t depth, bool wide) {
+  push({.kind = Completion::Kind::resize});
+  layout_.entries = entries;
+  layout_.depth = depth;
+  layout_.wide = wide;
 }
 
 mlx5::Cqe& CqeWriter::next_entry() {
@@ -85,7 +105,7 @@ void CqeWriter::flush() {
 }
 
 void CqeWriter::push(const Completion& completion) {
-  const Words words = encode(completion, (next_ & layout_.depth) != 0 ? 1 : 0);
+  const Words words = encode(completion, (next_ & layout_.depth) != 0 ? 1 : 0, layout_.timestamps);
   auto* entry = reinterpret_cast<std::uint32_t*>(&next_entry());
   ++next_;
   if (completion.syndrome != Syndrome::none || completion.solicited) urgent_end_ = next_;

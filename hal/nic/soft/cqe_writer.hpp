@@ -13,7 +13,7 @@ namespace belfry::hal {
 
 struct Completion {
   /// Of a WQE of the send ring, or of a receive that a send or a write used up.
-  enum class Kind : std::uint8_t { request, received_send, received_write };
+  enum class Kind : std::uint8_t { request, received_send, received_write, resize };
 
   Kind kind = Kind::request;
   Syndrome syndrome = Syndrome::none;
@@ -28,6 +28,10 @@ struct Completion {
   bool solicited = false;
   std::uint16_t from = 0;  ///< A LID.
   std::uint32_t from_qpn = 0;
+  std::optional<std::uint32_t> invalidated_key{};
+  bool has_grh = false;  ///< At the start of the buffer.
+  /// On RoCE, the kind of packet instead.
+  std::uint8_t service_level = 0;
 };
 
 /// A software NIC's end of a completion queue. It writes the entries; software writes the record.
@@ -45,6 +49,8 @@ class CqeWriter {
     /// Whose memory the entries and the record are in.
     Processor owner{};
     Processor dbrec_owner{};
+    /// CQEs carry the steady clock's time, in nanoseconds.
+    bool timestamps = false;
   };
 
   CqeWriter(const Layout& layout, std::uint64_t first_number)
@@ -58,6 +64,12 @@ class CqeWriter {
   /// entry in hand: a queue that has overrun stays unusable.
   [[nodiscard]] bool would_overrun();
   [[nodiscard]] bool has_overrun() const { return overrun_; }
+
+  /// The entries that software has not consumed, if it counts them.
+  [[nodiscard]] std::uint32_t unconsumed() const;
+  /// Ends the present ring with a CQE that says so, and goes on in the new one. Software moves the
+  /// entries that it has not consumed.
+  void resize(mlx5::Cqe* entries, std::uint32_t depth, bool wide);
 
   /// Where push() puts the next entry.
   [[nodiscard]] mlx5::Cqe& next_entry();

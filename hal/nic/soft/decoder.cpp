@@ -11,12 +11,18 @@ namespace belfry::hal {
 namespace {
 
 // What rdma-core's header leaves out.
+constexpr std::uint8_t opcode_wait = 0x0f;
 constexpr std::uint8_t opcode_dump = 0x23;
 constexpr std::uint8_t opmod_four_bytes = 0x08;
 constexpr std::uint8_t opmod_eight_bytes = 0x09;
 constexpr std::uint8_t fence_mode_bits = 0xe0;
 constexpr std::size_t compact_av_bytes = 16;
 constexpr std::size_t segment_bytes = 16;
+
+struct XrcSegment {
+  std::uint32_t srqn;
+  std::array<std::uint32_t, 3> reserved;
+};
 
 template <class... Args>
 Defect malformed(fmt::format_string<Args...> format, Args&&... args) {
@@ -44,12 +50,14 @@ class Reader {
     return value;
   }
 
+  void skip(std::size_t bytes) { rest_ = rest_.subspan(bytes); }
+
  private:
   std::span<const std::byte> rest_;
   bool ran_short_ = false;
 };
 
-DcAddress take_address(Reader& reader) {
+DcAddress take_address(Reader& reader, QueueType type) {
   const auto start = Reader(reader).take<mlx5_wqe_av>(compact_av_bytes);
   const bool full = (be32toh(start.dqp_dct) & MLX5_EXTENDED_UD_AV) != 0;
   const auto vector = reader.take<mlx5_wqe_av>(full ? sizeof(mlx5_wqe_av) : compact_av_bytes);
@@ -57,7 +65,13 @@ DcAddress take_address(Reader& reader) {
                     .target = be32toh(vector.dqp_dct) & 0xffffff,
                     .full = full,
                     .lid = be16toh(vector.rlid),
-                    .source_gid = static_cast<std::uint8_t>(be32toh(vector.grh_gid_fl) >> 20)};
+                    .source_gid = static_cast<std::uint8_t>(be32toh(vector.grh_gid_fl) >> 20),
+                    .global = (be32toh(vector.grh_gid_fl) >> 30 & 1) != 0,
+                    .service_level = static_cast<std::uint8_t>(vector.stat_rate_sl & 0xf),
+                    .traffic_class = vector.tclass,
+                    .hop_limit = vector.hop_limit,
+                    .flow_label = be32toh(vector.grh_gid_fl) & 0xfffff,
+                    .datagram = type == QueueType::ud};
   std::ranges::copy(vector.rgid, address.gid.begin());
   return address;
 }
@@ -98,18 +112,20 @@ std::optional<Defect> take_operands(Reader& reader, const WqeControl& control,
 }
 
 std::optional<Defect> take_inline(Reader& reader, Wqe& wqe) {
-  if ((wqe.verb != Verb::write && wqe.verb != Verb::send) || wqe.buffer_count != 0) {
-    return malformed("inline data is allowed only as the whole payload of a write or send");
+  if ((wqe.verb != Verb::write && wqe.verb != Verb::send) || wqe.buffer_count != 0 ||
+      wqe.inline_data.data() != nullptr) {
+    return malformed("inline data is allowed only at the start of a write's or send's payload");
   }
   const std::size_t room = reader.rest().size();
   const std::size_t bytes =
       be32toh(reader.take<mlx5_wqe_inl_data_seg>().byte_count) & ~std::uint32_t{MLX5_INLINE_SEG};
   const std::size_t needed = round_up(sizeof(mlx5_wqe_inl_data_seg) + bytes, segment_bytes);
-  if (needed != room) {
+  if (needed > room) {
     return malformed("{} inline bytes fill {} segments, but the size leaves {} for them", bytes,
                      needed / segment_bytes, room / segment_bytes);
   }
   wqe.inline_data = reader.rest().first(bytes);
+  reader.skip(needed - sizeof(mlx5_wqe_inl_data_seg));
   return std::nullopt;
 }
 
@@ -117,7 +133,10 @@ std::optional<Defect> take_data(Reader& reader, Wqe& wqe) {
   while (!reader.rest().empty()) {
     const auto segment = Reader(reader).take<mlx5_wqe_data_seg>();
     const std::uint32_t bytes = be32toh(segment.byte_count);
-    if ((bytes & MLX5_INLINE_SEG) != 0) return take_inline(reader, wqe);
+    if ((bytes & MLX5_INLINE_SEG) != 0) {
+      if (auto defect = take_inline(reader, wqe)) return defect;
+      continue;
+    }
     if (bytes == 0) {
       return Defect{Syndrome::local_length,
                     "a data segment counts 0 bytes, which a NIC may take for 2 GiB; leave it out"};
@@ -136,7 +155,10 @@ std::optional<Verb> verb_of(std::uint8_t opcode) {
     case MLX5_OPCODE_RDMA_WRITE:
     case MLX5_OPCODE_RDMA_WRITE_IMM: return Verb::write;
     case MLX5_OPCODE_SEND:
+    case MLX5_OPCODE_SEND_INVAL:
     case MLX5_OPCODE_SEND_IMM: return Verb::send;
+    case MLX5_OPCODE_UMR: return Verb::umr;
+    case opcode_wait: return Verb::wait;
     case MLX5_OPCODE_RDMA_READ: return Verb::read;
     case MLX5_OPCODE_ATOMIC_CS:
     case MLX5_OPCODE_ATOMIC_FA:
@@ -148,6 +170,24 @@ std::optional<Verb> verb_of(std::uint8_t opcode) {
 
 bool names_remote_memory(Verb verb) {
   return verb == Verb::write || verb == Verb::read || verb == Verb::atomic;
+}
+
+bool has_opcode(QueueType type, const Wqe& wqe) {
+  if (type != QueueType::ud && type != QueueType::uc) return true;
+  if (wqe.verb == Verb::write || wqe.verb == Verb::umr) return type == QueueType::uc;
+  return wqe.verb != Verb::read && wqe.verb != Verb::atomic && !wqe.invalidates;
+}
+
+std::optional<Defect> take_local_operands(const Reader& reader, Wqe& wqe) {
+  const std::size_t least = wqe.verb == Verb::wait
+                                ? segment_bytes
+                                : sizeof(mlx5_wqe_umr_ctrl_seg) + sizeof(mlx5_wqe_mkey_context_seg);
+  if (reader.rest().size() < least) {
+    return malformed("{} segments are too few for opcode {:#04x}", wqe.control.segments,
+                     wqe.control.opcode);
+  }
+  wqe.local_operands = reader.rest();
+  return std::nullopt;
 }
 
 std::string describe_atomic(const Wqe& wqe) {
@@ -169,11 +209,16 @@ std::string describe_verb(const Wqe& wqe) {
   switch (wqe.verb) {
     case Verb::nop: return "nop";
     case Verb::dump: return fmt::format("dump {} B", wqe.bytes());
+    case Verb::umr: return fmt::format("change key {:#x}", wqe.rkey);
+    case Verb::wait: return "wait for a CQ";
     case Verb::read: return fmt::format("read {} B", wqe.bytes());
     case Verb::write:
     case Verb::send:
       return fmt::format("{} {} B{}", wqe.verb == Verb::send ? "send" : "write", wqe.bytes(),
-                         wqe.inline_data.empty() ? "" : " inline");
+                         wqe.inline_data.empty() ? ""
+                         : wqe.buffer_count == 0
+                             ? " inline"
+                             : fmt::format(" ({} inline)", wqe.inline_data.size()));
     case Verb::atomic: break;
   }
   return describe_atomic(wqe);
@@ -209,6 +254,11 @@ std::string_view name(Syndrome syndrome) {
   return unknown_syndrome;
 }
 
+std::string_view name(QueueType type) {
+  constexpr std::array names{"RC", "DC", "UD", "UC", "XRC"};
+  return names.at(static_cast<std::size_t>(type));
+}
+
 bool is_error(Syndrome syndrome) {
   return syndrome != Syndrome::none && name(syndrome) != unknown_syndrome;
 }
@@ -235,6 +285,7 @@ std::optional<Defect> decode(std::span<const std::byte> bytes, QueueType type, W
   wqe.immediate.reset();
   wqe.inline_data = {};
   wqe.buffer_count = 0;
+  wqe.invalidates = wqe.control.opcode == MLX5_OPCODE_SEND_INVAL;
 
   const WqeControl& control = wqe.control;
   if (control.segments == 0 || control.segments > max_segments) {
@@ -258,7 +309,15 @@ std::optional<Defect> decode(std::span<const std::byte> bytes, QueueType type, W
   if (control.opcode == MLX5_OPCODE_RDMA_WRITE_IMM || control.opcode == MLX5_OPCODE_SEND_IMM) {
     wqe.immediate = be32toh(Reader(bytes).take<mlx5_wqe_ctrl_seg>().imm);
   }
-  if (wqe.verb != Verb::dump && type == QueueType::dci) wqe.dc = take_address(reader);
+  if (!has_opcode(type, wqe))
+    return malformed("opcode {:#04x} is not supported on {}", control.opcode, name(type));
+  if (wqe.invalidates || wqe.verb == Verb::umr)
+    wqe.rkey = be32toh(Reader(bytes).take<mlx5_wqe_ctrl_seg>().imm);
+  if (is_local(wqe.verb)) return take_local_operands(reader, wqe);
+  if (wqe.verb != Verb::dump) {
+    if (type == QueueType::dci || type == QueueType::ud) wqe.dc = take_address(reader, type);
+    if (type == QueueType::xrc) wqe.srqn = be32toh(reader.take<XrcSegment>().srqn);
+  }
   if (names_remote_memory(wqe.verb)) {
     const auto remote = reader.take<mlx5_wqe_raddr_seg>();
     wqe.remote_address = be64toh(remote.raddr);
@@ -269,7 +328,7 @@ std::optional<Defect> decode(std::span<const std::byte> bytes, QueueType type, W
   }
   if (reader.ran_short()) {
     return malformed("{} segments are too few for opcode {:#04x} on {}", control.segments,
-                     control.opcode, type == QueueType::rc ? "RC" : "DC");
+                     control.opcode, name(type));
   }
   if (auto defect = take_data(reader, wqe)) return defect;
   if (wqe.verb == Verb::atomic && (wqe.buffer_count != 1 || wqe.bytes() != wqe.atomic.bytes)) {
@@ -283,6 +342,7 @@ std::optional<Defect> decode(std::span<const std::byte> bytes, QueueType type, W
 std::string describe(const Wqe& wqe) {
   std::string text = describe_verb(wqe);
   if (wqe.immediate) text += fmt::format(", immediate {:#x}", *wqe.immediate);
+  if (wqe.invalidates) text += fmt::format(", invalidating key {:#x}", wqe.rkey);
   if (names_remote_memory(wqe.verb)) {
     text += fmt::format(", remote {:#x} key {:#x}", wqe.remote_address, wqe.rkey);
   }
@@ -290,7 +350,8 @@ std::string describe(const Wqe& wqe) {
     text += fmt::format(", local {:#x} key {:#x}", buffer.address, buffer.key);
   }
   if (wqe.dc) {
-    text += fmt::format(", DCT {:#x} ({} AV)", wqe.dc->target, wqe.dc->full ? "full" : "compact");
+    text += fmt::format(", {} {:#x} ({} AV)", wqe.dc->datagram ? "QP" : "DCT", wqe.dc->target,
+                        wqe.dc->full ? "full" : "compact");
   }
   if (wqe.control.fence == Fence::replies) text += ", fenced";
   if (wqe.control.fence == Fence::all) text += ", strongly ordered";

@@ -66,15 +66,28 @@ struct WqeControl {
   [[nodiscard]] std::uint32_t wqebbs() const { return segments == 0 ? 1 : (segments + 3) / 4; }
 };
 
-enum class Verb : std::uint8_t { nop, dump, write, read, atomic, send };
+/// `umr` changes one of the NIC's own keys, and `wait` holds its queue until a CQ has an entry.
+enum class Verb : std::uint8_t { nop, dump, write, read, atomic, send, umr, wait };
 
+constexpr bool is_local(Verb verb) { return verb == Verb::umr || verb == Verb::wait; }
+
+/// Such as "RC".
+std::string_view name(QueueType type);
+
+/// The address vector of a WQE on DC or UD.
 struct DcAddress {
-  std::uint64_t key = 0;
-  std::uint32_t target = 0;  ///< The DCT's number.
+  std::uint64_t key = 0;     ///< On UD, the Q_Key is its upper half.
+  std::uint32_t target = 0;  ///< The number of the DCT or queue pair.
   bool full = false;
   std::uint16_t lid = 0;  ///< On RoCE, the UDP source port.
   std::array<std::uint8_t, 16> gid{};
   std::uint8_t source_gid = 0;  ///< An index into the sender's table.
+  bool global = false;          ///< On InfiniBand, whether its packets have a GRH.
+  std::uint8_t service_level = 0;
+  std::uint8_t traffic_class = 0;
+  std::uint8_t hop_limit = 0;
+  std::uint32_t flow_label = 0;
+  bool datagram = false;  ///< It is on UD.
 };
 
 struct Buffer {
@@ -88,12 +101,17 @@ struct Wqe {
   Verb verb = Verb::nop;
   std::optional<DcAddress> dc;
   std::uint64_t remote_address = 0;
+  /// Also the key that a send invalidates, or that a UMR changes.
   std::uint32_t rkey = 0;
+  bool invalidates = false;
+  std::uint32_t srqn = 0;  ///< On XRC, the peer's receive queue.
   AtomicUpdate atomic;
   /// A write that has one uses up a receive, as a send does.
   std::optional<std::uint32_t> immediate;
-  /// Points into the bytes that were decoded.
+  /// Points into the bytes that were decoded. In the message it comes before the buffers.
   std::span<const std::byte> inline_data;
+  /// Of a UMR or WAIT: what follows the control segment, in the bytes that were decoded.
+  std::span<const std::byte> local_operands;
   std::array<Buffer, max_buffers> buffer_store;
   std::size_t buffer_count = 0;
 

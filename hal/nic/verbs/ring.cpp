@@ -94,6 +94,10 @@ void Ring::fetch() {
 
 /// Checks the WQE and finds its link. A NOP or DUMP has none: it only takes its turn to complete.
 std::optional<Defect> Ring::route() {
+  if (is_local(wqe_.verb) || (!wqe_.inline_data.empty() && wqe_.buffer_count != 0)) {
+    return Defect{Syndrome::local_operation,
+                  "this NIC takes no UMR or WAIT, and no inline data that buffers follow"};
+  }
   if (wqe_.verb == Verb::send || wqe_.immediate) {
     return Defect{Syndrome::local_operation, "the verbs NIC has no receive rings"};
   }

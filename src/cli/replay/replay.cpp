@@ -37,8 +37,9 @@ std::string printable(std::string text) {
 }
 
 void report(const Verdict& verdict, const Reader& reader) {
-  fmt::print("replayed {} doorbells, {} WQEs, {} bytes and {} CQEs of {} PEs{}\n",
-             verdict.doorbells, verdict.wqes, verdict.bytes, verdict.cqes, verdict.pes,
+  const char* nics = verdict.of_devices ? "ports" : "PEs";
+  fmt::print("replayed {} doorbells, {} WQEs, {} bytes and {} CQEs of {} {}{}\n", verdict.doorbells,
+             verdict.wqes, verdict.bytes, verdict.cqes, verdict.pes, nics,
              verdict.seed ? fmt::format(", from seed {}", *verdict.seed) : "");
   if (verdict.difference) {
     fmt::print("first difference: {}\n", printable(*verdict.difference));
@@ -46,13 +47,13 @@ void report(const Verdict& verdict, const Reader& reader) {
   }
   if (!verdict.first_error.empty())
     fmt::print("the run failed: {}\n", printable(verdict.first_error));
-  if (reader.is_cut() || verdict.pes == 0) {
+  if (reader.is_cut() || (verdict.pes == 0 && !verdict.of_devices)) {
     fmt::print("the trace is cut off in record {}, at byte {}\n", reader.number(), reader.offset());
   } else if (verdict.unfinished != 0) {
     fmt::print(
-        "the trace is cut off before the end of {} PEs; the job was stopped, or the file "
+        "the trace is cut off before the end of {} {}; the job was stopped, or the file "
         "shortened\n",
-        verdict.unfinished);
+        verdict.unfinished, nics);
   } else {
     fmt::print("no difference\n");
     return;

@@ -26,7 +26,7 @@ double microseconds(std::uint64_t nanoseconds) { return static_cast<double>(nano
 std::string hex(std::uint64_t value) { return fmt::format("{:#x}", value); }
 
 const char* name_of(hal::Verb verb) {
-  constexpr std::array names{"nop", "dump", "write", "read", "atomic", "send"};
+  constexpr std::array names{"nop", "dump", "write", "read", "atomic", "send", "UMR", "wait"};
   return names.at(static_cast<std::size_t>(verb));
 }
 
@@ -42,7 +42,17 @@ void Timeline::add(const Record& record) {
       std::max(nanoseconds_, record.nanoseconds - std::min(*origin_, record.nanoseconds));
   switch (record.kind) {
     case Kind::queues_created:
-      is_dc_[{record.pe, record[Field::qpn]}] = record[Field::dc] != 0;
+      transports_[{record.pe, record[Field::qpn]}] =
+          record[Field::dc] != 0 ? hal::QueueType::dci : hal::QueueType::rc;
+      break;
+    case Kind::port:
+      ports_[record.pe] = fmt::format("LID {} (mlx5_{} of process {})", record.pe + 1,
+                                      record[Field::device], record[Field::process]);
+      break;
+    case Kind::queue_started:
+      transports_[{record.pe, record[Field::qpn]}] =
+          static_cast<hal::QueueType>(record[Field::transport]);
+      queues_.erase({record.pe, record[Field::qpn]});
       break;
     case Kind::doorbell: {
       const Track track{record.pe, record[Field::qpn]};
@@ -73,9 +83,11 @@ void Timeline::add_wqe(const Record& record) {
   }
   queue.posted[record[Field::wqebb]] = queue.doorbells.front().time;
 
-  const bool dc = std::prev(is_dc_.upper_bound(track))->second;
+  const hal::QueueType transport = std::prev(transports_.upper_bound(track))->second;
   hal::Wqe wqe;
-  const auto defect = hal::decode(record.data, dc ? hal::QueueType::dci : hal::QueueType::rc, wqe);
+  const auto defect =
+      hal::decode(record.data, transport, wqe,
+                  ports_.empty() ? hal::max_wqe_segments : hal::max_rc_wqe_segments);
   slice(track, fmt::format("fetch {}", defect ? "invalid WQE" : name_of(wqe.verb)),
         {{"WQEBB", index}, {"WQE", defect ? defect->reason : hal::describe(wqe)}});
 }
@@ -92,7 +104,11 @@ void Timeline::add_packet(const Record& record) {
     return;
   }
   const Track to{record[Field::peer] - 1, 0};
-  const double delivered = slice(to, fmt::format("{} from PE {}", verb, record.pe), details);
+  const double delivered =
+      slice(to,
+            ports_.empty() ? fmt::format("{} from PE {}", verb, record.pe)
+                           : fmt::format("{} from LID {}", verb, record.pe + 1),
+            details);
   const auto arrow = [&](const char* phase, double time) {
     return json{{"ph", phase},  {"bp", "e"},     {"cat", "wqe"},
                 {"name", verb}, {"id", arrows_}, {"ts", time}};
@@ -121,7 +137,8 @@ double Timeline::slice(const Track& track, std::string_view name, const json& de
     const auto label = [&](const char* what, const std::string& text) {
       event(track, {{"ph", "M"}, {"name", what}, {"args", {{"name", text}}}});
     };
-    label("process_name", fmt::format("PE {}", track.first));
+    const auto port = ports_.find(track.first);
+    label("process_name", port != ports_.end() ? port->second : fmt::format("PE {}", track.first));
     label("thread_name", track.second == 0 ? "received" : "QP " + hex(track.second));
   }
   const double time = microseconds(nanoseconds_);

@@ -14,6 +14,7 @@
 
 #include <nlohmann/json_fwd.hpp>
 
+#include "hal/nic/nic.hpp"
 #include "sim/trace/record.hpp"
 
 namespace belfry::cli {
@@ -57,7 +58,8 @@ class Timeline {
   std::uint64_t arrows_ = 0;
   std::set<Track> named_;
   std::map<Track, Queue> queues_;
-  std::map<Track, bool> is_dc_;  ///< By the first queue of each set.
+  std::map<Track, hal::QueueType> transports_;  ///< By the first queue of each set.
+  std::map<std::uint64_t, std::string> ports_;  ///< Their names, in a trace of `belfry vnic`.
 };
 
 }  // namespace belfry::cli

@@ -149,18 +149,20 @@ TEST_CASE("a WQE's size suits its contents") {
   refused({}, Op::fetch_add, there, Syndrome::local_operation, "too few");
   refused({}, Op::write, there + Words{0x8000000d, 0, 0, 0}, Syndrome::local_operation,
           "13 inline bytes");
-  refused({}, Op::write, there + Words{0x8000000c, 0, 0, 0} + here, Syndrome::local_operation,
-          "12 inline bytes");
+  accepted({}, Op::write, there + Words{0x8000000c, 0, 0, 0} + here);
 }
 
 TEST_CASE("unknown opcodes and opmods, and misplaced inline data, are refused") {
-  refused({}, Op::send_and_invalidate, here, Syndrome::local_operation, "opcode 0x01");
+  refused({}, Op::send_and_invalidate, here, Syndrome::remote_invalid_request, "not set up");
+  refused({}, Op{0x0e}, here, Syndrome::local_operation, "opcode 0x0e");
   refused({}, Op::send, here, Syndrome::remote_invalid_request, "not set up for this operation");
   refused({}, Op{0x15}, there + one + here, Syndrome::local_operation, "opmod 0x00");
   refused({}, Op{0x08000012}, there + one + here, Syndrome::local_operation, "takes no opmod");
   const Words inline_word{0x80000004, 1, 0, 0};
   refused({}, Op::read, there + inline_word, Syndrome::local_operation, "inline data");
   refused({}, Op::write, there + here + inline_word, Syndrome::local_operation, "inline data");
+  refused({}, Op::write, there + inline_word + inline_word, Syndrome::local_operation,
+          "inline data");
 }
 
 TEST_CASE("an empty message has no data segment, rather than a count of 0") {

@@ -108,7 +108,7 @@ void query_port_context(const Device& device, const Fields& command, std::span<s
             std::span<const std::uint8_t>(link_local_gid(device.lid())).last(8));
   put(out, context + 0x1c0, 64, node_guid(device.index()));
   put(out, context + 0x290, 16, device.options().adaptive_routing ? 0xffff : 0);  // ooo_sl_mask
-  put(out, context + 0x2e0, 16, device.lid());
+  put(out, context + 0x300, 16, device.lid());
 }
 
 }  // namespace

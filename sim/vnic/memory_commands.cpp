@@ -68,7 +68,7 @@ void register_memory(const Call& call) {
 
 void reregister_memory(const Call& call) {
   const auto asked = call.read<ib_uverbs_rereg_mr>();
-  const auto changes = [&](std::uint32_t what) { return (asked.flags & what) != 0; };
+  const auto changes = [flags = asked.flags](std::uint32_t what) { return (flags & what) != 0; };
   if (asked.flags == 0) refuse(EINVAL, "a re-registration changes nothing");
   if (changes(~std::uint32_t{IBV_REREG_MR_FLAGS_SUPPORTED}))
     refuse(EOPNOTSUPP, "re-registration flags {:#x} are unknown", asked.flags);

@@ -2,6 +2,11 @@
 
 #include <doctest/doctest.h>
 
+#include <chrono>
+#include <thread>
+
+#include <belfry/detail/kernel_trial.hpp>
+#include <belfry/detail/queue/publish.hpp>
 #include <belfry/hal/base/error.hpp>
 
 #include "sim/model/fabric.hpp"
@@ -79,6 +84,33 @@ TEST_CASE("the self-test passes a sound NIC, and names the operation that a flaw
     CHECK_THROWS_WITH_AS(test_with(Flaw::stalled, transport),
                          Contains("from PE 0 to PE 0, a write never completed"), Error);
   }
+}
+
+constexpr auto short_limit = 10ms;
+
+/// Stands for a kernel that waits for the GPU before each post. Its NIC is stalled.
+void post_late(int /*device*/, const void* argument) {
+  const auto& trial = *static_cast<const detail::KernelTrial*>(argument);
+  for (int round = 0; round < 2; ++round) {
+    std::this_thread::sleep_for(2 * short_limit);
+    const auto start = std::chrono::steady_clock::now();
+    const detail::Position end = detail::post(
+        trial.queues[0], trial.to[0],
+        detail::TransferBody{detail::Direction::put, trial.sources[0], 8}, hal::ErrorChannel{});
+    trial.report->outcomes[0] = detail::await_trial(trial, 0, end);
+    CHECK(std::chrono::steady_clock::now() - start >= short_limit);
+  }
+}
+
+TEST_CASE("each WQE of the self-test's kernel gets the whole time limit, however late it is") {
+  FlawedNic nic(Flaw::stalled);
+  Alone bootstrap;
+  nic.set_peers(nic.address());
+  hal::GpuCalls calls = hal::emulated_gpu_calls();
+  calls.run_self_test = post_late;
+  CHECK_THROWS_WITH_AS(kernel_self_test(nic, bootstrap, Settings{}, {&calls, 0}, short_limit),
+                       doctest::Contains("from a kernel of PE 0 to PE 0, a write never completed"),
+                       Error);
 }
 
 }  // namespace

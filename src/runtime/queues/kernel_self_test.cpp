@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include <belfry/detail/kernel_trial.hpp>
@@ -46,7 +47,24 @@ std::unique_ptr<hal::Registration> register_words(hal::Nic& nic, const hal::NicP
   }
 }
 
-/// Runs the kernel, and tells it when `limit` has passed.
+/// Until `ended`, tells each lane when its latest WQE has been in flight for `limit`.
+void mark_overdue(KernelTrial::Report& report, std::chrono::milliseconds limit, hal::Event& ended) {
+  std::array<std::uint32_t, lanes> seen{};
+  std::array<decltype(hal::scheduler().now()), lanes> since{};
+  while (ended.count == 0) {
+    for (std::uint32_t lane = 0; lane < lanes; ++lane) {
+      const std::uint32_t posted = __atomic_load_n(&report.posted[lane], __ATOMIC_RELAXED);
+      const auto now = hal::scheduler().now();
+      if (std::exchange(seen.at(lane), posted) != posted) since.at(lane) = now;
+      if (now - since.at(lane) >= limit) {
+        __atomic_store_n(&report.overdue[lane], posted, __ATOMIC_RELAXED);
+      }
+    }
+    hal::scheduler().wait(ended, 0, std::chrono::milliseconds{10});
+  }
+}
+
+/// Runs the kernel, and gives each of its WQEs `limit` to complete.
 void run_within(std::chrono::milliseconds limit, const hal::Processor& gpu,
                 const KernelTrial& trial) {
   struct Deadline {
@@ -55,14 +73,8 @@ void run_within(std::chrono::milliseconds limit, const hal::Processor& gpu,
     ~Deadline() { hal::scheduler().notify(ended); }
   } deadline;
   deadline.task =
-      hal::scheduler().spawn("belfry-trial", {.scheduler = hal::current_task().scheduler}, [&] {
-        const auto due = hal::scheduler().now() + limit;
-        for (auto now = hal::scheduler().now(); now < due && deadline.ended.count == 0;
-             now = hal::scheduler().now()) {
-          hal::scheduler().wait(deadline.ended, 0, due - now);
-        }
-        __atomic_store_n(&trial.report->out_of_time, 1, __ATOMIC_RELAXED);
-      });
+      hal::scheduler().spawn("belfry-trial", {.scheduler = hal::current_task().scheduler},
+                             [&] { mark_overdue(*trial.report, limit, deadline.ended); });
   gpu.calls->run_self_test(gpu.device, &trial);
 }
 

@@ -24,7 +24,11 @@ struct KernelTrial {
 
   /// In host memory that the GPU can reach.
   struct Report {
-    std::uint32_t out_of_time;  ///< The host sets it.
+    /// How many WQEs each lane has posted. The lane writes it.
+    std::uint32_t posted[lanes];
+    /// The host copies a count here once it has stood for the time limit. So the limit runs from
+    /// each post, however late the kernel starts.
+    std::uint32_t overdue[lanes];
     TrialStep steps[lanes];
     TrialOutcome outcomes[lanes];
   };
@@ -41,12 +45,14 @@ struct KernelTrial {
 
 inline namespace BELFRY_PLATFORM {
 
-/// Waits for the one WQE that is in flight, and leaves a failure to the caller.
-BELFRY_HD inline TrialOutcome await_trial(const SendQueue& queue, Position end,
-                                          const KernelTrial::Report& report) {
+/// Waits for the one WQE that a lane has in flight, and leaves a failure to the caller.
+BELFRY_HD inline TrialOutcome await_trial(const KernelTrial& trial, unsigned lane, Position end) {
+  KernelTrial::Report& report = *trial.report;
+  const std::uint32_t posted = hal::load<Scope::system>(&report.posted[lane]) + 1;
+  hal::store<Scope::system>(&report.posted[lane], posted);
   for (std::uint32_t attempt = 0;; ++attempt) {
-    const bool late = hal::load<Scope::system>(&report.out_of_time) != 0;
-    const hal::CqeKind kind = read_cqe(queue.pair, end.ticket() - 1);
+    const bool late = hal::load<Scope::system>(&report.overdue[lane]) == posted;
+    const hal::CqeKind kind = read_cqe(trial.queues[lane].pair, end.ticket() - 1);
     if (kind == hal::CqeKind::success) return TrialOutcome::passed;
     if (kind != hal::CqeKind::never_written) return TrialOutcome::error;
     if (late) return TrialOutcome::timed_out;

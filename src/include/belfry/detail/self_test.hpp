@@ -30,11 +30,11 @@ __global__ void self_test_kernel(Trial trial, hal::gpu_runtime::Claim claim) {
     trial.report->steps[lane] = reads != 0 ? TrialStep::read : TrialStep::write;
     const TransferBody body{reads != 0 ? Direction::get : Direction::put,
                             reads != 0 ? trial.fetched[lane] : trial.sources[lane], sizeof word};
-    outcome = await_trial(queue, post(queue, trial.to[lane], body, no_errors), *trial.report);
+    outcome = await_trial(trial, lane, post(queue, trial.to[lane], body, no_errors));
   }
   if (outcome == TrialOutcome::passed && trial.flushes) {
     trial.report->steps[lane] = TrialStep::dump;
-    outcome = await_trial(queue, post_dump(queue, trial.fetched[lane], no_errors), *trial.report);
+    outcome = await_trial(trial, lane, post_dump(queue, trial.fetched[lane], no_errors));
   }
   if (outcome == TrialOutcome::passed &&
       hal::load<Scope::system>(&trial.words->fetched[lane]) != word) {

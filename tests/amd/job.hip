@@ -1,4 +1,4 @@
-// A PE on the stand-in HIP runtime: amd_job svm|no-svm|no-doorbell|spinning
+// A PE on the stand-in HIP runtime: amd_job svm|no-svm|no-doorbell|spinning|exiting
 //
 // Kernels and hosts exchange words. It then prints what kind of memory each of a kernel's pointers
 // leads to.
@@ -70,11 +70,25 @@ bool passes_spinning_kernels(Context context, Words* words) {
   return true;
 }
 
+/// Leaves one launch stuck in its queue, and another still in HIP's call.
+void leave_launches_behind() {
+  static const std::uint64_t never_set = 0;
+  const belfry::hal::GpuCalls& calls = hip::amd_calls();
+  hip::overtake(1, hip::Overtaking::before, &never_set, 1);
+  void* word = calls.allocate(0, sizeof never_set);
+  hip::slow_down_launch();
+  calls.clear(0, word, sizeof never_set);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
   if (argc != 2) return 2;
   const std::string_view what = argv[1];
+  if (what == "exiting") {
+    leave_launches_behind();
+    return EXIT_SUCCESS;
+  }
   hip::load({.svm = what == "svm", .maps_doorbells = what != "no-doorbell"});
   belfry::hal::GpuCalls calls = hip::amd_calls();
   calls.run_self_test = belfry::detail::run_self_test<>;

@@ -50,6 +50,10 @@ TEST_CASE("the host's work passes kernels that spin on every hardware queue of a
   check_job("sim", "--heap-memory gpu", "spinning");
 }
 
+TEST_CASE("no thread of Belfry's is calling HIP when HIP is taken down at exit") {
+  CHECK(run_process(pe("exiting")).status == 0);
+}
+
 TEST_CASE("a refused doorbell is relayed, with the remedy for AMD's driver") {
   const ProcessResult result = check_job("mlx5", "--pes-per-node 1", "no-doorbell");
   CHECK(lines_with(result.err, "amdgpu-dkms") == pes);

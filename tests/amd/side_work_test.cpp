@@ -7,6 +7,7 @@
 #include <memory>
 #include <vector>
 
+#include <belfry/hal/base/error.hpp>
 #include <belfry/hal/nic/atomic_update.hpp>
 
 #include "tests/amd/stand_in_hip.hpp"
@@ -103,6 +104,23 @@ TEST_CASE("the host's work passes kernels on every queue of the least and greate
   CHECK(calls().update(0, word.get(), {.adds = true, .bytes = 8, .value = 1}) == 1);
   REQUIRE(hip::drain());
   CHECK(*word == 2);
+}
+
+TEST_CASE("a refused launch fails the host's work only if no other launch can do it") {
+  const auto words = allocate<std::uint64_t>(2);
+  const hal::AtomicUpdate add{.adds = true, .bytes = 8, .value = 1};
+  hip::refuse_launch(0);
+  CHECK_THROWS_WITH_AS(calls().update(0, words.get(), add),
+                       doctest::Contains("could not run an atomic for the host"), Error);
+
+  // The first launch is stuck, the second is refused, and the third gets through.
+  std::uint64_t* release = words.get() + 1;
+  hip::overtake(1, hip::Overtaking::before, release, 1);
+  hip::refuse_launch(1);
+  CHECK(calls().update(0, words.get(), add) == 0);
+  __atomic_store_n(release, 1, __ATOMIC_RELEASE);
+  REQUIRE(hip::drain());
+  CHECK(*words == 1);
 }
 
 }  // namespace

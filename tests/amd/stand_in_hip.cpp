@@ -14,6 +14,7 @@
 #include <optional>
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "hal/base/mapping.hpp"
 
@@ -24,6 +25,7 @@ using Clock = std::chrono::steady_clock;
 
 /// A wait that takes this long fails, instead of hanging the test.
 constexpr std::chrono::seconds longest_wait{20};
+constexpr int wave = 32;
 
 struct Range {
   Memory memory;
@@ -70,6 +72,9 @@ struct Gpu {
   Overtaking overtaking = Overtaking::before;
   std::function<bool()> overtaker;
   int blocked_launches = 0;
+  int launches_until_refusal = -1;
+  bool slow_launch = false;
+  bool taken_down = false;
 };
 
 /// Belfry's threads may outlive main().
@@ -119,6 +124,17 @@ bool await(const std::function<bool()>& over) {
   return false;
 }
 
+/// As HIP's own state, this is made before main() and destroyed after it.
+const struct Lifetime {
+  ~Lifetime() {
+    std::unique_lock lock(gpu().mutex);
+    if (gpu().blocked_launches != 0) std::abort();
+    gpu().taken_down = true;
+    lock.unlock();
+    std::this_thread::sleep_for(std::chrono::milliseconds{5});  // Time for a poll.
+  }
+} lifetime;
+
 }  // namespace
 
 void load(const Driver& driver) { gpu().driver = driver; }
@@ -147,6 +163,16 @@ void overtake(int launches, Overtaking how, const std::uint64_t* word, std::uint
   gpu().overtaker = spinning_kernel(word, value);
 }
 
+void refuse_launch(int sound) {
+  const std::scoped_lock lock(gpu().mutex);
+  gpu().launches_until_refusal = sound;
+}
+
+void slow_down_launch() {
+  const std::scoped_lock lock(gpu().mutex);
+  gpu().slow_launch = true;
+}
+
 bool drain() {
   return await([] {
     bool idle = gpu().blocked_launches == 0;
@@ -173,8 +199,9 @@ hipError_t hipGetDevice(int* device) {
 }
 
 hipError_t hipDeviceGetAttribute(int* value, hipDeviceAttribute_t attribute, int) {
-  *value = 1;
+  *value = attribute == hipDeviceAttributeWarpSize ? wave : 1;
   return attribute == hipDeviceAttributeHostNativeAtomicSupported ||
+                 attribute == hipDeviceAttributeWarpSize ||
                  attribute == hipDeviceAttributeMultiprocessorCount
              ? hipSuccess
              : hipErrorInvalidValue;
@@ -316,6 +343,7 @@ hipError_t hipStreamQuery(hipStream_t handle) {
   Stream& stream = *reinterpret_cast<Stream*>(handle);
   HardwareQueue& queue = *stream.queue;
   const std::scoped_lock lock(gpu().mutex);
+  if (gpu().taken_down) std::abort();
   if (!stream.marker) stream.marker = queue.finished + queue.work.size();
   queue.run();
   if (queue.finished >= *stream.marker) return hipSuccess;
@@ -326,11 +354,22 @@ hipError_t hipFuncGetAttributes(hipFuncAttributes*, const void*) { return hipSuc
 
 hipError_t hipLaunchKernel(const void*, dim3 grid, dim3 block, void** arguments, std::size_t,
                            hipStream_t handle) {
-  if (handle == nullptr) return hipErrorInvalidHandle;  // The null stream waits for all others.
+  if (handle == nullptr) return hipErrorInvalidHandle;      // The null stream waits for all others.
+  if (block.x > wave) return hipErrorInvalidConfiguration;  // Its threads could not share a claim.
   Stream& stream = *reinterpret_cast<Stream*>(handle);
   auto& work = stream.queue->work;
   const auto kernel = bind_memory_kernel(grid.x, block.x, arguments);
   std::unique_lock lock(gpu().mutex);
+  if (gpu().launches_until_refusal >= 0 && gpu().launches_until_refusal-- == 0) {
+    return hipErrorOutOfMemory;
+  }
+  if (std::exchange(gpu().slow_launch, false)) {
+    ++gpu().blocked_launches;
+    lock.unlock();
+    std::this_thread::sleep_for(std::chrono::milliseconds{100});
+    lock.lock();
+    --gpu().blocked_launches;
+  }
   const bool overtaken = gpu().overtaken_launches > 0;
   const Overtaking how = gpu().overtaking;
   if (overtaken) --gpu().overtaken_launches;

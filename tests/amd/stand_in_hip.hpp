@@ -5,6 +5,7 @@
 //   A NIC's doorbell may be refused, and no memory is exported as a dma-buf.
 //   The streams of a priority share four hardware queues, which run only while they are asked.
 //   A stream with a CU mask has its own queue, but waits for the null stream.
+//   It is taken down at exit, and aborts if a thread is launching or polling then.
 #pragma once
 
 #include <cstdint>
@@ -47,6 +48,11 @@ enum class Overtaking : std::uint8_t {
 
 /// Makes such a spinning kernel meet each of the next `launches`, whatever their streams.
 void overtake(int launches, Overtaking how, const std::uint64_t* word, std::uint64_t value);
+
+/// Lets `sound` more launch calls through, and makes the one after them fail.
+void refuse_launch(int sound);
+/// Makes the next launch call take a tenth of a second, as if its thread had lost its core.
+void slow_down_launch();
 
 /// Waits until every launch has been made and has run. Gives false if one never does.
 bool drain();

@@ -9,13 +9,17 @@
 #if defined(__HIP__)
 
 #include <hip/hip_runtime.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <cstdint>
+#include <cstdlib>
+#include <exception>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -31,8 +35,11 @@ namespace gpu_runtime {
 
 /// Gives each block of a piece of work to the first launch that reaches it. All the launches of
 /// that work have the same ticket, an even number that is never used again.
+///
+/// A block is at most one wave, so its threads agree without shared memory. The program's kernels
+/// may have taken all of that.
 struct Claim {
-  static constexpr unsigned most_blocks = 64;
+  static constexpr unsigned most_blocks = 256;
 
   /// In pinned memory.
   struct Board {
@@ -49,7 +56,7 @@ struct Claim {
 
   /// Every thread calls this first, and returns at once if it gives false.
   [[nodiscard]] __device__ bool enter() const {
-    return __syncthreads_or(threadIdx.x == 0 && take(blockIdx.x) ? 1 : 0) != 0;
+    return __builtin_amdgcn_readfirstlane(threadIdx.x == 0 && take(blockIdx.x) ? 1 : 0) != 0;
   }
 
   /// Every thread that has entered calls this last.
@@ -96,6 +103,13 @@ class SideLauncher {
   static SideLauncher& of(int device, Kernel kernel) {
     static std::mutex mutex;
     static auto* const by_device = new std::map<int, SideLauncher>;
+    static const pid_t process = getpid();
+    // HIP has started by now, so this runs before HIP's own handlers.
+    [[maybe_unused]] static const int registered = std::atexit([] {
+      if (getpid() != process) return;  // A forked child has none of the threads.
+      const std::scoped_lock lock(mutex);
+      for (auto& [number, launcher] : *by_device) launcher.prepare_for_exit();
+    });
     const std::scoped_lock lock(mutex);
     return by_device->try_emplace(device, device, kernel).first->second;
   }
@@ -107,6 +121,7 @@ class SideLauncher {
     // This loads the kernel, which takes so long that a first launch would seem to be stuck.
     hipFuncAttributes attributes{};
     check(hipFuncGetAttributes(&attributes, entry_), "load a kernel");
+    check(hipDeviceGetAttribute(&wave_, hipDeviceAttributeWarpSize, device), "describe a GPU");
     void* words = nullptr;
     check(malloc_state(&words, Claim::most_blocks * sizeof(std::uint64_t)), "allocate GPU memory");
     // Clearing those words would need a stream. Instead, tickets start far from any small number.
@@ -120,29 +135,38 @@ class SideLauncher {
   /// Some address in this GPU's memory.
   [[nodiscard]] const void* own_memory() const { return work_.claim.last_claims; }
 
-  /// Returns once each block has run, or a launch has failed.
+  /// The most threads that a block may have.
+  [[nodiscard]] unsigned wave() const { return static_cast<unsigned>(wave_); }
+
+  /// Returns once each block has run, or no launch is left that could run them.
   hipError_t run(unsigned blocks, unsigned threads, const Argument& argument) {
     const std::scoped_lock turn(turn_mutex_);
     std::unique_lock lock(mutex_);
+    if (streams_[0].handle == nullptr) {
+      if (const hipError_t status = open(0); status != hipSuccess) return status;
+    }
     work_.argument = argument;
     work_.blocks = blocks;
     work_.threads = threads;
     const std::uint64_t ticket = work_.claim.ticket += 2;
     // Pairs with the acquire in Claim::take().
     __atomic_store_n(&work_.claim.board->wanted, ticket, __ATOMIC_RELEASE);
-    status_ = hipSuccess;
+    failure_ = hipErrorUnknown;
+    launches_ = 0;
     const std::size_t first = last_free_;
     std::size_t asked = 0;
     // The board tells when the work is done. HIP's own marker may be behind the program's kernel.
-    while (status_ == hipSuccess && blocks_at(ticket + 1) < blocks) {
+    while (blocks_at(ticket + 1) < blocks && (asked == 0 || launches_ != 0)) {
       const bool started = blocks_at(ticket) + blocks_at(ticket + 1) != 0;
       if (!started && asked < streams_.size() && !ask((first + asked++) % streams_.size()))
         continue;
-      returned_.wait_for(lock, patience);
+      changed_.wait_for(lock, patience);
     }
     for (Stream& stream : streams_) stream.asked = false;
     __atomic_store_n(&work_.claim.board->wanted, 0, __ATOMIC_RELAXED);
-    return status_;
+    const hipError_t status = blocks_at(ticket + 1) == blocks ? hipSuccess : failure_;
+    if (exiting_) await_threads(lock);
+    return status;
   }
 
  private:
@@ -171,46 +195,56 @@ class SideLauncher {
         }));
   }
 
-  /// Gives whether the stream can launch at once. Only the first stream is essential.
+  /// Gives whether the stream can launch at once. One that cannot be made is left out.
   bool ask(std::size_t index) {
     Stream& stream = streams_[index];
-    if (stream.handle == nullptr) {
-      if (const hipError_t status = create(index); status != hipSuccess) {
-        if (index == 0) status_ = status;
-        static_cast<void>(hipGetLastError());
-        return false;
-      }
-      std::thread(&SideLauncher::serve, this, index).detach();
-    }
+    if (stream.handle == nullptr && open(index) != hipSuccess) return false;
+    ++launches_;
     stream.asked = true;
     stream.wake.notify_one();
     return !stream.busy;
   }
 
+  /// Makes a stream and its thread. It never throws, since run() may have a launch under way.
+  hipError_t open(std::size_t index) {
+    try {
+      const OnDevice on(device_);
+      const BesideCapture beside;
+      hipStream_t handle = nullptr;
+      if (const hipError_t status = create(index, &handle); status != hipSuccess) {
+        static_cast<void>(hipGetLastError());
+        return status;
+      }
+      std::thread(&SideLauncher::serve, this, index).detach();
+      streams_[index].handle = handle;
+      return hipSuccess;
+    } catch (const std::exception&) {
+      return hipErrorOperatingSystem;
+    }
+  }
+
   /// Programs seldom use the least priority and often the null stream, hence the order.
-  hipError_t create(std::size_t index) {
-    const OnDevice on(device_);
-    const BesideCapture beside;
-    hipStream_t* handle = &streams_[index].handle;
+  hipError_t create(std::size_t index, hipStream_t* handle) const {
     if (index < 2 * queues_per_priority) {
       int least = 0;
       int greatest = 0;
-      check(hipDeviceGetStreamPriorityRange(&least, &greatest), "create a stream");
+      const hipError_t status = hipDeviceGetStreamPriorityRange(&least, &greatest);
+      if (status != hipSuccess) return status;
       return hipStreamCreateWithPriority(handle, hipStreamNonBlocking,
                                          index < queues_per_priority ? least : greatest);
     }
     int units = 0;
-    check(hipDeviceGetAttribute(&units, hipDeviceAttributeMultiprocessorCount, device_),
-          "describe a GPU");
+    const hipError_t status =
+        hipDeviceGetAttribute(&units, hipDeviceAttributeMultiprocessorCount, device_);
+    if (status != hipSuccess) return status;
     const std::vector<std::uint32_t> every_unit(static_cast<std::size_t>(units + 31) / 32, ~0U);
     return hipExtStreamCreateWithCUMask(handle, static_cast<std::uint32_t>(every_unit.size()),
                                         every_unit.data());
   }
 
+  /// The thread calls HIP only while its stream is marked busy.
   [[noreturn]] void serve(std::size_t index) {
     Stream& stream = streams_[index];
-    const hipError_t selected = hipSetDevice(device_);
-    const BesideCapture beside;
     std::unique_lock lock(mutex_);
     for (;;) {
       stream.wake.wait(lock, [&] { return stream.asked; });
@@ -218,33 +252,40 @@ class SideLauncher {
       stream.busy = true;
       Work work = work_;
       lock.unlock();
-      const hipError_t status = selected == hipSuccess ? launch(work, stream.handle) : selected;
+      const hipError_t status = launch(work, stream.handle);
       lock.lock();
       stream.busy = false;
-      if (work.claim.ticket != work_.claim.ticket) continue;
-      if (status == hipSuccess) {
-        last_free_ = index;
-      } else {
-        status_ = status;
+      if (is_wanted(work)) {
+        --launches_;
+        if (status == hipSuccess) {
+          last_free_ = index;
+        } else {
+          failure_ = status;
+        }
+      } else if (!exiting_) {
+        continue;
       }
-      returned_.notify_one();
+      changed_.notify_all();
     }
   }
 
-  hipError_t launch(Work& work, hipStream_t stream) const {
-    void* arguments[]{&work.argument, &work.claim};
-    const hipError_t status =
-        hipLaunchKernel(entry_, dim3(work.blocks), dim3(work.threads), arguments, 0, stream);
-    return status == hipSuccess ? await(stream) : status;
+  static bool is_wanted(const Work& work) {
+    return __atomic_load_n(&work.claim.board->wanted, __ATOMIC_RELAXED) == work.claim.ticket;
   }
 
-  /// hipStreamSynchronize() would keep a core busy for as long as the stream is stuck.
-  static hipError_t await(hipStream_t stream) {
+  /// Launches, and waits for the stream. hipStreamSynchronize() would keep a core busy for as long
+  /// as the stream is stuck.
+  hipError_t launch(Work& work, hipStream_t stream) const {
     using std::chrono::microseconds;
+    const BesideCapture beside;
+    void* arguments[]{&work.argument, &work.claim};
+    hipError_t status = hipSetDevice(device_);
+    if (status != hipSuccess) return status;
+    status = hipLaunchKernel(entry_, dim3(work.blocks), dim3(work.threads), arguments, 0, stream);
+    if (status != hipSuccess) return status;
     const auto start = std::chrono::steady_clock::now();
-    for (;;) {
-      if (const hipError_t status = hipStreamQuery(stream); status != hipErrorNotReady)
-        return status;
+    while ((status = hipStreamQuery(stream)) == hipErrorNotReady &&
+           (!exiting_ || is_wanted(work))) {
       const auto waited = std::chrono::steady_clock::now() - start;
       if (waited < microseconds{100}) {
         std::this_thread::yield();
@@ -253,15 +294,34 @@ class SideLauncher {
             std::min<std::chrono::nanoseconds>(waited / 8, microseconds{1000}));
       }
     }
+    return status;
+  }
+
+  /// A launch that has lost its claim may outlast main(), and HIP is taken down after that.
+  void prepare_for_exit() {
+    std::unique_lock lock(mutex_);
+    exiting_ = true;
+    await_threads(lock);
+  }
+
+  /// It gives up on a call that is blocked behind a kernel, which may never end.
+  void await_threads(std::unique_lock<std::mutex>& lock) {
+    changed_.wait_for(lock, std::chrono::seconds{1}, [&] {
+      return std::none_of(streams_.begin(), streams_.end(),
+                          [](const Stream& stream) { return stream.busy; });
+    });
   }
 
   int device_;
+  int wave_ = 0;
   const void* entry_;
+  std::atomic<bool> exiting_{false};
   std::mutex turn_mutex_;  ///< Held for the whole of run().
   std::mutex mutex_;       ///< Guards what follows.
-  std::condition_variable returned_;
+  std::condition_variable changed_;
   Work work_;
-  hipError_t status_ = hipSuccess;
+  unsigned launches_ = 0;  ///< The streams that were asked for this work, and have not returned.
+  hipError_t failure_ = hipSuccess;  ///< What run() gives if the work is left undone.
   std::array<Stream, 2 * queues_per_priority + 1> streams_;
   std::size_t last_free_ = 0;
 };

@@ -111,14 +111,10 @@ inline SideLauncher<MemoryTask>& memory_launcher(int device) {
 
 /// A small task is one wave, which finds room on a busy GPU most easily.
 inline void run_task(int device, const MemoryTask& task, const char* purpose) {
-  constexpr std::size_t wave = 64;
-  constexpr std::size_t most_threads = 256;
-  constexpr std::size_t block_bytes = 8 << 10;
+  constexpr std::size_t block_bytes = 4 << 10;
   const auto blocks = std::min<std::size_t>(task.bytes / block_bytes + 1, Claim::most_blocks);
-  const std::size_t threads = blocks == 1 ? wave : most_threads;
-  check(memory_launcher(device).run(static_cast<unsigned>(blocks), static_cast<unsigned>(threads),
-                                    task),
-        purpose);
+  SideLauncher<MemoryTask>& launcher = memory_launcher(device);
+  check(launcher.run(static_cast<unsigned>(blocks), launcher.wave(), task), purpose);
 }
 
 /// Holds a GPU's pinned buffer, through which its kernels reach any memory but their own GPU's.

@@ -18,7 +18,7 @@ namespace gpu_runtime {
 
 #if defined(__HIP__)
 
-/// Runs one block of a kernel on the current GPU, and waits for it.
+/// Runs at most one wave of a kernel on the current GPU, and waits for it.
 template <class Argument>
 hipError_t run_aside(int device, void (*kernel)(Argument, Claim), unsigned threads,
                      Argument argument) {

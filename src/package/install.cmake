@@ -61,8 +61,10 @@ block()
   list(TRANSFORM belfry_system_libraries REPLACE "^(.*)/lib([^/]*)\\.(so|a)$" "-L\\1 -l\\2"
     OUTPUT_VARIABLE private_libraries)
   list(JOIN private_libraries " " private_libraries)
-  configure_file(${here}/belfry.pc.in ${stage}/belfry.pc @ONLY)
-  install(FILES ${stage}/belfry.pc DESTINATION lib/pkgconfig)
+  foreach(package belfry belfry-hip)
+    configure_file(${here}/${package}.pc.in ${stage}/${package}.pc @ONLY)
+    install(FILES ${stage}/${package}.pc DESTINATION lib/pkgconfig)
+  endforeach()
 
   install(FILES src/cli/gdb/belfry_gdb.py DESTINATION share/belfry)
   install(FILES README.md LICENSE DESTINATION share/doc/belfry)

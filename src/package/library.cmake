@@ -54,7 +54,18 @@ set_target_properties(belfry_sealed PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${belfry
 target_link_options(belfry_sealed PRIVATE LINKER:--version-script=${belfry_sealed}/libbelfry.map)
 target_include_directories(belfry_sealed SYSTEM INTERFACE ${belfry_public_headers})
 set(belfry_header_guard "$<$<COMPILE_LANGUAGE:C,CXX,CUDA,HIP>:SHELL:-include belfry/header_guard.h>")
-target_compile_options(belfry_sealed INTERFACE ${belfry_header_guard})
+# clang 17 to 19 miscompile AMD kernels otherwise: see docs/amd.md. With -fgpu-rdc the link makes
+# the machine code, so it needs the option too.
+set(belfry_spill_option "-mllvm -amdgpu-spill-sgpr-to-vgpr=0")
+set(belfry_spill_link_option "--start-no-unused-arguments ${belfry_spill_option} --end-no-unused-arguments")
+set(belfry_spills_badly
+  "$<VERSION_GREATER_EQUAL:$<HIP_COMPILER_VERSION>,17>,$<VERSION_LESS:$<HIP_COMPILER_VERSION>,20>")
+set(belfry_compile_options "${belfry_header_guard}"
+  "$<$<AND:$<COMPILE_LANG_AND_ID:HIP,Clang>,${belfry_spills_badly}>:SHELL:${belfry_spill_option} -DBELFRY_SAFE_SPILLS>")
+set(belfry_link_options
+  "$<$<AND:$<LINK_LANG_AND_ID:HIP,Clang>,${belfry_spills_badly}>:SHELL:${belfry_spill_link_option}>")
+target_compile_options(belfry_sealed INTERFACE ${belfry_compile_options})
+target_link_options(belfry_sealed INTERFACE ${belfry_link_options})
 
 # An executable that the ordinary compiler links gets the shim here. `belfry cc` decides by itself.
 set(belfry_needs_shim

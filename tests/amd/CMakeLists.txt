@@ -22,6 +22,7 @@ target_link_libraries(amd_test PRIVATE stand_in_hip test_process)
 list(JOIN BELFRY_GPU_ARCHITECTURES " " architectures)
 target_compile_definitions(amd_test PRIVATE
   AMD_KERNELS="$<TARGET_FILE:amd_kernels>" AMD_ARCHITECTURES="${architectures}"
+  PACKAGE_FILES="${PROJECT_BINARY_DIR}/staged" SOURCE_TREE="${PROJECT_SOURCE_DIR}"
   BELFRY_TOOL="$<TARGET_FILE:belfry_cli>" SCRIPTED_PE="$<TARGET_FILE:amd_job>")
 add_dependencies(amd_test amd_job amd_kernels belfry_cli)
 

@@ -5,13 +5,14 @@
 #include <string>
 
 #include "tests/amd/disassembly.hpp"
+#include "tests/cli/jobs.hpp"
 
 namespace belfry::test::workarounds_test {
 namespace {
 
 bool has(const std::string& text, const char* part) { return text.find(part) != std::string::npos; }
 
-TEST_CASE("the kernel that runs at start-up makes HIP set up its heap, and needs no host calls") {
+TEST_CASE("the host's kernel makes HIP set up its heap, and needs no host calls or shared memory") {
   for (const auto& program : programs()) {
     INFO(program.first);
     int found = 0;
@@ -20,6 +21,7 @@ TEST_CASE("the kernel that runs at start-up makes HIP set up its heap, and needs
       ++found;
       CHECK(has(kernel, "hidden_heap_v1"));
       CHECK_FALSE(has(kernel, "hidden_hostcall_buffer"));
+      CHECK(has(kernel, ".group_segment_fixed_size: 0\n"));
     }
     CHECK(found == 1);
   }
@@ -51,6 +53,29 @@ TEST_CASE("with clang 19, spilt scalar registers go on to memory") {
     CHECK(spills > 0);
     CHECK(kept.empty());
   }
+}
+
+/// Preprocesses a header of Belfry's as a user's own clang 19 would, with a package's flags.
+ProcessResult preprocess_with(const std::string& package) {
+  const ProcessResult flags =
+      run_process({"env", "PKG_CONFIG_PATH=" PACKAGE_FILES, "pkg-config", "--cflags", package});
+  REQUIRE_MESSAGE(flags.status == 0, flags.err);
+  return run_process(
+      split("clang++-19 -x hip --offload-arch=gfx90a --offload-device-only --rocm-path=/usr "
+            "-nogpulib -v -E -o /dev/null",
+            ' ') +
+      Words{"-I" SOURCE_TREE "/src/include",
+            SOURCE_TREE "/hal/include/belfry/hal/base/platform.hpp"} +
+      split(flags.out.substr(0, flags.out.find_last_not_of(" \n") + 1), ' '));
+}
+
+TEST_CASE("clang 19 is refused without the option for spills, which pkg-config's belfry-hip has") {
+  const ProcessResult refused = preprocess_with("belfry");
+  CHECK(refused.status != 0);
+  CHECK_MESSAGE(has(refused.err, "pkg-config's flags for belfry-hip"), refused.err);
+  const ProcessResult taken = preprocess_with("belfry-hip");
+  CHECK_MESSAGE(taken.status == 0, taken.err);
+  CHECK(has(taken.err, "-mllvm -amdgpu-spill-sgpr-to-vgpr=0"));
 }
 
 }  // namespace

@@ -114,13 +114,14 @@ TEST_CASE("CMake's own HIP language builds a kernel with belfry::belfry" *
       target_link_libraries(hip-lang::device INTERFACE amdhip64)
     endif()
     set(_CMAKE_HIP_DEVICE_RUNTIME_TARGET hip-lang::device))");
+  // CMake cannot identify the compiler if a flag has a space, so the libraries are named later.
   project.build("HIP", R"(
+    set(CMAKE_HIP_FLAGS "-O1 --rocm-path=/usr '--rocm-device-lib-path=${CMAKE_PREFIX_PATH}/lib/belfry/amdgcn'")
     add_executable(main main.hip)
     target_link_libraries(main PRIVATE belfry::belfry))",
                 {"-DCMAKE_HIP_COMPILER=clang++-19", "-DCMAKE_HIP_ARCHITECTURES=gfx90a",
                  "-DCMAKE_HIP_COMPILER_ROCM_ROOT=" + project.user.path("rocm"),
-                 "-DCMAKE_HIP_FLAGS=-O1 --rocm-path=/usr '--rocm-device-lib-path=" +
-                     project.prefix + "/lib/belfry/amdgcn'"});
+                 "-DCMAKE_HIP_FLAGS=--rocm-path=/usr -nogpulib"});
   CHECK(has(project.user.must_run({"readelf", "--sections", "out/main"}), ".hip_fatbin"));
 }
 

@@ -37,6 +37,7 @@ class HipToolchain final : public Toolchain {
     if (compiler().program.ends_with("hipcc")) words.emplace_back("-std=gnu++17");
     append(words, architecture_flags());
     append(words, spill_flags());
+    words.emplace_back("-DBELFRY_SAFE_SPILLS");
     append(words, cxx_flags());
     append(words, request().words(Flag::Use::gpu_compiler));
     std::erase(words, "--hip-link");

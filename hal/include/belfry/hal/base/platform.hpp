@@ -70,3 +70,11 @@
 #else
 #define BELFRY_OUTLINED BELFRY_HD inline
 #endif
+
+// These versions of clang overwrite the values of inactive lanes when they reload spilt scalar
+// registers. No source can turn that off, or see the option that does, so a macro goes with it.
+#if defined(BELFRY_AMD_PASS) && __clang_major__ >= 17 && __clang_major__ <= 19 && \
+    !defined(BELFRY_SAFE_SPILLS)
+#error \
+    "clang 17 to 19 miscompile Belfry's kernels. Take pkg-config's flags for belfry-hip, or add: -mllvm -amdgpu-spill-sgpr-to-vgpr=0 -DBELFRY_SAFE_SPILLS"
+#endif

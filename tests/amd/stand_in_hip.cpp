@@ -113,6 +113,16 @@ std::function<bool()> spinning_kernel(const std::uint64_t* word, std::uint64_t v
   return [=] { return __atomic_load_n(word, __ATOMIC_ACQUIRE) >= value; };
 }
 
+/// Gives whether all have got to the end. The caller has the GPU's lock.
+bool run_every_queue() {
+  bool idle = true;
+  for (auto& [priority, queues] : gpu().queues) {
+    for (HardwareQueue& queue : queues) idle = queue.run() && idle;
+  }
+  for (HardwareQueue& queue : gpu().masked_queues) idle = queue.run() && idle;
+  return idle;
+}
+
 /// Gives false if `over`, which is called with the GPU's lock, stays false.
 bool await(const std::function<bool()>& over) {
   using namespace std::chrono_literals;
@@ -174,14 +184,7 @@ void slow_down_launch() {
 }
 
 bool drain() {
-  return await([] {
-    bool idle = gpu().blocked_launches == 0;
-    for (auto& [priority, queues] : gpu().queues) {
-      for (HardwareQueue& queue : queues) idle = queue.run() && idle;
-    }
-    for (HardwareQueue& queue : gpu().masked_queues) idle = queue.run() && idle;
-    return idle;
-  });
+  return await([] { return run_every_queue() && gpu().blocked_launches == 0; });
 }
 
 // These take the place of the installed runtime's, whose header gives them their C names.
@@ -243,6 +246,7 @@ hipError_t hipHostMalloc(void** address, std::size_t bytes, unsigned flags) {
 
 hipError_t hipFree(void* address) {
   const std::scoped_lock lock(gpu().mutex);
+  run_every_queue();  // As in HIP, no kernel is left to read the memory.
   return gpu().ranges.erase(static_cast<std::byte*>(address)) == 1 ? hipSuccess
                                                                    : hipErrorInvalidValue;
 }
@@ -360,9 +364,9 @@ hipError_t hipLaunchKernel(const void*, dim3 grid, dim3 block, void** arguments,
   auto& work = stream.queue->work;
   const auto kernel = bind_memory_kernel(grid.x, block.x, arguments);
   std::unique_lock lock(gpu().mutex);
-  if (gpu().launches_until_refusal >= 0 && gpu().launches_until_refusal-- == 0) {
-    return hipErrorOutOfMemory;
-  }
+  const int sound = gpu().launches_until_refusal;
+  if (sound >= 0) --gpu().launches_until_refusal;
+  if (sound == 0) return hipErrorOutOfMemory;
   if (std::exchange(gpu().slow_launch, false)) {
     ++gpu().blocked_launches;
     lock.unlock();

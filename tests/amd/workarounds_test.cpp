@@ -57,8 +57,8 @@ TEST_CASE("with clang 19, spilt scalar registers go on to memory") {
 
 /// Preprocesses a header of Belfry's as a user's own clang 19 would, with a package's flags.
 ProcessResult preprocess_with(const std::string& package) {
-  const ProcessResult flags =
-      run_process({"env", "PKG_CONFIG_PATH=" PACKAGE_FILES, "pkg-config", "--cflags", package});
+  const std::string search = "PKG_CONFIG_PATH=" PACKAGE_FILES;
+  const ProcessResult flags = run_process({"env", search, "pkg-config", "--cflags", package});
   REQUIRE_MESSAGE(flags.status == 0, flags.err);
   return run_process(
       split("clang++-19 -x hip --offload-arch=gfx90a --offload-device-only --rocm-path=/usr "

@@ -160,7 +160,7 @@ void Receiver::flush() {
   while (!ring->is_empty()) complete(flushed, {ring->take(), 0});
 }
 
-bool Receiver::complete(Completion completion, const Filling& filled) {
+bool Receiver::complete(Completion completion, const Filling& filled) const {
   if (setup_.xrc != nullptr && !setup_.xrc->contains(filled.srqn)) return false;
   const Destination& to = setup_.xrc != nullptr ? setup_.xrc->at(filled.srqn) : setup_.destination;
   if (to.completions->would_overrun()) return false;

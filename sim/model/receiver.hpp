@@ -85,7 +85,7 @@ class Receiver {
   Refusal scatter(const Receive& receive, std::uint32_t domain, std::uint64_t offset, Window source,
                   std::uint64_t bytes);
   Refusal invalidate(const Request& request);
-  bool complete(Completion completion, const Filling& filled);
+  bool complete(Completion completion, const Filling& filled) const;
 
   Port* port_;
   std::uint32_t qpn_;

@@ -23,6 +23,7 @@ using namespace sim::vnic;
 class Arena final : public UserMemory {
  public:
   std::span<std::byte> reach(std::uint64_t address, std::uint64_t bytes) override {
+    if (bytes == 0) return {};
     if (address > vnic_memory_bytes || bytes > vnic_memory_bytes - address)
       refuse(EFAULT, "outside the arena");
     return std::span(memory_->bytes).subspan(address, bytes);

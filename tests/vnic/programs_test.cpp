@@ -77,9 +77,10 @@ TEST_CASE("the partition table and the memlock limit are as asked") {
 }
 
 TEST_CASE("several devices are at PCI places of their own in /sys") {
-  const ProcessResult result = vnic({"--devices", "3", "sh", "-c",
-                                     "cd /; ls /sys/class/infiniband; cat "
-                                     "/sys/bus/pci/devices/be1f:02:00.0/vendor; ibv_devinfo"});
+  const char* script =
+      "ls /sys/class/infiniband; cat "
+      "/sys/bus/pci/devices/be1f:02:00.0/vendor; ibv_devinfo";
+  const ProcessResult result = vnic({"--devices", "3", "sh", "-c", script});
   CHECK(result.out.starts_with("mlx5_0\nmlx5_1\nmlx5_2\n0x15b3\n"));
   CHECK(contains(result.out, "port_lid:\t\t3"));
   const std::string place = std::filesystem::canonical("/sys/class/infiniband/mlx5_0/device");

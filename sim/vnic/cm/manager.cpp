@@ -421,7 +421,7 @@ void Manager::take_messages(Identifier& id) {
       if (!has_gone) take_request(id, message);
       if (id.state == State::requested) continue;
       hang_up(id);
-      identifiers_.erase(std::uint32_t{id.number});
+      identifiers_.erase(identifiers_.find(id.number));
       return;
     }
     if (has_gone) hang_up(id);

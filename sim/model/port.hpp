@@ -169,8 +169,8 @@ class Port {
  private:
   /// 0 if every key is taken.
   std::uint32_t take_key();
-  Window open_indirect(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
-                       bool hal::Access::* right, std::uint32_t domain);
+  [[gnu::cold]] Window open_indirect(std::uint32_t key, std::uint64_t address, std::uint64_t bytes,
+                                     bool hal::Access::* right, std::uint32_t domain);
   std::byte* map_region(std::uint32_t key, const hal::Region& region);
 
   hal::Mapping memory_;

@@ -43,7 +43,8 @@ std::uint64_t apply(Port& port, const Window& word, const hal::AtomicUpdate& upd
 }
 
 /// A write or read through an indirect key.
-Response access_pieces(Port& port, const Request& request, Window payload, std::uint32_t domain) {
+[[gnu::cold]] Response access_pieces(Port& port, const Request& request, Window payload,
+                                     std::uint32_t domain) {
   return {
       port.for_each_piece(request.key, request.address, request.bytes, remote_right(request.verb),
                           domain, [&](const Window& piece, std::uint64_t bytes) {

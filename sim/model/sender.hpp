@@ -143,7 +143,7 @@ class Sender {
   /// are in one buffer, up to `limit`.
   Window local_window(const hal::Wqe& wqe, Request& request, std::uint32_t limit);
   /// The same for the whole of a datagram, which must go as one packet.
-  Window gather(const hal::Wqe& wqe, Request& request);
+  [[gnu::noinline]] Window gather(const hal::Wqe& wqe, Request& request);
   void address_datagram(const hal::DcAddress& address, Request& request) const;
   /// Carries out a UMR or WAIT, unless it has to wait.
   std::optional<std::uint32_t> run_local(std::size_t index);
@@ -153,7 +153,8 @@ class Sender {
   /// `data` holds the bytes that were carried, if there is a tap. Gives how many are done.
   std::uint32_t take_response(Flight& flight, const Request& request, const Response& response,
                               const Window& local, const std::byte* data);
-  std::uint32_t take_refusal(Flight& flight, const Request& request, const Response& response);
+  [[gnu::cold]] std::uint32_t take_refusal(Flight& flight, const Request& request,
+                                           const Response& response);
   /// Gives whether the refused packet is to be sent again, and sets the time for it.
   bool will_retry(const Response& response, hal::Syndrome syndrome);
   /// Null if all the NIC's frames are in flight.

@@ -38,26 +38,29 @@ Request Sender::request_for(const hal::Wqe& wqe, std::uint64_t offset) const {
   const bool routed = path_.link_up && (!wqe.dc || path_.routed_gid.value_or(wqe.dc->source_gid) ==
                                                        wqe.dc->source_gid);
   const Lid to = wqe.dc ? destination_of(*wqe.dc, nic_->options.roce) : entry.peer;
-  return {.verb = wqe.verb,
-          .transport = setup_.type,
-          .from = nic_->lid,
-          .to = routed ? to : Lid{0},
-          .from_qpn = pair_.qpn,
-          .to_qpn = wqe.dc ? wqe.dc->target : entry.peer_qpn,
-          .dc_key = wqe.dc ? wqe.dc->key : 0,
-          .key = wqe.rkey,
-          .address = wqe.remote_address + offset,
-          .remaining = wqe.bytes() - offset,
-          .bytes = 0,
-          .atomic = wqe.atomic,
-          .offset = offset,
-          .immediate = wqe.immediate,
-          .solicited = wqe.control.solicited,
-          .partition = path_.partition,
-          .first_psn = path_.first_psn,
-          .mtu = path_.mtu,
-          .invalidates = wqe.invalidates,
-          .srqn = wqe.srqn};
+  // With braces, g++ would first clear it all with a string instruction that slows every put.
+  Request request;
+  request.verb = wqe.verb;
+  request.transport = setup_.type;
+  request.from = nic_->lid;
+  request.to = routed ? to : Lid{0};
+  request.from_qpn = pair_.qpn;
+  request.to_qpn = wqe.dc ? wqe.dc->target : entry.peer_qpn;
+  request.dc_key = wqe.dc ? wqe.dc->key : 0;
+  request.key = wqe.rkey;
+  request.address = wqe.remote_address + offset;
+  request.remaining = wqe.bytes() - offset;
+  request.bytes = 0;
+  request.atomic = wqe.atomic;
+  request.offset = offset;
+  request.immediate = wqe.immediate;
+  request.solicited = wqe.control.solicited;
+  request.partition = path_.partition;
+  request.first_psn = path_.first_psn;
+  request.mtu = path_.mtu;
+  request.invalidates = wqe.invalidates;
+  request.srqn = wqe.srqn;
+  return request;
 }
 
 void Sender::address_datagram(const hal::DcAddress& address, Request& request) const {
@@ -99,14 +102,8 @@ Window Sender::local_window(const hal::Wqe& wqe, Request& request, std::uint32_t
   const hal::Buffer* buffer = wqe.buffers().data();
   for (; buffer != &wqe.buffers().back() && skip >= buffer->bytes; ++buffer) skip -= buffer->bytes;
   request.bytes = std::min(static_cast<std::uint32_t>(buffer->bytes - skip), limit);
-  Window window = nic_->port->open(buffer->key, buffer->address + skip, request.bytes,
-                                   local_right(wqe.verb), setup_.domain);
-  if (window.piece != 0) {
-    if (wqe.verb == Verb::atomic && window.piece != request.bytes)
-      window.refusal = Refusal::bad_indirection;
-    request.bytes = window.piece;
-  }
-  return window;
+  return nic_->port->open(buffer->key, buffer->address + skip, request.bytes, local_right(wqe.verb),
+                          setup_.domain);
 }
 
 std::optional<std::uint32_t> Sender::transmit(std::size_t index, std::uint64_t offset,
@@ -126,10 +123,14 @@ std::optional<std::uint32_t> Sender::transmit(std::size_t index, std::uint64_t o
   if (datagram) address_datagram(*flight.wqe.dc, request);
   const Window local =
       datagram ? gather(flight.wqe, request) : local_window(flight.wqe, request, limit);
-  if (local.refusal != Refusal::none) {
+  // An atomic's reply cannot be split.
+  const bool splits_reply =
+      local.piece != 0 && request.verb == Verb::atomic && local.piece != request.bytes;
+  if (local.piece != 0) request.bytes = local.piece;
+  if (local.refusal != Refusal::none || splits_reply) {
     abandon_frame();
     return fail(flight, {Syndrome::local_protection,
-                         local.refusal == Refusal::bad_indirection
+                         local.refusal == Refusal::bad_indirection || splits_reply
                              ? "its local key points at a key that does not allow this access"
                              : "its local key was revoked while it was in flight"});
   }

@@ -33,7 +33,7 @@ type_lists_of() { sed -nE 's/^#define (BELFRY_\w+_(TYPES|SIZES))\(.*/\1/p' "$1";
 # usage: shared_lists BFLOAT16
 shared_lists() {
   source_of src/include/belfry/detail/api_lists.hpp |
-    sed -e 's/typename BelfryApi::Half/__half/' -e "s/typename BelfryApi::Bfloat16/$1/"
+    sed -e 's/BELFRY_API_SHORT_FLOAT(Half)/__half/' -e "s/BELFRY_API_SHORT_FLOAT(Bfloat16)/$1/"
 }
 
 rocshmem_source() {

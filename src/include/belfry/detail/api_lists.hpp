@@ -46,12 +46,12 @@
   X(uint8, std::uint8_t)            \
   X(uint16, std::uint16_t)
 
-#define BELFRY_API_RMA_TYPES(X)     \
-  BELFRY_API_INTEGER_TYPES(X)       \
-  X(float, float)                   \
-  X(double, double)                 \
-  X(half, typename BelfryApi::Half) \
-  X(bfloat16, typename BelfryApi::Bfloat16)
+#define BELFRY_API_RMA_TYPES(X)         \
+  BELFRY_API_INTEGER_TYPES(X)           \
+  X(float, float)                       \
+  X(double, double)                     \
+  X(half, BELFRY_API_SHORT_FLOAT(Half)) \
+  X(bfloat16, BELFRY_API_SHORT_FLOAT(Bfloat16))
 
 /// Calls X(name_operation, type, belfry::op's name for it) for the reductions of one type.
 #define BELFRY_API_ARITHMETIC(X, N, T) \
@@ -61,23 +61,23 @@
 #define BELFRY_UNPARENTHESIZE(...) __VA_ARGS__
 
 // A function's type can be deduced from its bare name, as in `auto& put = rocshmem_int_put`, only
-// if it is no template. g++ alone makes an exception, so there `&rocshmem_int_put<>` is valid too.
+// if it is no template. g++ alone makes an exception, for a template whose signature depends on
+// nothing. That is quicker to compile, and makes `&rocshmem_int_put<>` valid too.
 #if defined(__clang__) || defined(BELFRY_NVCC)
-#define BELFRY_API_DECLARE inline
-#define BELFRY_API_DEFINE friend
-#else
-#define BELFRY_API_DECLARE template <class = void>
-#define BELFRY_API_DEFINE \
-  template <class>        \
-  friend
-#endif
-
 /// A friend that a class template defines is not instantiated until it is used, though its
 /// signature depends on nothing.
 #define BELFRY_API_FUNCTION(Result, name, parameters, ...) \
-  BELFRY_API_DECLARE Result name parameters;               \
+  inline Result name parameters;                           \
   template <class BelfryApi>                               \
   struct belfry_##name {                                   \
-    BELFRY_API_DEFINE Result name parameters __VA_ARGS__   \
+    friend Result name parameters __VA_ARGS__              \
   };                                                       \
   static_assert(sizeof(belfry_##name<BelfryApi>) != 0);
+/// The type may be incomplete until the function is used.
+#define BELFRY_API_SHORT_FLOAT(Name) typename BelfryApi::Name
+#else
+#define BELFRY_API_FUNCTION(Result, name, parameters, ...) \
+  template <class BelfryApi = BelfryApi>                   \
+  Result name parameters __VA_ARGS__
+#define BELFRY_API_SHORT_FLOAT(Name) ::belfry::hal::Name
+#endif

@@ -1,4 +1,4 @@
-// Names the platform's 16-bit floating-point types without defining them, because their headers
+// Names the platform's 16-bit floating-point types. A GPU's are not defined, because their headers
 // are slow to compile. Code that uses one has included <hip/hip_fp16.h> or <hip/hip_bf16.h>.
 #pragma once
 
@@ -13,10 +13,7 @@ struct hip_bfloat16;
 struct __half;
 struct __nv_bfloat16;
 #else
-namespace belfry::hal::executor {
-template <int FractionBits>
-class ShortFloat;
-}
+#include <hip/detail/short_float.h>
 #endif
 // NOLINTEND(readability-identifier-naming)
 

@@ -98,7 +98,11 @@ std::optional<dl_phdr_info> object_at(std::uint64_t address) {
   return search.second;
 }
 
-std::string executable_path() { return std::filesystem::read_symlink("/proc/self/exe"); }
+std::string executable_path() {
+  // Never destroyed, since exit handlers ask for it.
+  static const auto* const path = new std::string(std::filesystem::read_symlink("/proc/self/exe"));
+  return *path;
+}
 
 std::optional<CodePlace> place_of(std::uint64_t address) {
   const std::optional<dl_phdr_info> object = object_at(address);

@@ -1,6 +1,8 @@
 find_package(doctest REQUIRED)
 # Most tests wait for the library or for other processes, and take far longer to optimize than to run.
 add_compile_options(-O0)
+# Some require a report to name their own lines.
+add_compile_options($<$<CONFIG:Release>:-g1>)
 include(kernel_program.cmake)
 
 add_library(test_main OBJECT main.cpp)

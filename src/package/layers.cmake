@@ -6,7 +6,7 @@
 set(belfry_source_name /belfry-source)
 
 option(BELFRY_BUNDLES "Compile the files of a target as one unit, which is three times quicker" ON)
-set(BELFRY_CACHE "" CACHE PATH "A ccache folder, through which build trees share the library")
+set(BELFRY_CACHE "" CACHE PATH "A ccache folder, through which trees in build/ share the library")
 
 set(belfry_public_headers
   ${PROJECT_SOURCE_DIR}/hal/include ${PROJECT_SOURCE_DIR}/sim/include ${PROJECT_SOURCE_DIR}/src/include)
@@ -30,8 +30,8 @@ function(belfry_add_part name)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ${BELFRY_BUNDLES} UNITY_BUILD_BATCH_SIZE 0)
   if(BELFRY_CACHE)
     set_property(TARGET ${name} PROPERTY CXX_COMPILER_LAUNCHER
-      env CCACHE_DIR=${BELFRY_CACHE} CCACHE_BASEDIR=${PROJECT_BINARY_DIR} CCACHE_NOHASHDIR=1
-      CCACHE_DEPEND=1 ccache)
+      env CCACHE_DIR=${BELFRY_CACHE} CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+      CCACHE_SLOPPINESS=locale ccache)
   endif()
 endfunction()
 

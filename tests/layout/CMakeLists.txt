@@ -1,5 +1,6 @@
 belfry_host_test(layout_test include_directions_test.cpp public_headers_test.cpp)
-target_compile_definitions(layout_test PRIVATE PROJECT_ROOT="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(layout_test PRIVATE PROJECT_ROOT="${PROJECT_SOURCE_DIR}"
+  C_COMPILER="${CMAKE_C_COMPILER}" CXX_COMPILER="${CMAKE_CXX_COMPILER}")
 target_link_libraries(layout_test PRIVATE cc_sandbox)
 
 # Each layer is linked with only those below it, so a call that goes up fails the build. A sanitizer's

@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <array>
 #include <filesystem>
 #include <string>
 
@@ -11,13 +12,21 @@ namespace fs = std::filesystem;
 using belfry::test::Outcome;
 using belfry::test::Sandbox;
 
+constexpr std::array public_folders{"hal/include", "hal/gpu/cpu/include", "sim/include",
+                                    "src/include"};
+
 /// What is wrong with `header` when it is all that `unit` includes. Empty if nothing is.
 std::string fault_of(const fs::path& header, const std::string& unit = "unit.cpp") {
   const Sandbox box;
   box.write(unit, "#include \"" + header.string() + "\"\n");
+  const bool is_c = unit.ends_with(".c");
+  Sandbox::Words command{is_c ? C_COMPILER : CXX_COMPILER, is_c ? "-std=c11" : "-std=c++17"};
+  for (const char* folder : public_folders) {
+    command.push_back("-I" + (fs::path(PROJECT_ROOT) / folder).string());
+  }
   // -H lists every header that is read.
-  const Outcome outcome = box.run(Sandbox::cc(
-      {"-std=c++17", "-std=c11", "-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-H", unit}));
+  command.insert(command.end(), {"-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-H", unit});
+  const Outcome outcome = box.run(command);
   if (outcome.status != 0) return outcome.output;
   for (const char* other : {"boost/", "fmt/", "CLI/", "nlohmann/", "infiniband/", "rdma/",
                             "doctest/", "elfutils/", "pmix", "mpi.h"}) {
@@ -30,7 +39,7 @@ std::string fault_of(const fs::path& header, const std::string& unit = "unit.cpp
 
 TEST_CASE("each public header compiles alone as C++17, with no third-party header") {
   int headers = 0;
-  for (const char* folder : {"hal/include", "hal/gpu/cpu/include", "sim/include", "src/include"}) {
+  for (const char* folder : public_folders) {
     const fs::path root = fs::path(PROJECT_ROOT) / folder;
     if (!fs::exists(root)) continue;
     for (const auto& entry : fs::recursive_directory_iterator(root)) {

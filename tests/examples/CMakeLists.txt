@@ -70,7 +70,7 @@ else()
   message(STATUS "No Open MPI here: the tutorial's mpirun is not tested")
   add_test(NAME tutorial COMMAND ${tutorial})
 endif()
-add_test(NAME tutorial.on_softroce COMMAND ${tutorial} vm)
+add_test(NAME tutorial.on_softroce COMMAND ${tutorial} vm alone)
 
 set_tests_properties(examples.on_softroce tutorial.on_softroce PROPERTIES LABELS vm COST 50
   TIMEOUT 900 SKIP_REGULAR_EXPRESSION "softroce: this host cannot run the VM")

@@ -6,6 +6,7 @@
 #   ```console       commands after "$ ", each followed by lines that it must print, in any order.
 #                    "..." stands for any text. The status must be 0, unless `echo $?` comes next.
 #   ```console MARK  the same if MARK is an argument: vm or mpi. A block marked cluster is never run.
+# With the argument `alone`, unmarked blocks only build the program that the marked ones run.
 set -euo pipefail
 
 PATH=$(dirname "$(realpath "$1")"):$PATH
@@ -70,11 +71,18 @@ run_session() {
   expect_success
 }
 
+build_program() {
+  local text
+  for text in "$@"; do
+    if [[ $text == '$ belfry cc '* && $text != *' --check '* ]]; then run_session "$text"; fi
+  done
+}
+
 follow_block() {
   case $kind in
     cpp) write_file "$@" ;;
     diff) change_file "$@" ;;
-    console) run_session "$@" ;;
+    console) if [[ $marks == *' alone '* ]]; then build_program "$@"; else run_session "$@"; fi ;;
     'console vm' | 'console mpi') if [[ $marks == *" ${kind#* } "* ]]; then run_session "$@"; fi ;;
     'console cluster') ;;
     *) fail "a block of the kind '$kind' would not be tested" ;;

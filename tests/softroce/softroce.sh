@@ -97,18 +97,21 @@ fi
 processors=$(($(nproc) < 2 ? 2 : $(nproc) > 8 ? 8 : $(nproc)))
 
 # boot NODE [NETWORK]. In QEMU's options a comma that belongs to a path is doubled.
-# The kernel's check of its timer would fail on a busy host.
+# The kernel's check of its timer would fail on a busy host. Emulation is a quarter quicker with
+# four levels of page table, and if each library is always at the same address.
 boot() {
+  local options='console=ttyS0 quiet panic=-1 mitigations=off no_timer_check'
+  options+=' norandmaps nokaslr cryptomgr.notests'
   local share=local,security_model=none,multidevs=remap network=(-nic none)
   if (($# > 1)); then
     network=(-netdev "socket,id=link,$2"
       -device "virtio-net-pci,netdev=link,romfile=,mac=02:00:00:00:00:0$(($1 + 1))")
   fi
-  timeout --foreground -k 5 "$limit" qemu-system-x86_64 "${accelerators[@]}" -cpu max \
+  timeout --foreground -k 5 "$limit" qemu-system-x86_64 "${accelerators[@]}" -cpu max,la57=off \
     -smp "$processors" -m 3072 -nodefaults -display none -no-reboot "${network[@]}" \
     -pidfile "$job/pid$1" -serial "file:$job/console$1" \
     -kernel "$cache/vmlinuz" -initrd "$cache/initramfs" \
-    -append "console=ttyS0 quiet panic=-1 mitigations=off no_timer_check node=$1 nodes=$nodes" \
+    -append "$options node=$1 nodes=$nodes" \
     -virtfs "$share,mount_tag=root,readonly=on,path=/" \
     -virtfs "$share,mount_tag=folder,path=${PWD//,/,,}" \
     -virtfs "$share,mount_tag=job,path=${job//,/,,}" </dev/null >"$job/qemu$1" 2>&1 &

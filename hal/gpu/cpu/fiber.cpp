@@ -16,11 +16,12 @@ extern "C" {
 // has none of its own. The context that was left is both the result and a new fiber's argument.
 asm(R"(
   .pushsection .text
+  .macro belfry_switch_stacks name
   .p2align 4
-  .globl belfry_jump
-  .hidden belfry_jump
-  .type belfry_jump, @function
-belfry_jump:
+  .globl \name
+  .hidden \name
+  .type \name, @function
+\name:
   push %rbp
   push %rbx
   push %r12
@@ -35,10 +36,17 @@ belfry_jump:
   pop %r12
   pop %rbx
   pop %rbp
-  pop %rcx
   mov %rax, %rdi
+  .endm
+
+  belfry_switch_stacks belfry_jump
+  pop %rcx
   jmp *%rcx
   .size belfry_jump, . - belfry_jump
+
+  belfry_switch_stacks belfry_jump_by_return
+  ret
+  .size belfry_jump_by_return, . - belfry_jump_by_return
   .popsection
 )");
 #endif

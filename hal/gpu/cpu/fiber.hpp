@@ -65,14 +65,24 @@ struct Fiber {
 /// The fiber that this thread last switched from.
 [[gnu::tls_model("initial-exec")]] extern __thread Fiber* left_fiber;
 
-/// Goes on in `context`, where it gives the context that was left.
+/// The instruction that ends a switch. A jump is predicted, but leaves the call of the switch on
+/// the processor's stack of returns, so the next fiber's returns are all mispredicted. A return is
+/// mispredicted itself, but then those of a fiber in the same functions are not.
+enum class SwitchEnd : std::uint8_t { jump, ret };
+
 #if defined(__x86_64__)
-Resumption jump(void* context) asm("belfry_jump");
-#else
-[[gnu::always_inline]] inline Resumption jump(void* context) {
-  return boost::context::detail::jump_fcontext(context, nullptr).fctx;
-}
+Resumption jump_by_jump(void* context) asm("belfry_jump");
+Resumption jump_by_return(void* context) asm("belfry_jump_by_return");
 #endif
+
+/// Goes on in `context`, where it gives the context that was left.
+[[gnu::always_inline]] inline Resumption jump(void* context, [[maybe_unused]] SwitchEnd end) {
+#if defined(__x86_64__)
+  return end == SwitchEnd::ret ? jump_by_return(context) : jump_by_jump(context);
+#else
+  return boost::context::detail::jump_fcontext(context, nullptr).fctx;
+#endif
+}
 
 /// The first thing that a fiber does whenever it is switched to. `self` is null the first time.
 [[gnu::always_inline]] inline void finish_switch(Resumption resumption, const Fiber* self) {
@@ -86,7 +96,7 @@ Resumption jump(void* context) asm("belfry_jump");
 }
 
 /// Always inlined: ThreadSanitizer must see no function return between its switch and the real one.
-[[gnu::always_inline]] inline Resumption start_switch(Fiber& from, Fiber& to) {
+[[gnu::always_inline]] inline Resumption start_switch(Fiber& from, Fiber& to, SwitchEnd end) {
   auto* const target = to.context;
   if (__sanitizer_start_switch_fiber != nullptr) [[unlikely]] {
     __sanitizer_start_switch_fiber(&from.asan_fake_stack, to.bottom, to.size);
@@ -95,11 +105,11 @@ Resumption jump(void* context) asm("belfry_jump");
     if (to.tsan_fiber != from.tsan_fiber) __tsan_switch_to_fiber(to.tsan_fiber, 0);
   }
   left_fiber = &from;
-  return jump(target);
+  return jump(target, end);
 }
 
 [[gnu::always_inline]] inline void switch_fiber(Fiber& from, Fiber& to) {
-  finish_switch(start_switch(from, to), &from);
+  finish_switch(start_switch(from, to, SwitchEnd::jump), &from);
 }
 
 /// Lets a fiber that has overflowed into another's frames run on under AddressSanitizer, for long

@@ -51,7 +51,7 @@ void interrupt_wave(Lane& lane) {
   }
   const PreemptGuard guard;
   Lane& lane = *running.lane;
-  check_stack(*lane.fiber);
+  check_stack(lane);
   lane.wave->spinning &= ~lane.bit;
   defer(lane);
 }
@@ -129,7 +129,7 @@ void run_lanes(FirstSwitch first) {
     Lane& lane = *running.lane;
     Wave& wave = *lane.wave;
     Fiber& fiber = *lane.fiber;
-    check_stack(fiber);
+    check_stack(lane);
     running.kernel->activity.progress = true;
     running.kernel->activity.exits = true;
     running.kernel->sweep.worked = true;

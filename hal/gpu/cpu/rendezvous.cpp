@@ -11,15 +11,15 @@ namespace belfry::hal::executor {
 namespace {
 
 /// The first half of block_lane(). The shield stays up until end_operation().
-[[gnu::always_inline]] inline Resumption suspend(Lane& lane) {
+[[gnu::always_inline]] inline Resumption suspend(Lane& lane, SwitchEnd end = SwitchEnd::jump) {
   lane.preempt_count = running.preempt_count - 1;
   Lane* next = choose_successor(lane);
   if (next == &lane) {
     running.time_slice = full_time_slice;
     return nullptr;
   }
-  check_stack(*lane.fiber);
-  return start_switch(*lane.fiber, prepare(next));
+  check_stack(lane);
+  return start_switch(*lane.fiber, prepare(next), end);
 }
 
 [[gnu::always_inline]] inline Resumption converge(Lane& lane, Wait wait, WaveOperation operation,
@@ -28,7 +28,9 @@ namespace {
   lane.operation = operation;
   lane.site = site;
   lane.wave->converging |= lane.bit;
-  return suspend(lane);
+  // Each of Belfry's calls begins with any_subset(), when the next lane is about to return from
+  // one.
+  return suspend(lane, wait == Wait::any_subset ? SwitchEnd::ret : SwitchEnd::jump);
 }
 
 /// The frame that keeps the lane's position from being exact: an irreducible function's, or the

@@ -80,9 +80,12 @@ template <class... Arguments>
 
 [[noreturn, gnu::cold]] void fail_for_overflow();
 
-// An overflow damages the stack below, so this comes before any other lane runs.
-[[gnu::always_inline]] inline void check_stack(const Fiber& fiber) {
-  if (stack_pointer() >= running.stack_limit && fiber.canary_intact()) [[likely]] {
+// An overflow damages the stack below, so this comes before any other lane runs. The canary shows
+// one that has returned since. A converged scope runs only Belfry's own code, whose frames fit in
+// the headroom, so the canary can wait until the scope ends.
+[[gnu::always_inline]] inline void check_stack(const Lane& lane) {
+  if (stack_pointer() >= running.stack_limit &&
+      (lane.converged != 0 || lane.fiber->canary_intact())) [[likely]] {
     return;
   }
   clear_red_zones_below(stack_pointer());
@@ -107,7 +110,7 @@ bool give_fiber(Lane& lane);
     running.time_slice = full_time_slice;
     return;
   }
-  check_stack(*lane.fiber);
+  check_stack(lane);
   const std::int32_t preempt_count = running.preempt_count;
   switch_fiber(*lane.fiber, prepare(next));
   running.preempt_count = preempt_count;

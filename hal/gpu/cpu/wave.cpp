@@ -15,45 +15,59 @@ constexpr int operations_in_turn = 61;
 
 }  // namespace
 
+/// What the lanes of a group have brought to their wave operations.
+struct Wave::Operands {
+  std::array<std::uint64_t, widest_wave> values;  ///< Only the group's entries are set.
+  LaneMask votes = 0;
+  LaneMask in_every_mask = ~LaneMask{0};
+  LaneMask in_any_mask = 0;
+  unsigned operations = 0;  ///< A bit for each WaveOperation.
+
+  Operands(std::span<const Lane> lanes, LaneMask group) {
+    for_each_lane(group, [&](int id) {
+      const Lane& lane = lanes[id];
+      values[id] = lane.value;
+      votes |= lane.value != 0 ? lane.bit : 0;
+      in_every_mask &= lane.mask;
+      in_any_mask |= lane.mask;
+      operations |= 1U << static_cast<unsigned>(lane.operation);
+    });
+  }
+};
+
+void Wave::compute(LaneMask group) { compute(group, Operands(lanes, group)); }
+
 /// Turns the operands of a group into its results.
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the lanes.
-void Wave::compute(LaneMask group) {
+void Wave::compute(LaneMask group, const Operands& operands) {
   if (const Task& task = lanes[std::countr_zero(group)].task;
       task.checker != nullptr && task.calls == 0) {
     task.checker->open_barrier(CheckerHooks::BarrierScope::wave, block->index, lanes[0].thread,
                                group);
   }
-  std::array<std::uint64_t, widest_wave> operands;  // Only the group's entries are read.
-  LaneMask votes = 0;
-  for_each_lane(group, [&](int id) {
-    operands[id] = lanes[id].value;
-    votes |= static_cast<LaneMask>(operands[id] != 0) << id;
-  });
+  const auto answer = [&](WaveOperation operation, auto result) {
+    if ((operands.operations >> static_cast<unsigned>(operation) & 1U) == 0) return;
+    for_each_lane(group, [&](int id) {
+      if (lanes[id].operation == operation) lanes[id].value = result(lanes[id]);
+    });
+  };
+  answer(WaveOperation::ballot, [&](const Lane&) { return operands.votes; });
+  answer(WaveOperation::all, [&](const Lane&) { return operands.votes == group ? 1 : 0; });
 
   // NVIDIA leaves this undefined, and 0 would let a sum over too many lanes come out right.
   const std::uint64_t of_absent_lane = block->kernel->nvidia ? 0xa5a5'a5a5'a5a5'a5a5 : 0;
+  answer(WaveOperation::shuffle, [&](const Lane& lane) {
+    return ((group >> lane.source) & 1U) != 0 ? operands.values[lane.source] : of_absent_lane;
+  });
+
   LaneMask peers = 0;
-  for_each_lane(group, [&](int id) {
-    Lane& lane = lanes[id];
-    switch (lane.operation) {
-      case WaveOperation::sync:
-      case WaveOperation::in_step:
-      case WaveOperation::active_mask: break;
-      case WaveOperation::ballot: lane.value = votes; break;
-      case WaveOperation::all: lane.value = votes == group ? 1 : 0; break;
-      case WaveOperation::shuffle:
-        lane.value = ((group >> lane.source) & 1U) != 0 ? operands[lane.source] : of_absent_lane;
-        break;
-      case WaveOperation::match:
-        if ((peers & lane.bit) == 0) {
-          peers = 0;
-          for_each_lane(group, [&](int other) {
-            peers |= static_cast<LaneMask>(operands[other] == operands[id]) << other;
-          });
-        }
-        lane.value = peers;
-        break;
-    }
+  answer(WaveOperation::match, [&](const Lane& lane) {
+    if ((peers & lane.bit) != 0) return peers;
+    peers = 0;
+    for_each_lane(group, [&](int other) {
+      peers |= static_cast<LaneMask>(operands.values[other] == lane.value) << other;
+    });
+    return peers;
   });
 }
 
@@ -93,18 +107,12 @@ Lane* Wave::choose_next() {
 
 void Wave::complete_masked(LaneMask mask) {
   const LaneMask group = mask & live;
-  LaneMask differences = 0;
-  for_each_lane(group, [&](int id) { differences |= lanes[id].mask ^ mask; });
-  if ((differences & live) != 0) return;
-  if (block->kernel->nvidia) {
-    const WaveOperation operation = lanes[std::countr_zero(group)].operation;
-    bool same = true;
-    for_each_lane(group, [&](int id) { same &= lanes[id].operation == operation; });
-    if (!same) return;
-  }
+  const Operands operands(lanes, group);
+  if ((operands.in_every_mask & live) != group || (operands.in_any_mask & live) != group) return;
+  if (block->kernel->nvidia && !std::has_single_bit(operands.operations)) return;
   masked &= ~group;
   wake(group);
-  compute(group);
+  compute(group, operands);
 }
 
 void Wave::remove(const Lane& lane) {

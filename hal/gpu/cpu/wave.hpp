@@ -120,7 +120,9 @@ struct Wave {
   [[nodiscard]] LaneMask free_of_spinners(LaneMask among) const;
   Lane* choose_next();
   void complete_masked(LaneMask mask);
+  struct Operands;
   void compute(LaneMask group);
+  void compute(LaneMask group, const Operands& operands);
 
   // These are in convergence.cpp.
   struct Group;
@@ -135,7 +137,7 @@ struct Wave {
 
 /// Calls `visit(id)` for each lane of `mask`, lowest first.
 template <class Visitor>
-void for_each_lane(LaneMask mask, Visitor visit) {
+[[gnu::always_inline]] inline void for_each_lane(LaneMask mask, Visitor visit) {
   for (; mask != 0; mask &= mask - 1) visit(std::countr_zero(mask));
 }
 

@@ -66,7 +66,7 @@ struct Site {
 [[gnu::always_inline]] inline bool in_kernel() { return hal::detail::lane_task != nullptr; }
 
 unsigned wave_size();
-unsigned lane_id();
+[[gnu::const]] unsigned lane_id();
 unsigned thread_in_block();
 unsigned threads_in_block();
 std::uint64_t block_in_grid();

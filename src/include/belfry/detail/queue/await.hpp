@@ -20,7 +20,8 @@ BELFRY_INLINE void pause_for_groups(const SendQueue& /*queue*/, Position /*end*/
 
 BELFRY_INLINE void pause_for_room(const SendQueue& /*queue*/, Position /*start*/,
                                   std::uint32_t /*size*/, hal::Lanes /*together*/,
-                                  const hal::ErrorChannel& errors, std::uint32_t attempt) {
+                                  hal::Lanes /*group*/, const hal::ErrorChannel& errors,
+                                  std::uint32_t attempt) {
   hal::keep_waiting(errors, attempt);
 }
 #else
@@ -79,13 +80,18 @@ BELFRY_INLINE hal::Watch watch_room(const SendQueue& queue, Position start, std:
 
 [[gnu::cold, gnu::noinline]] BELFRY_HD inline void pause_for_room(
     const SendQueue& queue, Position start, std::uint32_t size, hal::Lanes together,
-    const hal::ErrorChannel& errors, std::uint32_t attempt) {
-  if (!hal::heeds_watches()) {
+    hal::Lanes group, const hal::ErrorChannel& errors, std::uint32_t attempt) {
+  if (hal::heeds_watches()) {
+    const hal::Watch watch = size != 0 ? watch_room(queue, start, size) : hal::Watch::nothing();
+    hal::keep_waiting(errors, attempt, watch.in_step_with(together));
+  } else if (group != together) {
     hal::keep_waiting(errors, attempt);
-    return;
+  } else if (size != 0) {
+    // The wave has no other group to hold up. So the leader polls alone, and the executor need not
+    // run the other lanes for each poll.
+    do hal::keep_waiting(errors, attempt++);
+    while (!has_room(queue, start, size, errors));
   }
-  const hal::Watch watch = size != 0 ? watch_room(queue, start, size) : hal::Watch::nothing();
-  hal::keep_waiting(errors, attempt, watch.in_step_with(together));
 }
 #endif
 

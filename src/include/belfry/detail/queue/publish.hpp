@@ -231,7 +231,7 @@ BELFRY_INLINE Position post_group(const SendQueue& queue, hal::Lanes together, h
     // Keeps a lane from waiting for its WQE's completion before its leader has published the WQE.
     hal::sync_wave(together);
     if (!some_blocked) return start.after_group(wqebbs);
-    pause_for_room(queue, start, leads && blocked ? wqebbs : 0, together, errors, attempt);
+    pause_for_room(queue, start, leads && blocked ? wqebbs : 0, together, group, errors, attempt);
   }
 }
 

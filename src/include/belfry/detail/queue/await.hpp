@@ -9,9 +9,9 @@
 namespace belfry::detail {
 inline namespace BELFRY_PLATFORM {
 
-// One pause in a wait. await() calls pause_for_groups(), and each lane of `together` in
-// post_group() calls pause_for_room(). `size` is the group's WQEBBs if the lane leads a group that
-// lacks ring space, and otherwise 0.
+// Each of these makes one pause in a wait. await() calls pause_for_groups(). In post_group(), each
+// lane of `together` calls pause_for_room(). A lane that leads a group which lacks ring space
+// passes the group's WQEBBs as `size`. Every other lane passes 0.
 #if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
 BELFRY_INLINE void pause_for_groups(const SendQueue& /*queue*/, Position /*end*/,
                                     const hal::ErrorChannel& errors, std::uint32_t attempt) {

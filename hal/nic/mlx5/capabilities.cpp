@@ -53,7 +53,7 @@ Capabilities query_capabilities(const rdma::Port& port, bool dc) {
   if (!general || general->get(log_max_msg) == 0) {
     // Linux offers atomics only where their replies are in the host's byte order.
     if (port.limits().atomic_cap == IBV_ATOMIC_NONE) refuse("atomics", "--nic verbs");
-    // Only a firmware command gives a DC initiator masked atomics.
+    // Only a firmware command can set a DC initiator's atomic mode.
     if (dc) refuse("DEVX, which DC needs", "--transport rc");
     return {};
   }

@@ -3,6 +3,7 @@
 // bugs of one kind, `// each` marks the one line of each. `// breaks` marks where the report's
 // chain must break.
 #include <set>
+#include <sstream>
 
 #include <nlohmann/json.hpp>
 
@@ -117,6 +118,23 @@ void check_pairs(const char* folder) {
 
 TEST_CASE("each host program's bug is found at its lines, and its twin is clean") {
   check_pairs("host");
+}
+
+// The program reads its arguments hundreds of times, and they lie just above the stack.
+TEST_CASE("a checked run's schedule does not depend on where the stack begins") {
+  const ScratchDirectory scratch;
+  std::set<std::string> traces;
+  for (std::size_t padding = 0; padding < 4096; padding += 256) {
+    run_process(Words{"env", "PADDING=" + std::string(padding, 'x')} +
+                    tool("check -n 3 --seed 4 --trace trace") +
+                    Words{PAIRS, "host/wait_any_index_ignored", "fixed"},
+                {.directory = scratch.path()});
+    std::ostringstream trace;
+    trace << std::ifstream(scratch.path() + "/trace").rdbuf();
+    REQUIRE(!trace.str().empty());
+    traces.insert(trace.str());
+  }
+  CHECK(traces.size() == 1);
 }
 
 TEST_CASE("each kernel's bug is found at its lines, and its twin is clean") {

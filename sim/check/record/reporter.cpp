@@ -15,6 +15,8 @@
 #include "sim/check/record/notes.hpp"
 #include "sim/seeded/scheduler.hpp"
 
+extern "C" void* __libc_stack_end;  // NOLINT(readability-identifier-naming)
+
 namespace belfry::sim::check {
 namespace {
 
@@ -72,6 +74,21 @@ struct Overwritten {
 };
 constinit thread_local Overwritten overwritten;
 
+/// The bounds of this thread's frames. Both are 0 if they are not known.
+std::pair<std::uint64_t, std::uint64_t> host_stack() {
+  pthread_attr_t attributes;
+  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
+  void* bottom = nullptr;
+  std::size_t bytes = 0;
+  pthread_attr_getstack(&attributes, &bottom, &bytes);
+  pthread_attr_destroy(&attributes);
+  // glibc rounds the main thread's top up to a page, which takes in a random part of the program's
+  // arguments. Reads of those would count towards the thread's turn in some runs and not in others.
+  const std::uint64_t main_top = number_of(__libc_stack_end);
+  const bool is_main = main_top - number_of(bottom) < bytes;
+  return {number_of(bottom), is_main ? main_top : number_of(bottom) + bytes};
+}
+
 Event describe_executable() {
   const dl_phdr_info executable = *hal::object_at(0);
   const hal::AddressRange span = hal::span_of(executable);
@@ -109,12 +126,9 @@ Reporter::Notes& Reporter::notes(hal::Task& task) {
     event.c = hal::executor::thread_in_block();
     const auto [bottom, bytes] = hal::executor::lane_stack();
     made->stack = {number_of(bottom), number_of(bottom) + bytes};
-  } else if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
-    void* bottom = nullptr;
-    std::size_t bytes = 0;
-    pthread_attr_getstack(&attributes, &bottom, &bytes);
-    pthread_attr_destroy(&attributes);
-    made->stack = {number_of(bottom), number_of(bottom) + bytes};
+  } else {
+    const auto [bottom, top] = host_stack();
+    made->stack = {bottom, top};
   }
   send(*made, event);
   return *made;

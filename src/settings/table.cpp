@@ -238,7 +238,8 @@ std::vector<Setting> make_table() {
           {"transport", "Reliable connected (RC) or dynamically connected (DC) queue pairs",
            one_of(&Settings::transport, {{"rc", Transport::rc}, {"dc", Transport::dc}})},
           {"pes-per-node",
-           "How many PEs form a node; they reach each other by loads and stores (IPC); 0: automatic",
+           "How many PEs form a node; they reach each other by loads and stores (IPC); 0: "
+           "automatic",
            count(&Settings::pes_per_node, {0, most_pes_per_node})},
           {"timeout", "End the job with status 124 after this long",
            duration(&Settings::timeout, std::chrono::days{365})},

@@ -1,5 +1,5 @@
 belfry_kernel_program(amd_kernels EVERY_ARCHITECTURE kernels.hip)
-target_compile_options(amd_kernels PRIVATE -g1)
+target_compile_options(amd_kernels PRIVATE -gline-tables-only)
 
 # The stand-in HIP runtime, with the table that an AMD program would make of it.
 block()

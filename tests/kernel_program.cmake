@@ -50,14 +50,19 @@ endfunction()
 # linter. With CPU_ONLY or CHECK it is for the CPU executor whatever BELFRY_GPU says, and is built by
 # default only if that is cpu. With APART each source is a translation unit of its own.
 # With BRIEF it is not optimized for the executor, since that would take longer than it runs.
-# Where kernels cannot run, it is compiled for one architecture, unless EVERY_ARCHITECTURE is given.
+# Where kernels cannot run, it is compiled for one architecture, and for AMD it is optimized less.
+# EVERY_ARCHITECTURE prevents both.
 function(belfry_kernel_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "CPU_ONLY;CHECK;APART;BRIEF;EVERY_ARCHITECTURE" "" "")
   set(gpu ${BELFRY_GPU})
+  set(gpu_optimization -O2)
   if(arg_CPU_ONLY OR arg_CHECK)
     set(gpu cpu)
   elseif(NOT BELFRY_KERNELS_RUN AND NOT arg_EVERY_ARCHITECTURE)
     belfry_next_architecture(BELFRY_GPU_ARCHITECTURES)
+    if(gpu STREQUAL hip)
+      set(gpu_optimization -O1 "SHELL:-Xarch_host -O0")
+    endif()
   endif()
   set(files ${arg_UNPARSED_ARGUMENTS})
   if(NOT arg_APART)
@@ -68,7 +73,7 @@ function(belfry_kernel_program name)
   list(FILTER ARGN INCLUDE REGEX "^CHECK$")
   belfry_add_executable(${name} GPU ${gpu} ${ARGN} ${files})
   if(NOT gpu STREQUAL cpu)
-    target_compile_options(${name} PRIVATE -O2 -g0)
+    target_compile_options(${name} PRIVATE ${gpu_optimization} -g0)
   elseif(NOT arg_BRIEF)
     target_compile_options(${name} PRIVATE -O1)
   endif()

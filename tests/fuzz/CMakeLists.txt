@@ -9,6 +9,8 @@ if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
   foreach(part analysis api backend bootstrap commands driver runtime settings)
     target_compile_options(belfry_${part} PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
   endforeach()
+  target_compile_options(belfry_hal PRIVATE
+    -fsanitize-coverage-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/not_fuzzed.txt)
   get_target_property(programs core_tests MANUALLY_ADDED_DEPENDENCIES)
   foreach(program IN LISTS programs ITEMS test_main)
     target_compile_options(${program} PRIVATE -fno-sanitize=fuzzer-no-link)

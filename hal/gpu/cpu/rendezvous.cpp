@@ -33,6 +33,25 @@ namespace {
   return suspend(lane, wait == Wait::any_subset ? SwitchEnd::ret : SwitchEnd::jump);
 }
 
+/// A short cut for an operation whose mask names only the caller. It gives false unless the lane
+/// would run next in any case.
+[[gnu::always_inline]] inline bool complete_alone(Lane& lane) {
+  Wave& wave = *lane.wave;
+  if ((wave.ready | wave.spinning) != 0 || wave.budget <= 1 || wave.scatter != nullptr ||
+      lane.task.checker != nullptr ||
+      (lane.operation == WaveOperation::shuffle && lane.source != lane.id)) {
+    return false;
+  }
+  if (lane.operation == WaveOperation::match) lane.value = lane.bit;
+  if (lane.operation == WaveOperation::ballot) lane.value = lane.value != 0 ? lane.bit : 0;
+  if (lane.operation == WaveOperation::all) lane.value = lane.value != 0 ? 1 : 0;
+  --wave.budget;
+  running.kernel->activity.progress = true;
+  running.time_slice = full_time_slice;
+  lane.preempt_count = running.preempt_count - 1;
+  return true;
+}
+
 /// The frame that keeps the lane's position from being exact: an irreducible function's, or the
 /// outermost one if that is no kernel's. Null: there is none.
 const Frame* inexact_frame(const Frame& innermost) {
@@ -127,6 +146,7 @@ Resumption begin_with_mask(std::uint64_t mask, WaveOperation operation, std::uin
   lane.value = value;
   lane.source = static_cast<std::uint8_t>(source_lane & static_cast<unsigned>(warpSize - 1));
   lane.site = site;
+  if (mask == lane.bit && complete_alone(lane)) return nullptr;
   lane.wave->masked |= lane.bit;
   lane.wave->try_complete(lane);
   return suspend(lane);

@@ -62,6 +62,13 @@ template <class Bits>
 BELFRY_INLINE std::uint32_t count_ones(Bits bits) {
 #if defined(BELFRY_NVIDIA_PASS)
   return sizeof bits == 4 ? __popc(static_cast<unsigned>(bits)) : __popcll(bits);
+#elif defined(__x86_64__) && !defined(__POPCNT__) && !defined(__clang__)
+  // g++ would call its run-time library.
+  std::uint64_t sums = bits;
+  sums -= sums >> 1 & 0x5555555555555555;
+  sums = (sums & 0x3333333333333333) + (sums >> 2 & 0x3333333333333333);
+  return static_cast<std::uint32_t>(
+      ((sums + (sums >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56);
 #else
   return __builtin_popcountll(bits);
 #endif

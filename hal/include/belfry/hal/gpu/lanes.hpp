@@ -146,7 +146,7 @@ BELFRY_INLINE Lanes active_lanes(executor::Site site = executor::Site::here()) {
   return in_kernel() ? executor::any_subset(site) : 1;
 }
 /// Also orders memory among those lanes.
-BELFRY_HD inline void sync_wave(Lanes mask) {
+BELFRY_INLINE void sync_wave(Lanes mask) {
   if (!in_kernel()) return;
   AuditHooks* audit_hooks = current_task().audit_hooks;
   if (audit_hooks != nullptr) audit_hooks->arrive(mask);

@@ -143,7 +143,8 @@ bool Explorer::transmit(Queue& queue, Sender& sender, std::size_t index) {
   queue.waiting = sent ? std::nullopt : std::optional(index);
   if (!sent) return false;
   range = {range.offset + *sent, range.bytes - *sent};
-  if (range.bytes == 0) ranges.pop_back();
+  // The last one stays, since an empty message that was refused may have to be sent again.
+  if (range.bytes == 0 && ranges.size() > 1) ranges.pop_back();
   return true;
 }
 

@@ -342,5 +342,24 @@ TEST_CASE("the simulator's faults strike the process that they are for") {
   CHECK(!second_write("kill:wqe=2", IBV_WC_SUCCESS));
 }
 
+TEST_CASE("an empty message is sent again under a fault or adaptive routing") {
+  for (const auto& [variable, value] :
+       {std::pair{"BELFRY_VNIC_FAULT", "delay:1us"}, {"BELFRY_VNIC_ADAPTIVE_ROUTING", "on"}}) {
+    CHECK(holds_with(variable, value, [] {
+      const Pair pair;
+      for (std::uint64_t id = 0; id < 8; ++id) {
+        post(pair.out, IBV_WR_RDMA_WRITE_WITH_IMM, {});
+        if (pair.near.poll_for(3ms)) return false;
+        post_receive(pair.in, id, {});
+        const ibv_wc received = pair.far.await();
+        if (pair.near.await().status != IBV_WC_SUCCESS || received.wr_id != id ||
+            received.byte_len != 0)
+          return false;
+      }
+      return true;
+    }));
+  }
+}
+
 }  // namespace
 }  // namespace belfry::test::transports_test

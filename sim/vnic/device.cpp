@@ -202,11 +202,11 @@ void Device::take_device_memory(std::uint64_t bytes) {
 }
 
 void Device::count_pinned(std::uint64_t pages) {
-  if (options_.memlock && pinned_pages_ + pages > *options_.memlock / hal::page_bytes()) {
+  if (options_.memlock && memory_->pinned_pages + pages > *options_.memlock / hal::page_bytes()) {
     refuse(ENOMEM, "pinning {} more pages would pass the memlock limit of {} bytes", pages,
            *options_.memlock);
   }
-  pinned_pages_ += pages;
+  memory_->pinned_pages += pages;
 }
 
 }  // namespace belfry::sim::vnic

@@ -134,7 +134,7 @@ class Device {
   [[nodiscard]] std::uint32_t next_handle() const { return next_handle_; }
   void take_handle() { ++next_handle_; }
   void count_pinned(std::uint64_t pages);
-  void count_unpinned(std::uint64_t pages) { pinned_pages_ -= pages; }
+  void count_unpinned(std::uint64_t pages) { memory_->pinned_pages -= pages; }
   void take_device_memory(std::uint64_t bytes);
   void return_device_memory(std::uint64_t bytes) { device_memory_ -= bytes; }
   /// The domain that the process has opened by this file, if it still has it.
@@ -155,7 +155,6 @@ class Device {
   std::uint32_t queue_pairs_ = 0;
   std::uint32_t next_queue_ = 0;
   std::uint32_t next_handle_ = 1;
-  std::uint64_t pinned_pages_ = 0;
   std::uint64_t device_memory_ = 0;
   std::map<FileIdentity, std::weak_ptr<XrcDestinations>> xrc_domains_;
   std::uint64_t wqes_ = 0;

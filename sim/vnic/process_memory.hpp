@@ -34,6 +34,9 @@ class UserMemory {
   virtual Pinned pin_dma_buf(int descriptor, std::uint64_t offset, std::uint64_t bytes);
   /// Unless it is overridden, each descriptor is a file of its own.
   virtual FileIdentity identify(int descriptor) { return {0, descriptor}; }
+
+  /// By all the process's devices, which share its limit.
+  std::uint64_t pinned_pages = 0;
 };
 
 /// All that this process has mapped, and the memory of its GPUs.

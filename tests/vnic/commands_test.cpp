@@ -86,6 +86,21 @@ TEST_CASE("a command is refused if it is early, short, unknown or has nowhere to
   CHECK(kernel.write(IB_USER_VERBS_CMD_DEALLOC_PD, {1}) == 0);
 }
 
+TEST_CASE("a process's devices share its memlock limit") {
+  Arena arena;
+  const Nobody nobody;
+  Options options;
+  options.memlock = hal::page_bytes();
+  Device one(options, 1, nobody, arena);
+  Device other(options, 2, nobody, arena, 1);
+  const auto pin_other = [&] { const Pin pin(other, {0, 8}, true); };
+  {
+    const Pin held(one, {0, 8}, true);
+    CHECK(Kernel::error_of(pin_other) == ENOMEM);
+  }
+  CHECK(Kernel::error_of(pin_other) == 0);
+}
+
 TEST_CASE("each device lies behind the same bridge as a GPU, while there are GPUs") {
   namespace fs = std::filesystem;
   std::string top = fs::canonical(fs::temp_directory_path()) / "belfry-sysfs-XXXXXX";

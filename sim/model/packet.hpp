@@ -55,7 +55,7 @@ struct Request {
   std::uint16_t partition = default_partition;
   /// The sequence number that the sender began with. No packet is lost, so it need not advance.
   std::uint32_t first_psn = 0;
-  /// The size of the packets that a card would cut the message into. 0 matches any.
+  /// The size of the packets that a card would cut the message into.
   std::uint16_t mtu = 0;
   bool invalidates = false;  ///< A send, of `key`.
   std::uint32_t srqn = 0;    ///< On XRC.

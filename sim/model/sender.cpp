@@ -16,6 +16,24 @@ using hal::Fence;
 using hal::Syndrome;
 using hal::Verb;
 
+namespace {
+
+/// In a queue of Belfry's, what only other stacks write is a mistake. `defect` is the decoder's.
+void refuse_foreign(const hal::Wqe& wqe, std::optional<Defect>& defect) {
+  if (defect && defect->syndrome == Syndrome::local_operation) return;
+  if (is_local(wqe.verb) || wqe.invalidates) {
+    defect = Defect{
+        Syndrome::local_operation,
+        fmt::format("opcode {:#04x} is supported only under `belfry vnic`", wqe.control.opcode)};
+  } else if (wqe.inline_data.data() != nullptr && (defect || wqe.buffer_count != 0)) {
+    defect = Defect{Syndrome::local_operation,
+                    fmt::format("its size of {} segments goes past its {} inline bytes",
+                                wqe.control.segments, wqe.inline_data.size())};
+  }
+}
+
+}  // namespace
+
 Sender::Sender(Environment& nic, const hal::QueuePair& pair, CompletionQueue& completions,
                const Setup& setup)
     : nic_(&nic),
@@ -76,6 +94,7 @@ void Sender::fetch(Syndrome injected) {
   Flight& flight = *flights_[in_flight_++];
   hal::Wqe& wqe = flight.wqe;
   flight.defect = hal::decode(bytes, setup_.type, wqe, setup_.max_segments);
+  if (!setup_.serves_other_stacks) refuse_foreign(wqe, flight.defect);
   if (entry_->load().state == QueueState::failed) {
     flight.defect = Defect{Syndrome::flushed, {}};
   } else if (injected != Syndrome::none) {

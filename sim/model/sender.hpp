@@ -43,6 +43,8 @@ class Sender {
     std::size_t max_segments = hal::max_wqe_segments;
     bool has_entry = false;  ///< Its entry in the port is filled in, and peers may be using it.
     SendRing::Owners owners{};
+    /// It also takes UMR, WAIT, sends that invalidate, and inline data that buffers follow.
+    bool serves_other_stacks = false;
   };
 
   /// How its packets travel.
@@ -55,7 +57,7 @@ class Sender {
     /// For how long a packet that nobody takes is sent again.
     hal::Scheduler::Duration patience{};
     std::uint8_t rnr_retries = 0;
-    /// 0 matches any peer's.
+    /// In bytes. Only a peer that has a receiver compares it with its own.
     std::uint16_t mtu = 0;
     /// On UD, what a WQE sends if the top bit of its own is set.
     std::uint32_t qkey = 0;

@@ -162,7 +162,8 @@ void Stage::start_queue(Nic& nic, const Record& record) {
       Sender::Setup{.type = static_cast<hal::QueueType>(record[Field::transport]),
                     .domain = static_cast<std::uint32_t>(record[Field::domain]),
                     .user_index = static_cast<std::uint32_t>(record[Field::user_index]),
-                    .max_segments = segments});
+                    .max_segments = segments,
+                    .serves_other_stacks = true});
 }
 
 void Stage::add_key(Nic& nic, const Record& record) {

@@ -182,7 +182,8 @@ void Qp::start_requester() {
                                  .max_segments = setup_.transport == Transport::dci
                                                      ? hal::max_wqe_segments
                                                      : hal::max_rc_wqe_segments,
-                                 .owners = {setup_.rings.pin->owner(), setup_.dbrec.pin->owner()}};
+                                 .owners = {setup_.rings.pin->owner(), setup_.dbrec.pin->owner()},
+                                 .serves_other_stacks = true};
   requester_.emplace(device_->environment(), pair, setup_.send_cq->queue(), sending);
   if (trace::Recorder* recorder = device_->recorder()) recorder->queue_started(pair, sending);
   if (std::exchange(was_started_, true))

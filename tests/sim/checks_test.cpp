@@ -149,11 +149,15 @@ TEST_CASE("a WQE's size suits its contents") {
   refused({}, Op::fetch_add, there, Syndrome::local_operation, "too few");
   refused({}, Op::write, there + Words{0x8000000d, 0, 0, 0}, Syndrome::local_operation,
           "13 inline bytes");
-  accepted({}, Op::write, there + Words{0x8000000c, 0, 0, 0} + here);
+  for (const Words& next : {here, Words{0, 0, 0, 0}}) {
+    refused({}, Op::write, there + Words{0x8000000c, 0, 0, 0} + next, Syndrome::local_operation,
+            "12 inline bytes");
+  }
 }
 
 TEST_CASE("unknown opcodes and opmods, and misplaced inline data, are refused") {
-  refused({}, Op::send_and_invalidate, here, Syndrome::remote_invalid_request, "not set up");
+  refused({}, Op::send_and_invalidate, here, Syndrome::local_operation, "opcode 0x01");
+  refused({}, Op{0x25}, Words(28), Syndrome::local_operation, "opcode 0x25");
   refused({}, Op{0x0e}, here, Syndrome::local_operation, "opcode 0x0e");
   refused({}, Op::send, here, Syndrome::remote_invalid_request, "not set up for this operation");
   refused({}, Op{0x15}, there + one + here, Syndrome::local_operation, "opmod 0x00");

@@ -98,7 +98,7 @@ bool are_expected(const json& findings, Pair pair) {
 void check_pairs(const char* folder) {
   const std::vector<Pair> pairs = pairs_in(folder);
   REQUIRE(pairs.size() >= 30);
-  const char* seeds = std::getenv("MANY_SEEDS") != nullptr ? "50" : "8";
+  const bool many = std::getenv("MANY_SEEDS") != nullptr;
   const char* only = std::getenv("PAIR");
   int at_once = 0;
   for (const Pair& pair : pairs) {
@@ -106,6 +106,8 @@ void check_pairs(const char* folder) {
     CAPTURE(pair.name);
     json found = findings_of(pair, "1", {});
     at_once += found.empty() ? 0 : 1;
+    // A bug that few schedules show gets the tool's default number of seeds, and so does its twin.
+    const char* seeds = many ? "50" : found.empty() ? "20" : "8";
     if (found.empty()) found = findings_of(pair, seeds, {});
     CHECK_MESSAGE(are_expected(found, pair), found.dump());
     const json in_twin = findings_of(pair, seeds, {"fixed"});

@@ -6,7 +6,7 @@
 #   ```console       commands after "$ ", each followed by lines that it must print, in any order.
 #                    "..." stands for any text. The status must be 0, unless `echo $?` comes next.
 #   ```console MARK  the same if MARK is an argument: vm or mpi. A block marked cluster is never run.
-# With the argument `alone`, unmarked blocks only build the program that the marked ones run.
+# With the argument `alone`, unmarked blocks are not run, and a marked one follows the latest build.
 set -euo pipefail
 
 PATH=$(dirname "$(realpath "$1")"):$PATH
@@ -18,7 +18,7 @@ export checkout
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 cd "$folder"
-latest_file='' commands_run=0
+latest_file='' latest_build='' commands_run=0
 
 fail() {
   echo "$page:$block_line: $*" >&2
@@ -71,10 +71,10 @@ run_session() {
   expect_success
 }
 
-build_program() {
+note_build() {
   local text
   for text in "$@"; do
-    if [[ $text == '$ belfry cc '* && $text != *' --check '* ]]; then run_session "$text"; fi
+    if [[ $text == '$ belfry cc '* && $text != *' --check '* ]]; then latest_build=$text; fi
   done
 }
 
@@ -82,8 +82,8 @@ follow_block() {
   case $kind in
     cpp) write_file "$@" ;;
     diff) change_file "$@" ;;
-    console) if [[ $marks == *' alone '* ]]; then build_program "$@"; else run_session "$@"; fi ;;
-    'console vm' | 'console mpi') if [[ $marks == *" ${kind#* } "* ]]; then run_session "$@"; fi ;;
+    console) if [[ $marks == *' alone '* ]]; then note_build "$@"; else run_session "$@"; fi ;;
+    'console vm' | 'console mpi') if [[ $marks == *" ${kind#* } "* ]]; then run_session ${latest_build:+"$latest_build"} "$@"; fi ;;
     'console cluster') ;;
     *) fail "a block of the kind '$kind' would not be tested" ;;
   esac

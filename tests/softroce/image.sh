@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# image.sh FOLDER: leaves Debian's kernel there as `vmlinuz`, with an `initramfs` that runs init.sh.
+# image.sh FOLDER: leaves Debian's kernel there as `vmlinux`, with an `initramfs` that runs init.sh.
 # The packages are unpacked, not installed.
 set -euo pipefail
 
@@ -22,6 +22,15 @@ download() {
   kernel=$(apt-cache depends linux-image-amd64 2>/dev/null |
     awk '/Depends: linux-image/ { print $2; exit }')
   [[ $kernel ]] && apt-get download -qq -o APT::Sandbox::User="$(id -un)" "$kernel" busybox-static
+}
+
+# An emulated processor would take seconds to decompress the kernel at every boot. The boot header
+# says where the compressed part starts. This fails unless it is xz's; QEMU boots either form.
+decompress() {
+  local sectors offset
+  sectors=$(od -An -tu1 -j 497 -N 1 "$1")
+  offset=$(od -An -tu4 -j 584 -N 4 "$1")
+  xz -dc --single-stream <(tail -c +$(((sectors + 1) * 512 + offset + 1)) "$1")
 }
 
 unpack() {
@@ -50,7 +59,7 @@ unpack() {
       echo "$module"
     done >../root/modules/order
   cp bin/busybox ../root/bin
-  cp boot/vmlinuz-* ../vmlinuz
+  decompress boot/vmlinuz-* >../vmlinux 2>/dev/null || cp boot/vmlinuz-* ../vmlinux
   cd ..
   rm -rf packages
 }

@@ -7,11 +7,13 @@ here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 build=$(realpath -m "$here/../../build")
 cache=$build/softroce
 nodes=1 limit=900 always_vm=false
+processors=$(($(nproc) < 2 ? 2 : $(nproc) > 8 ? 8 : $(nproc)))
 
 usage() {
   cat <<'END'
 usage: ./dev softroce [OPTIONS] COMMAND [ARGUMENTS...]
   --nodes 1|2           with 2, COMMAND runs on node0, and `vm-rsh node1 LINE` reaches the other VM
+  --cpus 1..8           each VM's processors (default: as many as this host's, from 2 to 8)
   --time-limit SECONDS  then stop with status 124 (default 900)
   --vm                  boot a VM even if this host has an rxe device
 END
@@ -28,6 +30,11 @@ while [[ ${1:-} == -* ]]; do
     --nodes)
       [[ ${2:-} == [12] ]] || fail "--nodes takes 1 or 2"
       nodes=$2
+      shift
+      ;;
+    --cpus)
+      [[ ${2:-} == [1-8] ]] || fail "--cpus takes a number from 1 to 8"
+      processors=$2
       shift
       ;;
     --time-limit)
@@ -94,14 +101,15 @@ accelerators=(-accel tcg)
 if [[ -r /dev/kvm && -w /dev/kvm ]] && grep -qw -e vmx -e svm /proc/cpuinfo; then
   accelerators=(-accel kvm "${accelerators[@]}")
 fi
-processors=$(($(nproc) < 2 ? 2 : $(nproc) > 8 ? 8 : $(nproc)))
 
 # boot NODE [NETWORK]. In QEMU's options a comma that belongs to a path is doubled.
 # The kernel's check of its timer would fail on a busy host. Emulation is a quarter quicker with
-# four levels of page table, and if each library is always at the same address.
+# four levels of page table, and if each library is always at the same address. The options
+# of the last line skip hardening and ACPI's slow interrupt routing.
 boot() {
   local options='console=ttyS0 quiet panic=-1 mitigations=off no_timer_check'
   options+=' norandmaps nokaslr cryptomgr.notests'
+  options+=' rodata=off init_on_alloc=0 randomize_kstack_offset=off lsm=capability pci=noacpi'
   local share=local,security_model=none,multidevs=remap network=(-nic none)
   if (($# > 1)); then
     network=(-netdev "socket,id=link,$2"
@@ -110,7 +118,7 @@ boot() {
   timeout --foreground -k 5 "$limit" qemu-system-x86_64 "${accelerators[@]}" -cpu max,la57=off \
     -smp "$processors" -m 3072 -nodefaults -display none -no-reboot "${network[@]}" \
     -pidfile "$job/pid$1" -serial "file:$job/console$1" \
-    -kernel "$cache/vmlinuz" -initrd "$cache/initramfs" \
+    -kernel "$cache/vmlinux" -initrd "$cache/initramfs" \
     -append "$options node=$1 nodes=$nodes" \
     -virtfs "$share,mount_tag=root,readonly=on,path=/" \
     -virtfs "$share,mount_tag=folder,path=${PWD//,/,,}" \

@@ -21,7 +21,8 @@ add_dependencies(verbs_test belfry_cli conformance verbs_pe)
 # Some cases start virtual devices of their own. The rest use whichever device is there.
 add_test(NAME verbs_own_device COMMAND verbs_test -ts=own-device)
 add_test(NAME verbs_on_vnic COMMAND belfry_cli vnic -- $<TARGET_FILE:verbs_test> -tse=own-device)
+# Emulated processors that spin for each other crawl when the host takes the core from one of them.
 add_test(NAME verbs_on_softroce COMMAND ${PROJECT_SOURCE_DIR}/tests/softroce/softroce.sh
-  --time-limit 840 $<TARGET_FILE:verbs_test> -tse=own-device)
-set_tests_properties(verbs_on_softroce PROPERTIES LABELS vm COST 100 PROCESSORS 2 TIMEOUT 900
+  --cpus 1 --time-limit 840 $<TARGET_FILE:verbs_test> -tse=own-device)
+set_tests_properties(verbs_on_softroce PROPERTIES LABELS vm COST 100 TIMEOUT 900
   SKIP_REGULAR_EXPRESSION "softroce: this host cannot run the VM")

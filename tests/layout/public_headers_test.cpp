@@ -1,8 +1,11 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
+#include <functional>
 #include <string>
+#include <vector>
 
 #include "tests/cc/sandbox.hpp"
 
@@ -15,18 +18,27 @@ using belfry::test::Sandbox;
 constexpr std::array public_folders{"hal/include", "hal/gpu/cpu/include", "sim/include",
                                     "src/include"};
 
-/// What is wrong with `header` when it is all that `unit` includes. Empty if nothing is.
-std::string fault_of(const fs::path& header, const std::string& unit = "unit.cpp") {
+using Headers = std::vector<std::string>;
+
+/// Runs the compiler on a unit that includes `headers` and nothing else.
+Outcome compile(const Headers& headers, const char* action, const std::string& unit = "unit.cpp") {
   const Sandbox box;
-  box.write(unit, "#include \"" + header.string() + "\"\n");
+  std::string text;
+  for (const std::string& header : headers) text += "#include \"" + header + "\"\n";
+  box.write(unit, text);
   const bool is_c = unit.ends_with(".c");
   Sandbox::Words command{is_c ? C_COMPILER : CXX_COMPILER, is_c ? "-std=c11" : "-std=c++17"};
   for (const char* folder : public_folders) {
     command.push_back("-I" + (fs::path(PROJECT_ROOT) / folder).string());
   }
   // -H lists every header that is read.
-  command.insert(command.end(), {"-Wall", "-Wextra", "-Werror", "-fsyntax-only", "-H", unit});
-  const Outcome outcome = box.run(command);
+  command.insert(command.end(), {"-Wall", "-Wextra", "-Werror", action, "-H", unit});
+  return box.run(command);
+}
+
+/// What is wrong with a unit that includes only `headers`. Empty if nothing is.
+std::string fault_of(const Headers& headers, const std::string& unit = "unit.cpp") {
+  const Outcome outcome = compile(headers, "-fsyntax-only", unit);
   if (outcome.status != 0) return outcome.output;
   for (const char* other : {"boost/", "fmt/", "CLI/", "nlohmann/", "infiniband/", "rdma/",
                             "doctest/", "elfutils/", "pmix", "mpi.h"}) {
@@ -35,31 +47,63 @@ std::string fault_of(const fs::path& header, const std::string& unit = "unit.cpp
   return "";
 }
 
+/// What is wrong with any of `headers` when it is included alone.
+///
+/// Headers share a unit if each includes the one before it, for then each sees only what it would
+/// have included anyway. That takes half as long as a unit for each.
+std::string faults_alone(const Headers& headers) {
+  struct Surveyed {
+    std::string header;
+    std::string included;
+  };
+  std::vector<Surveyed> surveyed;
+  for (const std::string& header : headers) {
+    std::string included = compile({header}, "-M").output;
+    // Some of HIP's headers exist only to refuse their feature by name.
+    if (included.find("#error \"Belfry's CPU executor does not support") != std::string::npos)
+      continue;
+    surveyed.push_back({header, std::move(included)});
+  }
+  std::ranges::sort(surveyed, std::greater{}, [](const auto& one) { return one.included.size(); });
+
+  std::string faults;
+  while (!surveyed.empty()) {
+    Headers unit;
+    std::string included;
+    std::erase_if(surveyed, [&](const Surveyed& next) {
+      if (!unit.empty() && included.find(". " + next.header + '\n') == std::string::npos)
+        return false;
+      unit.insert(unit.begin(), next.header);
+      included = next.included;
+      return true;
+    });
+    if (const std::string fault = fault_of(unit); !fault.empty())
+      faults += unit.back() + ": " + fault + '\n';
+  }
+  return faults;
+}
+
 }  // namespace
 
 TEST_CASE("each public header compiles alone as C++17, with no third-party header") {
-  int headers = 0;
+  Headers headers;
   for (const char* folder : public_folders) {
     const fs::path root = fs::path(PROJECT_ROOT) / folder;
-    if (!fs::exists(root)) continue;
     for (const auto& entry : fs::recursive_directory_iterator(root)) {
       const fs::path& header = entry.path();
       if (header.extension() != ".h" && header.extension() != ".hpp") continue;
-      ++headers;
-      const std::string fault = fault_of(header);
-      // Some of HIP's headers exist only to refuse their feature by name.
-      if (fault.find("#error \"Belfry's CPU executor does not support") != std::string::npos)
-        continue;
-      CHECK_MESSAGE(fault.empty(), header.string(), ": ", fault);
+      headers.push_back(header);
       const bool is_cxx = root.parent_path().filename() == "cpu" ||
                           header.filename().string().starts_with("nvshmem");
       if (header.parent_path() == root && header.extension() == ".h" && !is_cxx) {
-        const std::string c_fault = fault_of(header, "unit.c");
-        CHECK_MESSAGE(c_fault.empty(), header.string(), " as C11: ", c_fault);
+        const std::string fault = fault_of({header.string()}, "unit.c");
+        CHECK_MESSAGE(fault.empty(), header.string(), " as C11: ", fault);
       }
     }
   }
-  CHECK(headers > 3);
+  CHECK(headers.size() > 3);
+  const std::string faults = faults_alone(headers);
+  CHECK_MESSAGE(faults.empty(), faults);
 }
 
 TEST_CASE("only platform.hpp asks for nvcc, whose macros CUDA source sees on the CPU too") {
@@ -75,8 +119,17 @@ TEST_CASE("a header that needs C++20, another header or another library is caugh
   for (const std::string text : {"template <class T> concept Any = true;\n",
                                  "std::string name();\n", "#include <boost/version.hpp>\n"}) {
     box.write("header.hpp", text);
-    CHECK_MESSAGE(!fault_of(box.path("header.hpp")).empty(), text);
+    CHECK_MESSAGE(!faults_alone({box.path("header.hpp").string()}).empty(), text);
   }
   box.write("header.hpp", "int fine();\n");
-  CHECK(fault_of(box.path("header.hpp")).empty());
+  CHECK(faults_alone({box.path("header.hpp").string()}).empty());
+}
+
+TEST_CASE("a header that compiles only where another header includes it is caught") {
+  const Sandbox box;
+  box.write("inner.hpp", "#pragma once\nstd::size_t size();\n");
+  box.write("outer.hpp", "#include <cstddef>\n#include \"inner.hpp\"\n");
+  const std::string outer = box.path("outer.hpp");
+  CHECK(faults_alone({outer}).empty());
+  CHECK(!faults_alone({outer, box.path("inner.hpp").string()}).empty());
 }

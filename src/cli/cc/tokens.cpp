@@ -146,8 +146,8 @@ class Tokens::Lexer {
   std::size_t punctuator_end() const {
     const std::string_view rest = source_.substr(position_);
     if (rest.starts_with("<=>") || rest.starts_with("...")) return position_ + 3;
-    for (const std::string_view pair : {"::", "->", "<<", "<=", ">=", "--", "==", "!="}) {
-      if (rest.starts_with(pair)) return position_ + 2;
+    for (const char* pair : {"::", "->", "<<", "<=", ">=", "--", "==", "!="}) {
+      if (at(position_) == pair[0] && at(position_ + 1) == pair[1]) return position_ + 2;
     }
     return position_ + 1;
   }
@@ -220,10 +220,10 @@ std::vector<bool> Tokens::files_in(const std::vector<std::string>& directories) 
 
 bool Tokens::is_any(Index i, std::string_view words) const {
   const std::string_view text = (*this)[i].text;
-  while (!words.empty()) {
-    const std::size_t length = std::min(words.find(' '), words.size());
-    if (words.substr(0, length) == text) return true;
-    words.remove_prefix(std::min(length + 1, words.size()));
+  if (text.empty()) return false;
+  for (std::size_t at = 0; (at = words.find(text, at)) != std::string_view::npos; ++at) {
+    const bool starts_word = at == 0 || words[at - 1] == ' ';
+    if (starts_word && std::min(words.find(' ', at), words.size()) == at + text.size()) return true;
   }
   return false;
 }

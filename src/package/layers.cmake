@@ -14,6 +14,15 @@ add_library(belfry_own_headers INTERFACE)
 target_include_directories(belfry_own_headers INTERFACE ${PROJECT_SOURCE_DIR} ${belfry_public_headers})
 target_link_libraries(belfry_own_headers INTERFACE fmt::fmt)
 
+# belfry_cache_objects(TARGETS...): presets that compile these alike compile them once.
+function(belfry_cache_objects)
+  if(BELFRY_CACHE)
+    set_property(TARGET ${ARGN} PROPERTY CXX_COMPILER_LAUNCHER
+      env CCACHE_DIR=${BELFRY_CACHE} CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+      CCACHE_SLOPPINESS=locale ccache)
+  endif()
+endfunction()
+
 # belfry_add_part(NAME STATIC|OBJECT|MODULE [EXCLUDE_FROM_ALL] SOURCES...): a library of Belfry's own.
 function(belfry_add_part name)
   add_library(${name} ${ARGN})
@@ -28,11 +37,7 @@ function(belfry_add_part name)
     # Sealing needs machine code.
     -fno-lto)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ${BELFRY_BUNDLES} UNITY_BUILD_BATCH_SIZE 0)
-  if(BELFRY_CACHE)
-    set_property(TARGET ${name} PROPERTY CXX_COMPILER_LAUNCHER
-      env CCACHE_DIR=${BELFRY_CACHE} CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
-      CCACHE_SLOPPINESS=locale ccache)
-  endif()
+  belfry_cache_objects(${name})
 endfunction()
 
 # belfry_add_layer(NAME ON LAYERS... SOURCES SOURCES...): the target belfry_NAME, a layer of the

@@ -23,14 +23,16 @@ TEST_CASE("a project fetches Belfry from a git URL, and runs and checks kernels"
   const std::string binary = source + "/build/default";
   user.copy("tests/package/from_cache.sh", "from_cache.sh");
   user.write("launcher.cmake",
-             fmt::format(R"(set(CMAKE_CXX_COMPILER_LAUNCHER "{}" "{}" "{}" "{}"))",
-                         user.path("from_cache.sh"), BUILD_CACHE, source, binary));
+             fmt::format(R"(set_property(DIRECTORY PROPERTY RULE_LAUNCH_COMPILE [["{}" "{}"]]))",
+                         user.path("from_cache.sh"), binary));
+  const bool has_cache = user.run({"test", "-r", BUILD_CACHE}).status == 0;
   user.check_project(fmt::format(R"(include(FetchContent)
 FetchContent_Declare(belfry GIT_REPOSITORY "file://{}" GIT_TAG main SOURCE_DIR "{}" BINARY_DIR "{}")
 FetchContent_MakeAvailable(belfry)
 )",
                                  user.path("origin"), source, binary),
                      {"-DCMAKE_CXX_FLAGS=" BUILD_FLAGS, "-DCMAKE_COMPILE_WARNING_AS_ERROR=ON",
+                      has_cache ? "-DBELFRY_CACHE=" BUILD_CACHE : "-DBELFRY_CACHE=",
                       "-DCMAKE_PROJECT_belfry_INCLUDE=" + user.path("launcher.cmake")});
 }
 

@@ -7,6 +7,19 @@ include(kernel_program.cmake)
 
 add_library(test_main OBJECT main.cpp)
 target_link_libraries(test_main PUBLIC belfry doctest::doctest)
+belfry_cache_objects(test_main)
+
+# clang refuses a precompiled header if any sanitizer differs, as they do in the fuzz preset.
+if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
+add_library(test_process STATIC support/process.cpp)
+target_link_libraries(test_process PUBLIC belfry PRIVATE doctest::doctest)
+# Executables reuse its precompiled header, so it is compiled as they are.
+set_target_properties(test_process PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+target_compile_options(test_process PRIVATE -fPIE)
+target_precompile_headers(test_process PRIVATE support/common_headers.hpp)
 
 # Whether programs built for BELFRY_GPU can run here. The devices are the GPU drivers' own.
 set(BELFRY_KERNELS_RUN ON)
@@ -16,10 +29,12 @@ if((BELFRY_GPU STREQUAL hip AND NOT EXISTS /dev/kfd) OR
   message(STATUS "No ${BELFRY_GPU} GPU here: kernel tests are compiled and linked, but not run")
 endif()
 
-# A doctest program made of plain C++ files. It may include the library's private headers.
+# A doctest program made of plain C++ files. It may include the library's private headers. One with
+# its own -O option must set DISABLE_PRECOMPILE_HEADERS.
 function(belfry_test_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_main)
+  target_precompile_headers(${name} REUSE_FROM test_process)
   set_target_properties(${name} PROPERTIES UNITY_BUILD ${BELFRY_BUNDLES} UNITY_BUILD_BATCH_SIZE 0)
 endfunction()
 
@@ -63,8 +78,6 @@ add_subdirectory(cc)
 add_subdirectory(layout)
 add_subdirectory(lint)
 add_subdirectory(reference)
-add_library(test_process STATIC support/process.cpp)
-target_link_libraries(test_process PUBLIC belfry)
 add_library(stand_in_driver SHARED EXCLUDE_FROM_ALL mlx5/stand_in_driver.cpp)
 target_include_directories(stand_in_driver PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/hal/include)
 set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)

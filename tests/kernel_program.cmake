@@ -44,16 +44,17 @@ function(belfry_next_architecture architectures)
   set(${architectures} "${next}" PARENT_SCOPE)
 endfunction()
 
-# belfry_kernel_program(NAME [CPU_ONLY] [CHECK] [APART] [BRIEF] [EVERY_ARCHITECTURE] SOURCES...)
+# belfry_kernel_program(NAME [CPU_ONLY] [CHECK] [APART] [BRIEF] [CXX17] [EVERY_ARCHITECTURE] SOURCES...)
 #
 # belfry_add_executable as the tests want it: with warnings from Belfry's headers, and known to the
 # linter. With CPU_ONLY or CHECK it is for the CPU executor whatever BELFRY_GPU says, and is built by
 # default only if that is cpu. With APART each source is a translation unit of its own.
 # With BRIEF it is not optimized for the executor, since that would take longer than it runs.
+# With CXX17 it is C++17, whose standard headers take a second less to read.
 # Where kernels cannot run, it is compiled for one architecture, and for AMD it is optimized less.
 # EVERY_ARCHITECTURE prevents both.
 function(belfry_kernel_program name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "CPU_ONLY;CHECK;APART;BRIEF;EVERY_ARCHITECTURE" "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "CPU_ONLY;CHECK;APART;BRIEF;CXX17;EVERY_ARCHITECTURE" "" "")
   set(gpu ${BELFRY_GPU})
   set(gpu_optimization -O2)
   if(arg_CPU_ONLY OR arg_CHECK)
@@ -78,6 +79,9 @@ function(belfry_kernel_program name)
     target_compile_options(${name} PRIVATE -O1)
   endif()
   set_target_properties(${name} PROPERTIES C_STANDARD 11 C_EXTENSIONS OFF EXPORT_COMPILE_COMMANDS OFF)
+  if(arg_CXX17)
+    set_target_properties(${name} PROPERTIES CXX_STANDARD 17)
+  endif()
   # Named with -I, the platform's headers get the warnings too.
   if(NOT gpu STREQUAL hip)
     target_compile_options(${name} PRIVATE -I${belfry_SOURCE_DIR}/hal/gpu/${gpu}/include)

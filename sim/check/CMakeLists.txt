@@ -10,7 +10,10 @@ belfry_add_part(belfry_check_hooks STATIC
   hooks/strings.cpp
 )
 # The OpenMP files need libgomp, so they must stay members that only OpenMP programs take.
-set_target_properties(belfry_check_hooks PROPERTIES UNITY_BUILD OFF)
+get_target_property(sources belfry_check_hooks SOURCES)
+list(FILTER sources EXCLUDE REGEX openmp)
+set_source_files_properties(${sources} PROPERTIES UNITY_GROUP common)
+set_target_properties(belfry_check_hooks PROPERTIES UNITY_BUILD_MODE GROUP)
 # Unoptimized, they would call the program's instrumented copies of inline functions, and so themselves.
 target_compile_options(belfry_check_hooks PRIVATE -O2)
 

@@ -108,7 +108,10 @@ target_link_libraries(belfry_commands PRIVATE CLI11::CLI11 nlohmann_json::nlohma
   belfry_results belfry_analysis belfry_decode belfry_driver belfry_vnic_core belfry_backend)
 foreach(target belfry_commands belfry_results)
   target_compile_definitions(${target} PRIVATE BELFRY_VERSION="${PROJECT_VERSION}")
-  # These spend their time waiting for other processes, and CLI11 and JSON are slow to optimize.
+endforeach()
+
+# These do little but wait for other processes and print, and would be slow to optimize.
+foreach(target belfry_commands belfry_decode belfry_driver belfry_results)
   target_compile_options(${target} PRIVATE -Og)
 endforeach()
 

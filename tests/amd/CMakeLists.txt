@@ -13,7 +13,7 @@ belfry_describe_kernel_sources(stand_in_hip amd_calls.hip)
 add_library(stand_in_hip_runtime_description OBJECT EXCLUDE_FROM_ALL stand_in_hip.cpp)
 target_link_libraries(stand_in_hip_runtime_description PRIVATE belfry)
 
-belfry_kernel_program(amd_job CPU_ONLY BRIEF job.hip)
+belfry_kernel_program(amd_job CPU_ONLY BRIEF CXX17 job.hip)
 target_link_libraries(amd_job PRIVATE stand_in_hip)
 
 belfry_test_program(amd_test atomics_test.cpp disassembly.cpp doorbell_test.cpp runtime_test.cpp

@@ -3,6 +3,7 @@ add_library(bench_host OBJECT host.cpp main.cpp report.cpp)
 target_compile_options(belfry_bench PRIVATE -O2)
 set_source_files_properties(host.cpp PROPERTIES COMPILE_OPTIONS -O2)
 target_link_libraries(bench_host PRIVATE belfry CLI11::CLI11 nlohmann_json::nlohmann_json)
+belfry_cache_objects(bench_host)
 target_link_libraries(belfry_bench PRIVATE bench_host)
 
 add_executable(other_bench EXCLUDE_FROM_ALL host.cpp other_library.cpp report.cpp)

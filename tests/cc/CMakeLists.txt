@@ -15,7 +15,7 @@ belfry_host_test(cc_convergence_test
   convergence/refusals_test.cpp)
 target_link_libraries(cc_convergence_test PRIVATE cc_sandbox)
 
-belfry_kernel_test(cc_kernels_test CPU_ONLY APART kernels_test.hip kernels_other_unit.hip)
+belfry_kernel_test(cc_kernels_test CPU_ONLY APART CXX17 kernels_test.hip kernels_other_unit.hip)
 
 # A host program, but one that every preset runs: it needs the GPU's compiler and not the GPU.
 belfry_test_program(cc_platform_test platform_test.cpp)

@@ -28,7 +28,7 @@ file(GENERATE OUTPUT ${bundle}/kernels.hip
   CONTENT "${text}int main(int argc, char** argv) {\n  return run_chosen({\n${entries}  }, argc, argv);\n}\n")
 
 function(checked_program name)
-  belfry_kernel_program(${name} CHECK ${ARGN})
+  belfry_kernel_program(${name} CHECK CXX17 ${ARGN})
   target_compile_definitions(${name} PRIVATE BELFRY_NO_MPI)
 endfunction()
 

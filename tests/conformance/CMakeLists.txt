@@ -1,5 +1,6 @@
 add_library(conformance_jobs STATIC jobs.cpp launched.cpp stall.cpp)
 target_link_libraries(conformance_jobs PUBLIC belfry PRIVATE fmt::fmt)
+belfry_cache_objects(conformance_jobs)
 
 set(harness harness.hip heap_window.hip)
 if(BELFRY_GPU STREQUAL cpu)
@@ -7,7 +8,13 @@ if(BELFRY_GPU STREQUAL cpu)
   target_link_libraries(conformance_jobs PUBLIC stand_in_driver)
 endif()
 
-belfry_kernel_test(conformance
+# Under the fuzz preset's sanitizers, optimizing would cost four times what it saves.
+set(brief "")
+if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+  set(brief BRIEF)
+endif()
+
+belfry_kernel_test(conformance ${brief}
   atomics_test.hip
   buffer_test.hip
   collectives_test.hip

@@ -7,7 +7,7 @@ target_compile_definitions(examples_test PRIVATE
 )
 set(examples moe jacobi hash_table)
 foreach(name IN LISTS examples)
-  belfry_kernel_program(example_${name} BRIEF ${PROJECT_SOURCE_DIR}/docs/examples/${name}.hip)
+  belfry_kernel_program(example_${name} BRIEF CXX17 ${PROJECT_SOURCE_DIR}/docs/examples/${name}.hip)
   add_dependencies(examples_test example_${name})
 endforeach()
 
@@ -24,7 +24,7 @@ if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   if(NOT BELFRY_GPU STREQUAL cpu)
     target_compile_options(example_extension PRIVATE -O2 -g0)
   endif()
-  set_target_properties(example_extension PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  set_target_properties(example_extension PROPERTIES CXX_STANDARD 17 EXPORT_COMPILE_COMMANDS OFF)
   belfry_describe_kernel_sources(example_extension ${folder}/extension.hip)
   belfry_test_program(pytorch_test pytorch_test.cpp)
   target_link_libraries(pytorch_test PRIVATE cc_sandbox)
@@ -58,7 +58,7 @@ foreach(name IN LISTS examples)
 endforeach()
 add_test(NAME examples.checked COMMAND examples_test -ts=checked)
 add_test(NAME examples.on_softroce COMMAND ${PROJECT_SOURCE_DIR}/tests/softroce/softroce.sh
-  --time-limit 840 $<TARGET_FILE:examples_test> -ts=verbs)
+  --cpus 1 --time-limit 840 $<TARGET_FILE:examples_test> -ts=verbs)
 
 set(tutorial ${CMAKE_CURRENT_SOURCE_DIR}/tutorial.sh $<TARGET_FILE:belfry_cli>
   ${PROJECT_SOURCE_DIR}/docs/tutorial.md)

@@ -3,7 +3,7 @@ set(platforms "")
 if(BELFRY_GPU STREQUAL hip)
   set(platforms CPU_ONLY)
 endif()
-belfry_kernel_test(hip_subset_test ${platforms} assembly_test.hip atomics_test.hip
+belfry_kernel_test(hip_subset_test ${platforms} CXX17 assembly_test.hip atomics_test.hip
   device_calls_test.hip graphs_test.hip host_calls_test.hip intrinsics_test.hip)
 
 # The same for CUDA source.

@@ -6,8 +6,12 @@ add_custom_target(fuzzers)
 
 # What is not fuzzed keeps the other sanitizers, but compiles and runs far sooner without libFuzzer's.
 if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
-  foreach(part analysis api backend bootstrap commands driver runtime settings)
+  foreach(part api backend bootstrap driver runtime settings)
     target_compile_options(belfry_${part} PRIVATE -O0 -fno-sanitize=fuzzer-no-link)
+  endforeach()
+  # This preset uses the tool only to compile, so these are never run.
+  foreach(part analysis commands results)
+    target_compile_options(belfry_${part} PRIVATE -fno-sanitize=all -g0)
   endforeach()
   target_compile_options(belfry_hal PRIVATE
     -fsanitize-coverage-ignorelist=${CMAKE_CURRENT_SOURCE_DIR}/not_fuzzed.txt)
@@ -29,6 +33,7 @@ function(belfry_fuzzer name runs)
   add_executable(fuzz_${name} ${ARGN})
   target_link_libraries(fuzz_${name} PRIVATE fuzzed)
   target_compile_options(fuzz_${name} PRIVATE -O1)
+  set_target_properties(fuzz_${name} PROPERTIES UNITY_BUILD ${BELFRY_BUNDLES})
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${name})
   add_test(NAME fuzz_${name} COMMAND ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/run.sh

@@ -1,5 +1,5 @@
-belfry_kernel_program(ring BRIEF ${PROJECT_SOURCE_DIR}/docs/examples/ring.hip)
-belfry_kernel_program(misbehaving_pe BRIEF misbehaving_pe.hip)
+belfry_kernel_program(ring BRIEF CXX17 ${PROJECT_SOURCE_DIR}/docs/examples/ring.hip)
+belfry_kernel_program(misbehaving_pe BRIEF CXX17 misbehaving_pe.hip)
 
 # Unlike a host test it is wanted on every platform, since the programs that it runs have kernels.
 belfry_test_program(jobs_test jobs_test.cpp)

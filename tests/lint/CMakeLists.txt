@@ -1,4 +1,3 @@
-
 add_executable(lint_overlay EXCLUDE_FROM_ALL overlay.cpp)
 target_link_libraries(lint_overlay PRIVATE belfry_rewriter nlohmann_json::nlohmann_json)
 

@@ -9,7 +9,6 @@
 
 #include <filesystem>
 #include <nlohmann/json.hpp>
-#include <regex>
 #include <set>
 #include <sstream>
 #include <string>
@@ -32,11 +31,12 @@ std::string with_calls_for_launches(const std::string& path) {
 
 /// The files that a generated unit includes, in order.
 std::vector<std::string> members_of(const std::string& unit) {
-  static const std::regex include(R"re(#include "(/[^"]+\.(c|cpp|cu|hip|h|hpp))")re");
-  const std::string text = read_file(unit);
+  const std::string lead = "#include \"";
   std::vector<std::string> members;
-  for (std::sregex_iterator match(text.begin(), text.end(), include), end; match != end; ++match) {
-    members.push_back((*match)[1]);
+  std::istringstream lines(read_file(unit));
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with(lead + '/')) continue;
+    members.push_back(line.substr(lead.size(), line.find('"', lead.size()) - lead.size()));
   }
   return members;
 }
@@ -60,15 +60,22 @@ std::string pasted(const std::vector<std::string>& members) {
 
 /// clang-tidy passes over system headers, which halves its time on a test or an example in C++.
 /// Belfry's public headers are read with the library, with the tests in C, and in a unit of their
-/// own.
-std::string header_options(const fs::path& member) {
+/// own. The headers that most tests include are in a file that `dev` has precompiled.
+std::string header_options(const fs::path& member, const fs::path& build) {
   const fs::path top = *member.lexically_relative(fs::current_path()).begin();
   if ((top != "tests" && top != "docs") || member.extension() == ".c") return "";
-  std::string options;
+  std::string options = fmt::format(R"( -include-pch "{}/lint/common.pch")", build.string());
   for (const char* prefix : {"belfry/", "hip/", "nvshmem", "rocshmem/"}) {
     options += fmt::format(" --system-header-prefix={}", prefix);
   }
   return options;
+}
+
+/// Drops the options that CMake gives for the compiler's own precompiled header.
+std::string without_precompiled_header(std::string command) {
+  const std::size_t start = command.find(" -Winvalid-pch");
+  if (start != std::string::npos) command.erase(start, command.find(" -o ", start) - start);
+  return command;
 }
 
 class Overlay {
@@ -114,7 +121,8 @@ Paths prepare(const fs::path& build, const Paths& wanted) {
     for (const std::string& member : members) found += unread.erase(member);
     if (found == 0) continue;
     commands.push_back(entry);
-    commands.back().at("command").get_ref<std::string&>() += header_options(members.front());
+    commands.back().at("command") =
+        without_precompiled_header(entry.at("command")) + header_options(members.front(), build);
     if (unit.find("/Unity/") != std::string::npos) {
       overlay.show(unit, pasted(members));
     } else {

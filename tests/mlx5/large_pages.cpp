@@ -1,4 +1,5 @@
 // Preloaded, it makes a process see pages of 64 KiB, and stops one that counts on smaller ones.
+#include <pthread.h>  // For __sysconf().
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -7,9 +8,6 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
-
-// NOLINTNEXTLINE(bugprone-reserved-identifier, readability-identifier-naming): glibc's own name.
-extern "C" long __sysconf(int name) noexcept;
 
 namespace {
 

@@ -5,7 +5,7 @@
 set -euo pipefail
 here=$(realpath "$(dirname "${BASH_SOURCE[0]}")")
 root=$here/../..
-belfry=$(realpath "$1")/bin/belfry
+tree=$(realpath "$1")
 shift
 apply_only=false
 if [[ ${1:-} == --apply-only ]]; then
@@ -28,7 +28,8 @@ plant() {
 }
 
 build() {
-  "$belfry" cc -O0 -w -Isrc/include "$root/tests/seeded/queues_test.hip" main.o -o queues_test
+  "$tree/bin/belfry" cc -O0 -w -Isrc/include "$root/tests/seeded/queues_test.hip" \
+    "$tree/tests/CMakeFiles/test_main.dir/main.cpp.o" -o queues_test
 }
 
 if $apply_only; then
@@ -37,7 +38,6 @@ if $apply_only; then
   exit
 fi
 
-"$belfry" cc -O0 -I"$root" -c "$root/tests/main.cpp" -o main.o
 plant
 build
 ./queues_test >log 2>&1 || {

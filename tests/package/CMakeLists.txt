@@ -29,6 +29,7 @@ add_dependencies(package_test belfry_installable)
 
 if(BELFRY_GPU STREQUAL cpu)
   add_test(NAME package_test COMMAND package_test -tse=fetch,gpu)
+  set_tests_properties(package_test PROPERTIES COST 25)
   # It builds the library and the tool again, which takes minutes if they are not in the cache.
   add_test(NAME package_test.fetch COMMAND package_test -ts=fetch)
   set_tests_properties(package_test.fetch PROPERTIES LABELS fetch COST 20 TIMEOUT 1800)

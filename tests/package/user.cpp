@@ -87,7 +87,14 @@ int main() {
   rocshmem_finalize();
 })");
 
-  Words configure = {"cmake", "-S", "my project", "-B", "my build"};
+  // Make would start cmake for each line of progress.
+  Words configure = {"cmake",
+                     "-S",
+                     "my project",
+                     "-B",
+                     "my build",
+                     "-DCMAKE_RULE_MESSAGES=OFF",
+                     "-DCMAKE_TARGET_MESSAGES=OFF"};
   configure.insert(configure.end(), options.begin(), options.end());
   must_run(configure);
   must_run({"cmake", "--build", "my build", "--parallel",

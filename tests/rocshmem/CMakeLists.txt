@@ -1,5 +1,5 @@
 # Each unit has its own copy of the default context's address, and all must be set.
-belfry_kernel_program(rocshmem_pe APART BRIEF
+belfry_kernel_program(rocshmem_pe APART BRIEF CXX17
   collectives_test.hip
   point_to_point_test.hip
   signatures_test.hip
@@ -25,7 +25,7 @@ target_compile_definitions(rocshmem_start_test PRIVATE
 add_dependencies(rocshmem_start_test rocshmem_starter)
 
 if(OPEN_MPI_FOUND AND BELFRY_MPIRUN)
-  belfry_kernel_program(rocshmem_mpi_starter BRIEF mpi_starter.hip)
+  belfry_kernel_program(rocshmem_mpi_starter BRIEF CXX17 mpi_starter.hip)
   list(TRANSFORM OPEN_MPI_INCLUDE_DIRS PREPEND -isystem OUTPUT_VARIABLE mpi_includes)
   target_compile_options(rocshmem_mpi_starter PRIVATE ${mpi_includes})
   target_include_directories(rocshmem_mpi_starter_description SYSTEM PRIVATE

@@ -4,7 +4,7 @@ target_compile_definitions(seeded_pe PRIVATE BELFRY_NO_MPI)
 target_compile_options(seeded_pe PRIVATE -fopenmp)
 target_link_libraries(seeded_pe PRIVATE gomp)
 
-belfry_kernel_program(stuck_pe CPU_ONLY BRIEF stuck_pe.hip)
+belfry_kernel_program(stuck_pe CPU_ONLY BRIEF CXX17 stuck_pe.hip)
 target_compile_definitions(stuck_pe PRIVATE BELFRY_NO_MPI)
 target_compile_options(stuck_pe PRIVATE -O2 -g -fomit-frame-pointer)
 

@@ -9,7 +9,7 @@ foreach(name starter kernels)
   belfry_add_library(${name}_extension MODULE CHECK ${name}.hip)
   target_compile_definitions(${name}_extension PRIVATE BELFRY_NO_MPI)
   set_target_properties(${name}_extension PROPERTIES
-    CXX_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)
+    CXX_STANDARD 17 CXX_VISIBILITY_PRESET hidden EXPORT_COMPILE_COMMANDS OFF)
   belfry_describe_kernel_sources(${name}_extension ${name}.hip)
 endforeach()
 

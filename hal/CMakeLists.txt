@@ -37,6 +37,7 @@ belfry_add_layer(hal SOURCES
   gpu/cpu/variables.cpp
   gpu/cpu/wave.cpp
   gpu/device_memory.cpp
+  gpu/side_launches.cpp
   nic/mlx5/capabilities.cpp
   nic/mlx5/choice.cpp
   nic/mlx5/completions.cpp
@@ -57,8 +58,10 @@ belfry_add_layer(hal SOURCES
   nic/soft/cqe_writer.cpp
   nic/soft/decoder.cpp
   nic/soft/fault_spec.cpp
+  nic/soft/gpu_copier.cpp
   nic/soft/queue_memory.cpp
   nic/soft/ring_reader.cpp
+  nic/soft/scatter.cpp
   nic/verbs/keys.cpp
   nic/verbs/link.cpp
   nic/verbs/message.cpp

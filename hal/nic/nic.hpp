@@ -54,6 +54,13 @@ struct Region {
   bool relaxed = false;
 };
 
+/// GPU memory of another process, which this one has opened.
+struct GpuView {
+  std::uintptr_t theirs = 0;  ///< Its address in that process.
+  std::span<std::byte> ours{};
+  Processor gpu{};  ///< The GPU that reaches `ours`.
+};
+
 /// The keys work for as long as this lives.
 class Registration {
  public:
@@ -106,6 +113,8 @@ struct NicTraits {
   bool needs_flush = false;
   /// Region::relaxed can make it faster.
   bool relaxes_ordering = false;
+  /// It has a use for view_gpu_memory().
+  bool takes_gpu_views = false;
   /// Every RC queue pair takes memory and cache of a card, whether or not it is used.
   bool costly_queues = false;
   /// For how long it sends to a peer that does not answer.
@@ -135,6 +144,9 @@ class Nic {
   [[nodiscard]] virtual mlx5::AddressVector address_vector(int peer) const = 0;
 
   virtual std::unique_ptr<Registration> register_memory(const Region& region) = 0;
+  /// Lets a software NIC write to a peer's GPU memory without that peer's help. Call it after
+  /// set_peers(), and keep the memory open until the NIC has stopped.
+  virtual void view_gpu_memory(int /*peer*/, const GpuView& /*view*/) {}
   virtual std::unique_ptr<QueueSet> create_queues(const QueueRequest& request) = 0;
 
   /// While this is on, a peer that stops answering is an error even if nothing is sent to it. It is

@@ -66,11 +66,12 @@ class Nic::Queues final : public hal::QueueSet {
     const bool rc = request.type == hal::QueueType::rc;
     set_entries(rc ? QueueState::unconnected : QueueState::initiator);
     for (std::uint32_t i = 0; i < request.count && !watched_.empty(); ++i) {
-      opened_[i] = &open(i);
       // The busy queues are those to one peer, which are evenly spaced. This spreads any spacing.
       const double place = std::fmod(i * std::numbers::phi, 1);
-      watched_[static_cast<std::size_t>(place * static_cast<double>(watched_.size()))].push_back(
-          opened_[i]);
+      const auto server = static_cast<std::size_t>(place * static_cast<double>(watched_.size()));
+      std::optional<hal::Scatter>& scatter = nic.serving_[server].scatter;
+      opened_[i] = &open(i, scatter ? &*scatter : nullptr);
+      watched_[server].push_back(opened_[i]);
     }
     const std::scoped_lock lock(nic.mutex_);
     const auto idle = nic.hold_servers();
@@ -124,7 +125,9 @@ class Nic::Queues final : public hal::QueueSet {
     bool rung = false;
     if (server >= watched_.size()) return false;
     for (Requester* requester : watched_[server]) rung = requester->poll_doorbell() || rung;
-    return rung;
+    if (!rung) return false;
+    for (Requester* requester : watched_[server]) requester->end_poll();
+    return true;
   }
 
   void resume_waiting() {
@@ -154,7 +157,7 @@ class Nic::Queues final : public hal::QueueSet {
     }
   }
 
-  Requester& open(std::uint32_t index) const {
+  Requester& open(std::uint32_t index, hal::Scatter* scatter = nullptr) const {
     memory_.prepare(index);
     hal::QueuePair pair = memory_.pair(index);
     Audit* audit = !watched_.empty() ? nullptr : nic_->environment_.audit;
@@ -167,10 +170,12 @@ class Nic::Queues final : public hal::QueueSet {
                                 .owner = owner,
                                 .dbrec_owner = owner},
         nic_->environment_.options.first_count, audit);
-    return requesters_.emplace_back(
-        nic_->environment_, pair, completions_.back(),
-        Requester::Setup{
-            .type = request_.type, .audit = audit, .has_entry = true, .owners = {owner, owner}});
+    return requesters_.emplace_back(nic_->environment_, pair, completions_.back(),
+                                    Requester::Setup{.type = request_.type,
+                                                     .audit = audit,
+                                                     .has_entry = true,
+                                                     .owners = {owner, owner},
+                                                     .scatter = scatter});
   }
 
   Nic* nic_;
@@ -239,7 +244,8 @@ hal::NicTraits Nic::traits() const {
           .big_endian_replies = options.big_endian_replies,
           .first_count = options.first_count,
           .audit_hooks = environment_.audit,
-          .needs_flush = options.withholds_writes};
+          .needs_flush = options.withholds_writes,
+          .takes_gpu_views = !explorer_ && !options.packets_only};
 }
 
 std::uint32_t Nic::take_numbers(std::uint32_t count) {
@@ -292,7 +298,14 @@ std::unique_ptr<hal::Registration> Nic::register_memory(const hal::Region& regio
                           PortState::max_keys));
 }
 
+void Nic::view_gpu_memory(int peer, const hal::GpuView& view) {
+  Port* port = fabric_->find(static_cast<Lid>(peer + 1));
+  const auto idle = hold_servers();
+  if (port != nullptr) port->set_gpu_view(view);
+}
+
 std::unique_ptr<hal::QueueSet> Nic::create_queues(const hal::QueueRequest& request) {
+  if (hal::SideLaunches::work_on(request.poster)) prepare_kernels(request.poster);
   auto queues = std::make_unique<Queues>(*this, request, take_numbers(request.count));
   if (request.poster.is_real_gpu()) {
     polls_ = true;
@@ -300,6 +313,13 @@ std::unique_ptr<hal::QueueSet> Nic::create_queues(const hal::QueueRequest& reque
     hal::scheduler().notify(environment_.port->state().work);
   }
   return queues;
+}
+
+void Nic::prepare_kernels(const hal::Processor& gpu) {
+  const std::scoped_lock lock(mutex_);
+  if (environment_.port->gpu_copier() != nullptr) return;
+  environment_.port->make_gpu_copier(gpu);
+  for (Serving& server : serving_) server.scatter.emplace(gpu, environment_.options.queue_order);
 }
 
 void Nic::freeze() { environment_.frozen = true; }

@@ -14,6 +14,7 @@
 
 #include "hal/base/scheduler.hpp"
 #include "hal/nic/nic.hpp"
+#include "hal/nic/soft/scatter.hpp"
 #include "sim/model/environment.hpp"
 #include "sim/model/explorer.hpp"
 #include "sim/model/requester.hpp"
@@ -33,6 +34,7 @@ class Nic final : public hal::Nic {
   void set_peers(std::span<const std::byte> addresses) override;
   [[nodiscard]] hal::mlx5::AddressVector address_vector(int peer) const override;
   std::unique_ptr<hal::Registration> register_memory(const hal::Region& region) override;
+  void view_gpu_memory(int peer, const hal::GpuView& view) override;
   std::unique_ptr<hal::QueueSet> create_queues(const hal::QueueRequest& request) override;
   void report_errors() override;
   void stop() override;
@@ -52,9 +54,13 @@ class Nic final : public hal::Nic {
   class Queues;
   struct alignas(64) Serving {
     std::mutex mutex;
+    std::optional<hal::Scatter> scatter;  ///< For the queues that the task polls.
   };
 
   std::uint32_t take_numbers(std::uint32_t count);
+  /// Readies the kernels that write to the GPU's memory, while none of the program's waits for
+  /// them.
+  void prepare_kernels(const hal::Processor& gpu);
   /// Task 0 does all the work but the polling of real GPUs' doorbells, which they share.
   void start_tasks(std::size_t count);
   hal::Scheduler::Duration work(std::size_t server, std::uint32_t& idle_polls);

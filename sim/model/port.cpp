@@ -160,9 +160,13 @@ std::optional<Span> Port::writable_span(std::uint32_t key) {
   if ((key >> 8) >= state_->keys.size() || state_->keys_revoked) return std::nullopt;
   const hal::Region& region = state_->keys[key >> 8].region;
   const Window whole = open(key, region.address, 0, &hal::Access::remote_write, 0);
-  if (whole.bytes == nullptr || whole.owner.is_real_gpu() || whole.withheld != nullptr)
-    return std::nullopt;
-  return Span{{whole.bytes, region.bytes.size()}, region.address};
+  if (whole.refusal != Refusal::none || whole.withheld != nullptr) return std::nullopt;
+  const std::size_t size = region.bytes.size();
+  if (whole.bytes != nullptr) return Span{{whole.bytes, size}, region.address, whole.owner};
+  const std::size_t offset =
+      reinterpret_cast<std::uintptr_t>(region.bytes.data()) - gpu_view_.theirs;
+  if (offset >= gpu_view_.ours.size() || size > gpu_view_.ours.size() - offset) return std::nullopt;
+  return Span{gpu_view_.ours.subspan(offset, size), region.address, gpu_view_.gpu};
 }
 
 std::byte* Port::map_region(std::uint32_t key, const hal::Region& region) {

@@ -16,6 +16,7 @@
 #include "hal/base/scheduler.hpp"
 #include "hal/gpu/device_memory.hpp"
 #include "hal/nic/nic.hpp"
+#include "hal/nic/soft/gpu_copier.hpp"
 #include "sim/model/indirect_key.hpp"
 #include "sim/model/packet.hpp"
 
@@ -101,10 +102,11 @@ struct Window {
   Withheld* withheld = nullptr;  ///< If set, it takes the writes.
 };
 
-/// A whole region of host memory, and the address that WQEs give its start.
+/// A whole region, and the address that WQEs give its start.
 struct Span {
   std::span<std::byte> bytes;
   std::uint64_t address;
+  hal::Processor owner;
 };
 
 /// A port, which may be another process's.
@@ -148,8 +150,10 @@ class Port {
   void note_change(const IndirectKey& key) const;
   void trace_indirect_keys(TraceHooks* hooks) { trace_hooks_ = hooks; }
 
-  /// The key's region, if peers may write to it and this process's stores reach it.
+  /// The key's region, if peers may write to it and this process's stores or GPU reach it.
   std::optional<Span> writable_span(std::uint32_t key);
+  /// Lets writable_span() give regions of another process's GPU memory. Call it before any request.
+  void set_gpu_view(const hal::GpuView& view) { gpu_view_ = view; }
 
   /// By QP number. Its owner keeps changes apart from requests. A queue that has no receiver allows
   /// whatever a key of domain 0 does, and takes no sends.
@@ -161,6 +165,13 @@ class Port {
   [[nodiscard]] Withheld* withheld_for(const hal::Region& region) const {
     return region.owner.calls != nullptr && region.owner.calls->emulated ? withheld_.get()
                                                                          : nullptr;
+  }
+
+  /// For requests that copy within the GPU of this port's PE. It is null until it is made, once.
+  [[nodiscard]] hal::GpuCopier* gpu_copier() const { return ready_copier_; }
+  void make_gpu_copier(const hal::Processor& gpu) {
+    copier_ = std::make_unique<hal::GpuCopier>(gpu);
+    ready_copier_ = copier_.get();
   }
 
   /// Held while a word of GPU memory is read, changed and written back.
@@ -181,6 +192,9 @@ class Port {
   std::map<std::uint32_t, IndirectKey> indirect_keys_;  ///< By index.
   TraceHooks* trace_hooks_ = nullptr;
   std::shared_ptr<Withheld> withheld_;
+  hal::GpuView gpu_view_;
+  std::unique_ptr<hal::GpuCopier> copier_;
+  std::atomic<hal::GpuCopier*> ready_copier_{nullptr};
   std::mutex atomic_unit_;
   std::mutex mutex_;
   /// Another process's regions, by key. None is ever removed.

@@ -19,7 +19,7 @@ void Requester::rung() { ring(Sender::Doorbell::own); }
 
 bool Requester::poll_doorbell() {
   if (!sender_.has_new_doorbell()) return false;
-  rung();
+  ring(Sender::Doorbell::own, Landing::at_end_of_poll);
   return true;
 }
 
@@ -39,15 +39,15 @@ Marks Requester::marks() {
   return sender_.marks();
 }
 
-void Requester::ring(Sender::Doorbell doorbell) {
+void Requester::ring(Sender::Doorbell doorbell, Landing landing) {
   drive([&](Sender& sender) {
     sender.take_doorbell(doorbell);
-    run_in_order();
+    run_in_order(landing);
   });
   if (nic_->explorer != nullptr) nic_->explorer->attend(*this);
 }
 
-void Requester::run_in_order() {
+void Requester::run_in_order(Landing landing) {
   if (nic_->explorer != nullptr) return;
   bool must_wait = false;
   while (!must_wait && !nic_->frozen) {
@@ -61,6 +61,11 @@ void Requester::run_in_order() {
     } else {
       break;
     }
+  }
+  if (landing == Landing::at_end_of_poll) {
+    must_land_ = sender_.must_land();
+  } else if (sender_.must_land()) {
+    sender_.land_streak();
   }
   sender_.flush_completions();
   if (must_wait == waiting_) return;

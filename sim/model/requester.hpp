@@ -7,6 +7,7 @@
 #include <exception>
 #include <mutex>
 #include <string>
+#include <utility>
 
 #include <belfry/hal/gpu/executor.hpp>
 
@@ -32,8 +33,13 @@ class Requester final : public hal::DoorbellTrap {
 
   /// A poster on this processor has rung. The model runs on its task, as far as it can.
   void rung() override;
-  /// For a poster that cannot be trapped. Gives whether it has rung since the last call.
+  /// For a poster that cannot be trapped. Gives whether it has rung since the last call. The
+  /// caller then polls its other queues, whose writes to a GPU can land with this one's, and calls
+  /// end_poll().
   bool poll_doorbell();
+  void end_poll() {
+    if (std::exchange(must_land_, false)) resume();
+  }
   /// A doorbell that the queue shares has been rung, perhaps for it.
   void take_shared_doorbell();
   /// Goes on after a stall, or after waiting for a frame or to send again.
@@ -63,14 +69,18 @@ class Requester final : public hal::DoorbellTrap {
   }
 
  private:
-  void ring(Sender::Doorbell doorbell);
-  void run_in_order();
+  /// When a streak's writes to a GPU land.
+  enum class Landing : std::uint8_t { now, at_end_of_poll };
+
+  void ring(Sender::Doorbell doorbell, Landing landing = Landing::now);
+  void run_in_order(Landing landing = Landing::now);
 
   Environment* nic_;
   hal::QueuePair pair_;
   std::mutex mutex_;
   Sender sender_;
   std::atomic<bool> waiting_{false};
+  bool must_land_ = false;  ///< Only the task that polls uses it.
 };
 
 }  // namespace belfry::sim

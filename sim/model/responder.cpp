@@ -78,10 +78,13 @@ std::optional<Response> access_memory(Port& port, const Request& request, const 
     if ((request.address | place) % request.atomic.bytes != 0) return Response{Refusal::misaligned};
     return Response{.old_value = apply(port, memory, request.atomic)};
   }
-  if (request.verb == Verb::write) {
-    move_bytes(memory, payload, request.bytes);
+  const Window& to = request.verb == Verb::write ? memory : payload;
+  const Window& from = request.verb == Verb::write ? payload : memory;
+  hal::GpuCopier* copier = payload.owner.is_real_gpu() ? port.gpu_copier() : nullptr;
+  if (copier != nullptr && copier->gpu().is(to.owner) && copier->gpu().is(from.owner)) {
+    copier->copy(to.bytes, from.bytes, request.bytes);
   } else {
-    move_bytes(payload, memory, request.bytes);
+    move_bytes(to, from, request.bytes);
   }
   return Response{};
 }

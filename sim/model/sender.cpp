@@ -197,10 +197,7 @@ void Sender::complete() {
     if (nic_->trace_hooks != nullptr) nic_->trace_hooks->completed(pair_.qpn, done.wqebb, nullptr);
     return;
   }
-  if (completions_->would_overrun()) {
-    halt("its completion queue overran; consume CQEs, or create it to ignore overruns");
-    return;
-  }
+  if (halts_at_overrun()) return;
 
   const Syndrome syndrome = done.defect ? done.defect->syndrome : Syndrome::none;
   const bool flushed = syndrome == Syndrome::flushed && done.defect->reason.empty();
@@ -229,6 +226,12 @@ void Sender::complete() {
   const hal::mlx5::Cqe& cqe = completions_->next_entry();
   push_completion(control, syndrome, done.sent, done.end_wqebb);
   if (nic_->trace_hooks != nullptr) nic_->trace_hooks->completed(pair_.qpn, done.wqebb, &cqe);
+}
+
+bool Sender::halts_at_overrun() {
+  if (!completions_->would_overrun()) return false;
+  halt("its completion queue overran; consume CQEs, or create it to ignore overruns");
+  return true;
 }
 
 /// Only a read of the GPU's own memory pushes the NIC's earlier writes into it.

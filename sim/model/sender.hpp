@@ -15,6 +15,7 @@
 
 #include "hal/base/scheduler.hpp"
 #include "hal/nic/soft/decoder.hpp"
+#include "hal/nic/soft/scatter.hpp"
 #include "sim/model/completion_queue.hpp"
 #include "sim/model/environment.hpp"
 #include "sim/model/send_ring.hpp"
@@ -45,6 +46,8 @@ class Sender {
     SendRing::Owners owners{};
     /// It also takes UMR, WAIT, sends that invalidate, and inline data that buffers follow.
     bool serves_other_stacks = false;
+    /// If it is set, a streak may write to the memory of its GPU.
+    hal::Scatter* scatter = nullptr;
   };
 
   /// How its packets travel.
@@ -114,6 +117,9 @@ class Sender {
   /// Takes all three steps at once for the next WQEs, while they repeat the path of the last. It is
   /// only for a driver that keeps one WQE in flight.
   void run_streak();
+  /// A streak that took the last WQE may have left its writes in the scatter, and its CQEs owed.
+  [[nodiscard]] bool must_land() const { return must_land_; }
+  void land_streak();
 
   /// Software has broken a rule that a real NIC would not have told it of. The queue stops.
   void halt(const std::string& mistake);
@@ -124,6 +130,19 @@ class Sender {
   [[nodiscard]] const Marks& marks() const { return marks_; }
 
  private:
+  /// A signalled write of a streak.
+  struct Owed {
+    hal::WqeControl control;
+    std::uint64_t bytes;
+    std::uint64_t end_wqebb;
+  };
+
+  /// Passes the streak's writes to `store(place, bytes)`, and the signalled ones to `owe(Owed)`.
+  /// `memory` is the region of `rkey`, and the streak keeps to memory of the same owner.
+  template <class Store, class Owe>
+  void take_streak(Port& peer, std::uint32_t rkey, Span memory, Store store, Owe owe);
+  /// Halts the queue if it cannot take another CQE.
+  bool halts_at_overrun();
   /// The WQE at WQEBB `first` has been fetched.
   void note_fetched(std::uint64_t first) {
     const std::uint64_t end = ring_.fetched();
@@ -180,6 +199,8 @@ class Sender {
   /// The first `in_flight_` are in use. The rest are kept, so that a WQE allocates nothing.
   std::vector<std::unique_ptr<Flight>> flights_;
   std::size_t in_flight_ = 0;
+  bool must_land_ = false;
+  std::vector<Owed> owed_;  ///< Their CQEs wait for the scatter to land.
 
   // The packet in hand.
   Frame* frame_ = nullptr;

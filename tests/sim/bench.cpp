@@ -21,6 +21,11 @@ std::vector<std::uint8_t> noise(std::size_t bytes, unsigned seed) {
   return memory;
 }
 
+std::shared_ptr<sim::Fabric> fabric_for(const Setup& setup) {
+  using enum sim::Fabric::Reach;
+  return std::make_shared<sim::Fabric>(2, setup.apart ? one_host : one_process);
+}
+
 }  // namespace
 
 Words operator+(Words front, const Words& back) {
@@ -35,25 +40,30 @@ Words data(std::uint32_t bytes, std::uint32_t key, std::uint32_t address) {
 }
 
 Bench::Bench(const Setup& setup)
-    : fabric(std::make_shared<sim::Fabric>(2, sim::Fabric::Reach::one_process)),
+    : fabric(fabric_for(setup)),
       local(noise(setup.bytes, 1)),
       target(noise(setup.bytes, 2)),
       sender(fabric, 1, setup.options, [this](const std::string& cause) { note(cause); }),
-      receiver(fabric, 0, setup.options, [this](const std::string& cause) { note(cause); }),
+      receiver(setup.apart ? fabric_for(setup) : fabric, 0, setup.options,
+               [this](const std::string& cause) { note(cause); }),
       next_wqebb(setup.options.first_count),
       next_completion(setup.options.first_count) {
   local_registration = sender.register_memory({.bytes = std::as_writable_bytes(std::span(local)),
                                                .address = local_address,
                                                .access = setup.local_access,
+                                               .owner = setup.gpu,
                                                .observed = true});
   first_registration = receiver.register_memory({.bytes = {}, .access = {}});
   target_registration =
       receiver.register_memory({.bytes = std::as_writable_bytes(std::span(target)),
                                 .address = remote_address,
-                                .access = setup.remote_access});
+                                .access = setup.remote_access,
+                                .owner = setup.gpu});
 
-  hal::QueueRequest request{
-      .count = 2, .depth = setup.depth, .ignore_overrun = setup.ignore_overrun};
+  hal::QueueRequest request{.count = 2,
+                            .depth = setup.depth,
+                            .poster = setup.gpu,
+                            .ignore_overrun = setup.ignore_overrun};
   sender_queues = sender.create_queues(request);
   receiver_queues = receiver.create_queues(request);
   std::vector<std::byte> addresses = receiver.address();

@@ -68,6 +68,9 @@ struct Setup {
   std::size_t bytes = 4096;  ///< Of each region.
   hal::Access local_access = hal::Access::local();
   hal::Access remote_access = hal::Access::all();
+  hal::Processor gpu{};  ///< It has both regions, and posts.
+  /// Each NIC has a fabric of its own, as it has in a process of its own.
+  bool apart = false;
 };
 
 /// PE 1 sends to PE 0, whose Lid is 1. Keys and numbers come out as in a capture from libmlx5: the

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "tests/sim/bench.hpp"
+#include "tests/sim/busy_gpu.hpp"
 
 namespace belfry::test::streak_test {
 namespace {
@@ -67,6 +68,40 @@ TEST_CASE("a streak of inline writes, right or wrong, does what the ordinary ste
     shortcuts += quick.sender.marks().streak_wqes;
   }
   CHECK(shortcuts > 1500 * 10);
+}
+
+TEST_CASE("so does a streak to a real GPU's memory, in either order and with or without room") {
+  int launches = 0;
+  for (std::uint32_t seed = 0; seed < 120; ++seed) {
+    INFO(seed);
+    BusyGpu gpu;
+    gpu.room = static_cast<BusyGpu::Room>(seed % 3);
+    Setup setup{.options = {.first_count = 0xfff0, .queue_order = seed % 2 == 0},
+                .depth = 32,
+                .bytes = 512};
+    Bench ordinary(setup);
+    ordinary.fabric->find(1)->receivers()[0] = nullptr;
+    setup.gpu = BusyGpu::processor();
+    Bench quick(setup);
+    REQUIRE((run(quick, seed) == run(ordinary, seed)));
+    launches += gpu.launches;
+  }
+  CHECK(launches > 400);
+}
+
+TEST_CASE("a streak goes on through another key of its peer") {
+  Bench bench;
+  std::uint32_t other = 0;
+  const auto key = bench.receiver.register_memory(
+      {.bytes = std::as_writable_bytes(std::span(&other, 1)), .access = hal::Access::all()});
+  const Words value{inline_flag | 4, 0x07070707, 0, 0};
+  for (const Words& place :
+       {remote(remote_address, rkey), remote(0, key->rkey()), remote(remote_address + 4, rkey)}) {
+    CHECK(bench.run(bench.wqe(Op::write, place + value)).kind == 0);
+  }
+  CHECK(bench.sender.marks().streak_wqes == 2);
+  CHECK(other == 0x07070707);
+  CHECK(Bench::read<std::uint64_t>(bench.target, 0) == 0x0707070707070707);
 }
 
 TEST_CASE("a streak ends when its key or its peer has gone") {

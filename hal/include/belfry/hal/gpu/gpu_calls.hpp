@@ -7,6 +7,9 @@
 namespace belfry::hal {
 
 struct AtomicUpdate;
+struct CopyTask;
+struct Permit;
+struct ScatterTask;
 
 /// Lets another process of the same node map an allocation of GPU memory.
 using GpuMemoryName = std::array<std::byte, 64>;
@@ -18,6 +21,21 @@ using BusId = std::array<char, 32>;
 struct DmaBuffer {
   int descriptor = -1;       ///< Negative: the GPU's driver exports none.
   std::uint64_t offset = 0;  ///< Where in the file the memory starts.
+};
+
+/// The part of GpuCalls that runs a software NIC's kernels: see side_work.hpp.
+struct SideCalls {
+  /// Loads the kernels, and gives a stream for them.
+  void* (*open)(int device);
+  // These two return at once. The kernel starts when the GPU has room for it.
+  void (*scatter)(int device, void* stream, const Permit& permit, const ScatterTask& task);
+  void (*copy)(int device, void* stream, const Permit& permit, const CopyTask& task);
+  /// Waits for the stream's kernels, and so does close().
+  void (*await)(void* stream);
+  void (*close)(void* stream) noexcept;
+  /// As GpuCalls::copy for each, from pinned memory and in any order. It needs no room on the GPU.
+  void (*copy_each)(int device, void* const* to, const void* const* from, const std::size_t* bytes,
+                    std::size_t count);
 };
 
 /// The library links no GPU runtime. A program lends it this table instead (see gpu_runtime.hpp).
@@ -33,7 +51,8 @@ struct GpuCalls {
   /// Lets kernels reach host memory, and gives the address that they must use for it.
   void* (*pin)(int device, void* memory, std::size_t bytes);
   void (*unpin)(void* memory) noexcept;
-  /// Copies in any direction and waits for the copy, but not for running kernels.
+  /// Copies in any direction and waits for the copy, but not for running kernels. A copy within
+  /// the GPU may be a kernel itself, and then waits for room.
   void (*copy)(int device, void* to, const void* from, std::size_t bytes);
   /// Waits for every running kernel, whatever becomes of it.
   void (*synchronize)(int device) noexcept;
@@ -73,6 +92,8 @@ struct GpuCalls {
   void (*run_self_test)(int device, const void* trial) = nullptr;
   /// Whether the calling thread is known to have chosen its GPU. Asking chooses none.
   bool (*is_chosen)() = nullptr;
+  /// Null on AMD's GPUs.
+  const SideCalls* side = nullptr;
 
   /// Only the CPU executor has this. It learns that `owner` takes these bytes of the host's for GPU
   /// memory. A null `base` takes back all of that owner's.
@@ -89,6 +110,9 @@ struct Processor {
 
   /// It has memory of its own, and its stores cannot be trapped or observed.
   [[nodiscard]] bool is_real_gpu() const { return calls != nullptr && !calls->emulated; }
+  [[nodiscard]] bool is(const Processor& other) const {
+    return calls == other.calls && device == other.device;
+  }
 };
 
 }  // namespace belfry::hal

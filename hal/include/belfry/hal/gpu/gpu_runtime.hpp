@@ -7,6 +7,8 @@
 #include <hip/hip_runtime.h>
 
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <string>
@@ -14,6 +16,7 @@
 #include <belfry/hal/gpu/gpu_direct.hpp>
 #include <belfry/hal/gpu/hip_device.hpp>
 #include <belfry/hal/gpu/launch.hpp>
+#include <belfry/hal/gpu/side_calls.hpp>
 #include <belfry/hal/gpu/side_memory.hpp>
 #include <belfry/hal/gpu/side_stream.hpp>
 #endif
@@ -41,11 +44,39 @@ inline void clear(int device, void* memory, std::size_t bytes) {
   check(hipStreamSynchronize(stream), "clear GPU memory");
 }
 
+/// Queues a copy if it is of one aligned word from the host to a GPU, and gives whether it did. The
+/// runtime's small copies to a GPU wait for this process's turn on it, which is milliseconds away
+/// while another process's kernel runs. The driver's write of a value does not.
+inline bool queue_word(void* to, const void* from, std::size_t bytes, hipStream_t stream) {
+  using Address = unsigned long long;
+  const auto address = reinterpret_cast<Address>(to);
+  if ((bytes != 4 && bytes != 8) || address % bytes != 0) return false;
+  hipPointerAttribute_t source{};
+  if (gpu_named_for(to) != current_device() ||
+      hipPointerGetAttributes(&source, from) != hipSuccess ||
+      (source.type != cudaMemoryTypeUnregistered && source.type != cudaMemoryTypeHost)) {
+    return false;
+  }
+  static const auto write_32 =
+      driver_call<int (*)(hipStream_t, Address, std::uint32_t, unsigned)>("cuStreamWriteValue32");
+  static const auto write_64 =
+      driver_call<int (*)(hipStream_t, Address, std::uint64_t, unsigned)>("cuStreamWriteValue64");
+  if (write_32 == nullptr || write_64 == nullptr) return false;
+  const auto word_of = [from](auto word) {
+    std::memcpy(&word, from, sizeof word);
+    return word;
+  };
+  return (bytes == 4 ? write_32(stream, address, word_of(std::uint32_t{}), 0)
+                     : write_64(stream, address, word_of(std::uint64_t{}), 0)) == 0;
+}
+
 inline void copy(int device, void* to, const void* from, std::size_t bytes) {
   const OnDevice on(device);
   const BesideCapture beside;
   hipStream_t stream = side_stream(device);
-  check(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream), "copy memory");
+  if (!queue_word(to, from, bytes, stream)) {
+    check(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, stream), "copy memory");
+  }
   check(hipStreamSynchronize(stream), "copy memory");
 }
 
@@ -169,7 +200,8 @@ inline const GpuCalls& gpu_calls() {
                               calls::pins_may_move,
                               calls::doorbell_remedy,
                               nullptr,
-                              calls::is_chosen};
+                              calls::is_chosen,
+                              calls::side_calls};
   return table;
 }
 

@@ -27,20 +27,25 @@ hipError_t run_aside(int device, void (*kernel)(Argument, Claim), unsigned threa
 
 #else
 
-/// A stream on the current GPU that does not wait for the program's kernels.
+/// Makes a stream on the current GPU that does not wait for the program's kernels.
+inline hipStream_t create_urgent_stream() {
+  // Streams of one priority share a few hardware queues, where this one could be stuck behind a
+  // kernel that waits for it.
+  int least = 0;
+  int greatest = 0;
+  check(hipDeviceGetStreamPriorityRange(&least, &greatest), "create a stream");
+  hipStream_t stream = nullptr;
+  check(hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, greatest), "create a stream");
+  return stream;
+}
+
+/// The one such stream that all copies on the current GPU share.
 inline hipStream_t side_stream(int device) {
   static std::mutex mutex;
   static std::map<int, hipStream_t> streams;
   const std::scoped_lock lock(mutex);
   hipStream_t& stream = streams[device];
-  if (stream == nullptr) {
-    // Streams of one priority share a few hardware queues, where this one could be stuck behind a
-    // kernel that waits for it.
-    int least = 0;
-    int greatest = 0;
-    check(hipDeviceGetStreamPriorityRange(&least, &greatest), "create a stream");
-    check(hipStreamCreateWithPriority(&stream, hipStreamNonBlocking, greatest), "create a stream");
-  }
+  if (stream == nullptr) stream = create_urgent_stream();
   return stream;
 }
 

@@ -29,6 +29,13 @@ struct HeapAddress {
   std::byte* base;
   std::uint32_t has_atomics;
   std::uint32_t relaxes_ordering;
+  std::uint64_t takes_gpu_views;
+};
+
+struct GpuHeapOffer {
+  hal::BusId gpu;  ///< Empty if the heap cannot be opened.
+  hal::GpuMemoryName name;
+  std::uintptr_t base;
 };
 
 }  // namespace
@@ -64,9 +71,12 @@ void HeapBacking::map_peers(Bootstrap& bootstrap) {
   const hal::Processor& gpu = topology_.gpu;
   const bool opened_by_name = owner().is_real_gpu() && !topology_.one_process;
   const bool has_atomics = !is_pinned() || gpu.calls->has_host_atomics(gpu.device);
-  const std::vector<HeapAddress> all =
-      gather(bootstrap, HeapAddress{mapping_.name(), base_, has_atomics ? 1U : 0U,
-                                    nic_->traits().relaxes_ordering ? 1U : 0U});
+  const bool takes_views =
+      opened_by_name && gpu.calls->side != nullptr && nic_->traits().takes_gpu_views;
+  const std::vector<HeapAddress> all = gather(
+      bootstrap, HeapAddress{mapping_.name(), base_, has_atomics ? 1U : 0U,
+                             nic_->traits().relaxes_ordering ? 1U : 0U, takes_views ? 1U : 0U});
+  if (std::ranges::all_of(all, &HeapAddress::takes_gpu_views)) show_heaps_to_nic(bootstrap);
   std::vector<hal::GpuMemoryName> gpu_names;
   if (in_gpu_ && !topology_.one_process && topology_.pes_per_node > 1) {
     gpu_names = gather(
@@ -93,6 +103,34 @@ void HeapBacking::map_peers(Bootstrap& bootstrap) {
       if (probe_.has_moved()) heap.pin(gpu);
       copies_[pe] = heap.data();
     }
+  }
+}
+
+// Processes take turns of milliseconds on a GPU that they share. So the NIC of the PE whose kernel
+// is running should not have to wait for another PE's turn. Opening the memory of any other GPU
+// would enable peer access behind the program's back.
+void HeapBacking::show_heaps_to_nic(Bootstrap& bootstrap) {
+  const hal::Processor& gpu = topology_.gpu;
+  // Where the driver refuses to share a heap, the NIC sends packets to its owner.
+  const auto attempt = [](auto step) {
+    try {
+      step();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
+    }
+  };
+  GpuHeapOffer mine{};
+  attempt([&] {
+    mine = {gpu.calls->bus_id(gpu.device), gpu.calls->name_of(gpu.device, base_),
+            reinterpret_cast<std::uintptr_t>(base_)};
+  });
+  const std::vector<GpuHeapOffer> offers = gather(bootstrap, mine);
+  for (int pe = 0; pe < topology_.placement.size && mine.gpu != hal::BusId{}; ++pe) {
+    if (topology_.shares_node_with(pe) || offers[pe].gpu != mine.gpu) continue;
+    attempt([&] {
+      void* heap = gpu.calls->open(gpu.device, offers[pe].name);
+      gpu_neighbours_.emplace_back(heap, gpu.calls->close);
+      nic_->view_gpu_memory(pe, {offers[pe].base, {static_cast<std::byte*>(heap), capacity_}, gpu});
+    });
   }
 }
 

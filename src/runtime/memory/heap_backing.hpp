@@ -53,6 +53,8 @@ class HeapBacking {
   using Chunks = std::vector<std::unique_ptr<hal::Registration>>;
 
   [[nodiscard]] bool is_pinned() const { return topology_.gpu.is_real_gpu() && !in_gpu_; }
+  /// Collective. Opens for the NIC the heaps of the other nodes' PEs that share this PE's GPU.
+  void show_heaps_to_nic(Bootstrap& bootstrap);
   void pin(std::size_t start, std::size_t end);
   /// Collective. Adds the chunks from `start` to `end` to `chunks`, and all PEs' keys to `keys`.
   void register_chunks(std::size_t start, std::size_t end, bool relaxed, Chunks& chunks, Keys& keys,

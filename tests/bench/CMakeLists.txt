@@ -1,4 +1,4 @@
-belfry_kernel_program(belfry_bench consumed.hip job.hip kernels.hip posting.hip recycling.hip scale.hip seeds.hip)
+belfry_kernel_program(belfry_bench consumed.hip job.hip kernels.hip moe.hip posting.hip recycling.hip scale.hip seeds.hip)
 add_library(bench_host OBJECT host.cpp main.cpp report.cpp)
 target_compile_options(belfry_bench PRIVATE -O2)
 set_source_files_properties(host.cpp PROPERTIES COMPILE_OPTIONS -O2)

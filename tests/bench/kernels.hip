@@ -2,6 +2,7 @@
 // includes the quiet that completes the data.
 #include <hip/hip_runtime.h>
 
+#include <bit>
 #include <cstring>
 
 #include <belfry/context.hpp>
@@ -64,6 +65,21 @@ __global__ void stream_puts(Context shared, Word* words, Stream load) {
   }
 }
 
+/// Where put number `index` of `count`, a power of two, goes. No two go to the same word, nor to
+/// neighbouring words, and the distance from one to the next keeps changing.
+BELFRY_HD Word scattered_place(Word index, Word count) {
+  return index * (index + 1) / 2 % count * 2;
+}
+
+__global__ void scatter_puts(Context context, Word* words, unsigned count) {
+  const unsigned threads = gridDim.x * blockDim.x;
+  for (Word index = blockIdx.x * blockDim.x + threadIdx.x; index < count; index += threads) {
+    const Word place = scattered_place(index, count);
+    context.p(words + place, round_value(place, count), target);
+  }
+  context.work_group().quiet(target);
+}
+
 __global__ void put_shares(Context context, Word* dest, const Word* source, std::size_t share,
                            unsigned rounds) {
   const std::size_t first = share * blockIdx.x;
@@ -73,6 +89,16 @@ __global__ void put_shares(Context context, Word* dest, const Word* source, std:
   }
 }
 
+unsigned threads_to_fill_gpu() {
+  int device = 0;
+  int units = 0;
+  int blocks = 0;
+  check(hipGetDevice(&device));
+  check(hipDeviceGetAttribute(&units, hipDeviceAttributeMultiprocessorCount, device));
+  check(hipOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, scatter_puts, 256, 0));
+  return 256 * units * blocks;
+}
+
 class Kernels {
  public:
   Kernels(Report& report, HostRuntime& runtime)
@@ -80,9 +106,9 @@ class Kernels {
         runtime_(&runtime),
         context_(runtime.default_context()),
         real_gpu_(!hal::gpu_calls().emulated),
-        most_words_(report.is_quick() ? 1 << 17
-                    : real_gpu_       ? 1 << 25
-                                      : 1 << 21),
+        most_words_(real_gpu_ && !report.is_quick()   ? 1 << 25
+                    : real_gpu_ || !report.is_quick() ? 1 << 21
+                                                      : 1 << 17),
         dest_(runtime.allocate<Word>(most_words_)),
         source_(runtime.allocate<Word>(most_words_)) {
     require(source_ != nullptr, "the symmetric heap is too small; give --heap-size 1G");
@@ -98,6 +124,9 @@ class Kernels {
     }
     measure_stream("8 B puts, a queue for each block", most_threads, 2, true);
     measure_stream("adjacent 8 B puts, one queue", most_threads, 1, false);
+    for (const unsigned threads : {256U, most_threads}) measure_scatter(threads);
+    // The NIC then has no room for a kernel of its own.
+    if (heap_is_on_gpu() && !is_direct()) measure_scatter(threads_to_fill_gpu());
     for (std::size_t words = 8; words <= most_words_; words *= 4) measure_bandwidth(words);
     runtime_->free(source_);
     runtime_->free(dest_);
@@ -164,14 +193,15 @@ class Kernels {
     add({name, 1e6 * seconds / static_cast<double>(rounds), "us"});
   }
 
+  /// How many puts a full run of small ones makes.
+  [[nodiscard]] unsigned puts() const {
+    return real_gpu_ && (!heap_is_on_gpu() || is_direct()) ? 1 << 21 : 1 << 19;
+  }
+
   void measure_stream(const char* name, unsigned threads, unsigned stride, bool own_contexts) {
-    // With the heap in GPU memory, each put through a NIC of software is a copy of its own.
-    const unsigned puts = !real_gpu_                         ? 1 << 19
-                          : heap_is_on_gpu() && !is_direct() ? 1 << 13
-                                                             : 1 << 21;
     const unsigned blocks = (threads + 255) / 256;
     const Stream load{blocks, threads / blocks, stride, own_contexts,
-                      report_->rounds(std::min(puts / threads, 4096U))};
+                      report_->rounds(std::min(puts() / threads, 4096U))};
     require(!own_contexts || runtime_->pe().settings().contexts >= static_cast<int>(blocks),
             "this needs a context for each of 16 blocks; raise BELFRY_CONTEXTS");
     const std::size_t words = std::size_t{threads} * stride;
@@ -183,6 +213,19 @@ class Kernels {
       return taken;
     });
     add({name, 1e-6 * threads * load.rounds / seconds, "M/s", {{"threads", threads}}});
+  }
+
+  void measure_scatter(unsigned threads) {
+    const unsigned count = std::bit_ceil(std::max(threads, 256 * report_->rounds(puts() / 256)));
+    const std::size_t words = std::size_t{2} * count;
+    const double seconds = median_of(*report_, [&] {
+      const double taken = time(words, 0, [&](hipStream_t stream) {
+        scatter_puts<<<threads / 256, 256, 0, stream>>>(context_, dest_, count);
+      });
+      require_values(words, 2, count);
+      return taken;
+    });
+    add({"scattered 8 B puts, one queue", 1e-6 * count / seconds, "M/s", {{"threads", threads}}});
   }
 
   void measure_bandwidth(std::size_t words) {

@@ -11,13 +11,16 @@ namespace {
 
 void run_job(const std::vector<std::string>& suites, bool in_process, Report& report) {
   as_pe(in_process, [&](HostRuntime& runtime) {
-    require(runtime.n_pes() > 1,
-            "host and kernels need 2 PEs or more; use `belfry run -n 2`, or give --in-process");
+    require(
+        runtime.n_pes() > 1,
+        "host, kernels and moe need 2 PEs or more; use `belfry run -n 2`, or give --in-process");
     Report silent = report.silenced();
     Report& own = runtime.my_pe() == 0 ? report : silent;
     for (const std::string& suite : suites) {
       if (suite == "kernels") {
         measure_kernels(own, runtime, describe_job(runtime));
+      } else if (suite == "moe") {
+        measure_moe(own, runtime, describe_job(runtime));
       } else if (host_reaches_heap(runtime)) {
         measure_host(own, describe_job(runtime));
       } else {
@@ -32,11 +35,12 @@ int run(int argc, char** argv) {
       {"posting", measure_posting}, {"consumed", measure_consumed},   {"seeds", measure_seeds},
       {"scale", measure_scale},     {"recycling", measure_recycling},
   };
-  std::vector<std::string> names{"host", "kernels"};
+  std::vector<std::string> suites{"host", "kernels", "moe"};
+  std::vector<std::string> names = suites;
   for (const auto& [name, measure] : lone_suites) names.push_back(name);
 
-  CLI::App app("Belfry's benchmarks. Start `host` and `kernels` as a job, and the others alone.");
-  std::vector<std::string> suites{"host", "kernels"};
+  CLI::App app(
+      "Belfry's benchmarks. Start `host`, `kernels` and `moe` as a job, and the others alone.");
   bool json = false;
   bool quick = false;
   bool in_process = false;

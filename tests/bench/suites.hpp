@@ -9,8 +9,9 @@
 
 namespace belfry::bench {
 
-/// Every PE of a job calls it. `conditions` says how the job's PEs reach each other.
+// Every PE of a job calls these. `conditions` says how the job's PEs reach each other.
 void measure_kernels(Report& report, HostRuntime& runtime, const std::string& conditions);
+void measure_moe(Report& report, HostRuntime& runtime, const std::string& conditions);
 
 // These make their own PEs, or need none.
 void measure_posting(Report& report);

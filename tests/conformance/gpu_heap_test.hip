@@ -178,6 +178,60 @@ TEST_CASE("host and kernel atomics on one counter of a GPU heap lose nothing" * 
   });
 }
 
+constexpr unsigned filling_threads = 256;
+constexpr std::size_t scattered = 200;
+
+/// The last block to start communicates, and the others keep their room until it has finished.
+__global__ void put_from_full_gpu(Context context, Objects* at) {
+  const int next = next_pe(context);
+  if (blockIdx.x + 1 == gridDim.x) {
+    const std::size_t i = threadIdx.x;
+    if (i < scattered) context.p(at->by_signal + 3 * i, at->source[i], next);
+    context.work_group().put(at->by_put, at->source, count, next);
+    context.work_group().get(at->by_get, at->source, count, next);
+    context.work_group().quiet();
+    if (i == 0) context.p(at->flags, 1, context.my_pe());
+  }
+  if (threadIdx.x == 0) context.wait_until(at->flags, Cmp::eq, 1);
+  __syncthreads();
+}
+
+unsigned blocks_to_fill_gpu() {
+  if (hal::gpu_calls().emulated) return 1;
+  int units = 0;
+  int blocks = 0;
+  CHECK(hipDeviceGetAttribute(&units, hipDeviceAttributeMultiprocessorCount,
+                              hal::gpu_calls().current_device()) == hipSuccess);
+  CHECK(hipOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, put_from_full_gpu, filling_threads,
+                                                     0) == hipSuccess);
+  // On AMD the simulated NIC's copies need room.
+  return hal::gpu_calls().side != nullptr ? units * blocks : 1;
+}
+
+TEST_CASE("a kernel that leaves no room on its GPU can put to and get from GPU heaps") {
+  on_gpu_heaps([](Runtime& runtime) {
+    const Context context = runtime.context();
+    std::vector<Word> mine(count);
+    fill_pattern(mine.data(), count, context.my_pe());
+    auto* at = zeroed<Objects>(runtime);
+    gpu_copy(runtime, at->source, mine.data(), sizeof at->source);
+    context.barrier();
+    if (context.my_pe() == 0) {
+      launch(runtime, put_from_full_gpu, {blocks_to_fill_gpu(), filling_threads}, context, at);
+      await_kernels(runtime);
+      CHECK(has_pattern(read_back(runtime, at->by_get, count).data(), count, next_pe(context)));
+    }
+    context.barrier();
+    if (previous_pe(context) == 0) {
+      CHECK(has_pattern(read_back(runtime, at->by_put, count).data(), count, 0));
+      std::vector<Word> wanted(count);
+      for (std::size_t i = 0; i < scattered; ++i) wanted[3 * i] = pattern(0, i);
+      CHECK(read_back(runtime, at->by_signal, count) == wanted);
+    }
+    runtime.free(at);
+  });
+}
+
 TEST_CASE("a GPU heap grows, moves objects and clears them") {
   on_gpu_heaps([](Runtime& runtime) {
     constexpr std::size_t large = 600'000;

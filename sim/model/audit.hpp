@@ -21,6 +21,7 @@
 
 #include <belfry/hal/base/audit_hooks.hpp>
 
+#include "hal/base/node_pool.hpp"
 #include "hal/nic/nic.hpp"
 
 namespace belfry::sim {
@@ -90,7 +91,7 @@ class Audit final : public hal::AuditHooks {
     std::optional<hal::QueueWord> what;  ///< Nothing: the NIC wrote it.
     Writer writer;
   };
-  using Writes = std::map<std::uintptr_t, Write>;
+  using Writes = std::pmr::map<std::uintptr_t, Write>;
 
   /// The epochs of one block that have unconsumed writes.
   struct Live {
@@ -116,13 +117,14 @@ class Audit final : public hal::AuditHooks {
   hal::ErrorSink report_;
   std::atomic_flag held_;
   std::uint64_t last_epoch_ = 0;
-  std::unordered_map<std::uint64_t, Live> live_;  ///< By block.
-  Writes writes_;
+  hal::NodePool nodes_;
+  std::pmr::unordered_map<std::uint64_t, Live> live_{&nodes_};  ///< By block.
+  Writes writes_{&nodes_};
   /// Where the last search ended. The next is mostly for the same segment or the one after it.
   Writes::iterator finger_ = writes_.end();
-  std::unordered_map<std::uint64_t, Actor> actors_;
+  std::pmr::unordered_map<std::uint64_t, Actor> actors_{&nodes_};
   std::pair<std::uint64_t, Actor*> last_actor_{};  ///< With its task's id.
-  std::unordered_map<std::uintptr_t, Carried> words_;
+  std::pmr::unordered_map<std::uintptr_t, Carried> words_{&nodes_};
   std::unordered_map<std::uint64_t, Epochs> meetings_;  ///< By wave and mask.
   Epochs nic_written_;
   std::size_t sweep_at_ = 0;

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <climits>
 #include <ctime>
 #include <system_error>
@@ -23,6 +24,16 @@ __thread Task* detail::lane_task = nullptr;
 namespace {
 
 using namespace std::chrono_literals;
+
+/// Keeps a spinning core from running ahead with loads, which it would have to undo once the word
+/// changes.
+void relax_core() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("isb");
+#endif
+}
 
 class Thread final : public TaskHandle {
  public:
@@ -76,12 +87,15 @@ class FreeRunning final : public Scheduler {
     return std::make_unique<Thread>(name, locals, std::move(body));
   }
 
-  // Spins for about as long as an answer from another core takes, then offers the core, since PEs
-  // often outnumber cores. A wait that has lasted milliseconds stops burning it.
+  // Spins for longer than an answer from another core takes, then offers the core, since PEs often
+  // outnumber cores. A wait that has lasted milliseconds stops burning it.
   void pause(std::uint32_t attempt) override {
-    constexpr std::uint32_t spins = 64;
+    constexpr std::uint32_t spins = 32;
     constexpr std::uint32_t yields = 20'000;
-    if (attempt < spins) return;
+    if (attempt < spins) {
+      relax_core();
+      return;
+    }
     const OwnCalls own;
     if (attempt < yields) {
       std::this_thread::yield();
@@ -164,6 +178,26 @@ void offer_host() {
   if (executor::may_be_preempted()) scheduler().offer();
 }
 
-void pause_host(std::uint32_t attempt) { scheduler().pause(attempt); }
+// A PE that waits for long must leave the core to the threads that it waits for, such as a proxy.
+// So it sleeps, for a small part of the time that it has waited. A task that serves others calls
+// Scheduler::pause() instead, since its idle time says nothing about how urgent its next work is.
+void pause_host(std::uint32_t attempt) {
+  constexpr Scheduler::Duration yield_time = 5ms;
+  constexpr Scheduler::Duration longest_sleep = 1ms;
+  constexpr int sleeps_in_wait = 64;
+  static constinit thread_local Scheduler::Duration since{};
+
+  Scheduler& tasks = scheduler();
+  if (attempt >= attempt_of_unknown_wait && &tasks == &free_running()) {
+    const Scheduler::Duration now = tasks.now();
+    if (attempt == attempt_of_unknown_wait) since = now;
+    if (now - since >= yield_time) {
+      const OwnCalls own;
+      std::this_thread::sleep_for(std::min((now - since) / sleeps_in_wait, longest_sleep));
+      return;
+    }
+  }
+  tasks.pause(attempt);
+}
 
 }  // namespace belfry::hal

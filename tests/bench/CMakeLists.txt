@@ -14,7 +14,8 @@ set(bench $<TARGET_FILE:belfry_bench> --quick)
 add_test(NAME bench.alone COMMAND ${bench} --json posting consumed seeds scale recycling)
 add_test(NAME bench.in_process COMMAND ${bench} --in-process)
 add_test(NAME bench.sim COMMAND belfry_cli run -n 3 --nic sim --transport dc --stats ${bench})
-add_test(NAME bench.ipc COMMAND belfry_cli run -n 2 --nic sim --pes-per-node 2 ${bench})
+add_test(NAME bench.ipc COMMAND belfry_cli run -n 2 --nic sim --pes-per-node 2 ${bench}
+  host kernels moe streams)
 if(TARGET belfry_vnic)
   foreach(nic IN ITEMS mlx5 verbs)
     add_test(NAME bench.${nic} COMMAND belfry_cli vnic --

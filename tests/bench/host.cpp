@@ -182,4 +182,17 @@ void measure_host(Report& report, const std::string& conditions) {
   add_time("1 MiB sum", seconds(sum, many / 100, mebibyte / sizeof(long)));
 }
 
+void measure_streams(Report& report, const std::string& conditions) {
+  report.begin("streams", conditions);
+  for (const std::size_t bytes : {mebibyte / 256, mebibyte / 16, mebibyte}) {
+    const unsigned puts = report.rounds(static_cast<unsigned>(16 * mebibyte / bytes));
+    const double seconds = median_of(report, [&] { return move_bytes(puts, bytes, Move::stream); });
+    const auto size = static_cast<double>(bytes);
+    report.add({"non-blocking puts, then one quiet",
+                size / mebibyte / seconds,
+                "MiB/s",
+                {{"bytes", size}, {"puts", puts}}});
+  }
+}
+
 }  // namespace belfry::bench

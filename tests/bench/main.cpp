@@ -11,9 +11,8 @@ namespace {
 
 void run_job(const std::vector<std::string>& suites, bool in_process, Report& report) {
   as_pe(in_process, [&](HostRuntime& runtime) {
-    require(
-        runtime.n_pes() > 1,
-        "host, kernels and moe need 2 PEs or more; use `belfry run -n 2`, or give --in-process");
+    require(runtime.n_pes() > 1,
+            "these suites need 2 PEs or more; use `belfry run -n 2`, or give --in-process");
     Report silent = report.silenced();
     Report& own = runtime.my_pe() == 0 ? report : silent;
     for (const std::string& suite : suites) {
@@ -22,9 +21,9 @@ void run_job(const std::vector<std::string>& suites, bool in_process, Report& re
       } else if (suite == "moe") {
         measure_moe(own, runtime, describe_job(runtime));
       } else if (host_reaches_heap(runtime)) {
-        measure_host(own, describe_job(runtime));
+        (suite == "host" ? measure_host : measure_streams)(own, describe_job(runtime));
       } else {
-        own.begin("host", "left out, since the host cannot reach a heap in GPU memory");
+        own.begin(suite, "left out, since the host cannot reach a heap in GPU memory");
       }
     }
   });
@@ -37,10 +36,12 @@ int run(int argc, char** argv) {
   };
   std::vector<std::string> suites{"host", "kernels", "moe"};
   std::vector<std::string> names = suites;
+  names.emplace_back("streams");
   for (const auto& [name, measure] : lone_suites) names.push_back(name);
 
   CLI::App app(
-      "Belfry's benchmarks. Start `host`, `kernels` and `moe` as a job, and the others alone.");
+      "Belfry's benchmarks. Start `host`, `kernels`, `moe` and `streams` as a job, and the others "
+      "alone.");
   bool json = false;
   bool quick = false;
   bool in_process = false;

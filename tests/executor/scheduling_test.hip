@@ -1,6 +1,8 @@
 // Which lanes run when, and which meet, under each of the executor's options.
 #include <vector>
 
+#include <belfry/hal/gpu/lanes.hpp>
+
 #include "tests/executor/own_machine.hpp"
 
 namespace {
@@ -233,6 +235,46 @@ TEST_CASE("no other lane runs while pre-emption is off") {
   const Buffer<Verdict> verdict;
   hold_the_thread<<<1, 128>>>(word.get(), verdict.get());
   check_verdict(verdict);
+}
+
+/// A ring in the abstract: each wave takes a ticket, and may use it only while few are outstanding.
+struct Tickets {
+  static constexpr int waves = 24;
+  static constexpr int each = 40;
+  static constexpr int room = 16;
+
+  int taken;
+  int finished;  ///< All before it are.
+  int waits;
+  bool used[waves * each + 1];
+};
+
+__global__ void use_tickets(Tickets* tickets) {
+  namespace hal = belfry::hal;
+  for (int round = 0; round < Tickets::each; ++round) {
+    const hal::Lanes together = hal::active_lanes();
+    const hal::ConvergedScope converged(together);
+    int ticket = 0;
+    if (hal::lane_id() == 0) {
+      ticket = atomicAdd(&tickets->taken, 1);
+      if (ticket >= tickets->finished + Tickets::room) ++tickets->waits;
+      pause_until(&tickets->finished, ticket - Tickets::room + 1);
+    }
+    for (int step = 0; step < 5; ++step) hal::sync_wave(together);
+    if (hal::lane_id() != 0) continue;
+    tickets->used[ticket] = true;
+    while (tickets->used[tickets->finished]) ++tickets->finished;
+  }
+}
+
+TEST_CASE("a ring fills behind a wave whose turn has ended, but the waves form no convoy") {
+  const OwnMachine machine({.wave_size = 32});
+  const Buffer<Tickets> tickets;
+  use_tickets<<<1, 32 * Tickets::waves>>>(tickets.get());
+  finish();
+  CHECK(tickets->finished == Tickets::waves * Tickets::each);
+  CHECK(tickets->waits > 0);
+  CHECK(tickets->waits < tickets->finished / 4);
 }
 
 }  // namespace

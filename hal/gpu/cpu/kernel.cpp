@@ -38,6 +38,22 @@ LaneMask runnable_lanes(const Wave& wave) {
   return wave.ready | wave.deferred | (wave.interrupted != nullptr ? wave.interrupted->bit : 0);
 }
 
+bool any_in_scope(const Wave& wave, LaneMask among) {
+  while (among != 0 && wave.lanes[std::countr_zero(among)].converged == 0) among &= among - 1;
+  return among != 0;
+}
+
+bool is_in_scope(const Wave& wave) { return any_in_scope(wave, runnable_lanes(wave)); }
+
+/// Runs the wave until it is out of its converged scopes. False: it has to wait.
+bool leave_scope(Wave& wave) {
+  constexpr int most_operations = 16;
+  for (int operation = 0; operation < most_operations && is_in_scope(wave); ++operation) {
+    if (!extend_turn(wave)) break;
+  }
+  return !is_in_scope(wave);
+}
+
 bool can_run(const Block& block) { return std::ranges::any_of(block.waves, &Wave::can_run); }
 
 std::string describe_wait(const Lane& lane) {
@@ -218,13 +234,45 @@ void Kernel::run_round(const std::atomic<bool>& cancelled) {
   }
   if (options.scatter_seed != 0) random.shuffle(std::span(order_));
   if (order_.empty() && cancelled.load(std::memory_order_relaxed)) fail({});
-  for (Wave* wave : order_) {
+  // Seeds and scattering are there to try the unusual, so they keep their convoys. And if clearing
+  // the way has failed once, the wait is for something outside the kernel.
+  bool may_clear = !seeded && options.scatter_seed == 0;
+  for (std::size_t place = 0; place < order_.size(); ++place) {
+    Wave* wave = order_[place];
     if (cancelled.load(std::memory_order_relaxed)) fail({});
     if (failed_) return;
     run_turn(*wave);
+    if (may_clear && any_in_scope(*wave, wave->paused)) may_clear = clear_way_for(place);
+    ++turns_since_clearing_;
     if (wave->paused != 0) ++activity.pauses;
     if ((wave->deferred & ~wave->paused) != 0) ++activity.slices;
   }
+}
+
+// A wave that waits inside a converged scope most likely needs ring space, and waves whose turns
+// ended in such a scope hold that space. If they had to await the next round, all the other waves
+// would queue up meanwhile. Such a convoy never dissolves, and each of its turns makes one post,
+// from a cold cache.
+bool Kernel::clear_way_for(std::size_t place) {
+  // A wave may need one that comes later to finish first.
+  constexpr int most_passes = 3;
+  const std::size_t waves = order_.size();
+  bool moved = false;
+  for (int pass = 0; pass < most_passes; ++pass) {
+    bool some_left = false;
+    for (std::size_t back = std::min(turns_since_clearing_, waves - 1); back != 0; --back) {
+      Wave& wave = *order_[(place + waves - back) % waves];
+      if (!is_in_scope(wave)) continue;
+      if (failed_) return false;
+      some_left |= leave_scope(wave);
+    }
+    if (!some_left) break;
+    moved = true;
+  }
+  if (!moved || failed_) return false;
+  turns_since_clearing_ = 0;
+  run_turn(*order_[place]);
+  return true;
 }
 
 // Blocks start only when the running ones seem to wait, so a huge grid of independent blocks needs

@@ -93,6 +93,7 @@ class Kernel {
 
   /// The kernel ends when the running lane has left. An empty reason prints nothing.
   void fail(std::string reason);
+  [[nodiscard]] bool has_failed() const { return failed_; }
 
   const Launch& launch;
   const KernelBody& body;
@@ -113,6 +114,9 @@ class Kernel {
   [[nodiscard]] std::size_t resident() const;
   void admit_blocks();
   void run_round(const std::atomic<bool>& cancelled);
+  /// Lets other waves leave their converged scopes. If any did, it gives the wave at `place` of the
+  /// round another turn, and true.
+  bool clear_way_for(std::size_t place);
   void complete_grid_barrier();
   void check_for_deadlock();
   void retire_blocks();
@@ -133,6 +137,7 @@ class Kernel {
   Blocks at_grid_;
   std::optional<Residents> residents_;  ///< After the blocks, so that it is destroyed first.
   std::vector<Wave*> order_;
+  std::size_t turns_since_clearing_ = 0;  ///< Since clear_way_for() last gave true.
   std::uint64_t rounds_since_retirement_ = 0;
   std::uint64_t rounds_since_exit_ = 0;
   std::uint32_t sparse_rounds_ = 0;
@@ -144,10 +149,13 @@ class Kernel {
   std::string failure_;
 };
 
-// These two are in lane.cpp.
+// These three are in lane.cpp.
 
 /// Runs one turn of `wave`. Call it on the thread's own stack.
 void run_turn(Wave& wave);
+/// Lets the wave's last turn go on until one more of its wave operations is complete. False: a
+/// lane has paused, or the kernel has failed.
+bool extend_turn(Wave& wave);
 /// What every fiber runs.
 [[noreturn]] void run_lanes(FirstSwitch first);
 

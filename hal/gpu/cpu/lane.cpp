@@ -94,6 +94,22 @@ void run_body() {
   fail_kernel(std::move(what));
 }
 
+void run_ready_lanes(Wave& wave) {
+  Lane* first = std::exchange(wave.interrupted, nullptr);
+  if (first == nullptr) first = wave.take_next();
+  if (first == nullptr) return;
+
+  Kernel& kernel = *wave.block->kernel;
+  running.preempt_count = 1;
+  running.kernel = &kernel;
+  draw_switch_points(kernel);
+  blockIdx = wave.block->coordinates;
+  Fiber& home = kernel.fibers.home();
+  if (Fiber& fiber = prepare(first); &fiber != &home) switch_fiber(home, fiber);
+  running = {};
+  hal::detail::lane_task = nullptr;
+}
+
 }  // namespace
 
 void called_outside_kernel() {
@@ -151,23 +167,22 @@ void run_lanes(FirstSwitch first) {
 }
 
 void run_turn(Wave& wave) {
-  Kernel& kernel = *wave.block->kernel;
-  Lane* first = std::exchange(wave.interrupted, nullptr);
-  if (first == nullptr) {
+  if (wave.interrupted == nullptr) {
     wave.begin_turn();
+    Kernel& kernel = *wave.block->kernel;
     if (kernel.seeded) kernel.sleepers.hold_back(wave, kernel.random);
-    first = wave.take_next();
   }
-  if (first == nullptr) return;
+  run_ready_lanes(wave);
+}
 
-  running.preempt_count = 1;
-  running.kernel = &kernel;
-  draw_switch_points(kernel);
-  blockIdx = wave.block->coordinates;
-  Fiber& home = kernel.fibers.home();
-  if (Fiber& fiber = prepare(first); &fiber != &home) switch_fiber(home, fiber);
-  running = {};
-  hal::detail::lane_task = nullptr;
+bool extend_turn(Wave& wave) {
+  if (wave.interrupted == nullptr) {
+    wave.ready |= std::exchange(wave.deferred, 0);
+    wave.paused = 0;
+  }
+  wave.budget = 1;
+  run_ready_lanes(wave);
+  return wave.paused == 0 && !wave.block->kernel->has_failed();
 }
 
 unsigned wave_size() { return static_cast<unsigned>(warpSize); }

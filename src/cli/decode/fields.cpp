@@ -48,9 +48,7 @@ class Walk {
     const hal::WqeControl control = hal::decode_control(wqe_);
     const std::uint8_t opcode = control.opcode;
     control_segment(control);
-    const bool sends = opcode == MLX5_OPCODE_SEND || opcode == MLX5_OPCODE_SEND_IMM ||
-                       opcode == MLX5_OPCODE_SEND_INVAL;
-    const bool travels = sends || names_remote_memory(opcode);
+    const bool travels = is_send(opcode) || names_remote_memory(opcode);
     if (travels && type == hal::QueueType::dci) address_vector();
     if (names_remote_memory(opcode)) remote_segment();
     if (is_atomic(opcode)) operands(control);

@@ -1,5 +1,9 @@
 #include "src/cli/decode/messages.hpp"
 
+#include <algorithm>
+
+#include "src/cli/decode/roles.hpp"
+
 namespace belfry::cli::decode {
 namespace {
 
@@ -86,6 +90,23 @@ constexpr Message general_table[] = {
      general_details},
     {any_log, "{constant:n}", general_details},
 };
+
+constexpr bool names_only_roles(std::string_view pattern) {
+  while (pattern.find('{') != std::string_view::npos) {
+    pattern.remove_prefix(pattern.find('{') + 1);
+    if (!role_of(pattern.substr(0, pattern.find(':')))) return false;
+  }
+  return true;
+}
+
+// By value, because g++ 12 cannot read the defaulted details of a table in place.
+constexpr bool is_spelt_right(Message message) {
+  return names_only_roles(message.start) && std::ranges::all_of(message.details, names_only_roles);
+}
+
+static_assert(std::ranges::all_of(known_table, is_spelt_right) &&
+                  std::ranges::all_of(general_table, is_spelt_right),
+              "a pattern names a value that roles.hpp lacks");
 
 }  // namespace
 

@@ -7,7 +7,7 @@
 
 namespace belfry::cli::decode {
 
-/// Its patterns are those of pattern.hpp. reports.cpp says what the name of each value stands for.
+/// Its patterns are those of pattern.hpp. roles.hpp says what the name of each value stands for.
 struct Message {
   using Details = std::array<std::string_view, 10>;
 

@@ -8,6 +8,7 @@
 
 #include "src/cli/decode/messages.hpp"
 #include "src/cli/decode/pattern.hpp"
+#include "src/cli/decode/roles.hpp"
 #include "src/cli/decode/syndromes.hpp"
 
 namespace belfry::cli::decode {
@@ -45,62 +46,63 @@ void set_operation(Completion& completion, std::string_view word) {
   }
 }
 
+bool set_misnamed_syndrome(Completion& completion, std::uint64_t number) {
+  const auto syndrome = static_cast<hal::Syndrome>(number);
+  if (!hal::is_error(syndrome)) return set_status(completion, number);
+  completion.syndrome = syndrome;
+  if (status_of(syndrome)->number != static_cast<std::uint32_t>(number)) {
+    completion.notes.emplace_back(
+        "the kernel misnames the error, by looking up the syndrome as a verbs status");
+  }
+  return true;
+}
+
 /// Gives false if the value shows that the text is not the message after all.
 bool record(Completion& completion, const Capture& capture) {
-  const std::string_view name = capture.name;
   const std::uint64_t wide = capture.value.value_or(0);
   const auto value = static_cast<std::uint32_t>(wide);
-  const auto syndrome = static_cast<hal::Syndrome>(value);
-  if (name == "status") return set_status(completion, wide);
-  if (name == "constant") return capture.text.starts_with("ib") && set_status(completion, wide);
-  if (name == "same status") {
-    return completion.syndrome && status_of(*completion.syndrome)->number == wide;
-  }
-  if (name == "syndrome") {
-    completion.syndrome = syndrome;
-    return wide != 0 && wide <= UINT8_MAX;
-  }
-  if (name == "syndrome as status") {
-    if (!hal::is_error(syndrome)) return set_status(completion, wide);
-    completion.syndrome = syndrome;
-    if (status_of(syndrome)->number != value) {
-      completion.notes.emplace_back(
-          "the kernel misnames the error, by looking up the syndrome as a verbs status");
-    }
-  } else if (name == "local operation") {
-    completion.syndrome = hal::Syndrome::local_operation;
-  } else if (name == "vendor" && !capture.value) {
-    completion.facts.push_back(
-        {"vendor syndrome", std::string(capture.text), "ambiguous: it may be decimal or hex"});
-  } else if (name == "vendor") {
-    completion.vendor = value;
-  } else if (name == "hardware") {
-    completion.hardware = value;
-  } else if (name == "hardware type" || name == "raw hardware type") {
-    completion.hardware_type = name == "hardware type" ? value : value >> 4;
-  } else if (name == "qpn") {
-    completion.qpn = value;
-  } else if (name == "index") {
-    completion.index = value;
-  } else if (name == "older index") {
-    // libmlx4 swaps these 16 bits as if they were 32.
-    completion.index = value > UINT16_MAX ? value >> 16 : value;
-  } else if (name == "opcode and qpn") {
-    completion.opcode = static_cast<std::uint8_t>(value >> 24);
-    completion.qpn = value & 0xffffff;
-    completion.is_receive = false;
-  } else if (name == "operation") {
-    set_operation(completion, capture.text);
-  } else if (name == "kind") {
-    completion.is_receive = value == MLX5_CQE_RESP_ERR;
-  } else if (name == "receive" || name == "request") {
-    completion.is_receive = name == "receive";
-  } else if (name == "older card") {
-    completion.older_card = true;
-  } else if (name == "ethernet") {
-    completion.ethernet = true;
-  } else {
-    completion.facts.push_back({name, std::string(capture.text.substr(0, capture.text.find(')')))});
+  switch (role_of(capture.name).value()) {
+    case Role::status: return set_status(completion, wide);
+    case Role::constant: return capture.text.starts_with("ib") && set_status(completion, wide);
+    case Role::same_status:
+      return completion.syndrome && status_of(*completion.syndrome)->number == wide;
+    case Role::syndrome:
+      completion.syndrome = static_cast<hal::Syndrome>(value);
+      return wide != 0 && wide <= UINT8_MAX;
+    case Role::syndrome_as_status: return set_misnamed_syndrome(completion, wide);
+    case Role::local_operation: completion.syndrome = hal::Syndrome::local_operation; break;
+    case Role::vendor:
+      if (capture.value) {
+        completion.vendor = value;
+      } else {
+        completion.facts.push_back(
+            {"vendor syndrome", std::string(capture.text), "ambiguous: it may be decimal or hex"});
+      }
+      break;
+    case Role::hardware: completion.hardware = value; break;
+    case Role::hardware_type: completion.hardware_type = value; break;
+    case Role::raw_hardware_type: completion.hardware_type = value >> 4; break;
+    case Role::qpn: completion.qpn = value; break;
+    case Role::index: completion.index = value; break;
+    case Role::older_index:
+      // libmlx4 swaps these 16 bits as if they were 32.
+      completion.index = value > UINT16_MAX ? value >> 16 : value;
+      break;
+    case Role::opcode_and_qpn:
+      completion.opcode = static_cast<std::uint8_t>(value >> 24);
+      completion.qpn = value & 0xffffff;
+      completion.is_receive = false;
+      break;
+    case Role::operation: set_operation(completion, capture.text); break;
+    case Role::kind: completion.is_receive = value == MLX5_CQE_RESP_ERR; break;
+    case Role::receive: completion.is_receive = true; break;
+    case Role::request: completion.is_receive = false; break;
+    case Role::older_card: completion.older_card = true; break;
+    case Role::ethernet: completion.ethernet = true; break;
+    case Role::fact:
+      completion.facts.push_back(
+          {capture.name, std::string(capture.text.substr(0, capture.text.find(')')))});
+      break;
   }
   return true;
 }

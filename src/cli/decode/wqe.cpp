@@ -39,7 +39,7 @@ std::pair<Reading, std::string> infer(ByteSpan bytes) {
   const Reading dc = read_as(bytes, QueueType::dci);
   const auto because = [&](const Reading& chosen, std::string_view reason) {
     const bool is_rc = chosen.type == QueueType::rc;
-    return std::pair(chosen, fmt::format("taken for {}, as {}{}", is_rc ? "RC" : "DC", reason,
+    return std::pair(chosen, fmt::format("taken for {}, as {}{}", hal::name(chosen.type), reason,
                                          (is_rc ? dc : rc).defect ? ""
                                          : is_rc ? "; with --transport dc it is valid"
                                                  : "; with --transport rc it is valid"));
@@ -81,7 +81,7 @@ std::string_view sign_of_ethernet(ByteSpan bytes, bool from_ethernet) {
 Reading read_wqe(ByteSpan bytes, std::optional<QueueType> transport, bool from_ethernet) {
   if (transport) {
     Reading reading = read_as(bytes, *transport);
-    reading.transport = transport == QueueType::rc ? "RC" : "DC";
+    reading.transport = hal::name(*transport);
     return reading;
   }
   if (const std::string_view sign = sign_of_ethernet(bytes, from_ethernet); !sign.empty()) {

@@ -11,24 +11,32 @@
 
 namespace belfry::sim {
 
-Gid gid_of(Lid lid) {
-  Gid gid{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 198, 18};
-  gid[14] = static_cast<std::uint8_t>(lid >> 8);
-  gid[15] = static_cast<std::uint8_t>(lid);
-  return gid;
+namespace {
+
+// Each of a port's GIDs ends in its LID.
+
+Gid ending_in(Gid prefix, Lid lid) {
+  prefix[14] = static_cast<std::uint8_t>(lid >> 8);
+  prefix[15] = static_cast<std::uint8_t>(lid);
+  return prefix;
 }
 
-Lid lid_of(const Gid& gid) {
+Lid lid_in(const Gid& gid, Gid (*form)(Lid)) {
   const auto lid = static_cast<Lid>(gid[14] << 8 | gid[15]);
-  return gid == gid_of(lid) ? lid : Lid{0};
+  return gid == form(lid) ? lid : Lid{0};
 }
+
+}  // namespace
+
+Gid gid_of(Lid lid) { return ending_in({0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 198, 18}, lid); }
+
+Lid lid_of(const Gid& gid) { return lid_in(gid, gid_of); }
 
 Gid link_local_gid(Lid lid) {
-  Gid gid{0xfe, 0x80, 0, 0, 0, 0, 0, 0, 0x00, 0xbe, 0x1f, 0xff, 0xfe, 0x00};
-  gid[14] = static_cast<std::uint8_t>(lid >> 8);
-  gid[15] = static_cast<std::uint8_t>(lid);
-  return gid;
+  return ending_in({0xfe, 0x80, 0, 0, 0, 0, 0, 0, 0x00, 0xbe, 0x1f, 0xff, 0xfe, 0x00}, lid);
 }
+
+Lid lid_of_link_local(const Gid& gid) { return lid_in(gid, link_local_gid); }
 
 Grh grh_of(const Request& datagram) {
   const Route& route = datagram.route;

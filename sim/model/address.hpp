@@ -21,6 +21,8 @@ Lid lid_of(const Gid& gid);
 
 /// An InfiniBand port's only GID, and a RoCE port's first.
 Gid link_local_gid(Lid lid);
+/// 0 if no port could have that address.
+Lid lid_of_link_local(const Gid& gid);
 
 /// The 40 bytes in front of a datagram in its receive buffer. On RoCE the first 20 are undefined,
 /// and the rest are the IPv4 header.

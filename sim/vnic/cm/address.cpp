@@ -84,11 +84,7 @@ Gid Address::gid() const {
   return std::bit_cast<Gid>(Words{0, 0, htobe32(0xffff), field<std::uint32_t>(short_address)});
 }
 
-Lid Address::lid() const {
-  if (family() != AF_IB) return lid_of(gid());
-  const auto named = static_cast<Lid>(gid()[14] << 8 | gid()[15]);
-  return gid() == link_local_gid(named) ? named : Lid{0};
-}
+Lid Address::lid() const { return family() == AF_IB ? lid_of_link_local(gid()) : lid_of(gid()); }
 
 bool Address::is_wildcard() const { return gid() == wildcard(family()).gid(); }
 

@@ -1,6 +1,7 @@
 #include "hal/base/spares.hpp"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -14,9 +15,16 @@
 namespace belfry::hal {
 namespace {
 
-/// Clears the pages near the start that are in memory, since the next job will want the same ones.
+/// 0 if the system does not count them.
+long page_faults() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_minflt + usage.ru_majflt;
+}
+
+/// Lists the pages near the start that are in memory, since the next job will want the same ones.
 /// The others are dropped rather than skipped, because they may have been swapped out.
-bool wipe(std::byte* area, std::size_t bytes) {
+bool drop_all_but_resident(std::byte* area, std::size_t bytes, std::vector<std::size_t>& kept) {
   constexpr std::size_t most_pages = 640;
   std::array<unsigned char, most_pages> resident{};
   const std::size_t all = round_up(bytes, page_bytes()) / page_bytes();
@@ -26,11 +34,12 @@ bool wipe(std::byte* area, std::size_t bytes) {
     return first == end ||
            madvise(area + first * page_bytes(), (end - first) * page_bytes(), MADV_DONTNEED) == 0;
   };
+  kept.clear();
   std::size_t done = 0;
   while (const void* found = std::memchr(resident.data() + done, 1, near - done)) {
     const std::size_t page = static_cast<const unsigned char*>(found) - resident.data();
     if (!drop(done, page)) return false;
-    std::memset(area + page * page_bytes(), 0, page_bytes());
+    kept.push_back(page);
     done = page + 1;
   }
   return drop(done, all);
@@ -60,19 +69,36 @@ std::byte* Spares::take(const Kind& kind) {
   if (found == areas_.end() || found->second.empty()) return nullptr;
   std::byte* area = found->second.back();
   found->second.pop_back();
-  return area;
+  if (kind.use != Use::zeroed || wipe(area, kind.bytes)) return area;
+  touched_.erase(area);
+  munmap(area, kind.bytes);
+  return nullptr;
+}
+
+bool Spares::wipe(std::byte* area, std::size_t bytes) {
+  if (!faults_) faults_ = page_faults();
+  const auto [entry, is_new] = touched_.try_emplace(area);
+  Touched& touched = entry->second;
+  // Making a huge page would add pages with no fault.
+  if (is_new) madvise(area, bytes, MADV_NOHUGEPAGE);
+  if (*faults_ == 0 || touched.faults != *faults_) {
+    if (!drop_all_but_resident(area, bytes, touched.pages)) return false;
+    touched.faults = *faults_;
+  }
+  for (const std::size_t page : touched.pages) {
+    std::memset(area + page * page_bytes(), 0, page_bytes());
+  }
+  return true;
 }
 
 void Spares::keep(const Kind& kind, std::byte* area) noexcept {
   const OwnCalls own;
-  if (kind.use == Use::zeroed && !wipe(area, kind.bytes)) {
-    munmap(area, kind.bytes);
-    return;
-  }
+  const std::scoped_lock lock(mutex_);
+  faults_.reset();
   try {
-    const std::scoped_lock lock(mutex_);
     areas_[kind].push_back(area);
   } catch (const std::bad_alloc&) {
+    touched_.erase(area);
     munmap(area, kind.bytes);
   }
 }

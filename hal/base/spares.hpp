@@ -7,7 +7,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
-#include <span>
+#include <optional>
 #include <vector>
 
 namespace belfry::hal {
@@ -38,8 +38,19 @@ class Spares : public std::enable_shared_from_this<Spares> {
   void keep(const Kind& kind, std::byte* area) noexcept;
 
  private:
+  /// The pages of an area that may hold anything but zeroes.
+  struct Touched {
+    std::vector<std::size_t> pages;
+    /// The process's page faults before the list was made. Touching another page takes one more.
+    long faults = 0;
+  };
+
+  bool wipe(std::byte* area, std::size_t bytes);
+
   std::mutex mutex_;
   std::map<Kind, std::vector<std::byte*>> areas_;
+  std::map<std::byte*, Touched> touched_;
+  std::optional<long> faults_;  ///< Counted after the last keep().
 };
 
 }  // namespace belfry::hal

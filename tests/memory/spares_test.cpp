@@ -37,6 +37,23 @@ TEST_CASE("a mapping that is used again is zero from end to end") {
   }
 }
 
+TEST_CASE("a mapping that is used again is zero, whether or not its last user touched new pages") {
+  const WithSpares with;
+  constexpr std::size_t pages = 8;
+  // Reading would bring the other pages in, so each round reads only what has been written.
+  std::size_t written = 0;
+  for (const std::size_t writes : {1, 1, 1, 1, 3, 3, 3, 8, 0}) {
+    const Mapping mapping = Mapping::create(pages * page_bytes(), /*shared=*/false);
+    for (std::size_t page = 0; page < written; ++page) {
+      CHECK(mapping.data()[page * page_bytes()] == std::byte{});
+    }
+    for (std::size_t page = 0; page < writes; ++page) {
+      mapping.data()[page * page_bytes()] = std::byte{1};
+    }
+    written = writes;
+  }
+}
+
 TEST_CASE("only a private mapping of the same size, alignment and use is used again") {
   const WithSpares with;
   Mapping::create(page_bytes(), /*shared=*/false);

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <new>
 
+#include <belfry/hal/base/task.hpp>
 #include <belfry/hal/gpu/gpu_calls.hpp>
 
 #include "hal/base/mapping.hpp"
@@ -18,19 +19,26 @@ namespace {
 // large table untouched depends on what the process has freed before, so those are mapped.
 constexpr std::size_t line_bytes = 128;
 constexpr std::size_t least_mapped = std::size_t{256} << 10;
+// A spare mapping is cleared only where it has been touched.
+constexpr std::size_t least_spared = std::size_t{16} << 10;
 
 /// Lies just below the aligned address.
 struct Origin {
   void* block;
-  std::size_t bytes;
+  Mapping* mapping;  ///< Owns the block, unless that is from calloc.
 };
 
 void* allocate_on_host(int /*device*/, std::size_t bytes) {
-  Origin origin{nullptr, bytes + line_bytes + sizeof(Origin)};
-  origin.block =
-      origin.bytes < least_mapped ? std::calloc(origin.bytes, 1) : map_pages(origin.bytes).data();
-  if (origin.block == nullptr) throw std::bad_alloc();
-  if (origin.bytes >= least_mapped) madvise(origin.block, origin.bytes, MADV_NOHUGEPAGE);
+  bytes += line_bytes + sizeof(Origin);
+  Origin origin{};
+  if (bytes < (current_task().spares != nullptr ? least_spared : least_mapped)) {
+    origin.block = std::calloc(bytes, 1);
+    if (origin.block == nullptr) throw std::bad_alloc();
+  } else {
+    origin.mapping = new Mapping(Mapping::create(bytes, /*shared=*/false));
+    origin.block = origin.mapping->data();
+    if (!origin.mapping->was_used()) madvise(origin.block, bytes, MADV_NOHUGEPAGE);
+  }
   std::byte* aligned = static_cast<std::byte*>(origin.block) + sizeof origin;
   aligned += -reinterpret_cast<std::uintptr_t>(aligned) % line_bytes;
   std::memcpy(aligned - sizeof origin, &origin, sizeof origin);
@@ -40,10 +48,10 @@ void* allocate_on_host(int /*device*/, std::size_t bytes) {
 void release_on_host(void* memory) noexcept {
   Origin origin{};
   std::memcpy(&origin, static_cast<std::byte*>(memory) - sizeof origin, sizeof origin);
-  if (origin.bytes < least_mapped) {
+  if (origin.mapping == nullptr) {
     std::free(origin.block);
   } else {
-    munmap(origin.block, origin.bytes);
+    delete origin.mapping;
   }
 }
 

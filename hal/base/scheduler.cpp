@@ -160,6 +160,10 @@ std::unique_ptr<TaskHandle> Scheduler::attach(const std::string& name, Event& ev
   return std::make_unique<Stepper>(*this, name, event, std::move(step));
 }
 
+void Scheduler::pause_and_poll(std::uint32_t attempt, const Poll& poll) {
+  for (std::optional next = attempt; next; next = poll()) pause(*next);
+}
+
 Scheduler& free_running() {
   // Never destroyed: tasks and exit handlers use it until the process is gone.
   static auto* const the_one = new FreeRunning;

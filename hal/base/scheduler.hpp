@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include <belfry/hal/base/task.hpp>
@@ -49,8 +50,13 @@ class Scheduler {
   virtual void offer() {}
   /// The caller polls memory; `attempt` counts the failed polls of this wait.
   virtual void pause(std::uint32_t attempt) = 0;
-  /// Whether no task has done anything since the caller last paused, and none waits for a time.
-  /// Only a scheduler that takes turns can know.
+  /// Gives the attempt of the next pause, or nothing if the wait is over.
+  using Poll = std::function<std::optional<std::uint32_t>()>;
+  /// Pauses and polls in turn. A scheduler may call `poll` on another thread, to save waking this
+  /// one. So `poll` must not throw, wait or use the calling task's locals.
+  virtual void pause_and_poll(std::uint32_t attempt, const Poll& poll);
+  /// Whether no task has done anything since the one whose turn it is last paused, and none waits
+  /// for a time. Only a scheduler that takes turns can know.
   [[nodiscard]] virtual bool is_stalled() const { return false; }
   /// Returns once the event's count differs from `seen` or `limit` has passed, and maybe sooner.
   virtual void wait(Event& event, std::uint32_t seen, Duration limit) = 0;

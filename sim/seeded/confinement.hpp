@@ -13,8 +13,23 @@ namespace belfry::sim {
 
 class Confinement {
  public:
-  /// Keeps the calling thread on its present core. The threads that it starts inherit that.
-  void begin();
+  /// While one lives, its thread stays on its present core. The threads that it starts inherit
+  /// that.
+  class Stay {
+   public:
+    Stay();
+    ~Stay();
+    Stay(const Stay&) = delete;
+    Stay& operator=(const Stay&) = delete;
+
+   private:
+    friend Confinement;
+    std::optional<cpu_set_t> cores_;  ///< Those that it had. Nothing: it could not be kept.
+  };
+
+  /// Keeps the calling thread on its present core, and the threads that it starts. `starter` is
+  /// null unless the thread that started this one had a Stay.
+  void begin(const Stay* starter);
   /// Has lift() free the calling thread too.
   void add_this_thread();
   void remove_this_thread();

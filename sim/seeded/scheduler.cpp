@@ -166,17 +166,50 @@ void SeededScheduler::pause(std::uint32_t attempt) {
     hal::free_running().pause(attempt);
     return;
   }
+  note_pause(membership.task, attempt);
+  give_way(membership.task);
+}
+
+void SeededScheduler::note_pause(TaskId id, std::uint32_t attempt) {
   // A wait's first attempt follows whatever work led up to it.
   if (attempt == 0) {
     schedule_->note_progress();
   } else {
-    schedule_->poll(membership.task, attempt);
+    schedule_->poll(id, attempt);
   }
-  give_way(membership.task);
+}
+
+void SeededScheduler::pause_and_poll(std::uint32_t attempt, const Poll& poll) {
+  std::optional next = attempt;
+  for (; next && holds(); next = poll()) {
+    set_poll(membership.task, &poll);
+    pause(*next);
+    if (set_poll(membership.task, nullptr) == nullptr) return;
+  }
+  if (next) hal::free_running().pause_and_poll(*next, poll);
+}
+
+const hal::Scheduler::Poll* SeededScheduler::set_poll(TaskId id, const Poll* poll) {
+  const OwnCalls own;
+  const std::scoped_lock lock(polls_mutex_);
+  if (id >= polls_.size()) polls_.resize(id + 1);
+  return std::exchange(polls_[id], poll);
+}
+
+bool SeededScheduler::poll_for(TaskId id) {
+  const std::scoped_lock lock(polls_mutex_);
+  if (id >= polls_.size() || polls_[id] == nullptr) return false;
+  const std::optional<std::uint32_t> attempt = (*polls_[id])();
+  if (attempt) {
+    note_pause(id, *attempt);
+  } else {
+    polls_[id] = nullptr;
+  }
+  return attempt.has_value();
 }
 
 bool SeededScheduler::is_stalled() const {
-  return !schedule_->released && schedule_->is_stalled_for(membership.task);
+  return !schedule_->released && schedule_->is_stalled_for(schedule_->holder);
 }
 
 void SeededScheduler::wait(hal::Event& event, std::uint32_t seen, Duration limit) {
@@ -221,6 +254,7 @@ void SeededScheduler::give_way(std::optional<TaskId> self) {
       steppers_[*next]->run();
       continue;
     }
+    if (poll_for(*next)) continue;
     hand_to(*next);
     if (self) await_turn(*self);
     break;

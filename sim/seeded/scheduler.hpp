@@ -45,7 +45,7 @@ class SeededScheduler final : public hal::Scheduler,
   void enter(TaskId id);
   /// Keeps the calling task, which must be the only one, and all later ones on its present core
   /// until the release.
-  void keep_to_one_core() { confinement_.begin(); }
+  void keep_to_one_core(const Confinement::Stay* starter) { confinement_.begin(starter); }
   /// Says that the calling task runs the program's host code from now on.
   void watch_this_task();
   /// Ends the calling task.
@@ -74,6 +74,7 @@ class SeededScheduler final : public hal::Scheduler,
   [[nodiscard]] bool takes_turns() const override { return !schedule_->released; }
   void offer() override;
   void pause(std::uint32_t attempt) override;
+  void pause_and_poll(std::uint32_t attempt, const Poll& poll) override;
   [[nodiscard]] bool is_stalled() const override;
   void wait(hal::Event& event, std::uint32_t seen, Duration limit) override;
   void notify(hal::Event& event) override;
@@ -89,6 +90,11 @@ class SeededScheduler final : public hal::Scheduler,
   [[nodiscard]] bool is_shared() const { return memory_.size() > schedule_bytes; }
   [[nodiscard]] int futex_operation(int operation) const;
   TaskId add(std::string_view name);
+  void note_pause(TaskId id, std::uint32_t attempt);
+  /// Gives the poll that it replaces.
+  const Poll* set_poll(TaskId id, const Poll* poll);
+  /// Takes the turn of a task that is in pause_and_poll(). False: its own thread must take it.
+  bool poll_for(TaskId id);
   /// Lets the next task run, and returns at the turn of `self`, if that is a task.
   void give_way(std::optional<TaskId> self);
   std::optional<TaskId> choose();
@@ -104,6 +110,9 @@ class SeededScheduler final : public hal::Scheduler,
   std::vector<Stepper*> steppers_;
   std::mutex threadless_mutex_;
   std::vector<Stepper*> threadless_;  ///< Those that a release must start threads for.
+  std::mutex polls_mutex_;            ///< A release may come in mid-poll.
+  /// By task. Null unless it is in pause_and_poll() and its wait is not over.
+  std::vector<const Poll*> polls_;
 
   WatchedThreads watched_;
   Confinement confinement_;

@@ -103,14 +103,8 @@ bool is_in_standard_io(pid_t thread) {
 
 }  // namespace
 
-Watchdog::Watchdog(SeededScheduler& scheduler)
-    : scheduler_(&scheduler),
-      task_(hal::free_running().spawn("belfry-watchdog", {.scheduler = &hal::free_running()},
-                                      [this] { run(); })) {}
-
-Watchdog::~Watchdog() { hal::free_running().notify(stopped_); }
-
-void Watchdog::run() {
+void Watchdog::run(hal::Event& stopped) {
+  const hal::OwnCalls own;
   Schedule& schedule = scheduler_->schedule();
   constexpr auto brisk = 200us;
   constexpr int brisk_looks = 64;
@@ -118,8 +112,8 @@ void Watchdog::run() {
   const Duration leisurely = 2ms * schedule.processes();
   std::uint64_t last_turn = 0;
   std::uint64_t examined_turn = 0;
-  for (int hurry = 0; stopped_.count == 0 && !schedule.released;) {
-    hal::free_running().wait(stopped_, 0, hurry-- > 0 ? brisk : leisurely);
+  for (int hurry = 0; stopped.count == 0 && !schedule.released;) {
+    hal::free_running().wait(stopped, 0, hurry-- > 0 ? brisk : leisurely);
     hurry = std::max(hurry, 0);
     const TaskId holder = schedule.holder;
     const std::uint64_t turn = schedule.turns;

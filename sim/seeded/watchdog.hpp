@@ -5,8 +5,6 @@
 //   it blocks, or never stops    the schedule is released, with a warning
 #pragma once
 
-#include <memory>
-
 #include "hal/base/scheduler.hpp"
 #include "sim/seeded/scheduler.hpp"
 
@@ -14,15 +12,15 @@ namespace belfry::sim {
 
 class Watchdog {
  public:
-  explicit Watchdog(SeededScheduler& scheduler);
-  ~Watchdog();
-  Watchdog(const Watchdog&) = delete;
-  Watchdog& operator=(const Watchdog&) = delete;
+  explicit Watchdog(SeededScheduler& scheduler) : scheduler_(&scheduler) {}
+
+  /// Returns once `stopped` has been notified, or soon after a release. The caller must be no task
+  /// of the schedule.
+  void run(hal::Event& stopped);
 
  private:
   using Duration = hal::Scheduler::Duration;
 
-  void run();
   void look_at_process(TaskId holder);
   /// Gives whether the thread is on a processor.
   bool look_at_thread(const WatchedThreads::Watched& thread, bool new_turn);
@@ -30,8 +28,6 @@ class Watchdog {
   SeededScheduler* scheduler_;
   Duration blocked_since_{};
   Duration processor_time_at_turn_{};
-  hal::Event stopped_;
-  std::unique_ptr<hal::TaskHandle> task_;
 };
 
 }  // namespace belfry::sim

@@ -89,7 +89,7 @@ class HostCluster::State {
     }
   }
 
-  /// The caller stays outside the schedule, and a thread that starts afresh is its first task.
+  /// A thread that starts afresh is the schedule's first task, and the caller is its watchdog.
   void run_seeded(InProcessJob& job, const ClusterCheckers& checkers, const hal::Processor& gpu,
                   const Body& body) {
     const auto seeded = std::make_shared<sim::SeededScheduler>(
@@ -99,25 +99,30 @@ class HostCluster::State {
           if (!is_being_checked() && !job.has_ended()) print_lanes();
           job.end(std::make_exception_ptr(Error(cause)));
         });
-    const sim::Watchdog watchdog(*seeded);
     std::exception_ptr failure;
-    hal::free_running()
-        .spawn("belfry-cluster", {.spares = hal::current_task().spares},
-               [&] {
-                 seeded->enter(0);
-                 // A search picks the core anew for each seed. One long run might be stuck on a
-                 // busy one.
-                 if (hal::current_task().spares != nullptr) seeded->keep_to_one_core();
-                 try {
-                   run_members(job, checkers, gpu, body);
-                 } catch (...) {
-                   failure = std::current_exception();
-                 }
-                 // Threads that the bodies started may live on.
-                 seeded->release({});
-                 seeded->exit();
-               })
-        .reset();
+    hal::Event ended;
+    // A search keeps to the caller's core, whose caches are warm. Now and then the system picks the
+    // core anew, since it may be busy. One long run would be stuck on it, and so is not confined.
+    constexpr std::uint64_t seeds_on_one_core = 32;
+    const bool in_search = hal::current_task().spares != nullptr;
+    std::optional<sim::Confinement::Stay> stay;
+    if (in_search && *settings_.seed % seeds_on_one_core != 0) stay.emplace();
+    std::unique_ptr<hal::TaskHandle> first =
+        hal::free_running().spawn("belfry-cluster", {.spares = hal::current_task().spares}, [&] {
+          seeded->enter(0);
+          if (in_search) seeded->keep_to_one_core(stay ? &*stay : nullptr);
+          try {
+            run_members(job, checkers, gpu, body);
+          } catch (...) {
+            failure = std::current_exception();
+          }
+          // Threads that the bodies started may live on.
+          seeded->release({});
+          seeded->exit();
+          hal::free_running().notify(ended);
+        });
+    sim::Watchdog(*seeded).run(ended);
+    first.reset();
     if (failure) std::rethrow_exception(failure);
   }
 

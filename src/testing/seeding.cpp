@@ -192,7 +192,11 @@ void run_freely() {
 void enter(hal::Mapping memory, int rank) {
   struct Membership {
     std::shared_ptr<SeededScheduler> scheduler;
-    sim::Watchdog watchdog{*scheduler};
+    std::unique_ptr<hal::TaskHandle> watchdog = hal::free_running().spawn(
+        "belfry-watchdog", {.scheduler = &hal::free_running()}, [watched = scheduler.get()] {
+          hal::Event never;
+          sim::Watchdog(*watched).run(never);
+        });
     const Membership* earlier;
   };
   static constinit const Membership* latest = nullptr;

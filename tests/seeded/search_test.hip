@@ -57,6 +57,29 @@ TEST_CASE("a search keeps to one core until its schedule is given up, and then t
   CHECK(usable_cores() == all);
 }
 
+TEST_CASE("the polls of a waiting task need not wake its thread, and go on after a release") {
+  for (const bool releases : {false, true}) {
+    std::atomic<int> polls{0};
+    std::atomic<int> elsewhere{0};
+    CHECK(search_seeds(2, 4, [&](Runtime& runtime) {
+      const int end = polls + 40;
+      runtime.context().barrier();
+      if (runtime.my_pe() == 0) {
+        hal::scheduler().pause_and_poll(1, [&, own = std::this_thread::get_id()] {
+          if (std::this_thread::get_id() != own) ++elsewhere;
+          return ++polls < end ? std::optional(hal::attempt_of_unknown_wait) : std::nullopt;
+        });
+        return polls == end;
+      }
+      while (polls < end - 20) hal::pause_host(hal::attempt_of_unknown_wait);
+      sim::SeededScheduler* seeded = sim::SeededScheduler::of_this_thread();
+      if (releases) seeded->release({});
+      return true;
+    }));
+    CHECK(elsewhere > 0);
+  }
+}
+
 TEST_CASE("a thread that outlives its seed gets every core back") {
   std::atomic<bool> ended{false};
   int cores = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdio>
+#include <functional>
 #include <iterator>
 #include <utility>
 
@@ -169,7 +170,7 @@ bool Kernel::run(const std::atomic<bool>& cancelled) {
     check_for_deadlock();
     if (failed_) break;
     if (seeded) {
-      give_up_turn();
+      give_up_turn(cancelled);
     } else {
       let_other_tasks_run();
     }
@@ -373,7 +374,29 @@ bool Kernel::set_waiting_blocks_aside() {
 }
 
 // No other task runs until this is called.
-void Kernel::give_up_turn() {
+void Kernel::give_up_turn(const std::atomic<bool>& cancelled) {
+  Scheduler& tasks = scheduler();
+  const std::optional<std::uint32_t> attempt = end_round();
+  if (!attempt) {
+    tasks.offer();
+    sleepers.wake_some(blocks_);
+    return;
+  }
+  // Most of a waiting kernel's rounds run no lane, and so need not wake this thread.
+  const auto poll = [&]() -> std::optional<std::uint32_t> {
+    begin_sweep(last_sweep_idle_ && tasks.is_stalled());
+    sleepers.wake_some(blocks_);
+    if (!blocks_.empty() || sleepers.size() == 0 || next_block_ != blocks_in_grid_ ||
+        cancelled.load(std::memory_order_relaxed) || !tasks.takes_turns()) {
+      return std::nullopt;
+    }
+    order_.clear();
+    return end_round();
+  };
+  tasks.pause_and_poll(*attempt, std::cref(poll));
+}
+
+std::optional<std::uint32_t> Kernel::end_round() {
   // In rounds.
   constexpr unsigned longest_poll = 32;
   constexpr unsigned longest_sweep = 1024;
@@ -382,25 +405,23 @@ void Kernel::give_up_turn() {
   const bool all_polled = set_waiting_blocks_aside();
   const bool worked =
       sweep.worked || ++sweep.rounds >= (sweep.polled ? longest_sweep : longest_poll);
-  if (worked || all_polled) {
-    end_sweep(worked);
-  } else {
-    scheduler().offer();
-  }
-  sleepers.wake_some(blocks_);
+  if (!worked && !all_polled) return std::nullopt;
+  return end_sweep(worked);
 }
 
 // The scheduler ends the job if all its tasks only wait. So a kernel claims to be waiting only when
 // it is sure, which takes a poll by every lane. It has them poll once nothing else happens.
-void Kernel::end_sweep(bool worked) {
-  constexpr std::uint32_t stalls_before_all_poll = 8;
+std::uint32_t Kernel::end_sweep(bool worked) {
   const Sweep ended = std::exchange(sweep, {});
   const bool all_started = resident() >= most_resident() || next_block_ == blocks_in_grid_;
-  const bool idle = !worked && !ended.doubtful && all_started;
-  idle_sweeps_ = idle && ended.complete ? idle_sweeps_ + 1 : 0;
-  scheduler().pause(worked || idle_sweeps_ != 0 ? idle_sweeps_ : attempt_of_unknown_wait);
+  last_sweep_idle_ = !worked && !ended.doubtful && all_started;
+  idle_sweeps_ = last_sweep_idle_ && ended.complete ? idle_sweeps_ + 1 : 0;
+  return worked || idle_sweeps_ != 0 ? idle_sweeps_ : attempt_of_unknown_wait;
+}
 
-  stalled_sweeps_ = idle && scheduler().is_stalled() ? stalled_sweeps_ + 1 : 0;
+void Kernel::begin_sweep(bool stalled) {
+  constexpr std::uint32_t stalls_before_all_poll = 8;
+  stalled_sweeps_ = stalled ? stalled_sweeps_ + 1 : 0;
   sweep.complete = stalled_sweeps_ >= stalls_before_all_poll;
   if (sweep.complete) sleepers.wake_all(blocks_);
   for (const auto& block : blocks_) {

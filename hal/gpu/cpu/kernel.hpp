@@ -124,8 +124,11 @@ class Kernel {
   void want_more_blocks_under_seed();
   void let_other_tasks_run();
   bool set_waiting_blocks_aside();
-  void give_up_turn();
-  void end_sweep(bool worked);
+  void give_up_turn(const std::atomic<bool>& cancelled);
+  /// Gives the attempt to pause with, if the round has ended a sweep.
+  std::optional<std::uint32_t> end_round();
+  std::uint32_t end_sweep(bool worked);
+  void begin_sweep(bool stalled);
 
   TaskLocals locals_;
   std::uint64_t blocks_in_grid_;
@@ -145,6 +148,7 @@ class Kernel {
   std::uint32_t idle_polls_ = 0;
   std::uint32_t doubtful_polls_ = 0;
   std::uint32_t idle_sweeps_ = 0;
+  bool last_sweep_idle_ = false;
   bool failed_ = false;
   std::string failure_;
 };

@@ -44,6 +44,8 @@ std::span<std::byte> map(int descriptor, std::size_t offset, std::size_t bytes,
                           bytes, last_error()));
 }
 
+std::span<std::byte> map_pages(std::size_t bytes) { return map(-1, 0, bytes, page_bytes()); }
+
 /// Whether the range is set aside with no memory behind it. That is how AMD's driver keeps the
 /// process from using a GPU's address for something else.
 bool is_placeholder(const std::byte* start, std::size_t bytes) {
@@ -70,8 +72,6 @@ bool is_placeholder(const std::byte* start, std::size_t bytes) {
 }  // namespace
 
 std::size_t page_bytes() { return static_cast<std::size_t>(getpagesize()); }
-
-std::span<std::byte> map_pages(std::size_t bytes) { return map(-1, 0, bytes, page_bytes()); }
 
 Mapping Mapping::take_spare(const Spares::Kind& kind) {
   Mapping mapping;

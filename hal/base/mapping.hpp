@@ -26,9 +26,6 @@ constexpr std::size_t round_up(std::size_t value, std::size_t unit) {
   return (value + unit - 1) / unit * unit;
 }
 
-/// Zeroed private pages, which the caller must unmap. Throws Error.
-std::span<std::byte> map_pages(std::size_t bytes);
-
 /// Tells another process of the same user how to map some memory. It has no name in any file
 /// system, so nothing can be left behind.
 struct SharedName {

@@ -34,6 +34,9 @@ struct Action {
   std::uint64_t bits;
 };
 
+inline void intrusive_ptr_add_ref(Action* action) { ++action->references; }
+void intrusive_ptr_release(Action* action);
+
 /// Its epoch is that of its issue.
 struct Operation : Action {
   Operation(SiteId where, const Release& issue, Context& on, int to)
@@ -44,7 +47,7 @@ struct Operation : Action {
 
   [[nodiscard]] Release issue() const { return {known, epoch}; }
   [[nodiscard]] bool is_complete_for(const Clock& clock) const;
-  /// Whether a fence, or the order of their queue, keeps it ahead of `later`.
+  /// Whether a fence, their batch or the order of their queue keeps it ahead of `later`.
   [[nodiscard]] bool is_ahead_of(const Operation& later) const;
   [[nodiscard]] bool puts_same_word(const Operation& other) const {
     return word_bytes != 0 && word_bytes == other.word_bytes && word_start == other.word_start &&
@@ -53,6 +56,8 @@ struct Operation : Action {
 
   Clock known;
   Context* context;
+  /// The operation before it in a batch that has a signal.
+  boost::intrusive_ptr<Operation> earlier_in_batch;
   /// Whoever knows its thread up to here knows all that matters of what came before it.
   std::uint64_t row_start = 0;
   std::uint32_t fences_known = 0;
@@ -73,12 +78,10 @@ struct Operation : Action {
   bool on_ordered_queue : 1 = false;
   bool stays_ahead : 1 = false;  ///< It is a write on such a queue.
   bool is_in_flags : 1 = false;
+  bool signals_batch : 1 = false;
 };
 
 using ActionPointer = boost::intrusive_ptr<Action>;
 using OperationPointer = boost::intrusive_ptr<Operation>;
-
-inline void intrusive_ptr_add_ref(Action* action) { ++action->references; }
-void intrusive_ptr_release(Action* action);
 
 }  // namespace belfry::sim::check

@@ -108,7 +108,7 @@ OperationPointer Analysis::communicate(Thread& thread, const Call& call, const E
   if (call.update.kind == UpdateKind::none) return operation;
 
   // A signal is an atomic, which later operations may overtake. Its data stays ahead of them.
-  if (puts && call.on_ordered_queue) {
+  if (puts && call.on_ordered_queue && call.part != Call::Part::signal) {
     Call signal = call;
     signal.kind = Call::Kind::atomic;
     operation = operations_.issue(thread, signal, origin.site);

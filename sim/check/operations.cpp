@@ -24,6 +24,11 @@ bool Operation::is_complete_for(const Clock& clock) const {
 bool Operation::is_ahead_of(const Operation& later) const {
   if (context != later.context || target != later.target) return false;
   if (later.can_be_fenced && fenced_by != 0 && fenced_by <= later.fences_known) return true;
+  if (later.signals_batch && can_be_fenced) {
+    for (const Operation* part = &later; part != nullptr; part = part->earlier_in_batch.get()) {
+      if (part->earlier_in_batch == this) return true;
+    }
+  }
   return stays_ahead && later.on_ordered_queue &&
          (epoch.id == later.epoch.id ? epoch.time < later.epoch.time : later.known.covers(epoch));
 }
@@ -76,6 +81,15 @@ OperationList& Operations::list_of(Thread& thread, Context::Open& open, int targ
   return *latest.list;
 }
 
+void Operations::join_batch(const Thread& thread, const OperationPointer& operation,
+                            hal::Call::Part part) {
+  const auto open = open_batches_.try_emplace(thread.now.id).first;
+  if (part != hal::Call::Part::first) operation->earlier_in_batch = open->second;
+  open->second = operation;
+  operation->signals_batch = part == hal::Call::Part::signal;
+  if (operation->signals_batch) open_batches_.erase(open);
+}
+
 OperationPointer Operations::issue(Thread& thread, const hal::Call& call, SiteId site) {
   Context& context = context_of(thread, call.context);
   if (thread.row_start == 0 || call.kind != hal::Call::Kind::atomic)
@@ -88,7 +102,9 @@ OperationPointer Operations::issue(Thread& thread, const hal::Call& call, SiteId
   operation->sightings = sightings_at(call.pe).id;
   operation->can_be_fenced = call.kind != hal::Call::Kind::get;
   operation->on_ordered_queue = call.on_ordered_queue;
-  operation->stays_ahead = call.on_ordered_queue && call.kind == hal::Call::Kind::put;
+  operation->stays_ahead = call.on_ordered_queue && call.kind == hal::Call::Kind::put &&
+                           call.part != hal::Call::Part::signal;
+  if (call.part != hal::Call::Part::none) join_batch(thread, operation, call.part);
   if (call.blocking && (call.kind == hal::Call::Kind::get || call.update.fetches)) return operation;
   list_of(thread, context.unfenced, call.pe).push(operation);
   if (operation->stays_ahead)
@@ -153,6 +169,10 @@ Epoch Operations::land(Operation& operation) {
 Epoch Operations::land_those_ahead(const Operation& operation) {
   Counter& sightings = sightings_at(operation.target);
   sightings.next();
+  for (Operation* part = operation.earlier_in_batch.get();
+       operation.signals_batch && part != nullptr; part = part->earlier_in_batch.get()) {
+    if (part->can_be_fenced && part->seen_as == 0) part->seen_as = sightings.count;
+  }
   const auto ahead = operation.context->ahead.find(operation.target);
   if (ahead == operation.context->ahead.end()) return sightings.epoch();
   const auto take = [&](const OperationPointer& earlier) {

@@ -87,12 +87,15 @@ class Operations {
   Context& context_of(const Thread& thread, const void* address);
   static OperationList& list_of(Thread& thread, Context::Open& open, int target);
   Counter& sightings_at(int target);
+  void join_batch(const Thread& thread, const OperationPointer& operation, hal::Call::Part part);
   template <class Mark>
   void cover(Thread& thread, Context::Open& open, int target, Mark mark);
 
   Threads* threads_;
   std::map<std::pair<std::uint32_t, const void*>, Context> contexts_;
   std::vector<Counter> sightings_;  ///< By PE.
+  /// By thread: the latest operation of a batch whose signal is still to come.
+  std::map<ClockId, OperationPointer> open_batches_;
 };
 
 }  // namespace belfry::sim::check

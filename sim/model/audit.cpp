@@ -66,11 +66,20 @@ std::uint64_t apply(const hal::AtomicAccess& access) {
   }
 }
 
+/// Tells the caller's block from all others. 0 for a host thread.
+std::uint64_t block_key() {
+  namespace executor = hal::executor;
+  if (!executor::in_kernel()) return 0;
+  return (std::uint64_t{executor::launch_number()} << 32) + executor::block_in_grid();
+}
+
 std::uint64_t meeting_key(std::uint64_t mask) {
   namespace executor = hal::executor;
   constexpr std::uint64_t mixer = 0x9e3779b97f4a7c15;
-  const std::uint64_t wave = executor::thread_in_block() / executor::wave_size();
-  return (((executor::block_in_grid() << 8 | wave) + 1) * mixer) ^ mask;
+  const std::uint64_t wave = mask == hal::AuditHooks::whole_block
+                                 ? 0
+                                 : executor::thread_in_block() / executor::wave_size();
+  return (((block_key() << 8 | wave) + 1) * mixer) ^ mask;
 }
 
 }  // namespace
@@ -131,10 +140,12 @@ void Audit::sweep() {
   };
   last_actor_ = {};
   std::erase_if(actors_, [&](const auto& entry) {
-    return spent(entry.second.known, entry.second.loaded, entry.second.loaded_system);
+    return spent(entry.second.known, entry.second.loaded, entry.second.loaded_block,
+                 entry.second.loaded_system);
   });
   std::erase_if(words_, [&](const auto& entry) {
-    return spent(entry.second.between_posters, entry.second.to_nic, entry.second.from_nic);
+    return spent(entry.second.between_posters, entry.second.to_nic, entry.second.from_nic,
+                 entry.second.in_block);
   });
   std::erase_if(meetings_, [&](const auto& entry) { return spent(entry.second); });
   sweep_at_ = 2 * (actors_.size() + words_.size() + meetings_.size()) + 4096;
@@ -146,17 +157,25 @@ std::uint64_t Audit::perform(const hal::AtomicAccess& access) {
   Actor& self = actor();
   Carried& word = words_[number(access.word)];
   const bool system = access.scope == Scope::system;
+  const bool beyond_block = access.scope != Scope::block;
+  const std::uint64_t block = block_key();
+  const bool same_block = block != 0 && word.block == block;
 
   if (access.kind == AtomicKind::store) {
     word = {};  // A plain store ends what earlier writes were carrying. An update continues it.
   } else {
     const bool acquires = access.order == hal::Order::acquire;
-    learn(acquires ? self.known : self.loaded, word.between_posters);
+    if (beyond_block) learn(acquires ? self.known : self.loaded, word.between_posters);
+    if (same_block) learn(acquires ? self.known : self.loaded_block, word.in_block);
     if (system) learn(acquires ? self.known : self.loaded_system, word.from_nic);
   }
   const bool failed = access.kind == AtomicKind::compare_swap && old != access.expected;
   if (access.kind != AtomicKind::load && !failed) {
-    learn(word.between_posters, self.released);
+    if (beyond_block) learn(word.between_posters, self.released);
+    if (std::exchange(word.block, block) != block) word.in_block.clear();
+    if (block != 0) {
+      learn(word.in_block, self.released_block.empty() ? self.released : self.released_block);
+    }
     if (system) learn(word.to_nic, self.released_system);
   }
   return old;
@@ -166,10 +185,14 @@ void Audit::fence(Scope scope, hal::FenceKind kind) {
   const Lock lock(held_);
   Actor& self = actor();
   if (kind != hal::FenceKind::release) {
-    learn(self.known, std::exchange(self.loaded, {}));
+    learn(self.known, std::exchange(self.loaded_block, {}));
+    if (scope != Scope::block) learn(self.known, std::exchange(self.loaded, {}));
     if (scope == Scope::system) learn(self.known, std::exchange(self.loaded_system, {}));
   }
   if (kind == hal::FenceKind::acquire) return;
+  self.open_epoch = 0;
+  self.released_block = scope == Scope::block ? self.known : Epochs{};
+  if (scope == Scope::block) return;
   if (scope == Scope::system) {
     self.released_system = self.known;
     for (const auto [block, bits] : self.known) {
@@ -179,7 +202,6 @@ void Audit::fence(Scope scope, hal::FenceKind kind) {
     }
   }
   self.released = self.known;
-  self.open_epoch = 0;
 }
 
 void Audit::arrive(std::uint64_t mask) {
@@ -329,7 +351,8 @@ void Audit::nic_writes(const void* address, std::size_t bytes) {
 void Audit::nic_releases(const void* word) {
   const Lock lock(held_);
   forget_spent(nic_written_);
-  words_[number(word)] = {.between_posters = {}, .to_nic = {}, .from_nic = nic_written_};
+  Carried& carried = words_[number(word)] = {};
+  carried.from_nic = nic_written_;
 }
 
 }  // namespace belfry::sim

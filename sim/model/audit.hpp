@@ -65,9 +65,11 @@ class Audit final : public hal::AuditHooks {
  private:
   struct Actor {
     Epochs known;
+    Epochs released_block;   ///< To its block, if its last release was no wider.
     Epochs released;         ///< To other posters, by the last fence.
     Epochs released_system;  ///< To the NIC, by the last system fence.
     Epochs loaded;           ///< What relaxed loads have seen, for a later fence to acquire.
+    Epochs loaded_block;     ///< Likewise from its own block, for any fence.
     Epochs loaded_system;    ///< Likewise from the NIC, for a system fence.
     std::uint64_t open_epoch = 0;
   };
@@ -77,6 +79,9 @@ class Audit final : public hal::AuditHooks {
     Epochs between_posters;
     Epochs to_nic;
     Epochs from_nic;
+    /// What only `block` can acquire at block scope. No other block has written the word since.
+    Epochs in_block;
+    std::uint64_t block = 0;
   };
 
   /// A lane, or a host thread if `thread` is negative.

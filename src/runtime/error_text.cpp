@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <belfry/detail/error_code.hpp>
+#include <belfry/detail/state.hpp>
 #include <belfry/team.hpp>
 
 #include "hal/nic/soft/decoder.hpp"
@@ -105,6 +106,15 @@ std::string describe_cause(const hal::DeviceError& error, std::span<const std::b
           "there is no context number {}; use one below {}, or raise --contexts (--host-contexts "
           "on the host)",
           number, second);
+    case ErrorCode::not_owner:
+      return fmt::format(
+          "a second user called on a context that {}block {}{} owns; give each user a context of "
+          "its own, or share one from create()",
+          second != detail::Owner::any_wave ? fmt::format("wave {} of ", second) : "", first,
+          third != 0 ? " of another kernel" : "");
+    case ErrorCode::batch_overfull:
+      return fmt::format("{} operations were added to a Batch<{}>; give it a larger capacity",
+                         first, second);
     case ErrorCode::exit: return fmt::format("the program ended the job with status {}", number);
     case ErrorCode::error_completion: break;
   }

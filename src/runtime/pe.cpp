@@ -113,7 +113,9 @@ void Pe::require_same_settings() {
                              "the number of PEs per node",
                              "the number of contexts",
                              "the number of host contexts",
+                             "the number of owned contexts",
                              "the number of context queues",
+                             "the number of queues per peer",
                              "relaxed ordering",
                              "the number of teams",
                              "the simulated link",
@@ -124,12 +126,12 @@ void Pe::require_same_settings() {
   const auto words = [](auto... values) {
     return std::array{static_cast<std::uint64_t>(values)...};
   };
-  const std::array<std::uint64_t, names.size()> mine =
-      words(settings_.transport, settings_.heap_size, settings_.heap_memory == HeapMemory::gpu,
-            topology_.pes_per_node, settings_.contexts, settings_.host_contexts,
-            settings_.context_queues.value_or(0), settings_.relaxed_ordering, settings_.teams,
-            settings_.sim_link, settings_.seed.value_or(0), settings_.queue_order,
-            topology_.gpu.calls != nullptr, topology_.gpu.is_real_gpu());
+  const std::array<std::uint64_t, names.size()> mine = words(
+      settings_.transport, settings_.heap_size, settings_.heap_memory == HeapMemory::gpu,
+      topology_.pes_per_node, settings_.contexts, settings_.host_contexts, settings_.owned_contexts,
+      settings_.context_queues.value_or(0), settings_.queues_per_peer, settings_.relaxed_ordering,
+      settings_.teams, settings_.sim_link, settings_.seed.value_or(0), settings_.queue_order,
+      topology_.gpu.calls != nullptr, topology_.gpu.is_real_gpu());
   const auto all = gather_unless_equal(*bootstrap_, mine);
   for (std::size_t pe = 1; pe < all.size(); ++pe) {
     for (std::size_t i = 0; i < names.size(); ++i) {
@@ -207,12 +209,22 @@ void Pe::raise(const hal::DeviceError& error) {
   report(cause);
 }
 
-void Pe::out_of_contexts(bool in_kernel) {
-  if (warned_of_contexts_.at(in_kernel ? 1 : 0).test_and_set()) return;
-  const int limit = in_kernel ? settings_.contexts : settings_.host_contexts;
-  fmt::print(stderr, "belfry: PE {}: {} asked for context {} of {}; raise {}\n", placement().rank,
-             in_kernel ? "a kernel" : "the host", limit + 1, limit,
-             in_kernel ? "--contexts (BELFRY_CONTEXTS)" : "--host-contexts (BELFRY_HOST_CONTEXTS)");
+void Pe::run_out_of(hal::Supply supply) {
+  struct Limit {
+    const char* asker;
+    int count;
+    const char* setting;
+  };
+  const std::array<Limit, hal::supplies> limits{
+      {{"a kernel asked for", settings_.contexts, "--contexts (BELFRY_CONTEXTS)"},
+       {"the host asked for", settings_.host_contexts, "--host-contexts (BELFRY_HOST_CONTEXTS)"},
+       {"a kernel asked for owned", settings_.owned_contexts,
+        "--owned-contexts (BELFRY_OWNED_CONTEXTS)"}}};
+  const auto index = static_cast<std::size_t>(supply);
+  if (warned_of_.at(index).test_and_set()) return;
+  const auto& [asker, count, setting] = limits.at(index);
+  fmt::print(stderr, "belfry: PE {}: {} context {} of {}; raise {}\n", placement().rank, asker,
+             count + 1, count, setting);
 }
 
 void Pe::fail(std::string_view cause) {
@@ -239,7 +251,10 @@ void Pe::watch_gpu() {
   for (bool last_look = false; !last_look;) {
     last_look = stopped_.count != 0;
     const hal::ErrorWords& words = error_words();
-    if (__atomic_load_n(&words.out_of_contexts, __ATOMIC_RELAXED) != 0) out_of_contexts(true);
+    for (std::uint8_t supply = 0; const std::uint32_t& ran_out : words.run_out) {
+      if (__atomic_load_n(&ran_out, __ATOMIC_RELAXED) != 0) run_out_of(hal::Supply{supply});
+      ++supply;
+    }
     if (__atomic_load_n(&words.reported, __ATOMIC_ACQUIRE) != 0) {
       raise(words.error);
       return;

@@ -81,7 +81,7 @@ class Pe final : public hal::ErrorHandler {
   /// The same, but never returns.
   [[noreturn]] void fail(std::string_view cause);
   void raise(const hal::DeviceError& error) override;
-  void out_of_contexts(bool in_kernel) override;
+  void run_out_of(hal::Supply supply) override;
   [[noreturn]] void exit(int status);
   /// Makes every wait of this PE give up.
   void set_error_word();
@@ -105,7 +105,7 @@ class Pe final : public hal::ErrorHandler {
   std::unique_ptr<Side> host_;
   std::unique_ptr<UserBuffers> buffers_;
   Stats earlier_stats_;
-  std::array<std::atomic_flag, 2> warned_of_contexts_{};  ///< By whether it was a kernel.
+  std::array<std::atomic_flag, hal::supplies> warned_of_{};
 
   hal::Event stopped_;
   std::unique_ptr<hal::TaskHandle> gpu_watcher_;

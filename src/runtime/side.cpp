@@ -20,6 +20,10 @@ std::uint32_t queue_sets_for(std::uint32_t contexts, const hal::Processor& poste
       contexts, settings.context_queues.value_or(costly ? few : static_cast<int>(contexts)));
 }
 
+std::uint32_t queues_per_peer(const Side::Parts& parts) {
+  return parts.processor.calls != nullptr ? parts.settings->queues_per_peer : 1;
+}
+
 }  // namespace
 
 Side::Side(const Parts& parts, const RegionPlan& heap)
@@ -29,8 +33,8 @@ Side::Side(const Parts& parts, const RegionPlan& heap)
       heap_(processor_, heap),
       others_(processor_, max_other_regions),
       words_(processor_, 1),
-      default_queues_(1, parts.settings->queue_depth, processor_, *parts.settings, *parts.nic,
-                      *parts.bootstrap) {
+      default_queues_({1, queues_per_peer(parts), parts.settings->queue_depth}, processor_,
+                      *parts.settings, *parts.nic, *parts.bootstrap) {
   const auto [rank, size] = parts.topology->placement;
   const hal::NicTraits traits = parts.nic->traits();
   detail::SideState& state = state_copy_;
@@ -39,7 +43,8 @@ Side::Side(const Parts& parts, const RegionPlan& heap)
   state.heap = heap_.region();
   state.max_message = static_cast<std::uint32_t>(traits.max_message);
   state.big_endian_replies = traits.big_endian_replies;
-  state.queue_order = parts.settings->queue_order;
+  // The order of one queue says nothing of what another wave sends through the next.
+  state.queue_order = parts.settings->queue_order && queues_per_peer(parts) == 1;
   state.merges_puts = parts.settings->merge_puts && traits.max_message >= detail::max_merged_bytes;
   state.errors = {parts.error_words, &words_.data()->error_claim, parts.error_handler};
   state.audit_hooks = traits.audit_hooks;
@@ -76,10 +81,16 @@ void Side::make_contexts(const Parts& parts) {
     // Each context serves a fraction of the threads.
     const std::uint32_t eighths = std::min(std::bit_floor(pooled / sets), 8U);
     const std::uint32_t depth = std::max(settings.queue_depth * eighths / 8, 2U);
-    state_copy_.pool =
-        &pool_queues_.emplace(sets, depth, processor_, settings, *parts.nic, *parts.bootstrap);
+    pool_queues_.emplace(ContextQueues::Shape{sets, queues_per_peer(parts), depth}, processor_,
+                         settings, *parts.nic, *parts.bootstrap);
   }
-  std::vector<detail::ContextState> contexts(1 + 2 * pooled);
+  const std::uint32_t owned = processor_.calls == nullptr ? 0 : settings.owned_contexts;
+  if (owned != 0) {
+    owned_queues_.emplace(ContextQueues::Shape{owned, 1, std::max(settings.queue_depth / 8, 2U)},
+                          processor_, settings, *parts.nic, *parts.bootstrap);
+  }
+  const std::uint32_t first_owned = 1 + 2 * pooled;
+  std::vector<detail::ContextState> contexts(first_owned + owned);
   if (settings.stats) {
     operations_ = {processor_, (contexts.size() + 1) * operation_kinds};
     peers_ = {processor_, static_cast<std::size_t>(state_copy_.n_pes)};
@@ -92,6 +103,13 @@ void Side::make_contexts(const Parts& parts) {
     context.team = state_copy_.teams;
     if (settings.stats) context.operations = operations_.data() + i * operation_kinds;
     context.peers = peers_.data();
+    context.heap_copies = state_copy_.heap.copies;
+    context.has_owner = i >= first_owned;
+    if (context.has_owner) {
+      if (processor_.is_real_gpu()) owned_queues_->assign(i - first_owned, context);
+      continue;
+    }
+    if (state_copy_.has_short_path()) context.short_path_user = detail::ContextHead::any_block;
     // Otherwise a context's queues are its own, and are set up when it is first created.
     if (i != 0 && pool_queues_ && (processor_.is_real_gpu() || sets < pooled)) {
       pool_queues_->assign((i - 1) % pooled % sets, context);
@@ -105,10 +123,13 @@ void Side::make_contexts(const Parts& parts) {
   if (parts.kernels != nullptr) contexts[0].kernel_queues = &parts.kernels->default_queues_.first();
 
   contexts_ = {processor_, std::span<const detail::ContextState>(contexts)};
-  contexts_taken_ = {processor_, std::size_t{pooled} + 3};
+  // Each pool has two more words than contexts.
+  contexts_taken_ = {processor_, std::size_t{pooled} + 2 + owned + 2};
   state_copy_.contexts = contexts_.data();
-  state_copy_.context_count = pooled + 1;
-  state_copy_.contexts_taken = contexts_taken_.data();
+  state_copy_.shareable = {contexts_.data() + 1, pooled, contexts_taken_.data(),
+                           pool_queues_ ? &*pool_queues_ : nullptr};
+  state_copy_.owned = {contexts_.data() + first_owned, owned, contexts_taken_.data() + pooled + 2,
+                       owned_queues_ ? &*owned_queues_ : nullptr};
 }
 
 // In the next three a region's size is stored last, and is all that running threads may see change.
@@ -157,6 +178,7 @@ bool Side::overlaps_heap(std::span<const std::byte> bytes) const {
 void Side::await_posted() const {
   default_queues_.await_posted(state_copy_.errors);
   if (pool_queues_) pool_queues_->await_posted(state_copy_.errors);
+  if (owned_queues_) owned_queues_->await_posted(state_copy_.errors);
 }
 
 Stats Side::stats() const {
@@ -170,6 +192,7 @@ Stats Side::stats() const {
   stats.peers = peers_.read();
   default_queues_.add_doorbells(stats);
   if (pool_queues_) pool_queues_->add_doorbells(stats);
+  if (owned_queues_) owned_queues_->add_doorbells(stats);
   return stats;
 }
 

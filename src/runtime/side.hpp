@@ -85,6 +85,7 @@ class Side {
 
   ContextQueues default_queues_;
   std::optional<ContextQueues> pool_queues_;
+  std::optional<ContextQueues> owned_queues_;
   hal::DeviceArray<detail::ContextState> contexts_;
   hal::DeviceArray<std::uint32_t> contexts_taken_;
   hal::DeviceArray<std::uint64_t> operations_;  ///< Each context's, then those of destroyed ones.

@@ -17,6 +17,7 @@ inline constexpr std::string_view variable_prefix = "BELFRY_";
 /// `belfry vnic` has a table of its own.
 inline constexpr std::string_view vnic_variable_prefix = "BELFRY_VNIC_";
 inline constexpr int most_pes_per_node = 1 << 20;
+inline constexpr std::uint32_t most_queues_per_peer = 64;
 
 /// How one field of Settings is read from text and written as text.
 struct SettingValue {

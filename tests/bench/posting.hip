@@ -38,9 +38,6 @@ class UnreadRings {
       hal::copy_with(gpu_, &queue, rig_.queues().data() + i, sizeof queue);
       hal::store_with(gpu_, &queue.cursors->completed, far_ahead);
     }
-    // A thread that fails then leaves at once, and is missed in the counts.
-    const std::uint32_t failed = 1;
-    hal::copy_with(gpu_, rig_.error_word(), &failed, sizeof failed);
   }
 
   /// Gives the seconds that the kernel took.

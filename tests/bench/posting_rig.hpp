@@ -26,7 +26,8 @@ enum class Pattern : std::uint8_t {
   queue_per_block,
   eight_queues,
   seven_peers,
-  every_other_lane
+  every_other_lane,
+  owned_by_block
 };
 
 struct Load {
@@ -35,24 +36,30 @@ struct Load {
   Pattern pattern;
   unsigned rounds = 1;  ///< Puts by each thread that posts.
 
+  [[nodiscard]] BELFRY_HD bool is_owned() const { return pattern == Pattern::owned_by_block; }
+  [[nodiscard]] BELFRY_HD bool has_queue_per_block() const {
+    return pattern == Pattern::queue_per_block || is_owned();
+  }
+
   [[nodiscard]] const char* name() const {
-    constexpr std::array names{"one queue", "a queue for each block", "blocks over 8 queues",
-                               "lanes over 7 peers", "every other lane"};
+    constexpr std::array names{
+        "one queue",          "a queue for each block", "blocks over 8 queues",
+        "lanes over 7 peers", "every other lane",       "each block owns a queue"};
     return names.at(static_cast<std::size_t>(pattern));
   }
   [[nodiscard]] unsigned all_threads() const { return blocks * threads; }
   [[nodiscard]] unsigned queues() const {
-    if (pattern == Pattern::queue_per_block) return blocks;
+    if (has_queue_per_block()) return blocks;
     return pattern == Pattern::eight_queues ? 8 : pattern == Pattern::seven_peers ? 7 : 1;
   }
   /// The most threads that use any one queue.
   [[nodiscard]] unsigned sharers() const {
-    const bool by_block = pattern == Pattern::queue_per_block || pattern == Pattern::eight_queues;
+    const bool by_block = has_queue_per_block() || pattern == Pattern::eight_queues;
     return by_block ? (blocks + queues() - 1) / queues() * threads : all_threads();
   }
   /// Negative for a thread that does not post.
   [[nodiscard]] BELFRY_HD int peer_of(unsigned thread) const {
-    if (pattern == Pattern::queue_per_block) return static_cast<int>(thread / threads);
+    if (has_queue_per_block()) return static_cast<int>(thread / threads);
     if (pattern == Pattern::eight_queues) return static_cast<int>(thread / threads % 8);
     if (pattern == Pattern::seven_peers) return static_cast<int>(thread % 7);
     return pattern == Pattern::every_other_lane && thread % 2 != 0 ? -1 : 0;
@@ -72,11 +79,14 @@ struct Load {
 
 /// What both posting benchmarks run. The CPU executor gets fewer blocks.
 inline std::vector<Load> posting_loads(const hal::Processor& gpu) {
-  std::vector<Load> loads{{1, 1, Pattern::one_queue},          {1, 32, Pattern::one_queue},
-                          {1, 256, Pattern::one_queue},        {16, 256, Pattern::one_queue},
-                          {132, 256, Pattern::one_queue},      {132, 256, Pattern::queue_per_block},
-                          {132, 256, Pattern::eight_queues},   {16, 256, Pattern::seven_peers},
-                          {16, 256, Pattern::every_other_lane}};
+  std::vector<Load> loads{
+      {1, 1, Pattern::one_queue},           {1, 32, Pattern::one_queue},
+      {1, 256, Pattern::one_queue},         {16, 256, Pattern::one_queue},
+      {132, 256, Pattern::one_queue},       {132, 256, Pattern::queue_per_block},
+      {132, 256, Pattern::eight_queues},    {16, 256, Pattern::seven_peers},
+      {16, 256, Pattern::every_other_lane}, {1, 1, Pattern::owned_by_block},
+      {1, 32, Pattern::owned_by_block},     {1, 256, Pattern::owned_by_block},
+      {132, 256, Pattern::owned_by_block}};
   for (Load& load : loads) {
     if (!gpu.is_real_gpu()) load.blocks = std::min(load.blocks, load.blocks > 16 ? 9U : 2U);
   }
@@ -101,6 +111,12 @@ __global__ void post_puts(Context context, Place* heap, Load load) {
   const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
   const int pe = load.peer_of(thread);
   if (pe < 0) return;
+  if (load.is_owned()) {
+    // The rig has a context for each block, with that block's queue for every PE.
+    auto& state = const_cast<detail::ContextState&>(context.handle().kernel[1 + blockIdx.x]);
+    detail::take_ownership<detail::WorkGroup>(state);
+    context = Context({nullptr, &state, state.serial});
+  }
   std::uint64_t* word = &heap[thread].word;
   for (unsigned round = 0; round < load.rounds; ++round) {
     if constexpr (C == Call::put_nbi) {
@@ -139,8 +155,9 @@ class Rig {
         copies_(gpu, load.queues() + 1),
         error_words_(gpu, 1),
         error_claim_(gpu, 1),
+        operations_(gpu, operation_kinds),
         side_(gpu, 1),
-        context_(gpu, 1) {
+        context_(gpu, 1 + load.queues()) {
     std::vector<Place> places(load.all_threads());
     for (std::size_t i = 0; i < places.size(); ++i) places[i].word = value_of(i);
     hal::copy_with(heap_.owner(), heap_.data(), places.data(), places.size() * sizeof(Place));
@@ -199,6 +216,8 @@ class Rig {
     side.max_message = std::uint32_t{1} << 30;
     side.merges_puts = true;
     side.errors = {error_words_.data(), error_claim_.data(), nullptr};
+    // A job that counts has no short path.
+    if (options.counts_doorbells) side.past_operations = operations_.data();
     side_.write(0, side);
 
     detail::ContextState context{};
@@ -206,8 +225,19 @@ class Rig {
     context.members = {0, 1, pes};
     context.queues = queues_->data();
     context.queue_mask = ~0U;
+    context.queue_run = 1;
     context.queue_count = queues_->size();
-    context_.write(0, context);
+    context.heap_copies = copies_.data();
+    if (side.has_short_path()) context.short_path_user = detail::ContextHead::any_block;
+    std::vector<detail::ContextState> contexts(context_.size(), context);
+    for (std::uint32_t i = 1; i < contexts.size(); ++i) {
+      contexts[i].serial = i;
+      contexts[i].has_owner = true;
+      contexts[i].queues += i - 1;
+      contexts[i].queue_mask = 0;
+      contexts[i].queue_count = 1;
+    }
+    context_.write(0, contexts);
   }
 
   TimedStream stream_;
@@ -219,6 +249,7 @@ class Rig {
   hal::DeviceArray<std::byte*> copies_;
   hal::DeviceArray<hal::ErrorWords> error_words_;
   hal::DeviceArray<std::uint32_t> error_claim_;
+  hal::DeviceArray<std::uint64_t> operations_;
   hal::DeviceArray<detail::SideState> side_;
   hal::DeviceArray<detail::ContextState> context_;
   std::vector<hal::QueuePair> pairs_;

@@ -16,6 +16,7 @@ endif()
 
 belfry_kernel_test(conformance ${brief}
   atomics_test.hip
+  batch_test.hip
   buffer_test.hip
   collectives_test.hip
   context_test.hip
@@ -28,7 +29,9 @@ belfry_kernel_test(conformance ${brief}
   merging_test.hip
   ordering_faults_test.hip
   ordering_test.hip
+  owned_test.hip
   queue_faults_test.hip
+  queues_per_peer_test.hip
   reductions_test.hip
   scans_test.hip
   strided_test.hip

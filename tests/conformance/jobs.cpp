@@ -13,6 +13,7 @@ std::string Job::name() const {
   constexpr std::array fabrics{"rc", "dc-compact", "dc-full"};
   std::string text = fmt::format("pes={} {} per-node={} wave={} depth={}", pes,
                                  fabrics.at(static_cast<int>(fabric)), pes_per_node, wave, depth);
+  if (queues_per_peer != 1) text += fmt::format(" queues={}", queues_per_peer);
   if (packets_only) text += " packets";
   if (big_endian_replies) text += " big-endian";
   if (lockstep) text += " lockstep";
@@ -33,6 +34,7 @@ Settings Job::settings() const {
   result.heap_size = heap_size;
   result.heap_memory = heap_memory;
   result.queue_depth = depth;
+  result.queues_per_peer = queues_per_peer;
   result.stats = stats;
   result.executor.wave_size = wave;
   result.executor.lockstep = lockstep;
@@ -56,8 +58,13 @@ std::vector<Job> covering_jobs(const Needs& needs) {
       {.pes = 2, .fabric = rc},
       {.pes = 2, .fabric = dc_compact, .wave = 32, .depth = 2, .big_endian_replies = true},
       {.pes = 2, .fabric = dc_full, .pes_per_node = 2},
-      {.pes = 3, .fabric = dc_full, .wave = 32, .packets_only = true},
-      {.pes = 3, .fabric = rc, .pes_per_node = 2, .depth = 4, .packets_only = true},
+      {.pes = 3, .fabric = dc_full, .wave = 32, .queues_per_peer = 2, .packets_only = true},
+      {.pes = 3,
+       .fabric = rc,
+       .pes_per_node = 2,
+       .depth = 4,
+       .queues_per_peer = 2,
+       .packets_only = true},
       {.pes = 3, .fabric = dc_compact, .pes_per_node = 3, .wave = 32},
       {.pes = 5, .fabric = dc_full, .pes_per_node = 2, .depth = 8, .big_endian_replies = true},
       {.pes = 8, .fabric = dc_compact, .pes_per_node = 2, .wave = 32},

@@ -20,6 +20,7 @@ struct Job {
   int pes_per_node = 1;
   int wave = 64;
   std::uint32_t depth = 256;
+  std::uint32_t queues_per_peer = 1;
   bool packets_only = false;
   bool big_endian_replies = false;
   bool lockstep = false;

@@ -7,7 +7,7 @@
 #include <deque>
 #include <optional>
 
-#include <belfry/detail/queue/publish.hpp>
+#include <belfry/detail/queue/post.hpp>
 
 #include "hal/nic/soft/decoder.hpp"
 #include "src/runtime/queues/atomic_result.hpp"

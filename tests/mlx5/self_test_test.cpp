@@ -6,7 +6,7 @@
 #include <thread>
 
 #include <belfry/detail/kernel_trial.hpp>
-#include <belfry/detail/queue/publish.hpp>
+#include <belfry/detail/queue/post.hpp>
 #include <belfry/hal/base/error.hpp>
 
 #include "sim/model/fabric.hpp"

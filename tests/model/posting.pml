@@ -1,5 +1,5 @@
-/* The posting protocol of src/include/belfry/detail/queue/{publish,complete}.hpp. The inlines are
- * named after the functions there, and each access to a shared word is a step of its own.
+/* The posting protocol of src/include/belfry/detail/queue/{post,publish,owned,complete}.hpp. The
+ * inlines are named after the functions there, and each access to a shared word is a step of its own.
  *
  * Memory is sequentially consistent here; the simulator's audit checks the fences. Counters do not
  * wrap; tests/sim crosses their limits. A poll that finds nothing changes nothing, so a spin is
@@ -38,6 +38,9 @@
 short reserved = POSITION(FIRST, FIRST);
 short completed = POSITION(FIRST, FIRST);
 short group_ends[GROUP_ENDS];
+byte handover = FIRST;
+/* Of a queue that has an owner. */
+bool locked;
 
 /* A WQEBB of the ring is 0 once the NIC has finished with it, and else says what it holds. */
 #define ONE_WQEBB 1
@@ -72,7 +75,8 @@ byte next_cqe = FIRST;
 #define AWAITED(done) POLLED(done, TICKET(awaited) - TICKET(done))
 /* Whether another call of has_room() would do anything. */
 #define WORTH_RETRYING(g) \
-  (lanes[g] != 0 && (MISSING(g, completed) <= 0 || READ_CQE(POLLED(completed, GUESS(g, completed)))))
+  (lanes[g] != 0 && (MISSING(g, completed) <= 0 || \
+    (MISSING(g, completed) <= DEPTH && READ_CQE(POLLED(completed, GUESS(g, completed))))))
 
 /* Leaves its result in `done`. */
 inline poll() {
@@ -114,6 +118,7 @@ inline has_room(g) {
 #endif
     if
     :: lanes[g] == 0 || MISSING(g, done) <= 0 -> writes[g] = lanes[g] != 0; done = 0
+    :: lanes[g] != 0 && MISSING(g, done) > DEPTH -> REACHED(far_behind, true); done = 0
     :: else -> ticket = POLLED(done, GUESS(g, done))
     fi
   }
@@ -155,11 +160,12 @@ inline build_group(g) {
 inline pass_finished_groups() {
   caught_up = true;
   if
-  :: PLAIN(found) <= prefix -> ahead = 0
-  :: PLAIN(found) > prefix && PLAIN(ahead) <= PLAIN(found) ->
-    prefix = PLAIN(found); found = ahead; ahead = 0
-  :: else -> prefix = PLAIN(ahead); found = 0; ahead = 0; caught_up = false
-  fi
+  :: PLAIN(found) <= prefix
+  :: PLAIN(found) > prefix && PLAIN(ahead) <= PLAIN(found) -> prefix = PLAIN(found)
+  :: else -> prefix = PLAIN(ahead); caught_up = false
+  fi;
+  found = 0;
+  ahead = 0
 }
 
 /* Looks two end words ahead. The loads overlap, so either may be served first. */
@@ -202,6 +208,29 @@ inline ring_if_due() {
 /* No overwrite of an end word that a poller or the doorbell token's holder has yet to read. */
 #define GROUP_END_IS_FREE(ticket) ((ticket) - GROUP_ENDS < TICKET(completed))
 
+/* Leaves in `replaced` the end of the group if that had finished, and otherwise 0. */
+inline offer_token(to, position, replaced) {
+#ifndef AHEAD_WITHOUT_ROOM
+  assert(GROUP_END_IS_FREE(to));
+#endif
+  replaced = (TICKET(GROUP_END(to)) == (to) + 1 -> GROUP_END(to) : 0);
+  GROUP_END(to) = (position) | TOKEN
+}
+
+/* Leaves the opposite of its result in `holds`. */
+inline was_left(replaced) {
+#ifdef NO_TAKE_BACK
+  replaced = 0;
+#endif
+  holds = replaced != 0;
+  REACHED(token_refused, holds);
+  if
+  :: holds -> GROUP_END(TICKET(replaced) - 1) = replaced
+  :: else
+  fi;
+  replaced = 0
+}
+
 /* The loads of `reserved` and `completed` are one step: an older `completed` only finds less room. */
 inline leave_token_ahead() {
   atomic {
@@ -214,74 +243,88 @@ inline leave_token_ahead() {
   if
   :: ticket == 0
   :: else ->
-    /* The load and the compare-swap: an end word that changes between them has finished. */
+    /* Only a holder reads the word while the token is wrongly there, so taking it back is no step. */
     atomic {
-      if
-      :: GROUP_END(ticket) <= prefix ->
-#ifndef AHEAD_WITHOUT_ROOM
-        assert(GROUP_END_IS_FREE(ticket));
-#endif
-        REACHED(token_ahead, true);
-        GROUP_END(ticket) = prefix | TOKEN;
-        holds = false
-      :: else
-      fi;
+      offer_token(ticket, prefix, found);
+      was_left(found);
+      REACHED(token_ahead, !holds);
       ticket = 0
     }
   fi
 }
 
-inline leave_token() {
-  atomic {
-#ifdef STORE_TOKEN
-    holds = !caught_up;
-#else
-    holds = !caught_up || GROUP_END(TICKET(prefix)) != found;
-#endif
-    REACHED(token_refused, holds && caught_up);
-    if
-    :: holds
-    :: else -> assert(GROUP_END_IS_FREE(TICKET(prefix))); GROUP_END(TICKET(prefix)) = prefix | TOKEN
-    fi;
-    found = 0
-  }
+/* A leader whose load of `handover` came too early goes on as one that gets here too early. */
+inline claim_if_idle(g) {
+  if
+  :: lanes[g] != 0 && handover == WQEBB(START(g)) && MISSING(g, completed) <= 0 ->
+    assert(GROUP_END(TICKET(START(g))) == (START(g) | TOKEN));
+    idle[g] = true;
+    offer_token(TICKET(end[g]), end[g], tokens[g]);
+    REACHED(idle_but_followed, tokens[g] != 0)
+  :: else
+  fi
 }
 
-inline hand_over(g) {
-  atomic {
-    if
-    :: writes[g] ->
+/* Leaves in `tokens` the doorbell token if the leader now holds it, and otherwise 0. */
+inline publish_group(g) {
+  if
+  :: !writes[g]
+  :: atomic {
+      writes[g] && !idle[g] ->
       assert(GROUP_END_IS_FREE(TICKET(START(g))));
 #ifdef NO_TOKEN
-      holds = true;
-      prefix = end[g];
-      rung = WQEBB(START(g));
+      tokens[g] = end[g] | TOKEN;
 #else
-      /* A leader that saw the doorbell token before its fence rings for its own group, as it does here if
-       * its successor is not finished. Nobody else writes an end word that holds the doorbell token. */
-      holds = (GROUP_END(TICKET(START(g))) & TOKEN) != 0;
-      rung = (holds -> WQEBB(GROUP_END(TICKET(START(g)))) : 0);
-      prefix = (rung == WQEBB(START(g)) -> end[g] : (holds -> PLAIN(GROUP_END(TICKET(START(g)))) : 0));
+      tokens[g] = (GROUP_END(TICKET(START(g))) & TOKEN -> GROUP_END(TICKET(START(g))) : 0);
 #endif
       GROUP_END(TICKET(START(g))) = end[g]
-    :: else
-    fi
+    }
+  :: atomic { writes[g] && idle[g] -> GROUP_END(TICKET(START(g))) = end[g]; prefix = end[g]; caught_up = true }
+    ring_doorbell();
+    atomic {
+      handover = rung;
+      was_left(tokens[g]);
+      tokens[g] = (holds -> end[g] | TOKEN : 0);
+      idle[g] = false; holds = false; prefix = 0; rung = 0; caught_up = false
+    }
+  fi
+}
+
+/* `prefix` is the token's position. */
+inline ring_as_holder() {
+  atomic {
+#if defined(NO_TOKEN)
+    rung = WQEBB(START(0));
+#elif defined(NO_HANDOVER)
+    rung = WQEBB(prefix);
+#else
+    handover == WQEBB(prefix) -> rung = handover;
+#endif
+    holds = true
   }
   do
   :: atomic { !holds -> prefix = 0; rung = 0; caught_up = false; break }
   :: else ->
     extend_prefix();
-#ifdef TOKEN_BEFORE_DOORBELL
-    leave_token();
-    ring_if_due()
-#else
+    atomic {
+      if
+      :: caught_up -> offer_token(TICKET(prefix), prefix, found)
+      :: else
+      fi
+    }
     ring_if_due();
-    leave_token();
     if
-    :: holds && caught_up -> leave_token_ahead()
+    :: atomic { caught_up -> was_left(found) }
+      if
+      :: holds -> leave_token_ahead()
+      :: else
+      fi;
+      if
+      :: atomic { !holds -> handover = rung }
+      :: else
+      fi
     :: else
     fi
-#endif
   od
 }
 
@@ -315,6 +358,8 @@ inline post(first, second) {
   :: atomic { lanes[1] == 0 && second != 0 -> reserve(1, second) }
   :: else
   fi;
+  /* Only the earlier of two groups can find the queue idle. */
+  atomic { claim_if_idle(0); claim_if_idle(1) }
   do
   :: has_room(0);
     if
@@ -332,10 +377,18 @@ inline post(first, second) {
       build_group(1);
       REACHED(split_wave, writes[0] && lanes[1] != 0 && !writes[1])
     }
-    hand_over(0);
+    publish_group(0);
+    publish_group(1);
     if
-    :: writes[1] -> hand_over(1)
-    :: else
+    :: tokens[0] == 0 && tokens[1] == 0
+    :: atomic {
+        tokens[0] != 0 || tokens[1] != 0 ->
+        /* A queue has one token, so one of the two is 0. */
+        prefix = PLAIN(tokens[0] | tokens[1]);
+        tokens[0] = 0; tokens[1] = 0;
+        REACHED(awaited_handover, handover != WQEBB(prefix))
+      }
+      ring_as_holder()
     fi;
     atomic {
       leave(0);
@@ -346,6 +399,40 @@ inline post(first, second) {
       fi
     }
   od
+}
+
+/* A wave's groups take the lock one after another, so each is a call of its own. */
+inline post_owned(group) {
+  lanes[0] = group;
+  do
+  ::
+#ifndef NO_LOCK
+    atomic { !locked -> locked = true }
+#endif
+    end[0] = reserved + POSITION(SIZE(0), 1);
+    if
+    :: MISSING(0, completed) <= 0 -> break
+    :: atomic { else -> locked = false; REACHED(lock_given_back, true) }
+      WORTH_RETRYING(0);
+      has_room(0)
+    fi
+  od;
+  atomic { reserved = end[0]; awaited = reserved; writes[0] = true }
+  atomic {
+    assert(GROUP_END_IS_FREE(TICKET(START(0))));
+    GROUP_END(TICKET(START(0))) = end[0];
+    build_group(0);
+    prefix = end[0];
+    caught_up = true
+  }
+#ifdef UNLOCK_BEFORE_DOORBELL
+  locked = false;
+  ring_doorbell();
+#else
+  ring_doorbell();
+  locked = false;
+#endif
+  atomic { leave(0); prefix = 0; rung = 0; caught_up = false }
 }
 
 inline await() {
@@ -371,7 +458,7 @@ inline await() {
  * anything else posts a wave. */
 #define AWAIT 9999
 #define WAVE(first, second) ((second) * 100 + (first))
-#if defined(MIXED)
+#if defined(MIXED) || defined(OWNED)
 /* Groups of one to four WQEBBs that go round the ring nearly three times. */
 #define CALL_0 (step == 0 -> 2 : (step == 1 -> AWAIT : 0))
 #define CALL_1 (step == 0 -> 12 : (step == 1 -> AWAIT : (step == 2 -> 1 : 0)))
@@ -383,9 +470,9 @@ inline await() {
 #define CALL_2 (step == 0 -> 1 : (step == 1 -> AWAIT : 0))
 #elif defined(CROWD)
 /* Small groups, so that several are under way behind the doorbell token's holder. */
-#define CALL_0 (step == 0 -> 1 : 0)
+#define CALL_0 (step < 2 -> 1 : 0)
 #define CALL_1 (step == 0 -> 1 : (step == 1 -> 22 : 0))
-#define CALL_2 (step == 0 -> 1 : (step == 1 -> AWAIT : 0))
+#define CALL_2 (step == 0 -> 1 : 0)
 #elif defined(LAPS)
 /* Enough groups to go round the end words while a poller or the doorbell token's holder stands still. */
 #define CALL_0 (step == 0 -> 1 : (step == 1 -> AWAIT : 0))
@@ -395,15 +482,19 @@ inline await() {
 #define CALL (_pid == 1 -> CALL_0 : (_pid == 2 -> CALL_1 : CALL_2))
 
 proctype poster() {
-  short end[2], awaited, done, prefix, found, ahead, call;
+  short end[2], tokens[2], awaited, done, prefix, found, ahead, call;
   byte lanes[2], ticket, at, step, rung;
-  bool writes[2], holds, caught_up;
+  bool writes[2], idle[2], holds, caught_up;
   do
   :: d_step { call = CALL; step++ }
     if
     :: call == 0 -> break
     :: call == AWAIT -> await()
+#ifdef OWNED
+    :: else -> post_owned(call)
+#else
     :: else -> post((call % 100), (call / 100))
+#endif
     fi
   od
 }

@@ -62,6 +62,8 @@ TEST_CASE("each of NVSHMEM's variables changes its setting") {
   CHECK(with({{"NVSHMEM_IB_SL", "5"}}).service_level == 5);
   CHECK(with({{"NVSHMEM_QP_DEPTH", "3000"}}).queue_depth == 4096);
   CHECK(with({{"NVSHMEM_IBGDA_NUM_RC_PER_PE", "0"}}).transport == Transport::dc);
+  CHECK(with({{"NVSHMEM_IBGDA_NUM_RC_PER_PE", "0"}}).queues_per_peer == 1);
+  CHECK(with({{"NVSHMEM_IBGDA_NUM_RC_PER_PE", "24"}}).queues_per_peer == 32);
   CHECK(with({{"NVSHMEM_IBGDA_NIC_HANDLER", "cpu"}}).doorbell_relay);
   CHECK(with({{"NVSHMEM_IBGDA_FORCE_NIC_BUF_MEMTYPE", "hostmem"}}).ring_memory == RingMemory::host);
 }

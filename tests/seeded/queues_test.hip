@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 #include <hip/hip_runtime.h>
 
+#include <belfry/batch.hpp>
 #include <belfry/lock.hpp>
 #include <belfry/testing.hpp>
 
@@ -125,7 +126,66 @@ bool run_ledger(Runtime& runtime) {
          found.marks[0] + found.marks[1] + found.marks[2] == 3;
 }
 
+struct Mail {
+  std::uint64_t data[2][words];
+  std::uint64_t signals[2];
+  std::uint64_t values[64][2];
+  std::uint64_t flag;
+  bool wrong;
+};
+
+/// Two waves of one block. They use the default context, or one that the block owns.
+__global__ void send_mail(Context context, Mail* mail, bool owns) {
+  const Context sender = owns ? context.work_group().create_owned().thread() : context;
+  const int peer = 1 - context.my_pe();
+  const unsigned wave = threadIdx.x / 32;
+  sender.p(mail->values[threadIdx.x], 1, peer);
+  if (threadIdx.x % 32 == 0) {
+    const std::uint64_t data[words]{1, 2, 3, 4, 5, 6};
+    Batch<2> batch;
+    batch.put_nbi(mail->data[wave], data, words - 1).p(mail->data[wave] + words - 1, 6);
+    post_signal(sender, batch, mail->signals + wave, 1, SignalOp::set, peer);
+    context.wait_until(mail->signals + wave, Cmp::eq, 1);
+    if (mail->data[wave][0] != 1 || mail->data[wave][words - 1] != 6) mail->wrong = true;
+    for (unsigned i = 0; i < 4; ++i) sender.p(mail->values[4 * wave + i] + 1, 1, peer);
+    if (wave == 0) sender.quiet();
+  }
+  __syncthreads();
+  if (threadIdx.x != 0) return;
+  // This must also order the other wave's puts, which may have taken another queue.
+  sender.fence(peer);
+  sender.p(&mail->flag, 1, peer);
+  context.wait_until(&mail->flag, Cmp::eq, 1);
+  for (unsigned i = 0; i < 64; ++i) {
+    if (mail->values[i][0] != 1 || (i < 8 && mail->values[i][1] != 1)) mail->wrong = true;
+  }
+}
+
+bool run_mail(Runtime& runtime) {
+  auto* mail = runtime.allocate<Mail>(2);
+  for (const bool owns : {false, true}) {
+    send_mail<<<1, 64>>>(runtime.context(), mail + (owns ? 1 : 0), owns);
+  }
+  return hipDeviceSynchronize() == hipSuccess && !mail[0].wrong && !mail[1].wrong;
+}
+
 }  // namespace
+
+TEST_CASE(
+    "batches, owned queues and several queues to a peer keep every promise, whatever the seed") {
+  for (const std::uint32_t depth : {32, 512}) {
+    Settings settings;
+    settings.contexts = settings.host_contexts = settings.teams = 0;
+    settings.owned_contexts = 1;
+    settings.queues_per_peer = 2;
+    settings.queue_depth = depth;
+    settings.queue_order = depth == 32;
+    settings.executor.wave_size = 32;
+    settings.faults = "wrap,delay:20us";
+    settings.timeout = std::chrono::seconds{60};
+    REQUIRE(search_seeds(2, 10, run_mail, settings));
+  }
+}
 
 TEST_CASE("a lock, a fetch or a wait shows its data to a kernel on a GPU that needs the flush") {
   Settings settings;

@@ -99,7 +99,7 @@ TEST_CASE("a context gets its queues when it is first created, and its peer need
   CHECK(search_seeds(2, 10, [](Runtime& runtime) {
     const detail::SideState& side = *runtime.context().state().side;
     const auto with_queues = [&] {
-      return std::count_if(side.contexts, side.contexts + side.context_count,
+      return std::count_if(side.contexts, side.contexts + 1 + side.shareable.count,
                            [](const auto& each) { return each.queues != nullptr; });
     };
     int* word = runtime.allocate<int>(1);

@@ -13,15 +13,17 @@ using sim::trace::Field;
 using sim::trace::Kind;
 using sim::trace::Record;
 
+std::string trace_of(std::uint64_t seed) {
+  const ScratchDirectory scratch;
+  Settings settings = small_settings();
+  settings.seed = seed;
+  settings.trace = scratch.path() + "/trace";
+  REQUIRE(run_exchange(2, settings).empty());
+  return read_file(settings.trace);
+}
+
 const std::string& sample() {
-  static const std::string trace = [] {
-    const ScratchDirectory scratch;
-    Settings settings = small_settings();
-    settings.seed = 7;
-    settings.trace = scratch.path() + "/trace";
-    REQUIRE(run_exchange(2, settings).empty());
-    return read_file(settings.trace);
-  }();
+  static const std::string trace = trace_of(7);
   return trace;
 }
 
@@ -31,10 +33,12 @@ ProcessResult run_replay(const std::string& bytes, const Words& more = {}) {
   return run_process(tool("replay") + Words{scratch.path() + "/a trace"} + more);
 }
 
-/// The sample, with valid checksums, after `edit` has had its way with records until it gave true.
+using Edit = std::function<bool(Record&, std::vector<std::byte>&)>;
+
+/// The trace, with valid checksums, after `edit` has had its way with records until it gave true.
 /// It drops one by making it a job's.
-std::string edited(const std::function<bool(Record&, std::vector<std::byte>&)>& edit) {
-  std::istringstream in(sample());
+std::string edited(const Edit& edit, const std::string& trace = sample()) {
+  std::istringstream in(trace);
   sim::trace::Reader reader(in);
   std::vector<std::byte> out = sim::trace::file_header();
   bool done = false;
@@ -50,20 +54,24 @@ std::string edited(const std::function<bool(Record&, std::vector<std::byte>&)>& 
   return {reinterpret_cast<const char*>(out.data()), out.size()};
 }
 
-void check_differs(const std::string& trace, const char* how) {
-  const ProcessResult result = run_replay(trace);
+/// Some edits matter only in some orders, so it tries a few seeds until one differs.
+void check_differs(const Edit& edit, const char* how) {
+  ProcessResult result = run_replay(edited(edit));
+  for (std::uint64_t seed = 1; result.status == 0 && seed <= 20; ++seed) {
+    result = run_replay(edited(edit, trace_of(seed)));
+  }
   INFO(result.out, result.err);
   CHECK(result.status == 1);
   CHECK(contains(result.out, "first difference: record "));
   CHECK(contains(result.out, how));
 }
 
-std::string without_first(Kind kind) {
-  return edited([&](Record& record, auto&) {
+Edit without_first(Kind kind) {
+  return [=](Record& record, auto&) {
     if (record.kind != kind) return false;
     record.kind = Kind::job;
     return true;
-  });
+  };
 }
 
 }  // namespace
@@ -85,7 +93,7 @@ TEST_CASE("stored traces of format 1 replay whole") {
 
 TEST_CASE("a replay names the first way in which the model differs") {
   const auto flip = [](Kind kind, std::size_t byte, std::size_t least_bytes) {
-    return edited([=](Record& record, std::vector<std::byte>& data) {
+    return Edit([=](Record& record, std::vector<std::byte>& data) {
       if (record.kind != kind || data.size() < least_bytes) return false;
       data.at(byte) ^= std::byte{8};
       return true;
@@ -102,7 +110,7 @@ TEST_CASE("a replay names the first way in which the model differs") {
     job.values.at(3) = 1;
     return job[Field::queue_order] == 1;
   };
-  check_differs(edited(in_queue_order), "it has overtaken a WQE that it must stay behind");
+  check_differs(in_queue_order, "it has overtaken a WQE that it must stay behind");
 }
 
 TEST_CASE("a trace that is cut anywhere replays up to the cut, and says so") {
@@ -117,7 +125,8 @@ TEST_CASE("a trace that is cut anywhere replays up to the cut, and says so") {
   const std::string inside = check_success(run_replay(sample().substr(0, sample().size() - 1)));
   CHECK(contains(inside, "is cut off in record"));
   CHECK(inside.ends_with("no difference up to the cut\n"));
-  CHECK(contains(check_success(run_replay(without_first(Kind::end))), "before the end of 1 PE"));
+  CHECK(contains(check_success(run_replay(edited(without_first(Kind::end)))),
+                 "before the end of 1 PE"));
 }
 
 TEST_CASE("a trace with any byte damaged is refused") {
@@ -139,7 +148,8 @@ TEST_CASE("what is not a trace is refused, with the reason") {
   check_failure(run_replay(newer), 2, {"format version 2"});
   check_failure(run_replay(converted), 2, {"line ends"});
   check_failure(run_replay(sample() + "trailing rubbish"), 2, {"corrupt: record"});
-  check_failure(run_replay(without_first(Kind::queues_created)), 2, {"corrupt", "not exist"});
+  check_failure(run_replay(edited(without_first(Kind::queues_created))), 2,
+                {"corrupt", "not exist"});
   check_failure(run_process(tool("replay /no/such/file")), 2, {"No such file"});
   check_failure(run_process(tool("replay /")), 2, {"Is a directory"});
   check_failure(run_process(tool("replay")), 2, {"give one trace"});

@@ -200,6 +200,39 @@ TEST_CASE("two ringers with nothing to order them are reported") {
   CHECK(bench.reports() == Mentioning{"wrote a doorbell record with nothing to order it"});
 }
 
+/// Two threads ring one after the other, with a fence of scope `S` on each side of the flag.
+template <Scope S>
+__global__ void ring_in_turn(hal::QueuePair pair, std::uint32_t* flag) {
+  if (hal::lane_id() != 0) return;
+  const std::uint32_t turn = blockIdx.x + hal::wave_in_block();
+  for (std::uint32_t attempt = 0; hal::load<Scope::device>(flag) != turn; ++attempt) {
+    hal::pause(attempt);
+  }
+  hal::acquire<S>();
+  // The rest only releases, so that it acquires nothing more.
+  write_wqe(pair, turn);
+  hal::release<Scope::system>();
+  hal::write_dbrec(pair, mlx5::Be32(turn + 1));
+  hal::release<Scope::system>();
+  hal::write_doorbell(pair, mlx5::Be64(std::uint64_t{turn + 1} << 40 | pair.qpn << 8));
+  hal::release<S>();
+  hal::store<Scope::device>(flag, turn + 1);
+}
+
+TEST_CASE("fences of block scope order two ringers only if they are in one block") {
+  const auto reports = [](auto kernel, unsigned blocks) {
+    Bench bench(audited);
+    std::uint32_t flag = 0;
+    const OwnMachine machine({.wave_size = 32});
+    kernel<<<blocks, 64 / blocks>>>(bench.pair, &flag);
+    finish();
+    return bench.reports();
+  };
+  CHECK(reports(ring_in_turn<Scope::block>, 1).empty());
+  CHECK(reports(ring_in_turn<Scope::device>, 2).empty());
+  CHECK(reports(ring_in_turn<Scope::block>, 2) == Mentioning{"with nothing to order it"});
+}
+
 enum class Poll : std::uint8_t { none, relaxed, device, system };
 
 __host__ __device__ void fetch(const hal::QueuePair& pair, const std::uint8_t* reply, Poll poll,

@@ -6,7 +6,7 @@
 #include <optional>
 
 #include <belfry/cluster.hpp>
-#include <belfry/detail/queue/publish.hpp>
+#include <belfry/detail/queue/post.hpp>
 
 #include "src/runtime/queues/send_queues.hpp"
 #include "tests/executor/own_machine.hpp"

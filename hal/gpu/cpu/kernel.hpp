@@ -99,6 +99,7 @@ class Kernel {
   const KernelBody& body;
   const Options& options;
   const bool nvidia = acts_as_nvidia();
+  const std::uint32_t number = ++launches_;
   FiberPool& fibers;
   Random random;
   Activity activity;
@@ -129,6 +130,8 @@ class Kernel {
   std::optional<std::uint32_t> end_round();
   std::uint32_t end_sweep(bool worked);
   void begin_sweep(bool stalled);
+
+  static inline std::atomic<std::uint32_t> launches_{0};
 
   TaskLocals locals_;
   std::uint64_t blocks_in_grid_;

@@ -190,6 +190,8 @@ unsigned lane_id() { return this_lane().id; }
 unsigned thread_in_block() { return this_lane().thread; }
 unsigned threads_in_block() { return blockDim.x * blockDim.y * blockDim.z; }
 std::uint64_t block_in_grid() { return this_lane().wave->block->index; }
+
+std::uint32_t launch_number() { return this_lane().wave->block->kernel->number; }
 Stack lane_stack() { return {this_lane().fiber->bottom, this_lane().fiber->size}; }
 
 void switch_point() {

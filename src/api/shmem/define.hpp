@@ -64,7 +64,7 @@ inline Context context_of(shmem_ctx_t ctx) {
   }
   const auto serial = reinterpret_cast<std::uintptr_t>(ctx);
   const detail::SideState& side = *default_context().state().side;
-  if (serial % detail::ContextState::serial_step >= side.context_count) {
+  if (serial % detail::ContextState::serial_step > side.shareable.count) {
     end_job("a call used a context that was never created; is the handle unset?");
   }
   return Context({detail::context_with(side, serial), nullptr, serial});

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <belfry/allocator.hpp>
+#include <belfry/batch.hpp>
 #include <belfry/collectives.hpp>
 #include <belfry/context.hpp>
 #include <belfry/device_buffer.hpp>

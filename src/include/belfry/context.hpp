@@ -11,6 +11,7 @@
 #include <belfry/detail/describe.hpp>
 #include <belfry/detail/group.hpp>
 #include <belfry/detail/ordering.hpp>
+#include <belfry/detail/short_put.hpp>
 #include <belfry/detail/state.hpp>
 #include <belfry/detail/transfer.hpp>
 #include <belfry/detail/wait.hpp>
@@ -67,13 +68,23 @@ class BasicContext {
   /// the side, host or kernels, that created it, but any of that side's threads may use it. The
   /// result is not valid() if the team is not, or if the side has no context free.
   [[nodiscard]] BELFRY_HD BasicContext create(Team members = Team::world()) const {
-    const detail::SideState& side = *state().side;
     const hal::Announced call(Group::callers, [&] { return hal::Call{}; });
-    const std::uint64_t serial =
-        detail::once<Group>([&] { return detail::create_context(side, members); });
-    const detail::ContextState* made = serial != 0 ? detail::context_with(side, serial) : nullptr;
-    return BasicContext(hal::in_kernel() ? detail::ContextHandle{nullptr, made, serial}
-                                         : detail::ContextHandle{made, nullptr, serial});
+    return create_from(state().side->shareable, members);
+  }
+  /// create(), for a context that only the threads of the calling wave or work-group will use, and
+  /// only in this kernel. They post to it with no device-wide atomic. Any other caller ends the
+  /// job. On the host it is just create().
+  [[nodiscard]] BELFRY_HD BasicContext create_owned(Team members = Team::world()) const {
+    static_assert(Group::callers != hal::Callers::thread,
+                  "call it on wave() or work_group(), whichever is to own the context");
+    if (!hal::in_kernel()) return create(members);
+    const hal::Announced call(Group::callers, [&] { return hal::Call{}; });
+    const detail::SideState& side = *state().side;
+    const BasicContext made = create_from(side.owned, members);
+    if (made.valid()) {
+      detail::take_ownership<Group>(*detail::context_with(side, made.handle_.serial));
+    }
+    return made;
   }
   /// One of the contexts on the world team that the caller's side always has. They are numbered
   /// from 0, and there are as many as the side may create. They are never destroyed.
@@ -151,13 +162,21 @@ class BasicContext {
 
   template <class T>
   BELFRY_HD void p(T* dest, Same<T> value, int pe) const {
-    const detail::ContextState& context = begin(Operation::put);
+    const detail::ContextState& context = state_for_short_path();
     const hal::Announced call(Group::callers, [&] {
       return detail::transfer_call(context, CallKind::put, pe, {dest, sizeof(T)},
                                    {&value, sizeof(T)}, true);
     });
     detail::once<Group>([&]() BELFRY_LAMBDA {
-      detail::put_value(context, dest, value, detail::world_pe(context, pe));
+      // Only a type that is aligned to less than its size can be elsewhere without being
+      // misaligned.
+      if constexpr (detail::is_word_size(sizeof(T)) && alignof(T) == sizeof(T)) {
+        detail::put_by_thread(context, handle_.serial, dest,
+                              detail::GivenWord{detail::word_of(value)}, pe);
+      } else {
+        const detail::ContextState& checked = begin(Operation::put);
+        detail::put_value(checked, dest, value, detail::world_pe(checked, pe));
+      }
     });
   }
   template <class T>
@@ -365,19 +384,38 @@ class BasicContext {
 
   /// The state of the caller's side.
   [[nodiscard]] BELFRY_HD const detail::ContextState& state() const {
+    const detail::ContextState& context = unchecked_state();
+    detail::require_usable(context, handle_.serial);
+    return context;
+  }
+
+ private:
+  [[nodiscard]] BELFRY_INLINE const detail::ContextState& unchecked_state() const {
     const detail::ContextState* context = hal::in_kernel() ? handle_.kernel : handle_.host;
     if (context == nullptr) {
       hal::die(
           "a call used a context that is not valid here. Start the library first, and use a "
           "context only on the side, host or kernel, that created it");
     }
-    // The default context loads nothing for this, and a created one the word next to `side`.
-    if (handle_.serial != 0 && handle_.serial != context->serial) detail::fail_as_stale(*context);
     hal::observe_with(context->side->audit_hooks);
     return *context;
   }
 
- private:
+  /// On a real GPU the short path makes state()'s tests itself, together with its own.
+  [[nodiscard]] BELFRY_INLINE const detail::ContextState& state_for_short_path() const {
+    return BELFRY_GPU_OR_HOST(unchecked_state(), state());
+  }
+
+  [[nodiscard]] BELFRY_HD BasicContext create_from(const detail::ContextPool& pool,
+                                                   Team members) const {
+    const detail::SideState& side = *state().side;
+    const std::uint64_t serial =
+        detail::once<Group>([&] { return detail::create_context(side, pool, members); });
+    const detail::ContextState* made = serial != 0 ? detail::context_with(side, serial) : nullptr;
+    return BasicContext(hal::in_kernel() ? detail::ContextHandle{nullptr, made, serial}
+                                         : detail::ContextHandle{made, nullptr, serial});
+  }
+
   /// These two teams have a rank and a size even where their PEs are not evenly spaced.
   [[nodiscard]] BELFRY_HD const detail::TeamState& queried(Team in) const {
     const detail::SideState& side = *state().side;
@@ -400,14 +438,23 @@ class BasicContext {
   template <Direction D, class T>
   BELFRY_INLINE void move(const void* remote, const void* local, std::size_t count, int pe,
                           Blocking blocking) const {
-    const detail::ContextState& context =
-        begin(D == Direction::put ? Operation::put : Operation::get);
+    const detail::ContextState& context = state_for_short_path();
     const std::size_t bytes = detail::bytes_of<T>(*context.side, count);
     const hal::Announced call(Group::callers, [&] {
       return detail::transfer_call(context, D == Direction::put ? CallKind::put : CallKind::get, pe,
                                    {remote, bytes}, {local, bytes}, blocking == Blocking::yes);
     });
-    detail::transfer<D, Group>(context, remote, local, bytes, detail::world_pe(context, pe),
+    if (D == Direction::put && (Group::callers == hal::Callers::thread ||
+                                detail::takes_one_thread(context, remote, local, bytes, pe))) {
+      detail::once<Group>([&]() BELFRY_LAMBDA {
+        detail::put_by_thread(context, handle_.serial, remote,
+                              detail::GivenBuffer{local, bytes, blocking}, pe);
+      });
+      return;
+    }
+    const detail::ContextState& checked =
+        begin(D == Direction::put ? Operation::put : Operation::get);
+    detail::transfer<D, Group>(checked, remote, local, bytes, detail::world_pe(checked, pe),
                                blocking);
   }
 
@@ -418,13 +465,8 @@ class BasicContext {
     const detail::ContextState& context = begin(Operation::put_signal);
     const std::size_t bytes = detail::bytes_of<T>(*context.side, count);
     const hal::Announced call(Group::callers, [&] {
-      hal::Call put = detail::transfer_call(context, CallKind::put, pe, {dest, bytes},
-                                            {source, bytes}, blocking == Blocking::yes);
-      put.update =
-          detail::atomic_call(context, pe, op == SignalOp::add ? AtomicOp::add : AtomicOp::swap,
-                              word, value, 0, false)
-              .update;
-      return put;
+      return detail::signal_call(context, pe, {dest, bytes}, {source, bytes}, word, value,
+                                 detail::atomic_for(op), blocking == Blocking::yes);
     });
     detail::put_with_signal<Group>(context, dest, source, bytes, word, value, op,
                                    detail::world_pe(context, pe), blocking);

@@ -30,11 +30,15 @@ struct Settings {
   /// The WQEBBs in each send queue of the default context: a power of two from 2 to 32768. Other
   /// contexts' queues have an eighth as many.
   std::uint32_t queue_depth = 1024;
+  /// The send queues to each PE in a context that kernels share: a power of two from 1 to 64.
+  std::uint32_t queues_per_peer = 1;
   /// Puts of one value by neighbouring lanes, to neighbouring addresses, share a WQE.
   bool merge_puts = true;
   /// The contexts that kernels, and that host threads, can have at once besides the default one.
   int contexts = 32;
   int host_contexts = 32;
+  /// The contexts that waves and work-groups can own at once. Each has a set of queues to itself.
+  int owned_contexts = 4;
   /// How many sets of queues each side's created contexts share. Nothing: a set for each context,
   /// except with RC on the mlx5 NIC, where kernels have 8 and host threads 2.
   std::optional<int> context_queues;

@@ -13,7 +13,7 @@
 namespace belfry {
 namespace {
 
-std::uint32_t queues_each(bool dc, std::uint32_t pes) {
+std::uint32_t runs_each(bool dc, std::uint32_t pes) {
   constexpr std::uint32_t most_initiators = 4;
   return dc ? std::min(most_initiators, std::bit_floor(pes)) : pes;
 }
@@ -28,27 +28,29 @@ bool has_rings_in_gpu(const hal::Processor& poster, const Settings& settings) {
   return settings.ring_memory == RingMemory::gpu;
 }
 
-ContextQueues::ContextQueues(std::uint32_t contexts, std::uint32_t depth,
-                             const hal::Processor& poster, const Settings& settings, hal::Nic& nic,
-                             Bootstrap& bootstrap)
+ContextQueues::ContextQueues(Shape shape, const hal::Processor& poster, const Settings& settings,
+                             hal::Nic& nic, Bootstrap& bootstrap)
     : poster_(poster),
       dc_(settings.transport == Transport::dc),
       counts_doorbells_(settings.stats),
       first_count_(nic.traits().first_count),
-      each_(queues_each(dc_, bootstrap.placement().size)),
-      contexts_in_batch_(poster.is_real_gpu() ? contexts : 1),
+      run_(shape.run),
+      each_(run_ * runs_each(dc_, bootstrap.placement().size)),
+      contexts_in_batch_(poster.is_real_gpu() ? shape.contexts : 1),
       pairs_(nic.create_queues({.type = dc_ ? hal::QueueType::dci : hal::QueueType::rc,
-                                .count = contexts * each_,
-                                .depth = depth,
+                                .count = shape.contexts * each_,
+                                .depth = shape.depth,
                                 .poster = poster,
                                 .in_gpu = has_rings_in_gpu(poster, settings)})),
-      batches_(contexts / contexts_in_batch_) {
+      batches_(shape.contexts / contexts_in_batch_) {
   if (dc_) return;
-  std::vector<std::uint32_t> mine(std::size_t{contexts} * each_);
+  // The NIC's queue pairs are in rows, each with one to every PE. A context has `run_` rows.
+  const std::uint32_t pes = each_ / run_;
+  std::vector<std::uint32_t> mine(std::size_t{shape.contexts} * each_);
   for (std::uint32_t i = 0; i < mine.size(); ++i) mine[i] = pairs_->number(i);
   const std::vector<std::uint32_t> theirs = exchange_queue_numbers(bootstrap, mine);
   for (std::uint32_t i = 0; i < mine.size(); ++i) {
-    pairs_->connect(i, static_cast<int>(i % each_), theirs[i]);
+    pairs_->connect(i, static_cast<int>(i % pes), theirs[i]);
   }
 }
 
@@ -60,14 +62,17 @@ void ContextQueues::assign(std::uint32_t context, detail::ContextState& state) {
   if (!batch.queues) {
     std::vector<hal::QueuePair> pairs(std::size_t{contexts_in_batch_} * each_);
     for (std::uint32_t index = (context - place) * each_; hal::QueuePair & pair : pairs) {
-      pair = pairs_->pair(index++);
+      // A run is a column of its context's rows.
+      const std::uint32_t within = index % each_;
+      pair = pairs_->pair(index++ - within + within % run_ * (each_ / run_) + within / run_);
     }
     batch.queues =
         std::make_unique<SendQueues>(poster_, std::move(pairs), first_count_, counts_doorbells_);
     batch.ready = true;
   }
   state.queues = batch.queues->data() + std::size_t{place} * each_;
-  state.queue_mask = dc_ ? each_ - 1 : ~0U;
+  state.queue_mask = dc_ ? each_ / run_ - 1 : ~0U;
+  state.queue_run = run_;
   state.queue_count = each_;
 }
 
@@ -82,16 +87,14 @@ void ContextQueues::add_doorbells(Stats& stats) const {
     if (!batch.ready) continue;
     const std::vector<SendQueues::Progress> queues = batch.queues->progress();
     for (std::size_t i = 0; i < queues.size(); ++i) {
-      stats.peers[i % each_].doorbells += queues[i].doorbells;
+      stats.peers[i % each_ / run_].doorbells += queues[i].doorbells;
     }
   }
 }
 
-void detail::give_queues(ContextState& context) {
+void detail::give_queues(const ContextPool& pool, std::uint32_t index, ContextState& context) {
   const hal::executor::NoPreemption allocating;
-  const SideState& side = *context.side;
-  const auto index = static_cast<std::uint32_t>(&context - side.contexts - 1);
-  side.pool->assign(index % (side.context_count - 1), context);
+  pool.queues->assign(index, context);
 }
 
 }  // namespace belfry

@@ -18,13 +18,19 @@ namespace belfry {
 /// On the mlx5 NIC, `settings.ring_memory` must already be resolved from `auto` to `host` or `gpu`.
 bool has_rings_in_gpu(const hal::Processor& poster, const Settings& settings);
 
-/// The queues of some contexts of one side. On RC a context has one queue to each PE. On DC it has
-/// up to four, which serve all PEs.
+/// The queues of some contexts of one side. On RC a context has one run of queues to each PE. On DC
+/// it has up to four runs, which serve all PEs.
 class ContextQueues {
  public:
-  /// Collective. `contexts` is at least 1, and the same on every PE.
-  ContextQueues(std::uint32_t contexts, std::uint32_t depth, const hal::Processor& poster,
-                const Settings& settings, hal::Nic& nic, Bootstrap& bootstrap);
+  struct Shape {
+    std::uint32_t contexts;  ///< At least 1.
+    std::uint32_t run;       ///< A power of two.
+    std::uint32_t depth;
+  };
+
+  /// Collective. Only the depth may differ between PEs.
+  ContextQueues(Shape shape, const hal::Processor& poster, const Settings& settings, hal::Nic& nic,
+                Bootstrap& bootstrap);
 
   /// Gives the queues of one of the contexts to `state`, unless it has some. The first call for a
   /// context sets its queues up. A real GPU's kernels cannot ask for that, so there the very first
@@ -46,7 +52,8 @@ class ContextQueues {
   bool dc_;
   bool counts_doorbells_;
   std::uint64_t first_count_;
-  std::uint32_t each_;
+  std::uint32_t run_;
+  std::uint32_t each_;  ///< The queues of one context.
   std::uint32_t contexts_in_batch_;
   std::unique_ptr<hal::QueueSet> pairs_;
   std::vector<Batch> batches_;

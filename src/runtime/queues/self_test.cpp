@@ -6,7 +6,7 @@
 #include <cstring>
 
 #include <belfry/detail/flush.hpp>
-#include <belfry/detail/queue/publish.hpp>
+#include <belfry/detail/queue/post.hpp>
 
 #include "hal/base/scheduler.hpp"
 #include "hal/nic/soft/decoder.hpp"

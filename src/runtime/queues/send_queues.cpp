@@ -30,6 +30,7 @@ SendQueues::SendQueues(const hal::Processor& poster, std::vector<hal::QueuePair>
 
   detail::QueueCursors at_start{};
   at_start.reserved = at_start.completed = start.bits();
+  at_start.handover = detail::Handover(start, detail::Handover::unknown_block).bits();
   const std::vector<detail::QueueCursors> cursors(pairs_.size(), at_start);
   cursors_ = {poster, std::span(cursors)};
 
@@ -37,7 +38,9 @@ SendQueues::SendQueues(const hal::Processor& poster, std::vector<hal::QueuePair>
   queues.reserve(pairs_.size());
   for (std::size_t i = 0; i < pairs_.size(); ++i) {
     queues.push_back(
-        {pairs_[i], cursors_.data() + i, group_ends_.data() + i * ends_each, count_doorbells});
+        {{cursors_.data() + i, /*owner_locks=*/nullptr, group_ends_.data() + i * ends_each,
+          /*lock_bit=*/1U << i % 32, count_doorbells, pairs_[i].nic_scope == hal::Scope::device},
+         pairs_[i]});
   }
   queues_ = {poster, std::span<const detail::SendQueue>(queues)};
 }

@@ -20,7 +20,7 @@ class SendQueues {
              std::uint64_t first_count, bool count_doorbells);
 
   /// In the poster's memory.
-  [[nodiscard]] const detail::SendQueue* data() const { return queues_.data(); }
+  [[nodiscard]] detail::SendQueue* data() const { return queues_.data(); }
   [[nodiscard]] std::uint32_t size() const { return static_cast<std::uint32_t>(pairs_.size()); }
 
   /// Lets a host thread await all that has been reserved so far, whoever the posters are. It only

@@ -207,10 +207,11 @@ void HostRuntime::destroy(Team team) {
   if (team.index() < Team::predefined) return;
   state_of(*pe_, team);
   const detail::SideState& side = *host_context(*pe_).side;
-  for (std::uint32_t i = 1; i < side.context_count; ++i) {
+  for (std::uint32_t i = 0; i < side.shareable.count; ++i) {
     // Other threads may be creating and destroying contexts, but only on other teams.
-    const detail::ContextState& context = side.contexts[i];
-    if (hal::load_acquire<hal::Scope::device>(side.contexts_taken + i) == detail::taken_for(team)) {
+    const detail::ContextState& context = side.shareable.first[i];
+    if (hal::load_acquire<hal::Scope::device>(side.shareable.taken + i) ==
+        detail::taken_for(team)) {
       Context({&context, nullptr, context.serial}).destroy();
     }
   }

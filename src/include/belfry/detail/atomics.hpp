@@ -42,29 +42,37 @@ BELFRY_INLINE Target resolve_atomic(const ContextState& context, const void* wor
 }
 
 template <class Word>
-BELFRY_INLINE Position send_atomic(const ContextState& context, const Target& target,
-                                   const AtomicBody<Word>& body) {
+BELFRY_INLINE void add_atomic_wqe(Outbox& outbox, const Target& target,
+                                  const AtomicBody<Word>& body) {
   // The caller may have stored to the word itself.
-  if (target.direct != nullptr && !target.place.region->in_gpu) {
-    release_host_memory(queue_for(context, target.pe));
-  }
-  return send(context, target, 0, body);
+  if (target.direct != nullptr && !target.place.region->in_gpu) release_host_memory(outbox.queue());
+  outbox.add(target, 0, body);
 }
 
-/// An atomic whose old value nobody wants. It may still be on its way when this returns.
+/// Makes an atomic whose old value nobody wants, or adds it to the outbox, which has room.
 template <class Word>
-BELFRY_OUTLINED void post_atomic(const ContextState& context, AtomicOp op, void* word, Word value,
-                                 int pe, bool strongly_ordered = false) {
-  const Target target = resolve_atomic(context, word, sizeof(Word), pe);
+BELFRY_INLINE void add_atomic(Outbox& outbox, const Target& target, AtomicOp op, Word value,
+                              bool strongly_ordered = false) {
   if (target.place.region->processor_atomics) {
     processor_atomic<Word>(op, reinterpret_cast<Word*>(target.direct), value, 0);
+    outbox.note_stores();
     return;
   }
-  AtomicBody<Word> body(op, value, 0, context.side->sink);
+  AtomicBody<Word> body(op, value, 0, outbox.side().sink);
   if (strongly_ordered) body.order_strongly();
-  send_atomic(context, target, body);
+  add_atomic_wqe(outbox, target, body);
   // Later writes and atomics may overtake an atomic, even on its own queue, and so may stores.
-  mark_overtakable(queue_for(context, pe), *context.side);
+  outbox.may_be_overtaken();
+}
+
+/// The atomic may still be on its way when this returns.
+template <class Word>
+BELFRY_OUTLINED void post_atomic(const ContextState& context, AtomicOp op, void* word, Word value,
+                                 int pe) {
+  DraftSpace<1> space;
+  Outbox outbox(context, pe, space);
+  add_atomic(outbox, resolve_atomic(context, word, sizeof(Word), pe), op, value);
+  outbox.post();
 }
 
 template <class Word>
@@ -79,8 +87,10 @@ BELFRY_OUTLINED Word fetch_atomic(const ContextState& context, AtomicOp op, cons
     hal::fence<Scope::system>();
   } else {
     with_scratch(side.replies, side.errors, [&](std::byte* scratch, NicAddress name) BELFRY_LAMBDA {
-      const Position end = send_atomic(context, target, AtomicBody<Word>(op, value, compare, name));
-      await(queue_for(context, pe), end, side.errors);
+      DraftSpace<1> space;
+      Outbox outbox(context, pe, space);
+      add_atomic_wqe(outbox, target, AtomicBody<Word>(op, value, compare, name));
+      await(outbox.queue(), outbox.post(), side.errors);
       hal::will_read(scratch, sizeof(Word));
       old = hal::load<Scope::system>(reinterpret_cast<Word*>(scratch));
     });
@@ -91,17 +101,24 @@ BELFRY_OUTLINED Word fetch_atomic(const ContextState& context, AtomicOp op, cons
   return old;
 }
 
-BELFRY_INLINE void post_signal(const ContextState& context, std::uint64_t* word,
-                               std::uint64_t value, SignalOp op, int pe,
-                               bool strongly_ordered = false) {
-  // Even `set` is an atomic: a NIC's write is not atomic against its own adds.
-  post_atomic(context, op == SignalOp::add ? AtomicOp::add : AtomicOp::swap, word, value, pe,
-              strongly_ordered);
+/// Even `set` is an atomic: a NIC's write is not atomic against its own adds.
+BELFRY_INLINE AtomicOp atomic_for(SignalOp op) {
+  return op == SignalOp::add ? AtomicOp::add : AtomicOp::swap;
 }
 
-/// Out of line, because a kernel needs it only for data in a symmetric buffer.
-BELFRY_OUTLINED void order_before_signal(const ContextState& context, int pe) {
-  order_queue(queue_for(context, pe), *context.side);
+/// Adds a signal, or makes it, behind all that the caller has put through the outbox. The group's
+/// other threads must have released their stores.
+BELFRY_OUTLINED void add_signal(Outbox& outbox, std::uint64_t* word, std::uint64_t value,
+                                SignalOp op, int pe, bool strongly_ordered) {
+  const Target target = resolve_atomic(outbox.context(), word, sizeof *word, pe);
+  // A WQE stays behind earlier ones on its queue. But a neighbour's signal may be the processor's
+  // atomic even where its data needed the NIC.
+  if (target.place.region->processor_atomics && outbox.has_had_wqes()) {
+    const Position end = outbox.post();
+    await(outbox.queue(), end, outbox.side().errors);
+  }
+  outbox.make_room();
+  add_atomic(outbox, target, atomic_for(op), value, strongly_ordered);
 }
 
 /// Whoever sees the signal sees the data. With no data, it is just the signal.
@@ -109,25 +126,22 @@ template <class Group>
 BELFRY_HD void put_with_signal(const ContextState& context, void* remote, const void* source,
                                std::size_t bytes, std::uint64_t* word, std::uint64_t value,
                                SignalOp op, int pe, Blocking blocking) {
-  Pending pending;
+  DraftSpace<2> space;
+  Outbox outbox(context, pe, space);
+  bool uses_source = false;
   Group::sync();
   if (bytes != 0) {
     const Target target = resolve(*context.side, remote, bytes, pe);
     auto* buffer = static_cast<std::byte*>(const_cast<void*>(source));
-    pending = start_transfer<Direction::put, Group>(context, target, buffer, bytes);
-    // Stores are released to the acquire in the target's wait. WQEs need no wait, because the
-    // signal stays behind them on their queue.
-    if (target.direct != nullptr) hal::fence<Scope::system>();
-    // But a neighbour's signal may be the processor's atomic even where its data needed the NIC.
-    // A lone PE's variables take those even if its heap does not.
-    if (target.neighbour && (context.side->heap.processor_atomics || context.side->n_pes == 1))
-      order_before_signal(context, pe);
+    uses_source = add_transfer<Direction::put, Group>(outbox, target, buffer, bytes);
+    outbox.release_stores();
     Group::sync();
   }
   if (Group::rank() == 0) {
     const bool could_overtake = bytes != 0 && !context.side->queue_order;
-    post_signal(context, word, value, op, pe, /*strongly_ordered=*/could_overtake);
-    if (blocking == Blocking::yes) await(context, pending);
+    add_signal(outbox, word, value, op, pe, /*strongly_ordered=*/could_overtake);
+    const Position end = outbox.post();
+    if (blocking == Blocking::yes && uses_source) await(outbox.queue(), end, context.side->errors);
   }
   Group::sync();
 }

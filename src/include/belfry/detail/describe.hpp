@@ -65,6 +65,15 @@ BELFRY_HD hal::Call atomic_call(const ContextState& context, int rank, AtomicOp 
   return call;
 }
 
+BELFRY_HD inline hal::Call signal_call(const ContextState& context, int rank,
+                                       const hal::Extent& remote, const hal::Extent& local,
+                                       const std::uint64_t* word, std::uint64_t value, AtomicOp op,
+                                       bool blocking) {
+  hal::Call call = transfer_call(context, CallKind::put, rank, remote, local, blocking);
+  call.update = atomic_call(context, rank, op, word, value, 0, false).update;
+  return call;
+}
+
 BELFRY_HD inline hal::Call lock_call(const ContextState& context, CallKind kind, const long* lock) {
   hal::Call call = call_on(context, kind);
   call.remote = {lock, sizeof *lock};

@@ -26,11 +26,13 @@ enum class ErrorCode : std::uint8_t {
   no_room,     ///< The receiver's rank; the elements sent; those that it expects.
   default_destroyed,
   not_created,
-  read_only,         ///< The address.
-  not_locked,        ///< The address.
-  blocks_overlap,    ///< The destination's stride; the elements in a block.
-  bad_extent,        ///< The dimension; its extent.
-  bad_context,       ///< Its number; how many there are.
+  read_only,       ///< The address.
+  not_locked,      ///< The address.
+  blocks_overlap,  ///< The destination's stride; the elements in a block.
+  bad_extent,      ///< The dimension; its extent.
+  bad_context,     ///< Its number; how many there are.
+  not_owner,  ///< The owner's block; its wave or Owner::any_wave; whether it is in another kernel.
+  batch_overfull,    ///< The operations added; the capacity.
   exit,              ///< No mistake: the program ends the job. The status.
   error_completion,  ///< The QP's number; the WQE's index; the syndrome.
 };

@@ -14,7 +14,7 @@ inline namespace BELFRY_PLATFORM {
 
 BELFRY_OUTLINED void dump_and_await(const SideState& side) {
   const SendQueue& queue = queue_for(side.contexts[0], side.my_pe);
-  await(queue, post_dump(queue, side.flush_word, side.errors), side.errors);
+  await(queue, post(queue, Destination{}, DumpBody{side.flush_word}, side.errors), side.errors);
 }
 
 /// From its return on, the caller can read all that the NIC wrote before what it has seen so far.

@@ -25,13 +25,22 @@ BELFRY_HD inline void order_queue(const SendQueue& queue, const SideState& side)
     return;
   }
   QueueCursors& cursors = *queue.cursors;
-  // Pairs with the fence in write_group(), so that drain() sees the reservations that this counts.
+  // Pairs with the fence in publish_group(), so that drain() sees the reservations that this
+  // counts.
   const std::uint64_t posted = hal::load_acquire<Scope::device>(&cursors.overtakable);
   if (posted <= hal::load_acquire<Scope::device>(&cursors.fenced)) return;
   drain(queue, side.errors);
   // Pairs with the acquire above. A racing fence may store less, which only costs another wait.
   hal::fence<Scope::device>();
   hal::store<Scope::device>(&cursors.fenced, posted);
+}
+
+/// Another wave may have posted to any of the queues that serve `pe`.
+template <class Action>
+BELFRY_INLINE void for_each_queue_to(const ContextState& context, int pe, Action action) {
+  const SendQueue* queues = context.queues + first_queue_to(context, pe);
+  BELFRY_ROLLED
+  for (std::uint32_t i = 0; i < context.queue_run; ++i) action(queues[i], *context.side);
 }
 
 /// The threads of a group share out the context's queues.
@@ -58,7 +67,11 @@ BELFRY_HD void fence(const ContextState& context) {
 template <class Group>
 BELFRY_HD void fence(const ContextState& context, int pe) {
   hal::fence<Scope::system>();
-  once<Group>([&] { order_queue(queue_for(context, pe), *context.side); });
+  once<Group>([&] {
+    for_each_queue_to(context, pe, [](const SendQueue& queue, const SideState& side) {
+      order_queue(queue, side);
+    });
+  });
 }
 
 template <class Group>
@@ -74,7 +87,9 @@ template <class Group>
 BELFRY_HD void quiet(const ContextState& context, int pe) {
   hal::complete_stores();
   once<Group>([&] {
-    drain(queue_for(context, pe), context.side->errors);
+    for_each_queue_to(context, pe, [](const SendQueue& queue, const SideState& side) BELFRY_LAMBDA {
+      drain(queue, side.errors);
+    });
     flush_received(*context.side);
   });
 }

@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include <belfry/detail/kernel_trial.hpp>
-#include <belfry/detail/queue/publish.hpp>
+#include <belfry/detail/queue/post.hpp>
 #include <belfry/hal/gpu/hip_device.hpp>
 #include <belfry/hal/gpu/side_stream.hpp>
 
@@ -34,7 +34,8 @@ __global__ void self_test_kernel(Trial trial, hal::gpu_runtime::Claim claim) {
   }
   if (outcome == TrialOutcome::passed && trial.flushes) {
     trial.report->steps[lane] = TrialStep::dump;
-    outcome = await_trial(trial, lane, post_dump(queue, trial.fetched[lane], no_errors));
+    outcome = await_trial(trial, lane,
+                          post(queue, Destination{}, DumpBody{trial.fetched[lane]}, no_errors));
   }
   if (outcome == TrialOutcome::passed &&
       hal::load<Scope::system>(&trial.words->fetched[lane]) != word) {

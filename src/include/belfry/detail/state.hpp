@@ -52,17 +52,31 @@ struct Region {
 
 struct ContextState;
 
-/// What all the contexts of one side of a PE share.
-struct SideState {
-  int my_pe;
-  int n_pes;
+/// The contexts of one kind that a side can create.
+struct ContextPool {
+  ContextState* first;
+  std::uint32_t count;
+  /// For each, 0 or taken_for() its team. Then a count that spreads out the takers, and then the
+  /// number that are taken or promised.
+  std::uint32_t* taken;
+  ContextQueues* queues;
+};
+
+/// The part of a SideState that the short path reads.
+struct alignas(16) SideHead {
   Region heap;
   const hal::AddressVector* vectors;  ///< By PE. DC only.
   std::uint32_t vector_segments;      ///< 0 on RC.
   std::uint32_t max_message;
+  int n_pes;
+  bool merges_puts;
+};
+
+/// What all the contexts of one side of a PE share.
+struct SideState : SideHead {
+  int my_pe;
   bool big_endian_replies;
   bool queue_order;  ///< See Settings.
-  bool merges_puts;
   ScratchPool replies;
   ScratchPool staging;
   NicAddress sink;  ///< Takes the replies that nobody wants.
@@ -83,33 +97,59 @@ struct SideState {
   const TeamState* teams;  ///< By Team::index().
   int team_count;
 
-  /// The default context, then those that can be created, then as many numbered ones.
+  /// The default context, the shareable ones, as many numbered ones, and then the owned ones.
   ContextState* contexts;
-  std::uint32_t context_count;          ///< Without the numbered ones.
-  ContextQueues* pool;                  ///< Has the queues of those that can be created.
+  ContextPool shareable;
+  ContextPool owned;
   const ContextState* kernels_default;  ///< Host only: the default context of kernels, or null.
-  /// For each, 0 or taken_for() its team. Then a count that spreads out the takers, and then
-  /// contexts_promised().
-  std::uint32_t* contexts_taken;
   /// By Operation: the counts of contexts that have been destroyed. Null unless the job counts.
   std::uint64_t* past_operations;
+
+  /// The short path counts nothing, and writes only WQEs of one WQEBB.
+  [[nodiscard]] BELFRY_HD bool has_short_path() const {
+    return past_operations == nullptr && vector_segments <= 1;
+  }
 };
 
-struct ContextState {
-  static constexpr std::uint64_t serial_step = 1 << 16;
+/// The block, or the wave, that alone may use a context.
+struct Owner {
+  static constexpr std::uint32_t any_wave = ~0U;
+
+  std::uint64_t block;
+  std::uint32_t launch;
+  std::uint32_t wave;
+};
+
+/// The part of a ContextState that the short path reads.
+struct alignas(16) ContextHead {
+  // No block has either as its block_name().
+  static constexpr std::uint32_t any_block = ~0U;
+  static constexpr std::uint32_t no_block = ~0U >> 1;
 
   const SideState* side;
   /// Its index among the side's, plus a `serial_step` for each time that it was created or
   /// destroyed. So no two contexts of a side ever have the same, and the default one has 0.
   std::uint64_t serial;
+  PeRange members;  ///< The team's, one load closer. It has none while the context is not in use.
+  /// Who may take the short path: `any_block`, the owner's block_name(), or `no_block`.
+  std::uint32_t short_path_user = no_block;
+  /// In runs of `queue_run`, a power of two. PE p is served by run `p & queue_mask`: one run each
+  /// on RC, a few for all on DC. All that one wave sends to one PE goes through one queue, which
+  /// keeps it in order.
+  SendQueue* queues;
+  std::uint32_t queue_mask;
+  std::uint32_t queue_run;
+  std::byte* const* heap_copies;  ///< The heap's, one load closer.
+};
+
+struct ContextState : ContextHead {
+  static constexpr std::uint64_t serial_step = 1 << 16;
+
   /// The team whose ranks its operations take.
   const TeamState* team;
-  PeRange members;  ///< The team's, one load closer. It has none while the context is not in use.
-  /// PE p is served by queue `p & queue_mask`: one queue each on RC, a few for all on DC. All that
-  /// goes to one PE goes through one queue, which keeps it in order.
-  const SendQueue* queues;
-  std::uint32_t queue_mask;
   std::uint32_t queue_count;
+  bool has_owner;
+  Owner owner;
   /// Null unless the job counts.
   std::uint64_t* operations;  ///< By Operation.
   PeerStats* peers;           ///< By PE, for the whole side.

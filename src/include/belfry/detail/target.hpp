@@ -7,7 +7,7 @@
 
 #include <belfry/detail/error_code.hpp>
 #include <belfry/detail/queue/merge.hpp>
-#include <belfry/detail/queue/publish.hpp>
+#include <belfry/detail/queue/post.hpp>
 #include <belfry/detail/state.hpp>
 #include <belfry/hal/base/address_sanitizer.hpp>
 #include <belfry/hal/base/atomic.hpp>
@@ -38,10 +38,14 @@ BELFRY_INLINE std::uint64_t address_of(const void* pointer) {
   return reinterpret_cast<std::uintptr_t>(pointer);
 }
 
-/// The length of `count` elements. Those of `void` are bytes.
+/// The elements of `void` are bytes.
+template <class T>
+constexpr std::size_t size_of_element = sizeof(std::conditional_t<std::is_void_v<T>, std::byte, T>);
+
+/// The length of `count` elements.
 template <class T>
 BELFRY_INLINE std::size_t bytes_of(const SideState& side, std::size_t count) {
-  constexpr std::size_t size = sizeof(std::conditional_t<std::is_void_v<T>, std::byte, T>);
+  constexpr std::size_t size = size_of_element<T>;
   if (count > ~std::size_t{0} / size) fail(side.errors, ErrorCode::too_long, count, size);
   return count * size;
 }
@@ -161,8 +165,19 @@ BELFRY_INLINE NicAddress local_name(Place place, std::uint64_t skip) {
   return {region.address + offset, region.lkeys[offset >> region.chunk_shift]};
 }
 
-BELFRY_INLINE const SendQueue& queue_for(const ContextState& context, int pe) {
-  return context.queues[static_cast<std::uint32_t>(pe) & context.queue_mask];
+/// The index of the first of the queues that serve `pe`.
+BELFRY_INLINE std::uint32_t first_queue_to(const ContextHead& context, int pe) {
+  return (static_cast<std::uint32_t>(pe) & context.queue_mask) * context.queue_run;
+}
+
+/// The one of them that the caller's wave posts to. Neighbouring waves, and the same waves of
+/// neighbouring blocks, get different ones.
+BELFRY_INLINE const SendQueue& queue_for(const ContextHead& context, int pe) {
+  const std::uint32_t wave =
+      BELFRY_GPU_OR_HOST(false, context.queue_run == 1)
+          ? 0
+          : static_cast<std::uint32_t>(hal::block_in_grid()) + hal::wave_in_block();
+  return context.queues[first_queue_to(context, pe) + (wave & (context.queue_run - 1))];
 }
 
 BELFRY_INLINE void count(const ContextState& context, Operation kind) {
@@ -177,7 +192,7 @@ BELFRY_INLINE void count_traffic(const ContextState& context, int pe, std::size_
 }
 
 /// Tells the next fence that what the caller has just posted does not stay ahead by itself. The
-/// fence in write_group() orders the reservation before this count, for order_queue() to acquire.
+/// fence in publish_group() orders the reservation before this count, for order_queue() to acquire.
 BELFRY_INLINE void mark_overtakable(const SendQueue& queue, const SideState& side) {
   if (side.queue_order) hal::fetch_add<Scope::device>(&queue.cursors->overtakable, 1);
 }
@@ -198,44 +213,18 @@ BELFRY_INLINE bool is_payload([[maybe_unused]] const Body& body) {
   }
 }
 
-BELFRY_INLINE Destination destination_of(const SideState& side, const Region& region,
+BELFRY_INLINE Destination destination_of(const SideHead& side, const Region& region,
                                          std::uint64_t offset, int pe, bool payload) {
   const hal::Mkey* keys = payload ? region.payload_keys : region.rkeys;
-  return {{region.address + offset, keys[(offset >> region.chunk_shift) * side.n_pes + pe]},
+  const auto chunk = static_cast<std::uint32_t>(offset >> region.chunk_shift);
+  const std::uint32_t index = chunk * side.n_pes + pe;
+  return {{region.address + offset, keys[index]},
           side.vectors + (side.vector_segments == 0 ? 0 : pe),
           side.vector_segments};
 }
 
 BELFRY_INLINE void count_wqe(const ContextState& context, int pe) {
   if (context.peers != nullptr) hal::fetch_add<Scope::device>(&context.peers[pe].wqes, 1);
-}
-
-/// Posts a WQE for `target`, moved on by `skip`.
-template <class Body>
-BELFRY_INLINE Position send(const ContextState& context, const Target& target, std::uint64_t skip,
-                            const Body& body) {
-  const SideState& side = *context.side;
-  const Destination to = destination_of(side, *target.place.region, target.place.offset + skip,
-                                        target.pe, is_payload(body));
-  count_wqe(context, target.pe);
-  const SendQueue& queue = queue_for(context, target.pe);
-  const Position end = post(queue, to, body, side.errors);
-  if (target.neighbour) mark_overtakable(queue, side);
-  return end;
-}
-
-/// Posts a write of one aligned word, which may share its WQE with those of other lanes.
-BELFRY_OUTLINED void send_value(const ContextState& context, Place place, int pe, bool neighbour,
-                                ValueBody body) {
-  const SideState& side = *context.side;
-  const SendQueue& queue = queue_for(context, pe);
-  const bool starts_chunk = place.offset << (64 - place.region->chunk_shift) == 0;
-  const MergeKey key(place.offset, body.bytes, pe, starts_chunk);
-  if (post_value(queue, destination_of(side, *place.region, place.offset, pe, /*payload=*/false),
-                 body, hal::in_kernel() && side.merges_puts, key, side.errors)) {
-    count_wqe(context, pe);
-  }
-  if (neighbour) mark_overtakable(queue, side);
 }
 
 }  // namespace BELFRY_PLATFORM

@@ -7,6 +7,8 @@
 
 #include <belfry/detail/flush.hpp>
 #include <belfry/detail/group.hpp>
+#include <belfry/detail/outbox.hpp>
+#include <belfry/detail/put_word.hpp>
 #include <belfry/detail/queue/await.hpp>
 #include <belfry/detail/scratch_pool.hpp>
 #include <belfry/detail/target.hpp>
@@ -43,62 +45,106 @@ BELFRY_INLINE std::uint32_t next_piece(const SideState& side, const Target& targ
   return static_cast<std::uint32_t>(hal::smaller(allowed, left_in_chunk(target.place, done)));
 }
 
-/// Moves bytes between `target` and registered memory, which the NIC reads or writes itself.
+/// A transfer under way. Like a Posting, it is on the stack to spare registers.
+struct Movement {
+  enum class Way : std::uint8_t { copied, inlined, registered, staged };
+
+  Target target;
+  std::byte* local;
+  std::uint64_t bytes;
+  std::uint64_t done = 0;
+  Place place{};        ///< Of `local`.
+  bool opaque = false;  ///< The caller cannot follow `local`.
+  Way way = Way::copied;
+};
+
 template <Direction D>
-BELFRY_OUTLINED Pending send_registered(const ContextState& context, const Target& target,
-                                        Place local, std::size_t bytes) {
-  if (!local.region->in_gpu) release_host_memory(queue_for(context, target.pe));
-  Position end(0);
-  for (std::uint64_t done = 0; done < bytes;) {
-    const std::uint32_t piece = next_piece(*context.side, target, done,
-                                           hal::smaller(bytes - done, left_in_chunk(local, done)));
-    end = send(context, target, done, TransferBody{D, local_name(local, done), piece});
-    done += piece;
-  }
-  return {&queue_for(context, target.pe), end, D == Direction::get};
+BELFRY_OUTLINED void choose_way(const SideState& side, Movement& move) {
+  if (move.local == nullptr) fail(side.errors, ErrorCode::null_buffer, move.bytes);
+  move.place = locate(side, move.local, move.bytes);
+  const Region* region = move.place.region;
+  require_writable(side, D == Direction::put ? move.target.place : move.place);
+  move.opaque = BELFRY_GPU_OR_HOST(
+      false, region != nullptr ? region->opaque
+                               : side.gpu.calls != nullptr && is_gpu_buffer(side, move.local));
+  const bool fits_inline =
+      D == Direction::put && move.bytes <= InlineBody::capacity(side.vector_segments);
+  move.way = move.target.direct != nullptr && !move.opaque ? Movement::Way::copied
+             : fits_inline && !move.opaque                 ? Movement::Way::inlined
+             : region != nullptr                           ? Movement::Way::registered
+                                                           : Movement::Way::staged;
 }
 
-BELFRY_OUTLINED void send_inline(const ContextState& context, const Target& target,
-                                 const std::byte* source, std::size_t bytes) {
-  for (std::uint64_t done = 0; done < bytes;) {
-    const std::uint32_t piece = next_piece(*context.side, target, done, bytes - done);
-    send(context, target, done, InlineBody(source + done, piece));
-    done += piece;
+/// Adds the next WQE of a transfer whose local buffer the NIC reads or writes itself.
+template <Direction D>
+BELFRY_OUTLINED void add_registered(Outbox& outbox, Movement& move) {
+  const std::uint64_t done = move.done;
+  if (done == 0 && !move.place.region->in_gpu) release_host_memory(outbox.queue());
+  const std::uint32_t piece =
+      next_piece(outbox.side(), move.target, done,
+                 hal::smaller(move.bytes - done, left_in_chunk(move.place, done)));
+  move.done += piece;
+  outbox.add(move.target, done, TransferBody{D, local_name(move.place, done), piece});
+}
+
+/// The same for a put whose WQEs hold its bytes.
+BELFRY_OUTLINED void add_inline(Outbox& outbox, Movement& move) {
+  const std::uint64_t done = move.done;
+  const std::uint32_t piece = next_piece(outbox.side(), move.target, done, move.bytes - done);
+  move.done += piece;
+  outbox.add(move.target, done, InlineBody(move.local + done, piece));
+}
+
+/// A piece of a transfer in a staging buffer.
+struct Staged {
+  std::byte* scratch;
+  NicAddress name;
+  std::uint32_t bytes;
+};
+
+BELFRY_INLINE void copy_local([[maybe_unused]] const SideState& side, const Movement& move,
+                              std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (BELFRY_GPU_OR_HOST(false, move.opaque)) {
+    BELFRY_GPU_OR_HOST(void(), copy_gpu_buffer(side, to, from, bytes));
+  } else {
+    hal::copy(to, from, bytes);
   }
 }
 
-/// Moves bytes `first` to `last` through staging buffers, and waits for each piece. `opaque`: the
-/// caller cannot follow `local`.
 template <Direction D>
-BELFRY_OUTLINED void send_staged(const ContextState& context, const Target& target,
-                                 std::byte* local, bool opaque, std::uint64_t first,
-                                 std::uint64_t last) {
-  const SideState& side = *context.side;
-  const auto copy = [&](std::byte* to, const std::byte* from, std::size_t bytes) {
-    if (opaque) {
-      BELFRY_GPU_OR_HOST(void(), copy_gpu_buffer(side, to, from, bytes));
-    } else {
-      hal::copy(to, from, bytes);
-    }
-  };
-  const ScratchPool& pool = last - first <= side.replies.buffer_bytes ? side.replies : side.staging;
-  for (std::uint64_t done = first; done < last;) {
-    const std::uint32_t piece =
-        next_piece(side, target, done, hal::smaller<std::uint64_t>(last - done, pool.buffer_bytes));
-    with_scratch(pool, side.errors, [&](std::byte* scratch, NicAddress name) BELFRY_LAMBDA {
-      if constexpr (D == Direction::put) {
-        hal::will_write(scratch, piece, hal::QueueWord::payload);
-        copy(scratch, local + done, piece);
-        release_host_memory(queue_for(context, target.pe));
-      }
-      const Position end = send(context, target, done, TransferBody{D, name, piece});
-      await(queue_for(context, target.pe), end, side.errors);
-      if constexpr (D == Direction::get) {
-        hal::will_read(scratch, piece);
-        copy(local + done, scratch, piece);
-      }
-    });
-    done += piece;
+BELFRY_OUTLINED void add_staged(Outbox& outbox, const Movement& move, const Staged& piece) {
+  if constexpr (D == Direction::put) {
+    hal::will_write(piece.scratch, piece.bytes, hal::QueueWord::payload);
+    copy_local(outbox.side(), move, piece.scratch, move.local + move.done, piece.bytes);
+    release_host_memory(outbox.queue());
+  }
+  outbox.add(move.target, move.done, TransferBody{D, piece.name, piece.bytes});
+}
+
+BELFRY_OUTLINED void take_staged(const SideState& side, const Movement& move, const Staged& piece) {
+  hal::will_read(piece.scratch, piece.bytes);
+  copy_local(side, move, move.local + move.done, piece.scratch, piece.bytes);
+}
+
+/// Moves the rest of the bytes through staging buffers, and waits for each piece.
+template <Direction D>
+BELFRY_OUTLINED void send_staged(Outbox& outbox, Movement& move) {
+  outbox.post();
+  const bool is_short = move.bytes - move.done <= outbox.side().replies.buffer_bytes;
+  for (Staged piece{}; move.done < move.bytes; move.done += piece.bytes) {
+    const ScratchPool& pool = is_short ? outbox.side().replies : outbox.side().staging;
+    piece.bytes =
+        next_piece(outbox.side(), move.target, move.done,
+                   hal::smaller<std::uint64_t>(move.bytes - move.done, pool.buffer_bytes));
+    with_scratch(pool, outbox.side().errors,
+                 [&](std::byte* scratch, NicAddress name) BELFRY_LAMBDA {
+                   piece.scratch = scratch;
+                   piece.name = name;
+                   add_staged<D>(outbox, move, piece);
+                   const Position end = outbox.post();
+                   await(outbox.queue(), end, outbox.side().errors);
+                   if constexpr (D == Direction::get) take_staged(outbox.side(), move, piece);
+                 });
   }
 }
 
@@ -123,97 +169,68 @@ template <Direction D, class Group>
 BELFRY_OUTLINED void copy_direct(std::byte* remote, std::byte* local, std::size_t bytes) {
   if (bytes <= sizeof(std::uint64_t) && (Group::rank() != 0 || copy_word<D>(remote, local, bytes)))
     return;
-  const unsigned sharers = bytes <= sizeof(std::uint64_t) ? 1 : Group::size();
-  if constexpr (D == Direction::put) {
-    hal::copy(remote, local, bytes, Group::rank(), sharers);
+  std::byte* to = D == Direction::put ? remote : local;
+  const std::byte* from = D == Direction::put ? local : remote;
+  if (std::is_same_v<Group, Thread> || bytes <= sizeof(std::uint64_t)) {
+    hal::copy(to, from, bytes);
   } else {
-    hal::copy(local, remote, bytes, Group::rank(), sharers);
+    hal::copy(to, from, bytes, Group::rank(), Group::size());
   }
 }
 
-/// Starts a transfer of at least one byte. All of a group call it, between two syncs of their own.
-/// What is still pending is given to rank 0.
+/// Copies the bytes of a transfer, or adds its WQEs to the outbox of rank 0. It has at least one
+/// byte. All of a group call it, between two syncs of their own. Gives whether the outbox's WQEs
+/// use `local`.
 template <Direction D, class Group>
-BELFRY_HD Pending start_transfer(const ContextState& context, const Target& target,
-                                 std::byte* local, std::size_t bytes) {
-  const SideState& side = *context.side;
-  if (local == nullptr) fail(side.errors, ErrorCode::null_buffer, bytes);
-  const bool leads = Group::rank() == 0;
-  if (leads) count_traffic(context, target.pe, bytes);
-
-  const Place place = locate(side, local, bytes);
-  require_writable(side, D == Direction::put ? target.place : place);
-  const bool opaque = BELFRY_GPU_OR_HOST(
-      false, place.region != nullptr ? place.region->opaque
-                                     : side.gpu.calls != nullptr && is_gpu_buffer(side, local));
-
-  if (target.direct != nullptr && !opaque) {
-    copy_direct<D, Group>(target.direct, local, bytes);
-    return {};
+BELFRY_INLINE bool add_transfer(Outbox& outbox, const Target& target, std::byte* local,
+                                std::size_t bytes) {
+  Movement move{target, local, bytes};
+  if (Group::rank() == 0) count_traffic(outbox.context(), target.pe, bytes);
+  choose_way<D>(outbox.side(), move);
+  if (move.way == Movement::Way::copied) {
+    copy_direct<D, Group>(move.target.direct, move.local, move.bytes);
+    outbox.note_stores();
+  } else if (move.way == Movement::Way::staged) {
+    // Each thread stages a share, but none so small that its WQE would cost more than its copy.
+    constexpr std::uint64_t least_share = 256;
+    const std::uint64_t share = ((move.bytes - 1) / Group::size() / least_share + 1) * least_share;
+    move.done = share * Group::rank();
+    move.bytes = hal::smaller(move.done + share, move.bytes);
+    if (move.done < move.bytes) send_staged<D>(outbox, move);
+  } else if (Group::rank() == 0) {
+    while (move.done < move.bytes) {
+      outbox.make_room();
+      if (D == Direction::put && move.way == Movement::Way::inlined) {
+        add_inline(outbox, move);
+      } else {
+        add_registered<D>(outbox, move);
+      }
+    }
+    return move.way == Movement::Way::registered;
   }
-  if (D == Direction::put && !opaque && bytes <= InlineBody::capacity(side.vector_segments)) {
-    if (leads) send_inline(context, target, local, bytes);
-    return {};
-  }
-  if (place.region != nullptr) {
-    return leads ? send_registered<D>(context, target, place, bytes) : Pending{};
-  }
-  // Each thread stages a share, but none so small that its WQE would cost more than its copy.
-  constexpr std::uint64_t least_share = 256;
-  const std::uint64_t share = ((bytes - 1) / Group::size() / least_share + 1) * least_share;
-  const std::uint64_t first = share * Group::rank();
-  if (first < bytes) {
-    send_staged<D>(context, target, local, opaque, first,
-                   hal::smaller<std::uint64_t>(first + share, bytes));
-  }
-  return {};
+  return false;
 }
 
-/// It shares no WQE, because lanes that merge their puts compare only their offsets in the heap.
-template <class Word>
-BELFRY_OUTLINED void put_word_outside_heap(const ContextState& context, const void* remote,
-                                           Word word, int pe) {
-  const Target target = resolve(*context.side, remote, sizeof word, pe);
-  require_writable(*context.side, target.place);
-  count_traffic(context, pe, sizeof word);
-  if (target.direct != nullptr) {
-    hal::store<Scope::system>(reinterpret_cast<Word*>(target.direct), word);
-  } else {
-    send(context, target, 0, ValueBody{word, sizeof word});
-  }
+/// Starts a transfer, as add_transfer() says. What is still pending is given to rank 0.
+template <Direction D, class Group>
+BELFRY_INLINE Pending start_transfer(const ContextState& context, const Target& target,
+                                     std::byte* local, std::size_t bytes) {
+  DraftSpace<1> space;
+  Outbox outbox(context, target.pe, space);
+  const bool uses_local = add_transfer<D, Group>(outbox, target, local, bytes);
+  const Position end = outbox.post();
+  return uses_local ? Pending{&outbox.queue(), end, D == Direction::get} : Pending{};
 }
 
-/// A put of one aligned word, which stays in registers on its way to the ring.
-template <class Word>
-BELFRY_INLINE void put_word(const ContextState& context, const void* remote, Word word, int pe) {
-  const Place place = locate_in(context.side->heap, remote, sizeof word);
-  if (place.region == nullptr) {
-    put_word_outside_heap(context, remote, word, pe);
-    return;
-  }
-  const Target target = target_at(*context.side, place, remote, sizeof word, pe);
-  count_traffic(context, pe, sizeof word);
-  if (target.direct != nullptr) {
-    hal::store<Scope::system>(reinterpret_cast<Word*>(target.direct), word);
-  } else {
-    // An aligned word cannot straddle two chunks.
-    send_value(context, target.place, pe, target.neighbour, ValueBody{word, sizeof word});
-  }
-}
-
-/// Does a put if it is of one aligned word that the caller can load. Gives whether it was.
-template <class Word>
-BELFRY_INLINE bool put_if_word(const ContextState& context, const void* remote, const void* local,
-                               std::size_t bytes, int pe) {
-  if (bytes != sizeof(Word) || (address_of(remote) | address_of(local)) % sizeof(Word) != 0 ||
-      local == nullptr ||
-      BELFRY_GPU_OR_HOST(false, context.side->gpu.calls != nullptr || context.side->heap.opaque)) {
-    return false;
-  }
-  Word word = 0;
-  __builtin_memcpy(&word, __builtin_assume_aligned(local, sizeof word), sizeof word);
-  put_word(context, remote, word, pe);
-  return true;
+template <Direction D, class Group>
+BELFRY_OUTLINED void transfer_bytes(const ContextState& context, const void* remote,
+                                    std::byte* local, std::size_t bytes, int pe,
+                                    Blocking blocking) {
+  const Target target = resolve(*context.side, remote, bytes, pe);
+  Group::sync();
+  const Pending pending = start_transfer<D, Group>(context, target, local, bytes);
+  if (blocking == Blocking::yes) await(context, pending);
+  Group::sync();
 }
 
 template <Direction D, class Group>
@@ -223,24 +240,20 @@ BELFRY_INLINE void transfer(const ContextState& context, const void* remote, con
   // A put only reads through this pointer.
   auto* buffer = static_cast<std::byte*>(const_cast<void*>(local));
   if constexpr (D == Direction::put && std::is_same_v<Group, Thread>) {
-    if (put_if_word<std::uint64_t>(context, remote, local, bytes, pe) ||
-        put_if_word<std::uint32_t>(context, remote, local, bytes, pe)) {
+    if (is_loadable_word(*context.side, remote, local, bytes)) {
+      put_word(context, remote, load_word(local, bytes), pe);
       return;
     }
   }
-  const Target target = resolve(*context.side, remote, bytes, pe);
-  Group::sync();
-  const Pending pending = start_transfer<D, Group>(context, target, buffer, bytes);
-  if (blocking == Blocking::yes) await(context, pending);
-  Group::sync();
+  transfer_bytes<D, Group>(context, remote, buffer, bytes, pe, blocking);
 }
 
 template <class T>
 BELFRY_INLINE void put_value(const ContextState& context, T* remote, const T& value, int pe) {
   constexpr std::size_t bytes = sizeof(T);
-  if constexpr (bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8) {
+  if constexpr (is_word_size(bytes)) {
     if (address_of(remote) % bytes == 0) {
-      put_word(context, remote, hal::bit_cast<hal::Unsigned<bytes>>(value), pe);
+      put_word(context, remote, word_of(value), pe);
       return;
     }
     // Only a type that is aligned to less than its size can get here without being misaligned.

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include <hip/hip_runtime.h>
+#include <belfry/batch.hpp>
 #include <rocshmem/rocshmem.hpp>
 
 using namespace rocshmem;

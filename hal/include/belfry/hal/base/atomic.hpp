@@ -48,7 +48,9 @@ inline namespace BELFRY_PLATFORM {
     statement(prefix ".b64");               \
   }
 #define BELFRY_PTX_SCOPED(statement, prefix)   \
-  if constexpr (S == Scope::device) {          \
+  if constexpr (S == Scope::block) {           \
+    BELFRY_PTX_SIZED(statement, prefix ".cta") \
+  } else if constexpr (S == Scope::device) {   \
     BELFRY_PTX_SIZED(statement, prefix ".gpu") \
   } else {                                     \
     BELFRY_PTX_SIZED(statement, prefix ".sys") \
@@ -88,6 +90,7 @@ BELFRY_INLINE T access(T* word, T operand, T expected) {
     }
     return static_cast<T>(wide);
   } else {
+    static_assert(S != Scope::block, "see block_locks.hpp");
     T old;
     BELFRY_PTX_UPDATE(exchange, "exch.b", "%2")
     BELFRY_PTX_UPDATE(add, "add.u", "%2")
@@ -111,7 +114,9 @@ BELFRY_INLINE T access(T* word, T operand, T expected) {
 
 template <AtomicKind K, Order O, Scope S, class T>
 BELFRY_INLINE T access(T* word, T operand, T expected) {
-  constexpr int scope = S == Scope::device ? __HIP_MEMORY_SCOPE_AGENT : __HIP_MEMORY_SCOPE_SYSTEM;
+  constexpr int scope = S == Scope::block    ? __HIP_MEMORY_SCOPE_WORKGROUP
+                        : S == Scope::device ? __HIP_MEMORY_SCOPE_AGENT
+                                             : __HIP_MEMORY_SCOPE_SYSTEM;
   constexpr int order = O == Order::acquire ? __ATOMIC_ACQUIRE : __ATOMIC_RELAXED;
   if constexpr (K == AtomicKind::load) {
     return __hip_atomic_load(word, order, scope);
@@ -192,6 +197,29 @@ BELFRY_INLINE std::uint64_t load_setting(const std::uint64_t* word) {
   return *word;
 #else
   return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+#endif
+}
+
+/// A descriptor in global memory, whose changes are as load_setting() says. NVIDIA's GPUs load it
+/// here and at once, in wide pieces. Their compiler would otherwise load each field where it is
+/// used, and the trips to the cache would not overlap.
+template <class T>
+BELFRY_INLINE decltype(auto) load_descriptor(const T& stored) {
+#if defined(BELFRY_NVIDIA_PASS)
+  static_assert(alignof(T) == 16);
+  struct {
+    std::uint64_t words[sizeof(T) / 8];
+  } copy;
+#pragma unroll
+  for (unsigned i = 0; i < sizeof(T) / 8; i += 2) {
+    asm volatile("ld.global.v2.b64 {%0, %1}, [%2];"
+                 : "=l"(copy.words[i]), "=l"(copy.words[i + 1])
+                 : "l"(__cvta_generic_to_global(&stored) + 8 * i)
+                 : "memory");
+  }
+  return bit_cast<T>(copy);
+#else
+  return stored;
 #endif
 }
 

@@ -8,8 +8,8 @@
 namespace belfry::hal {
 
 /// Who must see an access in order: the other posters of a queue (the threads of one GPU, or the
-/// host's threads), or everybody, NICs and other processors included.
-enum class Scope : std::uint8_t { device, system };
+/// host's threads); everybody, NICs and other processors included; or only the caller's block.
+enum class Scope : std::uint8_t { device, system, block };
 
 enum class Order : std::uint8_t { relaxed, acquire };
 
@@ -46,7 +46,8 @@ class AuditHooks {
   /// Makes the access, so that it and its record cannot be separated. Gives the word's old value.
   virtual std::uint64_t perform(const AtomicAccess& access) = 0;
   virtual void fence(Scope scope, FenceKind kind) = 0;
-  /// The two halves of a barrier among the lanes in `mask` of the caller's wave.
+  static constexpr std::uint64_t whole_block = 0;
+  /// The two halves of a barrier among the lanes in `mask` of the caller's wave, or `whole_block`.
   virtual void arrive(std::uint64_t mask) = 0;
   virtual void depart(std::uint64_t mask) = 0;
 

@@ -36,6 +36,22 @@ BELFRY_INLINE To bit_cast(const From& from) {
   return to;
 }
 
+/// Gives `value`. A GPU's compiler then works out what depends on it where that is needed, and not
+/// ahead of a caller's loop, where it would take up registers for the whole loop.
+template <class T>
+BELFRY_INLINE T unhoisted(T value) {
+#if defined(BELFRY_NVIDIA_PASS)
+  if constexpr (sizeof(T) == 8) {
+    asm volatile("" : "+l"(value));
+  } else {
+    asm volatile("" : "+r"(value));
+  }
+#elif defined(BELFRY_AMD_PASS)
+  asm volatile("" : "+v"(value));
+#endif
+  return value;
+}
+
 template <class T>
 BELFRY_INLINE T smaller(T a, T b) {
   return b < a ? b : a;

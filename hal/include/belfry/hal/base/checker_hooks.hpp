@@ -93,9 +93,12 @@ struct Call {
     unlock,
     other,
   };
+  /// Its place in a batch whose signal stays behind the batch's puts and atomics.
+  enum class Part : std::uint8_t { none, first, next, signal };
   static constexpr int every_pe = -1;
 
   Kind kind = Kind::other;
+  Part part = Part::none;
   bool blocking = true;
   /// The context's atomics are in the shared team's atomicity domain.
   bool shared_domain = false;

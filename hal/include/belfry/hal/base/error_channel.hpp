@@ -21,13 +21,16 @@ struct DeviceError {
   bool in_kernel;
 };
 
+/// What a job can run out of and yet go on.
+enum class Supply : std::uint8_t { contexts, host_contexts, owned_contexts };
+constexpr unsigned supplies = 3;
+
 class ErrorHandler {
  public:
   virtual ~ErrorHandler() = default;
   /// Ends the job. If it returns, the error word is set.
   virtual void raise(const DeviceError& error) = 0;
-  /// A kernel or host thread found no context free. The job goes on.
-  virtual void out_of_contexts(bool /*in_kernel*/) {}
+  virtual void run_out_of(Supply /*supply*/) {}
 };
 
 /// In host memory that the GPU can reach.
@@ -35,7 +38,7 @@ struct ErrorWords {
   std::uint32_t job_failed;  ///< The error word. The host sets it, and every wait watches it.
   std::uint32_t reported;    ///< A GPU sets it once `error` is filled in.
   DeviceError error;
-  std::uint32_t out_of_contexts;  ///< A GPU sets it in place of calling the handler.
+  std::uint32_t run_out[supplies];  ///< A GPU sets one in place of calling the handler.
 };
 
 struct ErrorChannel {
@@ -75,8 +78,8 @@ BELFRY_INLINE void keep_waiting(const ErrorChannel& errors, std::uint32_t attemp
                                 [[maybe_unused]] const Watch& watch = Watch::anything()) {
 #if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
   pause(attempt);
-  // Each look crosses the bus.
-  constexpr std::uint32_t interval = 256;
+  // Looks at one word across the bus are served one at a time, and hold up fences and copies.
+  constexpr std::uint32_t interval = 16384;
   if (attempt % interval == interval - 1 && load<Scope::system>(&errors.words->job_failed) != 0) {
     end_lane();
   }
@@ -101,12 +104,12 @@ BELFRY_INLINE void spin_until(const ErrorChannel& errors, Hint watch, Predicate 
   for (std::uint32_t attempt = 0; !ready(); ++attempt) keep_waiting(errors, attempt, watch());
 }
 
-BELFRY_HD inline void out_of_contexts(const ErrorChannel& errors) {
+BELFRY_HD inline void run_out_of(const ErrorChannel& errors, Supply supply) {
 #if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
-  store<Scope::system>(&errors.words->out_of_contexts, 1);
+  store<Scope::system>(&errors.words->run_out[static_cast<unsigned>(supply)], 1);
 #else
   const executor::NoPreemption holding_locks;
-  errors.handler->out_of_contexts(in_kernel());
+  errors.handler->run_out_of(supply);
 #endif
 }
 

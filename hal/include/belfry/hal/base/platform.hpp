@@ -58,6 +58,15 @@
 #define BELFRY_LAMBDA
 #endif
 
+#define BELFRY_RARELY(condition) __builtin_expect(static_cast<bool>(condition), false)
+
+/// Goes before a loop that a GPU's compiler would unroll at the cost of its kernel's registers.
+#if defined(BELFRY_AMD_PASS) || defined(BELFRY_NVIDIA_PASS)
+#define BELFRY_ROLLED _Pragma("unroll 1")
+#else
+#define BELFRY_ROLLED
+#endif
+
 #define BELFRY_INLINE BELFRY_HD inline __attribute__((always_inline))
 
 // BELFRY_OUTLINED is for the workers of an operation. GPU compilers would otherwise copy the whole
@@ -69,6 +78,14 @@
 #define BELFRY_OUTLINED [[clang::noinline]] BELFRY_HD inline
 #else
 #define BELFRY_OUTLINED BELFRY_HD inline
+#endif
+
+/// For the posting code of the common put. A call would add many instructions to it on NVIDIA's
+/// GPUs, where a called function sets a descriptor up again for each access to memory.
+#if defined(BELFRY_NVCC)
+#define BELFRY_SHORT_PATH BELFRY_INLINE
+#else
+#define BELFRY_SHORT_PATH BELFRY_OUTLINED
 #endif
 
 // These versions of clang overwrite the values of inactive lanes when they reload spilt scalar

@@ -70,6 +70,8 @@ unsigned wave_size();
 unsigned thread_in_block();
 unsigned threads_in_block();
 std::uint64_t block_in_grid();
+/// Counts the kernels that this process has started.
+std::uint32_t launch_number();
 
 struct Stack {
   const void* bottom;

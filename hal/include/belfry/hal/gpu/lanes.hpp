@@ -56,7 +56,8 @@ BELFRY_HD inline std::uint64_t broadcast_block(std::uint64_t value) {
 BELFRY_INLINE unsigned wave_size() { return 32; }
 BELFRY_INLINE unsigned lane_id() {
   unsigned lane;
-  asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+  // Volatile, or the compiler keeps all that follows from it in registers round a caller's loop.
+  asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
   return lane;
 }
 BELFRY_INLINE Lanes active_lanes() {
@@ -91,6 +92,11 @@ BELFRY_INLINE std::uint64_t shuffle(Lanes mask, std::uint64_t value, unsigned so
 }
 BELFRY_INLINE Lanes match_any(Lanes mask, std::uint64_t value) {
   return among(mask, mask, [&](Lanes lanes) { return __match_any_sync(lanes, value) & lanes; });
+}
+BELFRY_INLINE std::uint32_t launch_number() {
+  std::uint64_t grid;
+  asm("mov.u64 %0, %%gridid;" : "=l"(grid));
+  return static_cast<std::uint32_t>(grid);
 }
 BELFRY_INLINE void pause(std::uint32_t attempt) {
   if (attempt >= 16) __nanosleep(attempt < 256 ? 100 : 1000);
@@ -129,6 +135,7 @@ BELFRY_INLINE Lanes match_any(Lanes mask, std::uint64_t value) {
   }
   return mine;
 }
+BELFRY_INLINE std::uint32_t launch_number() { return 0; }
 BELFRY_INLINE void pause(std::uint32_t /*attempt*/) { __builtin_amdgcn_s_sleep(2); }
 [[noreturn]] BELFRY_INLINE void end_lane() { __builtin_amdgcn_endpgm(); }
 
@@ -140,6 +147,8 @@ BELFRY_INLINE unsigned lane_id() { return in_kernel() ? executor::lane_id() : 0;
 BELFRY_INLINE unsigned thread_in_block() { return in_kernel() ? executor::thread_in_block() : 0; }
 BELFRY_INLINE unsigned threads_in_block() { return in_kernel() ? executor::threads_in_block() : 1; }
 BELFRY_INLINE std::uint64_t block_in_grid() { return in_kernel() ? executor::block_in_grid() : 0; }
+/// Differs between the kernels that run at one time, except on AMD's GPUs, where it is always 0.
+BELFRY_INLINE std::uint32_t launch_number() { return in_kernel() ? executor::launch_number() : 0; }
 
 /// The lanes that are here together. It may be any subset of those that will get here.
 BELFRY_INLINE Lanes active_lanes(executor::Site site = executor::Site::here()) {
@@ -164,10 +173,19 @@ BELFRY_INLINE Lanes match_any(Lanes mask, std::uint64_t value) {
   return in_kernel() ? executor::match_any(mask, value) : 1;
 }
 BELFRY_INLINE void sync_block() {
-  if (in_kernel()) executor::sync_block();
+  if (!in_kernel()) return;
+  AuditHooks* audit_hooks = current_task().audit_hooks;
+  if (audit_hooks != nullptr) audit_hooks->arrive(AuditHooks::whole_block);
+  executor::sync_block();
+  if (audit_hooks != nullptr) audit_hooks->depart(AuditHooks::whole_block);
 }
 BELFRY_INLINE std::uint64_t broadcast_block(std::uint64_t value) {
-  return in_kernel() ? executor::broadcast_block(value) : value;
+  if (!in_kernel()) return value;
+  AuditHooks* audit_hooks = current_task().audit_hooks;
+  if (audit_hooks != nullptr) audit_hooks->arrive(AuditHooks::whole_block);
+  value = executor::broadcast_block(value);
+  if (audit_hooks != nullptr) audit_hooks->depart(AuditHooks::whole_block);
+  return value;
 }
 /// Called between polls. `attempt` counts the failed polls of this wait.
 BELFRY_INLINE void pause(std::uint32_t attempt) {
@@ -179,6 +197,9 @@ BELFRY_INLINE void pause(std::uint32_t attempt) {
 }
 
 #endif
+
+BELFRY_INLINE Lanes whole_wave() { return ~Lanes{0} >> (most_lanes - wave_size()); }
+BELFRY_INLINE unsigned wave_in_block() { return thread_in_block() / wave_size(); }
 
 /// Marks a scope that `lanes`, from active_lanes(), enter together and leave together. A GPU with
 /// one program counter a wave runs no other lane of the wave meanwhile, so none can stop them by

@@ -32,13 +32,17 @@ BELFRY_INLINE void await_write_back() {
 template <Scope S>
 BELFRY_INLINE void fence() {
 #if defined(BELFRY_NVIDIA_PASS)
-  if constexpr (S == Scope::device) {
+  if constexpr (S == Scope::block) {
+    asm volatile("fence.acq_rel.cta;" ::: "memory");
+  } else if constexpr (S == Scope::device) {
     asm volatile("fence.acq_rel.gpu;" ::: "memory");
   } else {
     asm volatile("fence.acq_rel.sys;" ::: "memory");
   }
 #elif defined(BELFRY_AMD_PASS)
-  if constexpr (S == Scope::device) {
+  if constexpr (S == Scope::block) {
+    __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "workgroup");
+  } else if constexpr (S == Scope::device) {
     __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "agent");
   } else {
     __builtin_amdgcn_fence(__ATOMIC_ACQ_REL, "");
@@ -51,8 +55,8 @@ BELFRY_INLINE void fence() {
 }
 
 // From sm_90 on, NVIDIA has separate acquire and release fences, the half fences. An acquire
-// empties the nearest cache, which holds the descriptors that the next post will read. So a poster
-// acquires only when it must.
+// beyond the block empties the nearest cache, which holds the program's data and the descriptors
+// that the next post will read. So a poster acquires only when it must.
 #if defined(BELFRY_NVIDIA_PASS) && __CUDA_ARCH__ >= 900 && \
     __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
 #define BELFRY_PTX_HALF_FENCES
@@ -62,7 +66,9 @@ BELFRY_INLINE void fence() {
 template <Scope S>
 BELFRY_INLINE void release() {
 #if defined(BELFRY_PTX_HALF_FENCES)
-  if constexpr (S == Scope::device) {
+  if constexpr (S == Scope::block) {
+    asm volatile("fence.release.cta;" ::: "memory");
+  } else if constexpr (S == Scope::device) {
     asm volatile("fence.release.gpu;" ::: "memory");
   } else {
     asm volatile("fence.release.sys;" ::: "memory");
@@ -75,16 +81,31 @@ BELFRY_INLINE void release() {
 #endif
 }
 
+/// The acquire half of fence().
+template <Scope S>
+BELFRY_INLINE void acquire() {
+#if defined(BELFRY_PTX_HALF_FENCES)
+  static_assert(S != Scope::system);
+  if constexpr (S == Scope::block) {
+    asm volatile("fence.acquire.cta;" ::: "memory");
+  } else {
+    asm volatile("fence.acquire.gpu;" ::: "memory");
+  }
+#elif defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
+  fence<S>();
+#else
+  if (AuditHooks* audit_hooks = current_task().audit_hooks)
+    audit_hooks->fence(S, FenceKind::acquire);
+#endif
+}
+
 /// Acquires what other posters published before the stores that the caller has loaded.
 /// publish_to_posters() or publish_to_nic() must follow: on a GPU without half fences this function
 /// does nothing, and their full fence does the acquire.
+template <Scope S = Scope::device>
 BELFRY_INLINE void acquire_from_posters() {
-#if defined(BELFRY_PTX_HALF_FENCES)
-  asm volatile("fence.acquire.gpu;" ::: "memory");
-#elif !defined(BELFRY_NVIDIA_PASS) && !defined(BELFRY_AMD_PASS)
-  if (AuditHooks* audit_hooks = current_task().audit_hooks) {
-    audit_hooks->fence(Scope::device, FenceKind::acquire);
-  }
+#if defined(BELFRY_PTX_HALF_FENCES) || (!defined(BELFRY_NVIDIA_PASS) && !defined(BELFRY_AMD_PASS))
+  acquire<S>();
 #endif
 }
 
@@ -107,6 +128,14 @@ BELFRY_INLINE void publish_to_nic([[maybe_unused]] Scope nic_scope) {
   }
 #endif
 }
+
+/// Whether publish_to_nic() is quicker with a constant scope. On NVIDIA's GPUs even the fence that
+/// is not taken costs a lone put a twentieth of its time.
+#if defined(BELFRY_NVIDIA_PASS)
+constexpr bool fixed_scope_is_quicker = true;
+#else
+constexpr bool fixed_scope_is_quicker = false;
+#endif
 
 /// Makes the caller's earlier stores visible to every processor before any later load or store.
 BELFRY_INLINE void complete_stores() {

@@ -20,6 +20,10 @@ class BigEndian {
   [[nodiscard]] BELFRY_HD T host() const { return swap_bytes(wire_); }
   /// The bytes as an integer, for an atomic store.
   [[nodiscard]] BELFRY_HD T wire() const { return wire_; }
+  BELFRY_HD BigEndian operator|(BigEndian other) const {
+    other.wire_ |= wire_;
+    return other;
+  }
 
  private:
   T wire_;

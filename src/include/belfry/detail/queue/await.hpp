@@ -95,17 +95,28 @@ BELFRY_INLINE hal::Watch watch_room(const SendQueue& queue, Position start, std:
 }
 #endif
 
+/// Pairs with the fence in poll().
+BELFRY_INLINE Position acquire_completed(const SendQueue& queue) {
+  return Position(hal::load_acquire<Scope::device>(&queue.cursors->completed));
+}
+
+/// `done` is from acquire_completed(), and is before `end`.
+BELFRY_OUTLINED void await_from(const SendQueue& stored, Position done, Position end,
+                                const hal::ErrorChannel& errors) {
+  // A local copy, because each acquire empties the nearest cache.
+  const SendQueue queue = stored;
+  for (std::uint32_t attempt = 0;
+       end.is_after(done) && end.is_after(poll(queue, done, end.groups_since(done), end, errors));
+       done = acquire_completed(queue)) {
+    pause_for_groups(stored, end, errors, attempt++);
+  }
+}
+
 /// Returns once every WQE before `end` is complete. The caller can then load the results of RDMA
 /// reads and atomics. Results in GPU memory may first need flush_received().
-BELFRY_OUTLINED void await(const SendQueue& queue, Position end, const hal::ErrorChannel& errors) {
-  const auto is_complete = [&]() BELFRY_LAMBDA {
-    // Pairs with the fence in poll().
-    const Position done(hal::load_acquire<Scope::device>(&queue.cursors->completed));
-    return !end.is_after(done) || !end.is_after(poll(queue, done, end.groups_since(done), errors));
-  };
-  for (std::uint32_t attempt = 0; !is_complete(); ++attempt) {
-    pause_for_groups(queue, end, errors, attempt);
-  }
+BELFRY_INLINE void await(const SendQueue& queue, Position end, const hal::ErrorChannel& errors) {
+  const Position done = acquire_completed(queue);
+  if (end.is_after(done)) await_from(queue, done, end, errors);
 }
 
 /// Awaits everything that anybody has reserved so far.

@@ -1,7 +1,9 @@
 // The life of a put, part 1 of 3: building its WQE.
 //
 // Each lane writes its own WQE, into WQEBBs that its group has reserved and that the NIC has
-// finished with. Nobody else touches those WQEBBs until the group publishes.
+// finished with. Nobody else touches those WQEBBs until the group publishes. The common puts go
+// from registers to the ring. Any other WQE is drafted on the lane's stack and then copied, so that
+// a kernel holds one copy of the posting code for all of them.
 //
 // A WQE is: control segment, address vector (DC only), remote address, body.
 #pragma once
@@ -32,8 +34,7 @@ struct Destination {
   std::uint32_t vector_segments;  ///< 0, 1 or 3.
 };
 
-/// A WQE that one lane builds alone takes 1 or 2 WQEBBs. So one ballot tells each lane the sizes of
-/// the group's other WQEs, and hence where its own starts.
+/// A WQE that one lane builds alone takes 1 or 2 WQEBBs.
 constexpr std::uint32_t max_lane_wqebbs = 2;
 
 constexpr std::uint32_t inline_header_bytes = 4;
@@ -74,6 +75,35 @@ class SegmentWriter {
   std::uint32_t next_;
 };
 
+/// Appends segments to one WQEBB of the ring.
+class WqebbWriter {
+ public:
+  BELFRY_HD WqebbWriter(const hal::QueuePair& pair, std::uint32_t wqebb)
+      : next_(pair.ring + std::size_t{wqebb & (pair.depth - 1)} * mlx5::segments_per_wqebb) {}
+
+  template <class T>
+  BELFRY_INLINE void append(T segment) {
+    hal::write_segment(next_++, hal::bit_cast<mlx5::Segment>(segment));
+  }
+
+ private:
+  mlx5::Segment* next_;
+};
+
+/// Appends segments to a draft.
+class DraftWriter {
+ public:
+  BELFRY_HD explicit DraftWriter(mlx5::Segment* first) : next_(first) {}
+
+  template <class T>
+  BELFRY_INLINE void append(T segment) {
+    *next_++ = hal::bit_cast<mlx5::Segment>(segment);
+  }
+
+ private:
+  mlx5::Segment* next_;
+};
+
 BELFRY_INLINE mlx5::DataSegment data_segment(NicAddress local, std::uint32_t bytes) {
   return {mlx5::Be32(bytes), local.key, mlx5::Be64(local.address)};
 }
@@ -105,7 +135,10 @@ struct TransferBody {
         local(buffer),
         bytes(length) {}
 
-  BELFRY_INLINE void write(SegmentWriter& out) const { out.append(data_segment(local, bytes)); }
+  template <class Writer>
+  BELFRY_INLINE void write(Writer& out) const {
+    out.append(data_segment(local, bytes));
+  }
 };
 
 /// The body of a write of up to 8 bytes that the poster holds in a register.
@@ -118,9 +151,28 @@ struct ValueBody {
   static constexpr std::uint32_t fence = 0;
   static constexpr std::uint32_t segments = 1;
 
-  BELFRY_INLINE void write(SegmentWriter& out) const {
-    out.append(mlx5::Segment{{inline_header(bytes), static_cast<std::uint32_t>(value),
-                              static_cast<std::uint32_t>(value >> 32), 0}});
+  [[nodiscard]] BELFRY_INLINE mlx5::Segment segment() const {
+    return {{inline_header(bytes), static_cast<std::uint32_t>(value),
+             static_cast<std::uint32_t>(value >> 32), 0}};
+  }
+  template <class Writer>
+  BELFRY_INLINE void write(Writer& out) const {
+    out.append(segment());
+  }
+};
+
+/// The body of a write that is one segment: that of a ValueBody, or a data segment.
+struct ShortBody {
+  mlx5::Segment segment;
+
+  static constexpr mlx5::Opcode opcode = mlx5::Opcode::write;
+  static constexpr mlx5::Opmod opmod = mlx5::Opmod::none;
+  static constexpr std::uint32_t fence = 0;
+  static constexpr std::uint32_t segments = 1;
+
+  template <class Writer>
+  BELFRY_INLINE void write(Writer& out) const {
+    out.append(segment);
   }
 };
 
@@ -143,8 +195,10 @@ class InlineBody {
     return (most_segments - 2 - vector_segments) * mlx5::segment_bytes - inline_header_bytes;
   }
 
-  BELFRY_INLINE void write(SegmentWriter& out) const {
+  template <class Writer>
+  BELFRY_INLINE void write(Writer& out) const {
     out.append(mlx5::Segment{{inline_header(bytes_), word(0), word(4), word(8)}});
+    BELFRY_ROLLED
     for (std::uint32_t at = 12; at < bytes_; at += mlx5::segment_bytes) {
       out.append(mlx5::Segment{{word(at), word(at + 4), word(at + 8), word(at + 12)}});
     }
@@ -225,7 +279,8 @@ class AtomicBody {
   /// Makes the atomic start only once all earlier WQEs of its queue are complete.
   BELFRY_INLINE void order_strongly() { fence = mlx5::flag_strongly_ordered; }
 
-  BELFRY_INLINE void write(SegmentWriter& out) const {
+  template <class Writer>
+  BELFRY_INLINE void write(Writer& out) const {
     using Be = mlx5::BigEndian<Word>;
     constexpr Word ones = ~Word{0};
     Word second = 0;
@@ -279,16 +334,30 @@ BELFRY_INLINE std::uint32_t wqe_segments(const Destination& to, const Body& body
   return 2 + to.vector_segments + body.segments;
 }
 
+/// A control segment that does not yet know its place. `kind` holds the opmod and the opcode.
+BELFRY_INLINE mlx5::ControlSegment unplaced_control(std::uint32_t kind, std::uint32_t segments,
+                                                    std::uint32_t fence) {
+  return {mlx5::Be32(kind), mlx5::Be32(segments), mlx5::Be32(fence), mlx5::Be32(0)};
+}
+
 /// `wqebb` counts all the WQEBBs ever posted before this WQE. Its low 16 bits are the WQE's index.
+BELFRY_INLINE mlx5::ControlSegment placed(const mlx5::ControlSegment& control,
+                                          const hal::QueuePair& pair, std::uint32_t wqebb,
+                                          bool signalled) {
+  return {control.opmod_index_opcode | mlx5::Be32((wqebb & 0xffff) << 8),
+          control.qpn_segments | mlx5::Be32(pair.qpn << 8),
+          control.flags | mlx5::Be32(signalled ? mlx5::flag_signalled : 0), control.immediate};
+}
+
 template <class Body>
-BELFRY_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t wqebb, bool signalled,
-                             const Destination& to, const Body& body) {
-  SegmentWriter out(pair, wqebb);
-  out.append(mlx5::ControlSegment{
-      mlx5::Be32(static_cast<std::uint32_t>(body.opmod) << 24 | (wqebb & 0xffff) << 8 |
-                 static_cast<std::uint32_t>(body.opcode)),
-      mlx5::Be32(pair.qpn << 8 | wqe_segments(to, body)),
-      mlx5::Be32(body.fence | (signalled ? mlx5::flag_signalled : 0)), mlx5::Be32(0)});
+BELFRY_INLINE mlx5::ControlSegment control_of(const Destination& to, const Body& body) {
+  return unplaced_control(
+      static_cast<std::uint32_t>(body.opmod) << 24 | static_cast<std::uint32_t>(body.opcode),
+      wqe_segments(to, body), body.fence);
+}
+
+template <class Writer, class Body>
+BELFRY_INLINE void append_after_control(Writer& out, const Destination& to, const Body& body) {
   if (to.vector_segments != 0) out.append(to.vector->segments[0]);
   if (to.vector_segments > 1) {
     out.append(to.vector->segments[1]);
@@ -302,21 +371,67 @@ BELFRY_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t wqebb, bo
 /// vector even on DC.
 struct DumpBody {
   NicAddress dumped;
+
+  static constexpr mlx5::Opcode opcode = mlx5::Opcode::dump;
+  static constexpr mlx5::Opmod opmod = mlx5::Opmod::none;
+  /// Keeps the DUMP behind the replies to earlier reads and atomics.
+  static constexpr std::uint32_t fence = mlx5::flag_fenced;
 };
 
 BELFRY_INLINE std::uint32_t wqe_segments(const Destination& /*to*/, const DumpBody& /*body*/) {
   return 2;
 }
 
-BELFRY_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t wqebb, bool signalled,
-                             const Destination& to, const DumpBody& body) {
-  SegmentWriter out(pair, wqebb);
-  // The fence flag keeps the DUMP behind the replies to earlier reads and atomics.
-  out.append(mlx5::ControlSegment{
-      mlx5::Be32((wqebb & 0xffff) << 8 | static_cast<std::uint32_t>(mlx5::Opcode::dump)),
-      mlx5::Be32(pair.qpn << 8 | wqe_segments(to, body)),
-      mlx5::Be32(mlx5::flag_fenced | (signalled ? mlx5::flag_signalled : 0)), mlx5::Be32(0)});
+template <class Writer>
+BELFRY_INLINE void append_after_control(Writer& out, const Destination& /*to*/,
+                                        const DumpBody& body) {
   out.append(data_segment(body.dumped, 1));
+}
+
+/// Writes a WQE to the ring.
+template <class Body>
+BELFRY_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t wqebb, bool signalled,
+                             const Destination& to, const Body& body) {
+  SegmentWriter out(pair, wqebb);
+  out.append(placed(control_of(to, body), pair, wqebb, signalled));
+  append_after_control(out, to, body);
+}
+
+/// The same for a short write whose address vector has at most one segment, so that it takes one
+/// WQEBB.
+BELFRY_INLINE void build_short_wqe(const hal::QueuePair& pair, std::uint32_t wqebb, bool signalled,
+                                   Destination to, const ShortBody& body) {
+  to.vector_segments = to.vector_segments != 0 ? 1 : 0;
+  WqebbWriter out(pair, wqebb);
+  out.append(placed(control_of(to, body), pair, wqebb, signalled));
+  append_after_control(out, to, body);
+}
+
+/// Drafts a WQE at `draft`, which has room for max_lane_wqebbs. Gives the WQEBBs that it takes.
+template <class Body>
+BELFRY_INLINE std::uint32_t draft_wqe(mlx5::Segment* draft, const Destination& to,
+                                      const Body& body) {
+  DraftWriter out(draft);
+  out.append(control_of(to, body));
+  append_after_control(out, to, body);
+  return wqebbs_for(wqe_segments(to, body));
+}
+
+/// Writes `wqebbs` WQEBBs of drafted WQEs to the ring. Only the last WQE can be signalled.
+BELFRY_INLINE void copy_wqes(const hal::QueuePair& pair, std::uint32_t first, bool signalled,
+                             const mlx5::Segment* drafts, std::uint32_t wqebbs) {
+  BELFRY_ROLLED
+  for (std::uint32_t at = 0; at < wqebbs;) {
+    const mlx5::Segment* draft = drafts + std::size_t{at} * mlx5::segments_per_wqebb;
+    const auto control = hal::bit_cast<mlx5::ControlSegment>(mlx5::Segment(draft[0]));
+    const std::uint32_t segments = control.qpn_segments.host();
+    const std::uint32_t next = at + wqebbs_for(segments);
+    SegmentWriter out(pair, first + at);
+    out.append(placed(control, pair, first + at, signalled && next == wqebbs));
+    BELFRY_ROLLED
+    for (std::uint32_t i = 1; i < segments; ++i) out.append(draft[i]);
+    at = next;
+  }
 }
 
 }  // namespace BELFRY_PLATFORM

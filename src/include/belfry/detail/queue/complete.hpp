@@ -48,11 +48,10 @@ BELFRY_INLINE mlx5::CqeKind read_cqe(const hal::QueuePair& pair, std::uint32_t t
 
 /// Ends the job because CQE number `ticket` is an error. That CQE may say only that its WQE was
 /// flushed, so this function reports the queue's first error CQE.
-[[noreturn]] BELFRY_OUTLINED void fail_queue(const SendQueue& queue, std::uint32_t ticket,
+[[noreturn]] BELFRY_OUTLINED void fail_queue(hal::QueuePair pair, const QueueCursors& cursors,
+                                             std::uint32_t ticket,
                                              const hal::ErrorChannel& errors) {
-  const hal::QueuePair& pair = queue.pair;
-  std::uint32_t first =
-      Position(hal::load_acquire<Scope::device>(&queue.cursors->completed)).ticket();
+  std::uint32_t first = Position(hal::load_acquire<Scope::device>(&cursors.completed)).ticket();
   while (((first ^ ticket) & Position::ticket_mask) != 0 &&
          read_cqe(pair, first) == mlx5::CqeKind::success) {
     ++first;
@@ -66,15 +65,18 @@ BELFRY_INLINE mlx5::CqeKind read_cqe(const hal::QueuePair& pair, std::uint32_t t
 
 /// Checks whether the first n groups after `done` are complete, where n is min(groups, depth).
 /// It reads only the last one's CQE. `done` is a value of `completed` that the caller has acquired.
-/// Gives the furthest Position now known to be complete.
-BELFRY_HD inline Position poll(const SendQueue& queue, Position done, std::uint32_t groups,
-                               const hal::ErrorChannel& errors) {
+/// `border` is any Position between two groups; if it is where that last group ends, it saves a
+/// load. Gives the furthest Position now known to be complete.
+BELFRY_INLINE Position poll(const SendQueue& queue, Position done, std::uint32_t groups,
+                            Position border, const hal::ErrorChannel& errors) {
   const std::uint32_t ticket = done.ticket() + hal::smaller(groups, queue.pair.depth) - 1;
   const mlx5::CqeKind kind = read_cqe(queue.pair, ticket);
   if (kind == mlx5::CqeKind::never_written) return done;
-  if (kind != mlx5::CqeKind::success) fail_queue(queue, ticket, errors);
+  if (kind != mlx5::CqeKind::success) fail_queue(queue.pair, *queue.cursors, ticket, errors);
 
-  const Position end(hal::load<Scope::device>(queue.group_end(ticket)));
+  const Position end = border.ends_group(ticket)
+                           ? border
+                           : Position(hal::load<Scope::device>(queue.group_end(ticket)));
   // A later lap has reused the end word. So `completed` is far ahead, as the next poll will see.
   if (!end.ends_group(ticket)) return done;
 
@@ -103,6 +105,9 @@ BELFRY_OUTLINED bool has_room(const SendQueue& queue, Position start, std::uint3
   const Position done(hal::load_acquire<Scope::device>(&queue.cursors->completed));
   const std::int32_t missing = wqebbs_missing(queue, end, done);
   if (missing <= 0) return true;
+  // An earlier group is waiting for ring space too, and its polls will raise `completed`. Loads of
+  // one CQE in host memory are served one at a time, so the rest keep off it.
+  if (static_cast<std::uint32_t>(missing) > queue.pair.depth) return false;
   // To choose which CQE to poll, guess that earlier groups are the size of this one. A wrong guess
   // is harmless, because every earlier group completes without this one's help.
   const std::uint32_t earlier = start.groups_since(done);
@@ -111,7 +116,7 @@ BELFRY_OUTLINED bool has_room(const SendQueue& queue, Position start, std::uint3
   // Try a later CQE first. If the NIC has kept up, that CQE frees half the ring, so the next groups
   // need not poll.
   for (std::uint32_t groups = (needed + earlier) / 2;; groups = needed) {
-    const Position now = poll(queue, done, groups, errors);
+    const Position now = poll(queue, done, groups, start, errors);
     if (now.is_after(done) || groups == needed) return wqebbs_missing(queue, end, now) <= 0;
   }
 }

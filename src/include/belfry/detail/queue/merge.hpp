@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include <belfry/detail/queue/build.hpp>
-#include <belfry/detail/queue/publish.hpp>
+#include <belfry/detail/queue/post.hpp>
 #include <belfry/hal/base/bits.hpp>
 #include <belfry/hal/gpu/lanes.hpp>
 
@@ -53,37 +53,62 @@ BELFRY_INLINE hal::Lanes followers_of(hal::Lanes together, hal::Lanes group, Mer
   const bool has_neighbour = (group << 1 >> lane & 1) != 0;
   const std::uint64_t earlier = hal::shuffle(together, key.bits(), has_neighbour ? lane - 1 : lane);
   const std::uint32_t room = InlineBody::capacity(vector_segments, max_merged_segments);
-  return hal::ballot(together, key.follows(earlier, bytes) && lane % (room / bytes) != 0);
+  bool follows = key.follows(earlier, bytes);
+  if (follows) follows = lane % (room / bytes) != 0;
+  return hal::ballot(together, follows);
 }
 
-/// Like post(), but if `merges` is set, neighbouring values may share a WQE. Lanes that call
-/// together must agree on `merges`. Gives whether the caller's value is the first of its WQE.
-BELFRY_INLINE bool post_value(const SendQueue& queue, const Destination& to, ValueBody body,
-                              bool merges, MergeKey key, const hal::ErrorChannel& errors) {
-  const hal::Lanes together = hal::active_lanes();
-  const hal::ConvergedScope converged(together);
-  const hal::Lanes group = group_of(together, queue);
+/// One lane's value, and its place among those of its group.
+struct ValueInGroup {
+  Destination to{};
+  ValueBody body{};
+  std::uint32_t offset = 0;  ///< Of its WQE in the group, in WQEBBs.
+  std::uint32_t values = 1;  ///< In that WQE.
+  std::uint32_t index = 0;   ///< Of this value among them.
+  bool ends_group = true;
+
+  /// Writes the value, and if the lane is a head, the rest of its WQE.
+  BELFRY_INLINE void operator()(const hal::QueuePair& pair, std::uint32_t first) const {
+    if (values == 1) {
+      build_wqe(pair, first + offset, ends_group, to, body);
+      return;
+    }
+    if (index == 0) {
+      build_wqe(pair, first + offset, ends_group, to, SharedBody(values * body.bytes));
+    }
+    SharedBody::write_value(pair, first + offset, to.vector_segments, index, body);
+  }
+};
+
+/// Finds the caller's group and the place of the caller's value in it, and gives the group's
+/// WQEBBs. If `merges` is set, neighbouring values may share a WQE. The lanes must agree on
+/// `merges`.
+BELFRY_INLINE std::uint32_t arrange_values(const SendQueue& queue, Posters& posters,
+                                           ValueInGroup& value, bool merges, MergeKey key) {
+  const Destination& to = value.to;
+  const ValueBody& body = value.body;
+  const hal::Lanes together = posters.together;
+  const hal::Lanes group = posters.group = group_of(together, queue, /*order=*/1);
   const std::uint32_t lane = hal::lane_id();
   const hal::Lanes followers =
-      merges && together != hal::Lanes{1} << lane
-          ? followers_of(together, group, key, body.bytes, to.vector_segments)
-          : 0;
+      merges ? followers_of(together, group, key, body.bytes, to.vector_segments) : 0;
 
-  const hal::Lanes heads = group & ~followers;
-  std::uint32_t head = lane;
-  std::uint32_t bytes = body.bytes;  // Of the whole WQE.
   // If no lanes share a WQE, the group's WQEs are all the same size.
   const std::uint32_t each = wqebbs_for(wqe_segments(to, body));
   std::uint32_t wqebbs = each * hal::count_ones(group);
-  std::uint32_t offset = each * hal::count_ones(group & hal::lanes_below(lane));
+  value.offset = each * hal::count_ones(group & hal::lanes_below(lane));
+  value.ends_group = posters.leads();
   if (followers != 0) {
-    head = hal::highest_one(heads & (hal::lanes_below(lane) << 1 | 1));
+    const hal::Lanes heads = group & ~followers;
+    const std::uint32_t head = hal::highest_one(heads & (hal::lanes_below(lane) << 1 | 1));
     const hal::Lanes after = followers >> head >> 1;
-    bytes *= 1 + hal::count_ones(after & ~(after + 1));
+    value.values = 1 + hal::count_ones(after & ~(after + 1));
+    value.index = lane - head;
+    value.ends_group = heads >> head == 1;
     // A WQE takes 1 to 4 WQEBBs, so `more`, its size minus one, fits in two bits. A ballot of each
     // bit tells every lane the size of every WQE.
     const std::uint32_t more =
-        lane == head ? wqebbs_for(wqe_segments(to, SharedBody(bytes))) - 1 : 0;
+        lane == head ? wqebbs_for(wqe_segments(to, SharedBody(value.values * body.bytes))) - 1 : 0;
     const hal::Lanes odd = hal::ballot(together, (more & 1) != 0);
     const hal::Lanes long_ones = hal::ballot(together, (more & 2) != 0);
     const auto wqebbs_of = [&](hal::Lanes lanes) BELFRY_LAMBDA {
@@ -91,20 +116,9 @@ BELFRY_INLINE bool post_value(const SendQueue& queue, const Destination& to, Val
              2 * hal::count_ones(lanes & long_ones);
     };
     wqebbs = wqebbs_of(heads);
-    offset = wqebbs_of(heads & hal::lanes_below(head));
+    value.offset = wqebbs_of(heads & hal::lanes_below(head));
   }
-
-  const bool is_last = head == hal::highest_one(heads);
-  post_group(queue, together, group, wqebbs, errors,
-             [&](const hal::QueuePair& pair, std::uint32_t first) BELFRY_LAMBDA {
-               if (bytes == body.bytes) {
-                 build_wqe(pair, first + offset, is_last, to, body);
-                 return;
-               }
-               if (lane == head) build_wqe(pair, first + offset, is_last, to, SharedBody(bytes));
-               SharedBody::write_value(pair, first + offset, to.vector_segments, lane - head, body);
-             });
-  return lane == head;
+  return wqebbs;
 }
 
 }  // namespace BELFRY_PLATFORM

@@ -8,6 +8,7 @@
 //   finished group   one whose end word holds its end. The NIC may not have seen its WQEs yet.
 //   doorbell token   the right to ring. It says how far the doorbell has been rung. Each queue has
 //                    one, which is either held by a leader or lying in an end word.
+//   holder           the leader that has the doorbell token.
 //
 // Only a group's last WQE is signalled, so the group with ticket t gets CQE number t.
 #pragma once
@@ -67,6 +68,29 @@ class Position {
   std::uint64_t bits_;
 };
 
+/// What a holder says once it has left the doorbell token and its doorbell is out: how far it has
+/// rung, and which block it is in.
+class Handover {
+ public:
+  /// Stands for a host thread, and for any block whose number does not fit.
+  static constexpr std::uint32_t unknown_block = 0;
+
+  BELFRY_HD constexpr explicit Handover(std::uint64_t word) : bits_(word) {}
+  BELFRY_HD constexpr Handover(Position rung, std::uint32_t block)
+      : bits_(std::uint64_t{block} << 32 | rung.wqebb()) {}
+
+  [[nodiscard]] BELFRY_HD constexpr std::uint64_t bits() const { return bits_; }
+  [[nodiscard]] BELFRY_HD constexpr bool is_at(Position position) const {
+    return static_cast<std::uint32_t>(bits_) == position.wqebb();
+  }
+  [[nodiscard]] BELFRY_HD constexpr bool is_from(std::uint32_t block) const {
+    return block != unknown_block && bits_ >> 32 == block;
+  }
+
+ private:
+  std::uint64_t bits_;
+};
+
 /// A queue's counters. Posters update them with atomics, so the counters are in GPU memory for
 /// kernels and in host memory for host threads. The NIC never sees them.
 struct QueueCursors {
@@ -74,6 +98,8 @@ struct QueueCursors {
   alignas(128) std::uint64_t reserved;
   /// The Position up to which the NIC is known to have finished. Whoever reads a CQE raises it.
   alignas(128) std::uint64_t completed;
+  /// The last holder's Handover.
+  std::uint64_t handover;
   /// Used only with `--queue-order`. `fence` then waits only if a later operation could overtake an
   /// earlier one, such as an atomic. `overtakable` counts such earlier operations, and `fenced`
   /// counts those that a `fence` has waited for.
@@ -83,18 +109,45 @@ struct QueueCursors {
   std::uint64_t doorbells;
 };
 
-/// Aligned so that a GPU loads it in a few wide pieces.
-struct alignas(16) SendQueue {
-  hal::QueuePair pair;
+/// The part of a SendQueue that a claim starts from.
+struct alignas(16) QueueHead {
   QueueCursors* cursors;
+  /// Null unless the queue has an owner. `lock_bit` says which of the owner's locks guards it.
+  std::uint32_t* owner_locks;
   /// The end words: 2 * depth of them, indexed by ticket. If there were only `depth` words, the
   /// doorbell token could overwrite a Position that poll() has yet to read.
   std::uint64_t* group_ends;
+  std::uint32_t lock_bit;
   bool counts_doorbells;
+  bool releases_in_gpu;  ///< The `nic_scope` of its pair is the device.
+
+  [[nodiscard]] BELFRY_HD bool owned() const { return owner_locks != nullptr; }
+};
+
+struct SendQueue : QueueHead {
+  hal::QueuePair pair;
 
   [[nodiscard]] BELFRY_HD std::uint64_t* group_end(std::uint32_t ticket) const {
     return group_ends + (ticket & (2 * pair.depth - 1));
   }
+};
+
+/// A group's place in the ring, as its leader found it.
+class Claim {
+ public:
+  BELFRY_HD constexpr explicit Claim(std::uint64_t word) : bits_(word) {}
+  BELFRY_HD constexpr Claim(Position start, bool blocked)
+      : bits_(start.bits() | (blocked ? Position::spare_bit : 0)) {}
+
+  [[nodiscard]] BELFRY_HD constexpr std::uint64_t bits() const { return bits_; }
+  [[nodiscard]] BELFRY_HD constexpr Position start() const { return Position(bits_); }
+  /// The group may not write yet.
+  [[nodiscard]] BELFRY_HD constexpr bool blocked() const {
+    return (bits_ & Position::spare_bit) != 0;
+  }
+
+ private:
+  std::uint64_t bits_;
 };
 
 }  // namespace belfry::detail

@@ -1,0 +1,259 @@
+// A thread's put, and its short path.
+//
+// The short path has as few instructions and dependent loads as a put can have. It takes a put to
+// the heap, of one aligned word or from the heap, by a lone lane or by a whole wave whose lanes use
+// one queue. It calls nothing and reports no mistake. One cold call does whatever it leaves.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#include <belfry/detail/context_pool.hpp>
+#include <belfry/detail/put_word.hpp>
+#include <belfry/detail/queue/post.hpp>
+#include <belfry/detail/target.hpp>
+#include <belfry/detail/transfer.hpp>
+#include <belfry/hal/base/atomic.hpp>
+#include <belfry/hal/gpu/lanes.hpp>
+
+namespace belfry::detail {
+inline namespace BELFRY_PLATFORM {
+
+/// The data of p().
+struct GivenWord {
+  ValueBody body;
+
+  [[nodiscard]] BELFRY_INLINE std::size_t size() const { return body.bytes; }
+  [[nodiscard]] BELFRY_INLINE bool is_word(const SideState& /*side*/, const void* remote) const {
+    return (address_of(remote) & (body.bytes - 1)) == 0;
+  }
+  [[nodiscard]] BELFRY_INLINE ValueBody word() const { return body; }
+  BELFRY_INLINE static const void* address() { return nullptr; }
+  static constexpr Blocking blocking = Blocking::no;
+
+  BELFRY_INLINE void put(const ContextState& context, const void* remote, int pe) const {
+    if (!is_word(*context.side, remote)) {
+      fail(context.side->errors, ErrorCode::misaligned, address_of(remote), body.bytes);
+    }
+    put_word(context, remote, body, pe);
+  }
+};
+
+/// The data of put() and put_nbi().
+struct GivenBuffer {
+  const void* local;
+  std::size_t bytes;
+  Blocking blocking;
+
+  [[nodiscard]] BELFRY_INLINE std::size_t size() const { return bytes; }
+  [[nodiscard]] BELFRY_INLINE bool is_word(const SideState& side, const void* remote) const {
+    return is_loadable_word(side, remote, local, bytes);
+  }
+  [[nodiscard]] BELFRY_INLINE ValueBody word() const { return load_word(local, bytes); }
+  [[nodiscard]] BELFRY_INLINE const void* address() const { return local; }
+
+  BELFRY_INLINE void put(const ContextState& context, const void* remote, int pe) const {
+    transfer<Direction::put, Thread>(context, remote, local, bytes, pe, blocking);
+  }
+};
+
+/// Whether `bytes` at `offset` are in the heap, and in one chunk of it.
+BELFRY_INLINE bool is_in_one_chunk(const Region& heap, std::uint64_t size, std::uint64_t offset,
+                                   std::uint32_t bytes) {
+  const std::uint64_t last = offset + bytes - 1;
+  return offset < size && last < size && (offset ^ last) >> heap.chunk_shift == 0;
+}
+
+/// Whether the lanes of a whole wave can be one group in which each has a WQE of its own. `merging`
+/// is the size of the caller's word if that may share a WQE, and otherwise 0.
+BELFRY_INLINE bool is_plain_wave(const SendQueue& queue, std::uint64_t offset, bool merges,
+                                 std::uint32_t merging) {
+  const hal::Lanes wave = hal::whole_wave();
+  const std::uint32_t before = hal::lane_id() - (hal::lane_id() != 0 ? 1 : 0);
+  const std::uint64_t other_queue = hal::shuffle(wave, address_of(&queue), before);
+  // Without merging, the CPU executor need not switch lanes for the offsets.
+  const bool follows = BELFRY_GPU_OR_HOST(true, merges) &&
+                       hal::shuffle(wave, offset, before) + merging == offset && merging != 0;
+  const bool fits = queue.pair.depth >= hal::wave_size();
+  return hal::ballot(wave, other_queue != address_of(&queue) || (follows && merges) || !fits) == 0;
+}
+
+/// The body of the put's one WQE.
+template <class Given>
+BELFRY_INLINE ShortBody short_body(const SideHead& side, Given given, bool is_word) {
+  if (is_word) return {given.word().segment()};
+  const Place source{&side.heap, address_of(given.address()) - address_of(side.heap.base)};
+  return {hal::bit_cast<mlx5::Segment>(
+      data_segment(local_name(source, 0), static_cast<std::uint32_t>(given.size())))};
+}
+
+struct ShortWrite {
+  Destination to;
+  ShortBody body;
+  bool is_awaited;
+};
+
+/// How far the short path has taken a put.
+struct ShortPost {
+  /// The lanes that have made a claim. None: the put is still to be made.
+  hal::Lanes group = 0;
+  Claim claim{0};
+  std::uint64_t token = 0;  ///< As publish_group() gives it.
+  bool done = false;
+};
+
+/// `InGpu`: the queue is known to release at device scope.
+template <bool Owned, bool InGpu, class Lanes>
+BELFRY_INLINE ShortPost post_short(const SendQueue& stored, const QueueHead& head, Lanes posters,
+                                   const ShortWrite& write) {
+  // A local copy, which the compiler need not load again after each fence. It drops the code for
+  // queues that the short path does not take.
+  SendQueue queue{head, stored.pair};
+  queue.counts_doorbells = false;
+  if (InGpu) queue.pair.nic_scope = Scope::device;
+
+  Idle idle;
+  const Claim claim = claim_group(queue, Owned, posters, posters.size(), idle);
+  if (BELFRY_RARELY(claim.blocked())) return {posters.lanes(), claim, 0, false};
+  const Position start = claim.start();
+  build_short_wqe(queue.pair, start.wqebb() + posters.rank(), posters.leads(), write.to,
+                  write.body);
+  const std::uint64_t token = publish_group(queue, Owned, posters, /*written=*/true, start,
+                                            start.after_group(posters.size()), idle);
+  // The lanes leave together or make the cold call together. The vote also keeps a lane from
+  // waiting for its WQE's completion before its leader has published the WQE.
+  return {posters.lanes(), claim, token, !posters.any_lane(token != 0 || write.is_awaited)};
+}
+
+template <class Lanes>
+BELFRY_INLINE ShortPost post_short(const SendQueue& stored, const QueueHead& head, Lanes posters,
+                                   const ShortWrite& write) {
+  constexpr bool apart = hal::fixed_scope_is_quicker;
+  if (!apart || !BELFRY_RARELY(!head.releases_in_gpu)) {
+    return head.owned() ? post_short<true, apart>(stored, head, posters, write)
+                        : post_short<false, apart>(stored, head, posters, write);
+  }
+  // Each copy of the path is inlined in every put. So a ring in host memory gets only one, for the
+  // case that is most often waited for.
+  if constexpr (std::is_same_v<Lanes, LoneLane>) {
+    if (!head.owned()) return post_short<false, false>(stored, head, posters, write);
+  }
+  return {};
+}
+
+/// `serial` is that of the caller's handle.
+template <class Given>
+BELFRY_INLINE ShortPost try_short_path(const ContextState& stored, std::uint64_t serial,
+                                       const void* remote, Given given, int rank) {
+  // The first trip to the cache.
+  const auto& context = hal::load_descriptor<ContextHead>(stored);
+  const std::uint32_t user = context.short_path_user;
+  const bool may_use = user == ContextHead::any_block || user == block_name();
+  const bool is_current = serial == 0 || serial == context.serial;
+  const bool is_member = static_cast<unsigned>(rank) < static_cast<unsigned>(context.members.count);
+  if (BELFRY_RARELY(!may_use || !is_current || !is_member)) return {};
+
+  // The second trip.
+  const int pe = context.members.at(rank);
+  const SendQueue& queue = queue_for(context, pe);
+  std::byte* copy = context.heap_copies[pe];
+  const auto& side = hal::load_descriptor<SideHead>(*context.side);
+  const auto& head = hal::load_descriptor<QueueHead>(queue);
+  const std::uint64_t size = hal::load_setting(&side.heap.size);
+  const std::uint64_t offset = address_of(remote) - address_of(side.heap.base);
+  // The host sends WQEs to its own heap if that is GPU memory, and later stores may overtake those.
+  if (BELFRY_GPU_OR_HOST(false, copy == nullptr && pe == context.side->my_pe)) return {};
+
+  const auto bytes = static_cast<std::uint32_t>(given.size());
+  const bool is_word = given.is_word(*context.side, remote);
+  if (is_word) {
+    // The heap's size is a multiple of any word's, so one comparison is enough.
+    if (BELFRY_RARELY(offset >= size)) return {};
+    hal::sanitize_access(remote, bytes);
+    if (copy != nullptr) {
+      store_word(copy + offset, given.word());
+      return {0, Claim(0), 0, true};
+    }
+  } else {
+    const std::uint64_t source = address_of(given.address()) - address_of(side.heap.base);
+    if (given.size() <= InlineBody::capacity(0) || given.size() > side.max_message ||
+        copy != nullptr || !is_in_one_chunk(side.heap, size, offset, bytes) ||
+        !is_in_one_chunk(side.heap, size, source, bytes)) {
+      return {};
+    }
+    hal::sanitize_access(remote, bytes);
+    if (!side.heap.in_gpu) release_host_memory(queue);
+  }
+  // Nothing waits for the word or the keys until the WQE is written, so their trips to memory
+  // overlap the reservation's.
+  const ShortWrite write{destination_of(side, side.heap, offset, pe, /*payload=*/!is_word),
+                         short_body(side, given, is_word),
+                         !is_word && given.blocking == Blocking::yes};
+
+  // The CPU executor may bring lanes of different puts together here. So which wave operations
+  // follow must not depend on `Given`.
+  const hal::Lanes together = hal::active_lanes();
+  const hal::ConvergedScope converged(together);
+  if (together == LoneLane::lanes()) return post_short(queue, head, LoneLane{}, write);
+  if (together == WholeWave::lanes() &&
+      is_plain_wave(queue, offset, side.merges_puts, is_word ? bytes : 0)) {
+    return post_short(queue, head, WholeWave{}, write);
+  }
+  return {};
+}
+
+/// The one cold call of a put. It takes only the put's own arguments, so that the short path keeps
+/// nothing in registers for it.
+template <class Given>
+BELFRY_OUTLINED void finish_put(const ContextState& context, std::uint64_t serial,
+                                const void* remote, Given given, int rank, ShortPost so_far) {
+  if (so_far.group == 0) {
+    require_usable(context, serial);
+    count(context, Operation::put);
+    given.put(context, remote, world_pe(context, rank));
+    return;
+  }
+  const SideState& side = *context.side;
+  const int pe = context.members.at(rank);
+  const bool is_word = given.is_word(side, remote);
+  BlockedPost post{&queue_for(context, pe),
+                   &side.errors,
+                   {so_far.group, so_far.group},
+                   hal::count_ones(so_far.group),
+                   so_far.claim};
+  const bool awaits = !is_word && given.blocking == Blocking::yes;
+  if (const hal::ConvergedScope converged(so_far.group); so_far.claim.blocked()) {
+    const std::uint64_t offset = address_of(remote) - address_of(side.heap.base);
+    const Destination to = destination_of(side, side.heap, offset, pe, /*payload=*/!is_word);
+    DraftSpace<1> space;
+    post_in_rounds(post, Drafts{space.segments,
+                                draft_wqe(space.segments, to, short_body(side, given, is_word)),
+                                hal::count_ones(so_far.group & hal::lanes_below(hal::lane_id())),
+                                post.posters.leads()});
+  } else {
+    ring_if_holder(*post.queue, post.posters, so_far.token, side.errors);
+  }
+  if (awaits) await(*post.queue, post.end(), *post.errors);
+}
+
+template <class Given>
+BELFRY_SHORT_PATH void put_by_thread(const ContextState& context, std::uint64_t serial,
+                                     const void* remote, Given given, int rank) {
+  const ShortPost post =
+      try_short_path(context, serial, hal::unhoisted(remote), given, hal::unhoisted(rank));
+  if (BELFRY_RARELY(!post.done)) finish_put(context, serial, remote, given, rank, post);
+}
+
+/// Whether a group's put is one thread's work. It is not if it may be copied or staged.
+BELFRY_INLINE bool takes_one_thread(const ContextState& context, const void* remote,
+                                    const void* local, std::size_t bytes, int rank) {
+  const Region& heap = context.side->heap;
+  return rank >= 0 && rank < context.members.count &&
+         context.heap_copies[context.members.at(rank)] == nullptr &&
+         locate_in(heap, remote, bytes).region != nullptr &&
+         locate_in(heap, local, bytes).region != nullptr;
+}
+
+}  // namespace BELFRY_PLATFORM
+}  // namespace belfry::detail

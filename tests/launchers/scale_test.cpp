@@ -45,7 +45,7 @@ TEST_CASE("DC's queues do not grow with the job, and need no exchange") {
     sim::Nic nic(std::make_shared<sim::Fabric>(1, sim::Fabric::Reach::one_process), 0, {},
                  [](const std::string& cause) { FAIL_CHECK(cause); });
     nic.set_peers(nic.address());
-    ContextQueues queues(contexts, 16, {}, settings, nic, job);
+    ContextQueues queues({contexts, 1, 16}, {}, settings, nic, job);
     nic.stop();
     for (std::uint32_t context = 0; context < contexts; ++context) {
       detail::ContextState state{};

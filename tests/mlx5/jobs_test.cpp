@@ -20,9 +20,9 @@ Words scenario(const std::string& device, const std::string& options, const char
   return mlx5_job(device, "--contexts 1 --host-contexts 1 " + options, pe(what));
 }
 
-/// A put with a signal takes two doorbells, a wait and a test none, and each get or fetch one.
-constexpr const char* without_flush = "doorbells 2 0 0 1 1 1";
-constexpr const char* with_flush = "doorbells 2 1 1 2 2 2";
+/// A put with a signal takes one doorbell, as does each get or fetch. A wait and a test take none.
+constexpr const char* without_flush = "doorbells 1 0 0 1 1 1";
+constexpr const char* with_flush = "doorbells 1 1 1 2 2 2";
 
 ProcessResult check_exchange(const Words& command, const char* doorbells = without_flush) {
   ProcessResult result = run_process(command);

@@ -46,7 +46,8 @@ TEST_CASE("the programs of UD, UC, XRC, rdma_cm and libfabric succeed") {
   CHECK(contains(check_both_ends(split("rping -C 3 -V -v -a 127.0.0.1", ' '),
                                  {.server_only = {"-s"}, .client_only = {"-c"}}),
                  "rdma-ping-2"));
-  check_both_ends(split("ib_write_bw -R -F -n 8", ' '));
+  // perftest's client does not wait for its server to listen for their second connection.
+  check_both_ends(split("ib_write_bw -R -F -n 8", ' '), {.retries = 5});
   check_both_ends(split("fi_pingpong -p verbs -e msg -I 4 -S 4096 -c", ' '), {.port_option = "-P"});
 }
 

@@ -105,8 +105,8 @@ struct ShortPost {
 
 /// `InGpu`: the queue is known to release at device scope.
 template <bool Owned, bool InGpu, class Lanes>
-BELFRY_INLINE ShortPost post_short(const SendQueue& stored, const QueueHead& head, Lanes posters,
-                                   const ShortWrite& write) {
+BELFRY_LONG_INLINE ShortPost post_short(const SendQueue& stored, const QueueHead& head,
+                                        Lanes posters, const ShortWrite& write) {
   // A local copy, which the compiler need not load again after each fence. It drops the code for
   // queues that the short path does not take.
   SendQueue queue{head, stored.pair};
@@ -127,8 +127,8 @@ BELFRY_INLINE ShortPost post_short(const SendQueue& stored, const QueueHead& hea
 }
 
 template <class Lanes>
-BELFRY_INLINE ShortPost post_short(const SendQueue& stored, const QueueHead& head, Lanes posters,
-                                   const ShortWrite& write) {
+BELFRY_LONG_INLINE ShortPost post_short(const SendQueue& stored, const QueueHead& head,
+                                        Lanes posters, const ShortWrite& write) {
   constexpr bool apart = hal::fixed_scope_is_quicker;
   if (!apart || !BELFRY_RARELY(!head.releases_in_gpu)) {
     return head.owned() ? post_short<true, apart>(stored, head, posters, write)
@@ -144,8 +144,8 @@ BELFRY_INLINE ShortPost post_short(const SendQueue& stored, const QueueHead& hea
 
 /// `serial` is that of the caller's handle.
 template <class Given>
-BELFRY_INLINE ShortPost try_short_path(const ContextState& stored, std::uint64_t serial,
-                                       const void* remote, Given given, int rank) {
+BELFRY_LONG_INLINE ShortPost try_short_path(const ContextState& stored, std::uint64_t serial,
+                                            const void* remote, Given given, int rank) {
   // The first trip to the cache.
   const auto& context = hal::load_descriptor<ContextHead>(stored);
   const std::uint32_t user = context.short_path_user;

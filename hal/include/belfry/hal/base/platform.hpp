@@ -69,6 +69,14 @@
 
 #define BELFRY_INLINE BELFRY_HD inline __attribute__((always_inline))
 
+/// BELFRY_INLINE, for a long function. Without optimization it is called instead, since each
+/// inlined copy would take its own part of an emulated lane's small stack.
+#if defined(BELFRY_REAL_GPU) || defined(__OPTIMIZE__)
+#define BELFRY_LONG_INLINE BELFRY_INLINE
+#else
+#define BELFRY_LONG_INLINE BELFRY_HD inline
+#endif
+
 // BELFRY_OUTLINED is for the workers of an operation. GPU compilers would otherwise copy the whole
 // posting code into every call, and take minutes over a file of kernels.
 #if defined(BELFRY_NVCC)

@@ -390,8 +390,8 @@ BELFRY_INLINE void append_after_control(Writer& out, const Destination& /*to*/,
 
 /// Writes a WQE to the ring.
 template <class Body>
-BELFRY_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t wqebb, bool signalled,
-                             const Destination& to, const Body& body) {
+BELFRY_LONG_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t wqebb, bool signalled,
+                                  const Destination& to, const Body& body) {
   SegmentWriter out(pair, wqebb);
   out.append(placed(control_of(to, body), pair, wqebb, signalled));
   append_after_control(out, to, body);
@@ -409,8 +409,8 @@ BELFRY_INLINE void build_short_wqe(const hal::QueuePair& pair, std::uint32_t wqe
 
 /// Drafts a WQE at `draft`, which has room for max_lane_wqebbs. Gives the WQEBBs that it takes.
 template <class Body>
-BELFRY_INLINE std::uint32_t draft_wqe(mlx5::Segment* draft, const Destination& to,
-                                      const Body& body) {
+BELFRY_LONG_INLINE std::uint32_t draft_wqe(mlx5::Segment* draft, const Destination& to,
+                                           const Body& body) {
   DraftWriter out(draft);
   out.append(control_of(to, body));
   append_after_control(out, to, body);

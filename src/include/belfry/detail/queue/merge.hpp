@@ -83,8 +83,8 @@ struct ValueInGroup {
 /// Finds the caller's group and the place of the caller's value in it, and gives the group's
 /// WQEBBs. If `merges` is set, neighbouring values may share a WQE. The lanes must agree on
 /// `merges`.
-BELFRY_INLINE std::uint32_t arrange_values(const SendQueue& queue, Posters& posters,
-                                           ValueInGroup& value, bool merges, MergeKey key) {
+BELFRY_LONG_INLINE std::uint32_t arrange_values(const SendQueue& queue, Posters& posters,
+                                                ValueInGroup& value, bool merges, MergeKey key) {
   const Destination& to = value.to;
   const ValueBody& body = value.body;
   const hal::Lanes together = posters.together;

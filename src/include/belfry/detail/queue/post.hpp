@@ -80,8 +80,8 @@ BELFRY_INLINE hal::Lanes group_of(hal::Lanes together, const SendQueue& queue,
 /// Reserves `wqebbs` WQEBBs for the caller's group. Every lane gets the claim, and the leader
 /// `idle`.
 template <class Lanes>
-BELFRY_INLINE Claim claim_group(const SendQueue& queue, bool owned, Lanes posters,
-                                std::uint32_t wqebbs, Idle& idle) {
+BELFRY_LONG_INLINE Claim claim_group(const SendQueue& queue, bool owned, Lanes posters,
+                                     std::uint32_t wqebbs, Idle& idle) {
   Claim claim(0);
   if (posters.leads()) {
     claim = owned ? claim_owned(queue, wqebbs, /*patient=*/posters.one_group())
@@ -93,9 +93,9 @@ BELFRY_INLINE Claim claim_group(const SendQueue& queue, bool owned, Lanes poster
 /// Publishes the WQEs of each group for which `written` is true. Gives a leader the doorbell token
 /// if it must call ring_as_holder(), and otherwise 0.
 template <class Lanes>
-BELFRY_INLINE std::uint64_t publish_group(const SendQueue& queue, bool owned, Lanes posters,
-                                          bool written, Position start, Position end,
-                                          const Idle& idle) {
+BELFRY_LONG_INLINE std::uint64_t publish_group(const SendQueue& queue, bool owned, Lanes posters,
+                                               bool written, Position start, Position end,
+                                               const Idle& idle) {
   posters.sync();
   if (!written) return 0;
   acquire_if_idle(idle);

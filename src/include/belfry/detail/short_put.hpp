@@ -82,10 +82,15 @@ BELFRY_INLINE bool is_plain_wave(const SendQueue& queue, std::uint64_t offset, b
 /// The body of the put's one WQE.
 template <class Given>
 BELFRY_INLINE ShortBody short_body(const SideHead& side, Given given, bool is_word) {
-  if (is_word) return {given.word().segment()};
-  const Place source{&side.heap, address_of(given.address()) - address_of(side.heap.base)};
-  return {hal::bit_cast<mlx5::Segment>(
-      data_segment(local_name(source, 0), static_cast<std::uint32_t>(given.size())))};
+  ShortBody body{};
+  if (is_word) {
+    body.segment = given.word().segment();
+  } else {
+    const Place source{&side.heap, address_of(given.address()) - address_of(side.heap.base)};
+    body.segment = hal::bit_cast<mlx5::Segment>(
+        data_segment(local_name(source, 0), static_cast<std::uint32_t>(given.size())));
+  }
+  return body;
 }
 
 struct ShortWrite {

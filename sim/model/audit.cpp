@@ -147,7 +147,9 @@ void Audit::sweep() {
     return spent(entry.second.between_posters, entry.second.to_nic, entry.second.from_nic,
                  entry.second.in_block);
   });
-  std::erase_if(meetings_, [&](const auto& entry) { return spent(entry.second); });
+  std::erase_if(meetings_, [&](const auto& entry) {
+    return entry.second.arrived == 0 && entry.second.yet_to_depart == 0;
+  });
   sweep_at_ = 2 * (actors_.size() + words_.size() + meetings_.size()) + 4096;
 }
 
@@ -207,14 +209,22 @@ void Audit::fence(Scope scope, hal::FenceKind kind) {
 void Audit::arrive(std::uint64_t mask) {
   const Lock lock(held_);
   Actor& self = actor();
-  learn(meetings_[meeting_key(mask)], self.known);
+  Meeting& meeting = meetings_[meeting_key(mask)];
+  learn(meeting.arriving, self.known);
+  ++meeting.arrived;
   self.open_epoch = 0;
 }
 
 void Audit::depart(std::uint64_t mask) {
   const Lock lock(held_);
   Actor& self = actor();
-  learn(self.known, meetings_[meeting_key(mask)]);
+  Meeting& meeting = meetings_[meeting_key(mask)];
+  if (meeting.yet_to_depart == 0) {
+    meeting.departing = std::exchange(meeting.arriving, {});
+    meeting.yet_to_depart = std::exchange(meeting.arrived, 0);
+  }
+  learn(self.known, meeting.departing);
+  --meeting.yet_to_depart;
 }
 
 Audit::Writes::iterator Audit::first_overlap(std::uintptr_t start) {

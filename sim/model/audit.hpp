@@ -84,6 +84,14 @@ class Audit final : public hal::AuditHooks {
     std::uint64_t block = 0;
   };
 
+  /// The barriers of one set of lanes. A quick lane may come to the next before all have left this.
+  struct Meeting {
+    Epochs arriving;
+    Epochs departing;
+    unsigned arrived = 0;
+    unsigned yet_to_depart = 0;
+  };
+
   /// A lane, or a host thread if `thread` is negative.
   struct Writer {
     std::uint64_t block = 0;
@@ -130,7 +138,7 @@ class Audit final : public hal::AuditHooks {
   std::pmr::unordered_map<std::uint64_t, Actor> actors_{&nodes_};
   std::pair<std::uint64_t, Actor*> last_actor_{};  ///< With its task's id.
   std::pmr::unordered_map<std::uintptr_t, Carried> words_{&nodes_};
-  std::unordered_map<std::uint64_t, Epochs> meetings_;  ///< By wave and mask.
+  std::unordered_map<std::uint64_t, Meeting> meetings_;  ///< By wave and mask.
   Epochs nic_written_;
   std::size_t sweep_at_ = 0;
 };

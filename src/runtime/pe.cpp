@@ -116,6 +116,7 @@ void Pe::require_same_settings() {
                              "the number of owned contexts",
                              "the number of context queues",
                              "the number of queues per peer",
+                             "the number of created queues per peer",
                              "relaxed ordering",
                              "the number of teams",
                              "the simulated link",
@@ -129,8 +130,9 @@ void Pe::require_same_settings() {
   const std::array<std::uint64_t, names.size()> mine = words(
       settings_.transport, settings_.heap_size, settings_.heap_memory == HeapMemory::gpu,
       topology_.pes_per_node, settings_.contexts, settings_.host_contexts, settings_.owned_contexts,
-      settings_.context_queues.value_or(0), settings_.queues_per_peer, settings_.relaxed_ordering,
-      settings_.teams, settings_.sim_link, settings_.seed.value_or(0), settings_.queue_order,
+      settings_.context_queues.value_or(0), settings_.queues_per_peer,
+      settings_.created_queues_per_peer, settings_.relaxed_ordering, settings_.teams,
+      settings_.sim_link, settings_.seed.value_or(0), settings_.queue_order,
       topology_.gpu.calls != nullptr, topology_.gpu.is_real_gpu());
   const auto all = gather_unless_equal(*bootstrap_, mine);
   for (std::size_t pe = 1; pe < all.size(); ++pe) {

@@ -20,8 +20,9 @@ std::uint32_t queue_sets_for(std::uint32_t contexts, const hal::Processor& poste
       contexts, settings.context_queues.value_or(costly ? few : static_cast<int>(contexts)));
 }
 
-std::uint32_t queues_per_peer(const Side::Parts& parts) {
-  return parts.processor.calls != nullptr ? parts.settings->queues_per_peer : 1;
+/// Host threads have one queue to each peer, whatever the setting.
+std::uint32_t run_for(const Side::Parts& parts, std::uint32_t Settings::* setting) {
+  return parts.processor.calls != nullptr ? parts.settings->*setting : 1;
 }
 
 }  // namespace
@@ -33,8 +34,8 @@ Side::Side(const Parts& parts, const RegionPlan& heap)
       heap_(processor_, heap),
       others_(processor_, max_other_regions),
       words_(processor_, 1),
-      default_queues_({1, queues_per_peer(parts), parts.settings->queue_depth}, processor_,
-                      *parts.settings, *parts.nic, *parts.bootstrap) {
+      default_queues_({1, run_for(parts, &Settings::queues_per_peer), parts.settings->queue_depth},
+                      processor_, *parts.settings, *parts.nic, *parts.bootstrap) {
   const auto [rank, size] = parts.topology->placement;
   const hal::NicTraits traits = parts.nic->traits();
   detail::SideState& state = state_copy_;
@@ -44,7 +45,9 @@ Side::Side(const Parts& parts, const RegionPlan& heap)
   state.max_message = static_cast<std::uint32_t>(traits.max_message);
   state.big_endian_replies = traits.big_endian_replies;
   // The order of one queue says nothing of what another wave sends through the next.
-  state.queue_order = parts.settings->queue_order && queues_per_peer(parts) == 1;
+  state.queue_order = parts.settings->queue_order &&
+                      run_for(parts, &Settings::queues_per_peer) == 1 &&
+                      run_for(parts, &Settings::created_queues_per_peer) == 1;
   state.merges_puts = parts.settings->merge_puts && traits.max_message >= detail::max_merged_bytes;
   state.errors = {parts.error_words, &words_.data()->error_claim, parts.error_handler};
   state.audit_hooks = traits.audit_hooks;
@@ -81,8 +84,9 @@ void Side::make_contexts(const Parts& parts) {
     // Each context serves a fraction of the threads.
     const std::uint32_t eighths = std::min(std::bit_floor(pooled / sets), 8U);
     const std::uint32_t depth = std::max(settings.queue_depth * eighths / 8, 2U);
-    pool_queues_.emplace(ContextQueues::Shape{sets, queues_per_peer(parts), depth}, processor_,
-                         settings, *parts.nic, *parts.bootstrap);
+    pool_queues_.emplace(
+        ContextQueues::Shape{sets, run_for(parts, &Settings::created_queues_per_peer), depth},
+        processor_, settings, *parts.nic, *parts.bootstrap);
   }
   const std::uint32_t owned = processor_.calls == nullptr ? 0 : settings.owned_contexts;
   if (owned != 0) {
@@ -104,6 +108,7 @@ void Side::make_contexts(const Parts& parts) {
     if (settings.stats) context.operations = operations_.data() + i * operation_kinds;
     context.peers = peers_.data();
     context.heap_copies = state_copy_.heap.copies;
+    context.short_path_user = detail::ContextHead::no_block;
     context.has_owner = i >= first_owned;
     if (context.has_owner) {
       if (processor_.is_real_gpu()) owned_queues_->assign(i - first_owned, context);

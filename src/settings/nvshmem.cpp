@@ -87,11 +87,10 @@ constexpr std::array nvshmem_variables{
                     "a whole number"},
     NvshmemVariable{"NVSHMEM_IBGDA_NUM_RC_PER_PE", "queues-per-peer",
                     [](const std::string& text) -> std::optional<std::string> {
-                      const std::uint64_t queues = text::parse_count(text).value_or(0);
-                      if (queues > most_queues_per_peer) return std::nullopt;
+                      const std::uint64_t queues = std::min<std::uint64_t>(
+                          text::parse_count(text).value_or(0), most_queues_per_peer);
                       return queues == 0 ? "" : std::to_string(std::bit_ceil(queues));
-                    },
-                    "a whole number up to 64"},
+                    }},
     NvshmemVariable{"NVSHMEM_IBGDA_NIC_HANDLER", "doorbell-relay",
                     [](const std::string& text) {
                       return chosen(text, {{"auto", ""},

@@ -228,7 +228,8 @@ class Rig {
     context.queue_run = 1;
     context.queue_count = queues_->size();
     context.heap_copies = copies_.data();
-    if (side.has_short_path()) context.short_path_user = detail::ContextHead::any_block;
+    context.short_path_user =
+        side.has_short_path() ? detail::ContextHead::any_block : detail::ContextHead::no_block;
     std::vector<detail::ContextState> contexts(context_.size(), context);
     for (std::uint32_t i = 1; i < contexts.size(); ++i) {
       contexts[i].serial = i;

@@ -105,7 +105,7 @@ TEST_CASE("other libraries' variables set the same fields, raised to what Belfry
     CHECK(with(name, "3000").queue_depth == 4096);
   }
   CHECK(with("ROCSHMEM_GDA_NUM_QPS_PER_PE_DEFAULT_CTX", "3").queues_per_peer == 4);
-  CHECK(with("ROCSHMEM_GDA_NUM_QPS_PER_PE_USR_CTX", "2").queues_per_peer == 2);
+  CHECK(with("ROCSHMEM_GDA_NUM_QPS_PER_PE_USR_CTX", "2").created_queues_per_peer == 2);
   CHECK(with("ROCSHMEM_MAX_NUM_CONTEXTS", "7").contexts == 7);
   CHECK(with("ROCSHMEM_MAX_NUM_HOST_CONTEXTS", "8").host_contexts == 8);
   CHECK(with("ROCSHMEM_MAX_NUM_TEAMS", "9").teams == 9);

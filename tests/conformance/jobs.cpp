@@ -34,7 +34,7 @@ Settings Job::settings() const {
   result.heap_size = heap_size;
   result.heap_memory = heap_memory;
   result.queue_depth = depth;
-  result.queues_per_peer = queues_per_peer;
+  result.queues_per_peer = result.created_queues_per_peer = queues_per_peer;
   result.stats = stats;
   result.executor.wave_size = wave;
   result.executor.lockstep = lockstep;

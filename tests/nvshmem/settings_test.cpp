@@ -64,6 +64,7 @@ TEST_CASE("each of NVSHMEM's variables changes its setting") {
   CHECK(with({{"NVSHMEM_IBGDA_NUM_RC_PER_PE", "0"}}).transport == Transport::dc);
   CHECK(with({{"NVSHMEM_IBGDA_NUM_RC_PER_PE", "0"}}).queues_per_peer == 1);
   CHECK(with({{"NVSHMEM_IBGDA_NUM_RC_PER_PE", "24"}}).queues_per_peer == 32);
+  CHECK(with({{"NVSHMEM_IBGDA_NUM_RC_PER_PE", "128"}}).queues_per_peer == 64);
   CHECK(with({{"NVSHMEM_IBGDA_NIC_HANDLER", "cpu"}}).doorbell_relay);
   CHECK(with({{"NVSHMEM_IBGDA_FORCE_NIC_BUF_MEMTYPE", "hostmem"}}).ring_memory == RingMemory::host);
 }

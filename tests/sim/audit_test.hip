@@ -233,6 +233,27 @@ TEST_CASE("fences of block scope order two ringers only if they are in one block
   CHECK(reports(ring_in_turn<Scope::block>, 2) == Mentioning{"with nothing to order it"});
 }
 
+/// Both waves ring between the same two barriers. Whichever wave runs first comes to the second
+/// barrier before the other has left the first.
+__global__ void ring_between_barriers(hal::QueuePair pair, std::uint32_t* rung) {
+  hal::sync_block();
+  if (hal::lane_id() == 0) {
+    const std::uint32_t turn = (*rung)++;
+    write_wqe(pair, turn);
+    ring(pair, turn + 1);
+  }
+  hal::sync_block();
+}
+
+TEST_CASE("a barrier passes on nothing that a quick thread did after it") {
+  Bench bench(audited);
+  std::uint32_t rung = 0;
+  const OwnMachine machine({.wave_size = 32});
+  ring_between_barriers<<<1, 33>>>(bench.pair, &rung);
+  finish();
+  CHECK(bench.reports() == Mentioning{"with nothing to order it"});
+}
+
 enum class Poll : std::uint8_t { none, relaxed, device, system };
 
 __host__ __device__ void fetch(const hal::QueuePair& pair, const std::uint8_t* reply, Poll poll,

@@ -72,8 +72,8 @@ class BasicContext {
     return create_from(state().side->shareable, members);
   }
   /// create(), for a context that only the threads of the calling wave or work-group will use, and
-  /// only in this kernel. They post to it with no device-wide atomic. Any other caller ends the
-  /// job. On the host it is just create().
+  /// only in this kernel. They post to it with no device-wide atomic. Use by anybody else is a
+  /// mistake. On the host it is just create().
   [[nodiscard]] BELFRY_HD BasicContext create_owned(Team members = Team::world()) const {
     static_assert(Group::callers != hal::Callers::thread,
                   "call it on wave() or work_group(), whichever is to own the context");

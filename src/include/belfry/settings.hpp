@@ -30,8 +30,10 @@ struct Settings {
   /// The WQEBBs in each send queue of the default context: a power of two from 2 to 32768. Other
   /// contexts' queues have an eighth as many.
   std::uint32_t queue_depth = 1024;
-  /// The send queues to each PE in a context that kernels share: a power of two from 1 to 64.
+  /// The send queues to each PE in the kernels' default context, and in each shareable context that
+  /// they create: powers of two from 1 to 64.
   std::uint32_t queues_per_peer = 1;
+  std::uint32_t created_queues_per_peer = 1;
   /// Puts of one value by neighbouring lanes, to neighbouring addresses, share a WQE.
   bool merge_puts = true;
   /// The contexts that kernels, and that host threads, can have at once besides the default one.

@@ -62,7 +62,7 @@ void ContextQueues::assign(std::uint32_t context, detail::ContextState& state) {
   if (!batch.queues) {
     std::vector<hal::QueuePair> pairs(std::size_t{contexts_in_batch_} * each_);
     for (std::uint32_t index = (context - place) * each_; hal::QueuePair & pair : pairs) {
-      // A run is a column of its context's rows.
+      // The NIC's order is [queue][PE], and a context's is [PE][queue].
       const std::uint32_t within = index % each_;
       pair = pairs_->pair(index++ - within + within % run_ * (each_ / run_) + within / run_);
     }

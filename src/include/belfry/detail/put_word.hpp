@@ -80,7 +80,6 @@ BELFRY_OUTLINED void send_word(const ContextState& context, std::uint64_t offset
     wqebbs = arrange_values(queue, posters, value, side.merges_puts,
                             MergeKey(offset, body.bytes, pe, starts_chunk));
   }
-  count_traffic(context, pe, body.bytes);
   if (value.index == 0) count_wqe(context, pe);
   post_group(queue, posters, wqebbs, side.errors, value);
 }
@@ -96,14 +95,20 @@ BELFRY_OUTLINED void put_word_alone(const ContextState& context, const void* rem
 BELFRY_INLINE void put_word(const ContextState& context, const void* remote, ValueBody body,
                             int pe) {
   const Place place = locate_in(context.side->heap, remote, body.bytes);
+  std::byte* copy = context.heap_copies[pe];
   // Lanes that merge their puts compare only their offsets in the heap. The host sends WQEs to its
   // own heap if that is GPU memory, and later stores may overtake those.
-  if (place.region == nullptr || context.heap_copies[pe] != nullptr || pe == context.side->my_pe) {
+  if (place.region == nullptr || (copy == nullptr && pe == context.side->my_pe)) {
     put_word_alone(context, remote, body, pe);
     return;
   }
   hal::sanitize_access(remote, body.bytes);
-  send_word(context, place.offset, body, pe);
+  count_traffic(context, pe, body.bytes);
+  if (copy != nullptr) {
+    store_word(copy + place.offset, body);
+  } else {
+    send_word(context, place.offset, body, pe);
+  }
 }
 
 }  // namespace BELFRY_PLATFORM

@@ -2,7 +2,7 @@
 //
 // The short path has as few instructions and dependent loads as a put can have. It takes a put to
 // the heap, of one aligned word or from the heap, by a lone lane or by a whole wave whose lanes use
-// one queue. It calls nothing and reports no mistake. One cold call does whatever it leaves.
+// one queue. It reports no mistake. One cold call does whatever it leaves.
 #pragma once
 
 #include <cstddef>
@@ -33,9 +33,7 @@ struct GivenWord {
   static constexpr Blocking blocking = Blocking::no;
 
   BELFRY_INLINE void put(const ContextState& context, const void* remote, int pe) const {
-    if (!is_word(*context.side, remote)) {
-      fail(context.side->errors, ErrorCode::misaligned, address_of(remote), body.bytes);
-    }
+    require_aligned(*context.side, remote, body.bytes);
     put_word(context, remote, body, pe);
   }
 };
@@ -93,6 +91,12 @@ BELFRY_INLINE ShortBody short_body(const SideHead& side, Given given, bool is_wo
   return body;
 }
 
+/// Whether the put returns only once the NIC has read its source.
+template <class Given>
+BELFRY_INLINE bool is_awaited(Given given, bool is_word) {
+  return !is_word && given.blocking == Blocking::yes;
+}
+
 struct ShortWrite {
   Destination to;
   ShortBody body;
@@ -147,6 +151,31 @@ BELFRY_LONG_INLINE ShortPost post_short(const SendQueue& stored, const QueueHead
   return {};
 }
 
+/// Completes the post of a group that is blocked, or whose leader has the doorbell token. It takes
+/// only the put's own arguments, so that the short path keeps nothing in registers for it.
+template <class Given>
+BELFRY_LONG_INLINE void complete_post(const ContextState& context, const void* remote, Given given,
+                                      int rank, ShortPost& so_far) {
+  const SideState& side = *context.side;
+  const int pe = context.members.at(rank);
+  const hal::Lanes group = so_far.group;
+  const SendQueue& queue = queue_for(context, pe);
+  if (!so_far.claim.blocked()) {
+    ring_if_holder(queue, {group, group}, so_far.token, side.errors);
+    return;
+  }
+  const bool is_word = given.is_word(side, remote);
+  const std::uint64_t offset = address_of(remote) - address_of(side.heap.base);
+  const Destination to = destination_of(side, side.heap, offset, pe, /*payload=*/!is_word);
+  BlockedPost post{&queue, &side.errors, {group, group}, hal::count_ones(group), so_far.claim};
+  DraftSpace<1> space;
+  post_in_rounds(
+      post,
+      Drafts{space.segments, draft_wqe(space.segments, to, short_body(side, given, is_word)),
+             hal::count_ones(group & hal::lanes_below(hal::lane_id())), post.posters.leads()});
+  so_far.claim = post.claim;
+}
+
 /// `serial` is that of the caller's handle.
 template <class Given>
 BELFRY_LONG_INLINE ShortPost try_short_path(const ContextState& stored, std::uint64_t serial,
@@ -193,23 +222,28 @@ BELFRY_LONG_INLINE ShortPost try_short_path(const ContextState& stored, std::uin
   // Nothing waits for the word or the keys until the WQE is written, so their trips to memory
   // overlap the reservation's.
   const ShortWrite write{destination_of(side, side.heap, offset, pe, /*payload=*/!is_word),
-                         short_body(side, given, is_word),
-                         !is_word && given.blocking == Blocking::yes};
+                         short_body(side, given, is_word), is_awaited(given, is_word)};
 
   // The CPU executor may bring lanes of different puts together here. So which wave operations
   // follow must not depend on `Given`.
   const hal::Lanes together = hal::active_lanes();
   const hal::ConvergedScope converged(together);
-  if (together == LoneLane::lanes()) return post_short(queue, head, LoneLane{}, write);
-  if (together == WholeWave::lanes() &&
-      is_plain_wave(queue, offset, side.merges_puts, is_word ? bytes : 0)) {
-    return post_short(queue, head, WholeWave{}, write);
+  ShortPost post;
+  if (together == LoneLane::lanes()) {
+    post = post_short(queue, head, LoneLane{}, write);
+  } else if (together == WholeWave::lanes() &&
+             is_plain_wave(queue, offset, side.merges_puts, is_word ? bytes : 0)) {
+    post = post_short(queue, head, WholeWave{}, write);
   }
-  return {};
+  // Under lockstep this cannot be left to finish_put(). There the wave's other lanes might run
+  // first, and wait for a doorbell that only these lanes can ring.
+  if (!hal::lanes_run_apart && BELFRY_RARELY(post.group != 0 && !post.done)) {
+    complete_post(stored, remote, given, rank, post);
+  }
+  return post;
 }
 
-/// The one cold call of a put. It takes only the put's own arguments, so that the short path keeps
-/// nothing in registers for it.
+/// The one cold call of a put.
 template <class Given>
 BELFRY_OUTLINED void finish_put(const ContextState& context, std::uint64_t serial,
                                 const void* remote, Given given, int rank, ShortPost so_far) {
@@ -219,27 +253,11 @@ BELFRY_OUTLINED void finish_put(const ContextState& context, std::uint64_t seria
     given.put(context, remote, world_pe(context, rank));
     return;
   }
-  const SideState& side = *context.side;
-  const int pe = context.members.at(rank);
-  const bool is_word = given.is_word(side, remote);
-  BlockedPost post{&queue_for(context, pe),
-                   &side.errors,
-                   {so_far.group, so_far.group},
-                   hal::count_ones(so_far.group),
-                   so_far.claim};
-  const bool awaits = !is_word && given.blocking == Blocking::yes;
-  if (const hal::ConvergedScope converged(so_far.group); so_far.claim.blocked()) {
-    const std::uint64_t offset = address_of(remote) - address_of(side.heap.base);
-    const Destination to = destination_of(side, side.heap, offset, pe, /*payload=*/!is_word);
-    DraftSpace<1> space;
-    post_in_rounds(post, Drafts{space.segments,
-                                draft_wqe(space.segments, to, short_body(side, given, is_word)),
-                                hal::count_ones(so_far.group & hal::lanes_below(hal::lane_id())),
-                                post.posters.leads()});
-  } else {
-    ring_if_holder(*post.queue, post.posters, so_far.token, side.errors);
+  if (hal::lanes_run_apart) complete_post(context, remote, given, rank, so_far);
+  if (is_awaited(given, given.is_word(*context.side, remote))) {
+    await(queue_for(context, context.members.at(rank)),
+          so_far.claim.start().after_group(hal::count_ones(so_far.group)), context.side->errors);
   }
-  if (awaits) await(*post.queue, post.end(), *post.errors);
 }
 
 template <class Given>

@@ -132,7 +132,7 @@ struct alignas(16) ContextHead {
   std::uint64_t serial;
   PeRange members;  ///< The team's, one load closer. It has none while the context is not in use.
   /// Who may take the short path: `any_block`, the owner's block_name(), or `no_block`.
-  std::uint32_t short_path_user = no_block;
+  std::uint32_t short_path_user;
   /// In runs of `queue_run`, a power of two. PE p is served by run `p & queue_mask`: one run each
   /// on RC, a few for all on DC. All that one wave sends to one PE goes through one queue, which
   /// keeps it in order.

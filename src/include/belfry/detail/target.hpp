@@ -6,7 +6,6 @@
 #include <type_traits>
 
 #include <belfry/detail/error_code.hpp>
-#include <belfry/detail/queue/merge.hpp>
 #include <belfry/detail/queue/post.hpp>
 #include <belfry/detail/state.hpp>
 #include <belfry/hal/base/address_sanitizer.hpp>

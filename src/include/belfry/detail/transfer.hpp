@@ -45,7 +45,7 @@ BELFRY_INLINE std::uint32_t next_piece(const SideState& side, const Target& targ
   return static_cast<std::uint32_t>(hal::smaller(allowed, left_in_chunk(target.place, done)));
 }
 
-/// A transfer under way. Like a Posting, it is on the stack to spare registers.
+/// A transfer under way. Like a BlockedPost, it is on the stack to spare registers.
 struct Movement {
   enum class Way : std::uint8_t { copied, inlined, registered, staged };
 
@@ -255,10 +255,6 @@ BELFRY_INLINE void put_value(const ContextState& context, T* remote, const T& va
     if (address_of(remote) % bytes == 0) {
       put_word(context, remote, word_of(value), pe);
       return;
-    }
-    // Only a type that is aligned to less than its size can get here without being misaligned.
-    if constexpr (alignof(T) == bytes) {
-      fail(context.side->errors, ErrorCode::misaligned, address_of(remote), bytes);
     }
   }
   transfer<Direction::put, Thread>(context, remote, &value, bytes, pe, Blocking::yes);

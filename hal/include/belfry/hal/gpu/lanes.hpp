@@ -22,6 +22,14 @@ using Lanes = std::uint64_t;
 
 constexpr std::uint32_t most_lanes = 8 * sizeof(Lanes);
 
+/// Whether a lane that spins is sure not to hold up the lanes of its wave that are in other
+/// branches.
+#if defined(BELFRY_NVIDIA_PASS)
+constexpr bool lanes_run_apart = true;
+#else
+constexpr bool lanes_run_apart = false;
+#endif
+
 inline namespace BELFRY_PLATFORM {
 
 /// `lane` is less than most_lanes.

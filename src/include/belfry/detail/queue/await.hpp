@@ -9,7 +9,7 @@
 namespace belfry::detail {
 inline namespace BELFRY_PLATFORM {
 
-// Each of these makes one pause in a wait. await() calls pause_for_groups(). In post_group(), each
+// Each of these makes one pause in a wait. await() calls pause_for_groups(). In claim_again(), each
 // lane of `together` calls pause_for_room(). A lane that leads a group which lacks ring space
 // passes the group's WQEBBs as `size`. Every other lane passes 0.
 #if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)

@@ -6,7 +6,7 @@
 // doorbell meanwhile. So there is no doorbell token, and no atomic or acquire beyond the block.
 // Even a wave needs the lock, since its lanes may post from two branches at once.
 //
-// Nobody waits while holding the lock: a group that finds the ring full gives it back, and reserves
+// Nobody waits while holding the lock: a group that finds the ring full unlocks, and reserves
 // nothing. tests/model/posting.pml checks this protocol too.
 #pragma once
 

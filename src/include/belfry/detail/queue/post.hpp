@@ -28,7 +28,7 @@ struct Posters {
   [[nodiscard]] BELFRY_INLINE Claim from_leader(Claim claim) const {
     return Claim(hal::shuffle(together, claim.bits(), hal::highest_one(group)));
   }
-  /// Whether it holds for any group. All lanes of a group must pass the same.
+  /// Whether any group votes true. All lanes of a group must pass the same.
   [[nodiscard]] BELFRY_INLINE bool any_group(bool vote) const {
     return one_group() ? vote : hal::ballot(together, vote) != 0;
   }
@@ -77,8 +77,8 @@ BELFRY_INLINE hal::Lanes group_of(hal::Lanes together, const SendQueue& queue,
   return same_queue & hal::lanes_below(run) << (hal::lane_id() & ~(run - 1));
 }
 
-/// Reserves `wqebbs` WQEBBs for the caller's group. Every lane gets the claim, and the leader
-/// `idle`.
+/// Reserves `wqebbs` WQEBBs for the caller's group. Every lane gets the claim. `idle` is set only
+/// in the leader.
 template <class Lanes>
 BELFRY_LONG_INLINE Claim claim_group(const SendQueue& queue, bool owned, Lanes posters,
                                      std::uint32_t wqebbs, Idle& idle) {

@@ -7,7 +7,7 @@
 //   doorbell        written only by the holder of the doorbell token
 //   handover        written only by a holder that has left the token, as its last step
 //
-// No group waits for an earlier one to write its WQEs. Once its own are written, its leader swaps
+// Groups write their WQEs in any order. Once a group's WQEs are written, its leader swaps
 // the group's end into the group's end word. The word's old value decides what happens next:
 //
 //   - The doorbell token. The leader is now the holder. It rings for the groups from the last
@@ -15,8 +15,9 @@
 //     unfinished group, or of the newest group.
 //   - Anything else. The leader is done. A holder will find this group finished and ring for it.
 //
-// A holder may leave the token before its doorbell is out. So the next holder first waits for
-// `handover`. The last holder waits for nobody until it has written that.
+// A holder may leave the token before its doorbell is out, and on an idle queue even before its
+// WQEs are written. So the next holder first waits for `handover`. No other group waits for
+// another. Between leaving the token and writing `handover`, a holder never waits.
 //
 // A count of finished WQEBBs could not replace the end words: it would not show that the finished
 // ones have no gap between them.
@@ -51,8 +52,9 @@ BELFRY_INLINE Position reserve(const SendQueue& queue, std::uint32_t wqebbs) {
   return start;
 }
 
-/// Tells the caller's block from all others that run at the same time. Its low bits are never all
-/// ones.
+/// A name for the caller's block, or Handover::unknown_block. Blocks that run at the same time have
+/// different names, except that on AMD's GPUs kernels share theirs. A name's low 12 bits are never
+/// all ones, which leaves room for ContextHead's two special values.
 BELFRY_INLINE std::uint32_t block_name() {
   constexpr unsigned block_bits = 12;
   const auto block = static_cast<std::uint32_t>(hal::block_in_grid()) + 1;
@@ -108,7 +110,7 @@ BELFRY_INLINE Claim claim_shared(const SendQueue& queue, std::uint32_t wqebbs, I
   return {start, blocked};
 }
 
-/// Pairs with the release in hand_over(). The narrower acquire keeps the nearest cache.
+/// Pairs with the release in hand_over(). An acquire at block scope does not empty the cache.
 BELFRY_INLINE void acquire_if_idle(const Idle& idle) {
   if (idle.after == Idle::After::own_block) hal::acquire_from_posters<Scope::block>();
   if (idle.after == Idle::After::other_block) hal::acquire_from_posters();

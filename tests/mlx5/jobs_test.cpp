@@ -17,11 +17,13 @@ Words mlx5_job(const std::string& device, const std::string& options, const Word
 
 /// With few contexts, since most cases are about start-up.
 Words scenario(const std::string& device, const std::string& options, const char* what) {
-  return mlx5_job(device, "--contexts 1 --host-contexts 1 " + options, pe(what));
+  return mlx5_job(device, "--contexts 1 --host-contexts 1 --owned-contexts 0 " + options, pe(what));
 }
 
 /// A put with a signal takes one doorbell, as does each get or fetch. A wait and a test take none.
 constexpr const char* without_flush = "doorbells 1 0 0 1 1 1";
+/// A ring of two WQEBBs cannot hold the put and its signal together.
+constexpr const char* with_tiny_ring = "doorbells 2 0 0 1 1 1";
 constexpr const char* with_flush = "doorbells 1 1 1 2 2 2";
 
 ProcessResult check_exchange(const Words& command, const char* doorbells = without_flush) {
@@ -40,8 +42,10 @@ TEST_CASE("a GPU maps each doorbell page once, with any transport, link and kind
         const std::string options =
             fmt::format("--queue-depth 2 --transport {0} --ring-memory {1} --heap-memory {1}",
                         transport, memory);
-        CHECK(lines_with(check_exchange(scenario("--link " + link, options, "ordered")).err,
-                         "cannot map") == 0);
+        CHECK(
+            lines_with(
+                check_exchange(scenario("--link " + link, options, "ordered"), with_tiny_ring).err,
+                "cannot map") == 0);
       }
     }
   }
@@ -269,11 +273,13 @@ TEST_CASE("the heap has relaxed keys beside its strict ones, unless fences do no
   }
 }
 
-TEST_CASE("by default a PE has twelve RC queue pairs to each peer") {
+TEST_CASE("by default a PE has sixteen RC queue pairs to each peer") {
   // Besides those, the two self-tests make ten and the watcher two.
   CHECK(lines_with(check_exchange(mlx5_job("--log", "", pe("ordered"))).err, "is ready") ==
-        3 * (12 * 3 + 12));
-  CHECK(lines_with(check_exchange(mlx5_job("--log", "--context-queues 1", pe("ordered"))).err,
+        3 * (16 * 3 + 12));
+  CHECK(lines_with(check_exchange(
+                       mlx5_job("--log", "--context-queues 1 --owned-contexts 0", pe("ordered")))
+                       .err,
                    "is ready") == 3 * (4 * 3 + 12));
 }
 

@@ -1,7 +1,6 @@
 // Collects a lane's WQEs to one PE, so that they take one reservation and one doorbell.
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 
 #include <belfry/detail/queue/build.hpp>
@@ -10,13 +9,6 @@
 
 namespace belfry::detail {
 inline namespace BELFRY_PLATFORM {
-
-/// Room on the stack for `Wqes` drafts of any size.
-template <std::uint32_t Wqes>
-struct DraftSpace {
-  static constexpr std::uint32_t wqebbs = Wqes * max_lane_wqebbs;
-  mlx5::Segment segments[wqebbs * mlx5::segments_per_wqebb];
-};
 
 class Outbox {
  public:
@@ -45,7 +37,7 @@ class Outbox {
     const Destination to = destination_of(side(), *target.place.region, target.place.offset + skip,
                                           target.pe, is_payload(body));
     count_wqe(*context_, target.pe);
-    wqebbs_ += draft_wqe(drafts_ + std::size_t{wqebbs_} * mlx5::segments_per_wqebb, to, body);
+    wqebbs_ += draft_wqe(draft_at(drafts_, wqebbs_), to, body);
     has_had_wqes_ = true;
     if (target.neighbour) may_be_overtaken();
   }
@@ -72,7 +64,7 @@ class Outbox {
  private:
   const ContextState* context_;
   const SendQueue* queue_;
-  mlx5::Segment* drafts_;
+  DraftSegment* drafts_;
   std::uint32_t room_;
   std::uint32_t wqebbs_ = 0;
   Position end_{0};

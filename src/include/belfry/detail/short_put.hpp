@@ -85,8 +85,8 @@ BELFRY_INLINE ShortBody short_body(const SideHead& side, Given given, bool is_wo
     body.segment = given.word().segment();
   } else {
     const Place source{&side.heap, address_of(given.address()) - address_of(side.heap.base)};
-    body.segment = hal::bit_cast<mlx5::Segment>(
-        data_segment(local_name(source, 0), static_cast<std::uint32_t>(given.size())));
+    const auto bytes = static_cast<std::uint32_t>(given.size());
+    body.segment = TransferBody(Direction::put, local_name(source, 0), bytes).segment();
   }
   return body;
 }

@@ -39,6 +39,8 @@ constexpr std::uint32_t max_lane_wqebbs = 2;
 
 constexpr std::uint32_t inline_header_bytes = 4;
 
+using DraftSegment = mlx5::Segment;
+
 enum class Direction : std::uint8_t { put, get };
 
 enum class AtomicOp : std::uint8_t { add, bit_and, bit_or, bit_xor, swap, compare_swap };
@@ -90,6 +92,18 @@ class WqebbWriter {
   mlx5::Segment* next_;
 };
 
+/// Room on the stack for `Wqes` drafts of any size.
+template <std::uint32_t Wqes>
+struct DraftSpace {
+  static constexpr std::uint32_t wqebbs = Wqes * max_lane_wqebbs;
+  DraftSegment segments[wqebbs * mlx5::segments_per_wqebb];
+};
+
+/// The segment that is `wqebbs` WQEBBs past `first`.
+BELFRY_INLINE DraftSegment* draft_at(DraftSegment* first, std::uint32_t wqebbs) {
+  return first + std::size_t{wqebbs} * mlx5::segments_per_wqebb;
+}
+
 /// Appends segments to a draft.
 class DraftWriter {
  public:
@@ -135,9 +149,12 @@ struct TransferBody {
         local(buffer),
         bytes(length) {}
 
+  [[nodiscard]] BELFRY_INLINE mlx5::Segment segment() const {
+    return hal::bit_cast<mlx5::Segment>(data_segment(local, bytes));
+  }
   template <class Writer>
   BELFRY_INLINE void write(Writer& out) const {
-    out.append(data_segment(local, bytes));
+    out.append(segment());
   }
 };
 
@@ -161,7 +178,7 @@ struct ValueBody {
   }
 };
 
-/// The body of a write that is one segment: that of a ValueBody, or a data segment.
+/// The body of a write that is one segment: that of a ValueBody or of a TransferBody.
 struct ShortBody {
   mlx5::Segment segment;
 

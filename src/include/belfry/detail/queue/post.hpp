@@ -228,8 +228,8 @@ BELFRY_OUTLINED Position post_drafts(const SendQueue& queue, const mlx5::Segment
 template <class Body>
 BELFRY_INLINE Position post(const SendQueue& queue, const Destination& to, const Body& body,
                             const hal::ErrorChannel& errors) {
-  mlx5::Segment segments[max_lane_wqebbs * mlx5::segments_per_wqebb];
-  return post_drafts(queue, segments, draft_wqe(segments, to, body), errors);
+  DraftSpace<1> space;
+  return post_drafts(queue, space.segments, draft_wqe(space.segments, to, body), errors);
 }
 
 }  // namespace BELFRY_PLATFORM

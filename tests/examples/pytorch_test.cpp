@@ -20,8 +20,8 @@ TEST_CASE("the extension exchanges tensors under belfry run and under torchrun")
   }
   const auto check_run = [&](Sandbox::Words command) {
     command.insert(command.end(), {EXAMPLE_FOLDER "/main.py", EXTENSION});
-    const Outcome outcome = box.run(
-        command, {"GLOO_SOCKET_IFNAME=lo", "OMP_NUM_THREADS=1", "PYTHONDONTWRITEBYTECODE=1"});
+    const Outcome outcome = box.run(command, {"GLOO_SOCKET_IFNAME=lo", "OMP_NUM_THREADS=1",
+                                              "PYTHONDONTWRITEBYTECODE=1", "BELFRY_TIMEOUT=120"});
     INFO(outcome.output);
     CHECK(outcome.status == 0);
     for (int pe = 0; pe < 2; ++pe) CHECK(outcome.says(fmt::format("PE {} of 2 on ", pe)));

@@ -64,11 +64,12 @@ TEST_CASE("the verbs NIC flushes likewise where its device writes to the GPU") {
 }
 
 TEST_CASE("the simulated NIC serves rings in a GPU's memory too") {
-  for (const std::string options :
-       {"--transport rc", "--transport dc --queue-depth 2 --fault delay:50us"}) {
-    check_exchange(job(
-        3, split("--nic sim --ring-memory gpu --heap-memory gpu " + options, ' ') + pe("ordered")));
-  }
+  const auto command = [](const std::string& options) {
+    return job(
+        3, split("--nic sim --ring-memory gpu --heap-memory gpu " + options, ' ') + pe("ordered"));
+  };
+  check_exchange(command("--transport rc"));
+  check_exchange(command("--transport dc --queue-depth 2 --fault delay:50us"), with_tiny_ring);
 }
 
 TEST_CASE("auto picks mlx5 and says so") {

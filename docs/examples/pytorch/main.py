@@ -40,6 +40,10 @@ def main() -> int:
         torch.ops.belfry.all_to_all(output, source)
         mistakes += (output != wanted).sum()
 
+    if job.device.type == "cuda":
+        # PyTorch may allocate pinned memory to read a number. Work that is queued after such an
+        # allocation may wait for running kernels, and the simulated NIC's copies are such work.
+        torch.cuda.current_stream().synchronize()
     wrong = int(mistakes)
     total = ROUNDS * output.numel()
     print(f"PE {job.rank} of {job.size} on {job.device}: {wrong} of {total} values wrong\n", end="")

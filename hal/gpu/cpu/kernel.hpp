@@ -99,7 +99,7 @@ class Kernel {
   const KernelBody& body;
   const Options& options;
   const bool nvidia = acts_as_nvidia();
-  const std::uint32_t number = ++launches_;
+  const std::uint32_t number = ++launches;
   FiberPool& fibers;
   Random random;
   Activity activity;
@@ -131,7 +131,7 @@ class Kernel {
   std::uint32_t end_sweep(bool worked);
   void begin_sweep(bool stalled);
 
-  static inline std::atomic<std::uint32_t> launches_{0};
+  static inline std::atomic<std::uint32_t> launches{0};
 
   TaskLocals locals_;
   std::uint64_t blocks_in_grid_;

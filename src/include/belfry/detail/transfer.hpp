@@ -102,8 +102,9 @@ struct Staged {
   std::uint32_t bytes;
 };
 
-BELFRY_INLINE void copy_local([[maybe_unused]] const SideState& side, const Movement& move,
-                              std::byte* to, const std::byte* from, std::size_t bytes) {
+BELFRY_INLINE void copy_local([[maybe_unused]] const SideState& side,
+                              [[maybe_unused]] const Movement& move, std::byte* to,
+                              const std::byte* from, std::size_t bytes) {
   if (BELFRY_GPU_OR_HOST(false, move.opaque)) {
     BELFRY_GPU_OR_HOST(void(), copy_gpu_buffer(side, to, from, bytes));
   } else {

@@ -80,11 +80,8 @@ BELFRY_INLINE bool was_left(const SendQueue& queue, std::uint32_t ticket, std::u
 /// and the leader is the holder from its reservation on.
 struct Idle {
   /// Who held the token last.
-  enum class After : std::uint32_t {
-    not_idle,
-    own_block,
-    other_block
-  };  // NOLINT(performance-enum-size): a GPU's registers have 32 bits.
+  // NOLINTNEXTLINE(performance-enum-size): a GPU's registers have 32 bits.
+  enum class After : std::uint32_t { not_idle, own_block, other_block };
 
   After after = After::not_idle;
   /// What the token replaced in the next group's end word.

@@ -112,7 +112,7 @@ Resumption begin_with_converged(WaveOperation operation, std::uint64_t value, un
   lane.task.frame->step += steps::one_event;
   lane.value = value;
   lane.source = static_cast<std::uint8_t>(source_lane & static_cast<unsigned>(warpSize - 1));
-  // Under independent thread scheduling an active mask waits for nobody.
+  // Under independent thread scheduling an active mask does not wait for lanes that spin.
   const bool independent = operation == WaveOperation::active_mask &&
                            (lane.wave->scatter != nullptr || running.kernel->nvidia);
   return converge(lane, independent ? Wait::in_step : Wait::converged, operation, site);

@@ -19,9 +19,9 @@ bool starts_with_any(std::string_view text, std::initializer_list<std::string_vi
 
 /// A PE does not know where Belfry is installed, so this goes by what every installation shares.
 bool is_the_programs(const SourceFrame& frame, const CodePlace& place) {
-  constexpr std::array<std::string_view, 5> folders{"/belfry-source/", "/include/belfry/",
-                                                    "/include/hip/", "/include/rocshmem/",
-                                                    "/include/c++/"};
+  constexpr std::array<std::string_view, 6> folders{"/belfry-source/",   "/include/belfry/",
+                                                    "/include/hip/",     "/include/rocshmem/",
+                                                    "/include/nvshmem/", "/include/c++/"};
   // Names come first, because addr2line 2.40 may take a header for the main file under DWARF 5.
   if (place.module.ends_with("/libbelfry.so") ||
       starts_with_any(frame.function,

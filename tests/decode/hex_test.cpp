@@ -87,6 +87,13 @@ TEST_CASE("the column of characters is never read, whatever it spells") {
         "30303030303030303131313131313131");
   CHECK(read("00000000: 2f2a 2a2f 3132 3334  /**/1234") == "2f2a2a2f31323334");
   CHECK(read("000000 20 30 30 30 30 3a 20 31  > 0000: 1<") == "20303030303a2031");
+  const std::string heading = "61206572726f72206371652068657265";
+  CHECK(read("00000000  61 20 65 72 72 6f 72 20  63 71 65 20 68 65 72 65  |a error cqe here|\n"
+             "00000010  61 20 65 72 72 6f 72 20  63 71 65 20 68 65 72 65  |a error cqe here|\n"
+             "00000020") == heading + heading);
+  CHECK(read("00000000: 6120 6572 726f 7220 6371 6520 6865 7265  a error cqe here\n"
+             "00000010: 6120 6572 726f 7220 6371 6520 6865 7265  a error cqe here") ==
+        heading + heading);
   CHECK(read("33333333  33333333  33333333  33333333") == std::string(32, '3'));
 }
 

@@ -145,32 +145,50 @@ std::optional<bool> take_labels(Words& words) {
   return end != 0;
 }
 
+constexpr std::size_t widest_row = 256;
+
+/// Whether `text` has just the characters of the bytes in `digits`, in any byte order.
+bool spells(std::string_view text, std::string_view digits) {
+  const std::size_t bytes = digits.size() / 2;
+  if (text.size() > bytes || bytes > widest_row) return false;
+  std::string expected;
+  for (std::size_t i = 0; i < bytes; ++i) {
+    const auto c = static_cast<char>(std::stoi(std::string(digits.substr(2 * i, 2)), nullptr, 16));
+    if (c != ' ') expected += is_printable(c) ? static_cast<char>(std::tolower(c)) : '.';
+  }
+  std::string found(text);
+  std::erase(found, ' ');
+  return std::ranges::is_permutation(found, expected);
+}
+
+/// The same for a column between bars or angles. `digits` may start with the row's offset.
+bool is_framed_column(std::string_view text, std::string_view digits) {
+  if (text.size() < 3 || 2 * (text.size() - 2) > digits.size()) return false;
+  const std::string_view column = text.substr(1, text.size() - 2);
+  return spells(column, digits.substr(digits.size() - 2 * column.size()));
+}
+
 /// Whether `word` starts the column in which xxd and the kernel show `digits` as characters.
 bool shows_as_characters(const Word& word, std::string_view digits, std::size_t width) {
   const std::size_t bytes = digits.size() / 2;
-  constexpr std::size_t widest_row = 256;
   if (word.rest.size() > bytes || bytes > widest_row) return false;
   const auto number = number_of(word.text);
   if (!number || number->digits.size() != width) {
     if (word.after_gap || word.rest.find('.') != std::string_view::npos) return true;
   }
   if (!word.after_gap && bytes != row_digits / 2) return false;
-  std::string expected;
-  for (std::size_t i = 0; i < bytes; ++i) {
-    const auto c = static_cast<char>(std::stoi(std::string(digits.substr(2 * i, 2)), nullptr, 16));
-    if (c != ' ') expected += is_printable(c) ? static_cast<char>(std::tolower(c)) : '.';
-  }
-  std::string found(word.rest);
-  std::erase(found, ' ');
-  return std::ranges::is_permutation(found, expected);
+  return spells(word.rest, digits);
 }
 
 /// Gives the first word that is not hex, if there is one before the column of characters.
-const Word* take_numbers(Words words, std::vector<Number>& numbers) {
+const Word* take_numbers(Words words, HexLine& line) {
+  std::vector<Number>& numbers = line.numbers;
   std::string digits;
   for (const Word& word : words) {
     if (!numbers.empty() &&
         (starts_column(word) || shows_as_characters(word, digits, numbers.back().digits.size()))) {
+      line.ends_in_characters =
+          starts_column(word) ? is_framed_column(word.rest, digits) : spells(word.rest, digits);
       break;
     }
     auto found = numbers_of(word.text);
@@ -248,7 +266,7 @@ HexLine read_line(std::string text, std::size_t number, std::size_t bare_digits)
   if (!labels) return flawed("it has a label between numbers; remove it or start a line there");
   const bool labelled = *labels;
   if (words.size() == 1 && words.front().text == "*") return {number, Kind::repeat};
-  const Word* stranger = take_numbers(words, line.numbers);
+  const Word* stranger = take_numbers(words, line);
   if (stranger == nullptr && line.numbers.empty()) {
     return driver_heading(text) && !all.empty() ? read_text(text, number)
                                                 : HexLine{number, Kind::blank};

@@ -29,7 +29,9 @@ bool is_regular(const HexLine& line) {
 
 /// What `whole` holds if its rows are found by their shape. Nothing if that reading is no better.
 std::vector<HexLine> read_rows(std::string_view text, const HexLine& whole, bool is_log) {
-  const std::vector<Piece> pieces = split_at_rows(text);
+  std::vector<Piece> pieces = split_at_rows(text);
+  // Those characters may spell anything, even a driver's heading.
+  if (whole.ends_in_characters && !pieces.empty()) pieces.pop_back();
   std::vector<HexLine> lines;
   std::size_t rows = 0;
   std::size_t digits = 0;

@@ -15,11 +15,12 @@ namespace {
 /// How far the last queue store has got towards the NIC.
 enum class Stage : std::uint8_t { stored, written_back, published };
 
-Stage after(const Instruction& instruction, Stage stage, const std::string& architecture) {
+/// `judged` is the kind of store that must find the others published.
+Stage after(const Instruction& instruction, Stage stage, const std::string& architecture,
+            QueueStore judged) {
   const std::string& text = instruction.text;
-  // A doorbell need precede only its own queue's next doorbell. The next record lies between the
-  // two, and the barrier after that record orders them.
-  if (instruction.store == QueueStore::doorbell) return stage;
+  // Lanes that ring in turn ring different queues, so one's doorbell need not precede the next's.
+  if (instruction.store == QueueStore::doorbell && judged == QueueStore::doorbell) return stage;
   if (instruction.store != QueueStore::none || instruction.is_call()) return Stage::stored;
   // RDNA has no write-back instruction, and counts its stores apart from its loads.
   if (architecture.starts_with("gfx10")) {
@@ -33,12 +34,9 @@ Stage after(const Instruction& instruction, Stage stage, const std::string& arch
   return waits && stage == Stage::written_back ? Stage::published : stage;
 }
 
-bool tells_the_nic(const Instruction& instruction) {
-  return instruction.store == QueueStore::dbrec || instruction.store == QueueStore::doorbell;
-}
-
-/// The records and doorbells that some path reaches with a WQE or a record unpublished.
-std::vector<Instruction> early_stores(const Function& function, const std::string& architecture) {
+/// The stores of one kind that some path reaches with a queue store unpublished.
+std::vector<Instruction> early_stores(const Function& function, const std::string& architecture,
+                                      QueueStore judged) {
   const std::vector<Instruction>& code = function.code;
   std::map<std::size_t, Stage> worst;
   std::vector<std::pair<std::size_t, Stage>> paths{{0, Stage::stored}};
@@ -47,7 +45,7 @@ std::vector<Instruction> early_stores(const Function& function, const std::strin
     paths.pop_back();
     if (at == code.size() || (worst.contains(at) && worst[at] <= stage)) continue;
     worst[at] = stage;
-    const Stage next = after(code[at], stage, architecture);
+    const Stage next = after(code[at], stage, architecture, judged);
     if (code[at].falls_through()) paths.emplace_back(at + 1, next);
     if (code[at].target && !code[at].is_call()) {
       const auto target =
@@ -60,9 +58,18 @@ std::vector<Instruction> early_stores(const Function& function, const std::strin
   std::vector<Instruction> early;
   for (std::size_t at = 0; at < code.size(); ++at) {
     // One that no path reached shows that a jump was misread.
-    if (tells_the_nic(code[at]) && (!worst.contains(at) || worst[at] != Stage::published))
+    if (code[at].store == judged && (!worst.contains(at) || worst[at] != Stage::published))
       early.push_back(code[at]);
   }
+  return early;
+}
+
+/// Likewise for records and doorbells.
+std::vector<Instruction> early_stores(const Function& function, const std::string& architecture) {
+  std::vector<Instruction> early = early_stores(function, architecture, QueueStore::dbrec);
+  const std::vector<Instruction> doorbells =
+      early_stores(function, architecture, QueueStore::doorbell);
+  early.insert(early.end(), doorbells.begin(), doorbells.end());
   return early;
 }
 
@@ -127,7 +134,7 @@ TEST_CASE("a doorbell that lacks its barrier, even on one path only, is rejected
   }
 }
 
-TEST_CASE("the library's records and doorbells are rejected without the write-back or the wait") {
+TEST_CASE("the library's doorbells are rejected once the write-back or the wait is struck out") {
   for (const auto& program : programs()) {
     for (const std::string half : {"buffer_wbl2", "s_waitcnt"}) {
       if (half == "buffer_wbl2" && program.first.starts_with("gfx10")) continue;
@@ -136,8 +143,10 @@ TEST_CASE("the library's records and doorbells are rejected without the write-ba
         for (Instruction& instruction : function.code) {
           if (instruction.text.starts_with(half)) instruction.text = "s_nop 0";
         }
-        CHECK(std::ssize(early_stores(function, program.first)) ==
-              std::ranges::count_if(function.code, tells_the_nic));
+        const auto doorbells = [](const std::vector<Instruction>& code) {
+          return std::ranges::count(code, QueueStore::doorbell, &Instruction::store);
+        };
+        CHECK(doorbells(early_stores(function, program.first)) == doorbells(function.code));
       }
     }
   }

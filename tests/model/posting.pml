@@ -218,7 +218,7 @@ inline offer_token(to, position, replaced) {
 }
 
 /* Leaves the opposite of its result in `holds`. */
-inline was_left(replaced) {
+inline settle_offer(replaced) {
 #ifdef NO_TAKE_BACK
   replaced = 0;
 #endif
@@ -246,7 +246,7 @@ inline leave_token_ahead() {
     /* Only a holder reads the word while the token is wrongly there, so taking it back is no step. */
     atomic {
       offer_token(ticket, prefix, found);
-      was_left(found);
+      settle_offer(found);
       REACHED(token_ahead, !holds);
       ticket = 0
     }
@@ -283,7 +283,7 @@ inline publish_group(g) {
     ring_doorbell();
     atomic {
       handover = rung;
-      was_left(tokens[g]);
+      settle_offer(tokens[g]);
       tokens[g] = (holds -> end[g] | TOKEN : 0);
       idle[g] = false; holds = false; prefix = 0; rung = 0; caught_up = false
     }
@@ -314,7 +314,7 @@ inline ring_as_holder() {
     }
     ring_if_due();
     if
-    :: atomic { caught_up -> was_left(found) }
+    :: atomic { caught_up -> settle_offer(found) }
       if
       :: holds -> leave_token_ahead()
       :: else

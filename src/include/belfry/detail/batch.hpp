@@ -19,7 +19,7 @@ struct BatchEntry {
   std::uint32_t element_bytes;
   const void* remote;
   const void* local;
-  std::uint64_t operand;  ///< A transfer's count, or else the value.
+  std::uint64_t operand;  ///< The element count of a put or get, or else the value.
 };
 
 struct BatchEntries {
@@ -36,7 +36,7 @@ struct BatchSignal {
 
 inline namespace BELFRY_PLATFORM {
 
-/// What the checker hears of an entry. `rank` is in the context's team.
+/// Describes an entry for the checker. `rank` is in the context's team.
 BELFRY_HD inline hal::Call entry_call(const ContextState& context, const BatchEntry& entry,
                                       int rank) {
   using Kind = BatchEntry::Kind;
@@ -74,7 +74,7 @@ BELFRY_OUTLINED void add_transfer_entry(Outbox& outbox, const BatchEntry& entry,
   add_transfer<D, Group>(outbox, resolve(outbox.side(), entry.remote, bytes, pe), local, bytes);
 }
 
-/// Adds an entry that holds its value.
+/// Adds a put of one word or an atomic add. The value is in the entry's `operand`.
 BELFRY_OUTLINED void add_value_entry(Outbox& outbox, const BatchEntry& entry, int pe) {
   const bool is_word = entry.kind == BatchEntry::Kind::word;
   count(outbox.context(), is_word ? Operation::put : Operation::atomic);

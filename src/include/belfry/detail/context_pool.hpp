@@ -87,9 +87,9 @@ BELFRY_HD void take_ownership(ContextState& context) {
   once<Group>([&] {
     // The group's other contexts use the same word, but all its threads are here.
     *locks = 0;
-    const bool is_named = block_name() != Handover::unknown_block;
+    const bool is_named = block_id() != Handover::unknown_block;
     context.short_path_user =
-        context.side->has_short_path() && is_named ? block_name() : ContextHead::no_block;
+        context.side->has_short_path() && is_named ? block_id() : ContextHead::no_block;
     context.owner = {hal::block_in_grid(), hal::launch_number(),
                      by_wave ? hal::wave_in_block() : Owner::any_wave};
   });

@@ -1,4 +1,4 @@
-// Fence and quiet. Every PE here is a valid number in the world.
+// Fence and quiet. Every `pe` here is a valid PE number in the world team.
 #pragma once
 
 #include <cstdint>
@@ -17,20 +17,21 @@ void await_kernel_posts(const ContextState& context);
 inline namespace BELFRY_PLATFORM {
 
 /// Keeps later operations behind those already on the queue. Adaptive routing lets anything
-/// overtake a write, so it waits for them all. On a fabric that keeps a queue's order, it waits
-/// only if something other than a write was posted.
+/// overtake a write, so by default this function drains the queue. With `--queue-order` it drains
+/// only if a non-fetching atomic, or a WQE to a PE of this node, was posted since the last fence.
 BELFRY_HD inline void order_queue(const SendQueue& queue, const SideState& side) {
   if (!side.queue_order) {
     drain(queue, side.errors);
     return;
   }
   QueueCursors& cursors = *queue.cursors;
-  // Pairs with the fence in publish_group(), so that drain() sees the reservations that this
-  // counts.
+  // Pairs with the fence in publish_group(), so that drain() sees the reservation of every WQE that
+  // `posted` counts.
   const std::uint64_t posted = hal::load_acquire<Scope::device>(&cursors.overtakable);
   if (posted <= hal::load_acquire<Scope::device>(&cursors.fenced)) return;
   drain(queue, side.errors);
-  // Pairs with the acquire above. A racing fence may store less, which only costs another wait.
+  // Pairs with the acquire of `fenced` above. A racing fence may store a smaller count, which only
+  // costs another wait.
   hal::fence<Scope::device>();
   hal::store<Scope::device>(&cursors.fenced, posted);
 }
@@ -43,7 +44,7 @@ BELFRY_INLINE void for_each_queue_to(const ContextState& context, int pe, Action
   for (std::uint32_t i = 0; i < context.queue_run; ++i) action(queues[i], *context.side);
 }
 
-/// The threads of a group share out the context's queues.
+/// The calling threads, `Group`, divide the context's queues among themselves.
 template <class Group, class Action>
 BELFRY_INLINE void for_each_queue(const ContextState& context, Action action) {
   if (context.members.count == 0) fail(context.side->errors, ErrorCode::not_created, 0);
@@ -54,8 +55,8 @@ BELFRY_INLINE void for_each_queue(const ContextState& context, Action action) {
   Group::sync();
 }
 
-// In each of these the barrier is for what went by loads and stores. It pairs with the acquire in
-// the wait of whoever sees a later flag.
+// Each fence() and quiet() starts with a memory fence, for the operations that used direct loads
+// and stores. That memory fence pairs with the acquire in a peer's wait for a later flag.
 
 template <class Group>
 BELFRY_HD void fence(const ContextState& context) {
@@ -94,8 +95,8 @@ BELFRY_HD void quiet(const ContextState& context, int pe) {
   });
 }
 
-/// The first half of a barrier. Programs expect the host's to cover a kernel that has ended with
-/// its puts still in flight.
+/// The first half of a barrier. Programs expect a barrier on the host also to complete the puts
+/// that an ended kernel left in flight.
 template <class Group>
 BELFRY_INLINE void quiet_for_barrier(const ContextState& context) {
   quiet<Group>(context);

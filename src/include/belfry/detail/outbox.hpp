@@ -12,7 +12,7 @@ inline namespace BELFRY_PLATFORM {
 
 class Outbox {
  public:
-  /// `pe` is a valid number in the world.
+  /// `pe` is a valid PE number in the world team.
   template <std::uint32_t Wqes>
   BELFRY_INLINE Outbox(const ContextState& context, int pe, DraftSpace<Wqes>& space)
       : context_(&context),
@@ -26,12 +26,12 @@ class Outbox {
 
   [[nodiscard]] BELFRY_INLINE bool has_had_wqes() const { return has_had_wqes_; }
 
-  /// Posts what it has if one more WQE might not fit. Call it before each add().
+  /// Posts the drafts so far if one more WQE might not fit. Call it before each add().
   BELFRY_INLINE void make_room() {
     if (wqebbs_ + max_lane_wqebbs > room_) post();
   }
 
-  /// Adds a WQE for `target`, moved on by `skip`.
+  /// Adds a WQE whose remote address is `skip` bytes into `target`.
   template <class Body>
   BELFRY_INLINE void add(const Target& target, std::uint64_t skip, const Body& body) {
     const Destination to = destination_of(side(), *target.place.region, target.place.offset + skip,
@@ -42,17 +42,18 @@ class Outbox {
     if (target.neighbour) may_be_overtaken();
   }
 
-  /// Says that the last WQE does not stay ahead of later operations by itself.
+  /// Records that a later operation may overtake the WQE just added, so `fence` must wait for that
+  /// WQE even with `--queue-order`.
   BELFRY_INLINE void may_be_overtaken() { overtakable_ = true; }
 
-  /// Says that an operation went by stores instead.
+  /// Records that an operation used direct stores instead of a WQE.
   BELFRY_INLINE void note_stores() { has_stored_ = true; }
-  /// Releases such stores to the acquire in the wait of whoever sees a later signal.
+  /// Orders those stores before a later signal. Pairs with the acquire in the wait for that signal.
   BELFRY_INLINE void release_stores() const {
     if (has_stored_) hal::fence<Scope::system>();
   }
 
-  /// All that has been added is complete once the queue is complete up to the Position it gives.
+  /// Posts the drafts. Gives the Position to await() for every WQE added so far.
   BELFRY_INLINE Position post() {
     if (wqebbs_ != 0) end_ = post_drafts(*queue_, drafts_, wqebbs_, side().errors);
     if (overtakable_) mark_overtakable(*queue_, side());
@@ -73,7 +74,7 @@ class Outbox {
   bool has_stored_ = false;
 };
 
-/// Posts one WQE for `target`, moved on by `skip`.
+/// Posts one WQE whose remote address is `skip` bytes into `target`.
 template <class Body>
 BELFRY_INLINE Position send(const ContextState& context, const Target& target, std::uint64_t skip,
                             const Body& body) {

@@ -1,5 +1,5 @@
-// A put of one aligned word, which lands whole and may share a WQE with those of other lanes. Every
-// PE here is a valid number in the world.
+// A put of one aligned word. The word is never torn, and may share a WQE with other lanes' words.
+// Every `pe` here is a valid PE number in the world team.
 #pragma once
 
 #include <cstddef>
@@ -51,7 +51,7 @@ BELFRY_INLINE void store_word(std::byte* place, ValueBody body) {
   });
 }
 
-/// Stores the word, or adds its WQE to the outbox, which has room.
+/// Stores the word directly, or adds its WQE to the outbox. The outbox must have room.
 BELFRY_OUTLINED void add_word(Outbox& outbox, const void* remote, ValueBody body, int pe) {
   const Target target = resolve(outbox.side(), remote, body.bytes, pe);
   require_writable(outbox.side(), target.place);
@@ -84,8 +84,8 @@ BELFRY_OUTLINED void send_word(const ContextState& context, std::uint64_t offset
   post_group(queue, posters, wqebbs, side.errors, value);
 }
 
-BELFRY_OUTLINED void put_word_alone(const ContextState& context, const void* remote, ValueBody body,
-                                    int pe) {
+BELFRY_OUTLINED void put_word_unmerged(const ContextState& context, const void* remote,
+                                       ValueBody body, int pe) {
   DraftSpace<1> space;
   Outbox outbox(context, pe, space);
   add_word(outbox, remote, body, pe);
@@ -96,10 +96,11 @@ BELFRY_INLINE void put_word(const ContextState& context, const void* remote, Val
                             int pe) {
   const Place place = locate_in(context.side->heap, remote, body.bytes);
   std::byte* copy = context.heap_copies[pe];
-  // Lanes that merge their puts compare only their offsets in the heap. The host sends WQEs to its
-  // own heap if that is GPU memory, and later stores may overtake those.
+  // Two kinds of put go through an Outbox instead. A put outside the heap cannot merge, because a
+  // MergeKey holds only a heap offset. A host thread's WQE to its own PE's heap, in GPU memory, may
+  // be overtaken by later stores, and only an Outbox records that for `fence`.
   if (place.region == nullptr || (copy == nullptr && pe == context.side->my_pe)) {
-    put_word_alone(context, remote, body, pe);
+    put_word_unmerged(context, remote, body, pe);
     return;
   }
   hal::sanitize_access(remote, body.bytes);

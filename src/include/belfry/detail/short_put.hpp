@@ -1,8 +1,9 @@
 // A thread's put, and its short path.
 //
-// The short path has as few instructions and dependent loads as a put can have. It takes a put to
-// the heap, of one aligned word or from the heap, by a lone lane or by a whole wave whose lanes use
-// one queue. It reports no mistake. One cold call does whatever it leaves.
+// The short path has as few instructions and dependent loads as a put can have. It takes a put
+// whose destination is in the heap, and whose source is either one aligned word or in the heap too.
+// The caller must be a lone lane, or a whole wave whose lanes use one queue. Every other put, and
+// every error report, is left to one cold call, put_cold().
 #pragma once
 
 #include <cstddef>
@@ -63,16 +64,16 @@ BELFRY_INLINE bool is_in_one_chunk(const Region& heap, std::uint64_t size, std::
   return offset < size && last < size && (offset ^ last) >> heap.chunk_shift == 0;
 }
 
-/// Whether the lanes of a whole wave can be one group in which each has a WQE of its own. `merging`
-/// is the size of the caller's word if that may share a WQE, and otherwise 0.
+/// Whether the lanes of a whole wave can be one group in which each has a WQE of its own. `merges`
+/// says whether merging is on. `word_bytes` is the put's size if it is one word, or else 0.
 BELFRY_INLINE bool is_plain_wave(const SendQueue& queue, std::uint64_t offset, bool merges,
-                                 std::uint32_t merging) {
+                                 std::uint32_t word_bytes) {
   const hal::Lanes wave = hal::whole_wave();
   const std::uint32_t before = hal::lane_id() - (hal::lane_id() != 0 ? 1 : 0);
   const std::uint64_t other_queue = hal::shuffle(wave, address_of(&queue), before);
-  // Without merging, the CPU executor need not switch lanes for the offsets.
+  // With merging off, the CPU executor skips this shuffle, which would make it switch lanes.
   const bool follows = BELFRY_GPU_OR_HOST(true, merges) &&
-                       hal::shuffle(wave, offset, before) + merging == offset && merging != 0;
+                       hal::shuffle(wave, offset, before) + word_bytes == offset && word_bytes != 0;
   const bool fits = queue.pair.depth >= hal::wave_size();
   return hal::ballot(wave, other_queue != address_of(&queue) || (follows && merges) || !fits) == 0;
 }
@@ -105,26 +106,26 @@ struct ShortWrite {
 
 /// How far the short path has taken a put.
 struct ShortPost {
-  /// The lanes that have made a claim. None: the put is still to be made.
+  /// The lanes that have made a claim, or 0 if the short path has not started a post.
   hal::Lanes group = 0;
   Claim claim{0};
   std::uint64_t token = 0;  ///< As publish_group() gives it.
-  bool done = false;
+  bool needs_cold_call = true;
 };
 
 /// `InGpu`: the queue is known to release at device scope.
-template <bool Owned, bool InGpu, class Lanes>
+template <bool Owned, bool InGpu, class PosterSet>
 BELFRY_LONG_INLINE ShortPost post_short(const SendQueue& stored, const QueueHead& head,
-                                        Lanes posters, const ShortWrite& write) {
-  // A local copy, which the compiler need not load again after each fence. It drops the code for
-  // queues that the short path does not take.
+                                        PosterSet posters, const ShortWrite& write) {
+  // A local copy, which the compiler need not load again after each fence. Setting its fields to
+  // constants lets the compiler drop the code for queues that never come here.
   SendQueue queue{head, stored.pair};
   queue.counts_doorbells = false;
   if (InGpu) queue.pair.nic_scope = Scope::device;
 
   Idle idle;
   const Claim claim = claim_group(queue, Owned, posters, posters.size(), idle);
-  if (BELFRY_RARELY(claim.blocked())) return {posters.lanes(), claim, 0, false};
+  if (BELFRY_RARELY(claim.blocked())) return {posters.lanes(), claim};
   const Position start = claim.start();
   build_short_wqe(queue.pair, start.wqebb() + posters.rank(), posters.leads(), write.to,
                   write.body);
@@ -132,30 +133,31 @@ BELFRY_LONG_INLINE ShortPost post_short(const SendQueue& stored, const QueueHead
                                             start.after_group(posters.size()), idle);
   // The lanes leave together or make the cold call together. The vote also keeps a lane from
   // waiting for its WQE's completion before its leader has published the WQE.
-  return {posters.lanes(), claim, token, !posters.any_lane(token != 0 || write.is_awaited)};
+  return {posters.lanes(), claim, token, posters.any_lane(token != 0 || write.is_awaited)};
 }
 
-template <class Lanes>
+template <class PosterSet>
 BELFRY_LONG_INLINE ShortPost post_short(const SendQueue& stored, const QueueHead& head,
-                                        Lanes posters, const ShortWrite& write) {
-  constexpr bool apart = hal::fixed_scope_is_quicker;
-  if (!apart || !BELFRY_RARELY(!head.releases_in_gpu)) {
-    return head.owned() ? post_short<true, apart>(stored, head, posters, write)
-                        : post_short<false, apart>(stored, head, posters, write);
+                                        PosterSet posters, const ShortWrite& write) {
+  constexpr bool fixed_scope = hal::fixed_scope_is_quicker;
+  if (!fixed_scope || !BELFRY_RARELY(!head.releases_in_gpu)) {
+    return head.owned() ? post_short<true, fixed_scope>(stored, head, posters, write)
+                        : post_short<false, fixed_scope>(stored, head, posters, write);
   }
-  // Each copy of the path is inlined in every put. So a ring in host memory gets only one, for the
-  // case that is most often waited for.
-  if constexpr (std::is_same_v<Lanes, LoneLane>) {
+  // Every put inlines every instantiation of post_short(). So a queue that releases at system scope
+  // gets only one, for the case where latency matters most: a lone lane, and no owner.
+  if constexpr (std::is_same_v<PosterSet, LoneLane>) {
     if (!head.owned()) return post_short<false, false>(stored, head, posters, write);
   }
   return {};
 }
 
-/// Completes the post of a group that is blocked, or whose leader has the doorbell token. It takes
-/// only the put's own arguments, so that the short path keeps nothing in registers for it.
+/// Does the rest of a post if the group is blocked, or if its leader has the doorbell token. It
+/// works out the queue and the WQE again from the put's arguments, so that the short path need not
+/// keep them in registers.
 template <class Given>
-BELFRY_LONG_INLINE void complete_post(const ContextState& context, const void* remote, Given given,
-                                      int rank, ShortPost& so_far) {
+BELFRY_LONG_INLINE void resume_post(const ContextState& context, const void* remote, Given given,
+                                    int rank, ShortPost& so_far) {
   const SideState& side = *context.side;
   const int pe = context.members.at(rank);
   const hal::Lanes group = so_far.group;
@@ -176,14 +178,15 @@ BELFRY_LONG_INLINE void complete_post(const ContextState& context, const void* r
   so_far.claim = post.claim;
 }
 
-/// `serial` is that of the caller's handle.
+/// `serial` is from the caller's ContextHandle. It differs from the context's if the handle is
+/// stale.
 template <class Given>
 BELFRY_LONG_INLINE ShortPost try_short_path(const ContextState& stored, std::uint64_t serial,
                                             const void* remote, Given given, int rank) {
   // The first trip to the cache.
   const auto& context = hal::load_descriptor<ContextHead>(stored);
   const std::uint32_t user = context.short_path_user;
-  const bool may_use = user == ContextHead::any_block || user == block_name();
+  const bool may_use = user == ContextHead::any_block || user == block_id();
   const bool is_current = serial == 0 || serial == context.serial;
   const bool is_member = static_cast<unsigned>(rank) < static_cast<unsigned>(context.members.count);
   if (BELFRY_RARELY(!may_use || !is_current || !is_member)) return {};
@@ -196,7 +199,8 @@ BELFRY_LONG_INLINE ShortPost try_short_path(const ContextState& stored, std::uin
   const auto& head = hal::load_descriptor<QueueHead>(queue);
   const std::uint64_t size = hal::load_setting(&side.heap.size);
   const std::uint64_t offset = address_of(remote) - address_of(side.heap.base);
-  // The host sends WQEs to its own heap if that is GPU memory, and later stores may overtake those.
+  // A host thread reaches its own PE's heap by WQEs if the heap is in GPU memory. Later stores may
+  // overtake such a WQE, and only an Outbox records that for `fence`.
   if (BELFRY_GPU_OR_HOST(false, copy == nullptr && pe == context.side->my_pe)) return {};
 
   const auto bytes = static_cast<std::uint32_t>(given.size());
@@ -207,7 +211,7 @@ BELFRY_LONG_INLINE ShortPost try_short_path(const ContextState& stored, std::uin
     hal::sanitize_access(remote, bytes);
     if (copy != nullptr) {
       store_word(copy + offset, given.word());
-      return {0, Claim(0), 0, true};
+      return {0, Claim(0), 0, /*needs_cold_call=*/false};
     }
   } else {
     const std::uint64_t source = address_of(given.address()) - address_of(side.heap.base);
@@ -224,8 +228,8 @@ BELFRY_LONG_INLINE ShortPost try_short_path(const ContextState& stored, std::uin
   const ShortWrite write{destination_of(side, side.heap, offset, pe, /*payload=*/!is_word),
                          short_body(side, given, is_word), is_awaited(given, is_word)};
 
-  // The CPU executor may bring lanes of different puts together here. So which wave operations
-  // follow must not depend on `Given`.
+  // The CPU executor may bring lanes of different puts together here. So the code below must make
+  // the same shuffles and ballots for every `Given`.
   const hal::Lanes together = hal::active_lanes();
   const hal::ConvergedScope converged(together);
   ShortPost post;
@@ -235,25 +239,25 @@ BELFRY_LONG_INLINE ShortPost try_short_path(const ContextState& stored, std::uin
              is_plain_wave(queue, offset, side.merges_puts, is_word ? bytes : 0)) {
     post = post_short(queue, head, WholeWave{}, write);
   }
-  // Under lockstep this cannot be left to finish_put(). There the wave's other lanes might run
-  // first, and wait for a doorbell that only these lanes can ring.
-  if (!hal::lanes_run_apart && BELFRY_RARELY(post.group != 0 && !post.done)) {
-    complete_post(stored, remote, given, rank, post);
+  // Under lockstep, resume_post() cannot be left to put_cold(). The wave's other lanes might
+  // run put_cold() first, and wait there for a doorbell that only this group can ring.
+  if (!hal::lanes_run_apart && BELFRY_RARELY(post.group != 0 && post.needs_cold_call)) {
+    resume_post(stored, remote, given, rank, post);
   }
   return post;
 }
 
 /// The one cold call of a put.
 template <class Given>
-BELFRY_OUTLINED void finish_put(const ContextState& context, std::uint64_t serial,
-                                const void* remote, Given given, int rank, ShortPost so_far) {
+BELFRY_OUTLINED void put_cold(const ContextState& context, std::uint64_t serial, const void* remote,
+                              Given given, int rank, ShortPost so_far) {
   if (so_far.group == 0) {
     require_usable(context, serial);
     count(context, Operation::put);
     given.put(context, remote, world_pe(context, rank));
     return;
   }
-  if (hal::lanes_run_apart) complete_post(context, remote, given, rank, so_far);
+  if (hal::lanes_run_apart) resume_post(context, remote, given, rank, so_far);
   if (is_awaited(given, given.is_word(*context.side, remote))) {
     await(queue_for(context, context.members.at(rank)),
           so_far.claim.start().after_group(hal::count_ones(so_far.group)), context.side->errors);
@@ -265,10 +269,11 @@ BELFRY_SHORT_PATH void put_by_thread(const ContextState& context, std::uint64_t 
                                      const void* remote, Given given, int rank) {
   const ShortPost post =
       try_short_path(context, serial, hal::unhoisted(remote), given, hal::unhoisted(rank));
-  if (BELFRY_RARELY(!post.done)) finish_put(context, serial, remote, given, rank, post);
+  if (BELFRY_RARELY(post.needs_cold_call)) put_cold(context, serial, remote, given, rank, post);
 }
 
-/// Whether a group's put is one thread's work. It is not if it may be copied or staged.
+/// Whether one thread can do the whole of a wave's or work-group's put. That is so if only the NIC
+/// reaches the peer and both buffers are in the heap: there is then no copying to share out.
 BELFRY_INLINE bool takes_one_thread(const ContextState& context, const void* remote,
                                     const void* local, std::size_t bytes, int rank) {
   const Region& heap = context.side->heap;

@@ -122,7 +122,7 @@ struct Owner {
 
 /// The part of a ContextState that the short path reads.
 struct alignas(16) ContextHead {
-  // No block has either as its block_name().
+  // No block has either as its block_id().
   static constexpr std::uint32_t any_block = ~0U;
   static constexpr std::uint32_t no_block = ~0U >> 1;
 
@@ -131,7 +131,7 @@ struct alignas(16) ContextHead {
   /// destroyed. So no two contexts of a side ever have the same, and the default one has 0.
   std::uint64_t serial;
   PeRange members;  ///< The team's, one load closer. It has none while the context is not in use.
-  /// Who may take the short path: `any_block`, the owner's block_name(), or `no_block`.
+  /// Who may take the short path: `any_block`, the owner's block_id(), or `no_block`.
   std::uint32_t short_path_user;
   /// In runs of `queue_run`, a power of two. PE p is served by run `p & queue_mask`: one run each
   /// on RC, a few for all on DC. All that one wave sends to one PE goes through one queue, which

@@ -9,8 +9,8 @@
 namespace belfry::detail {
 inline namespace BELFRY_PLATFORM {
 
-// Each of these makes one pause in a wait. await() calls pause_for_groups(). In claim_again(), each
-// lane of `together` calls pause_for_room(). A lane that leads a group which lacks ring space
+// These two functions pause between the polls of a wait. await() calls pause_for_groups(). In
+// claim_again(), each lane of `together` calls pause_for_room(). The leader of a blocked group
 // passes the group's WQEBBs as `size`. Every other lane passes 0.
 #if defined(BELFRY_NVIDIA_PASS) || defined(BELFRY_AMD_PASS)
 BELFRY_INLINE void pause_for_groups(const SendQueue& /*queue*/, Position /*end*/,
@@ -32,11 +32,10 @@ BELFRY_INLINE Position peek_completed(const SendQueue& queue) {
   return Position(__atomic_load_n(&queue.cursors->completed, __ATOMIC_ACQUIRE));
 }
 
-/// Watches for `completed` to come within `rings` * depth WQEBBs of `end`. The caller need not
+/// Watches for `completed` to come within `laps` * depth WQEBBs of `end`. The caller need not
 /// poll: an earlier group is waiting for ring space, and that group's polls raise `completed`.
-BELFRY_INLINE hal::Watch watch_completed(const SendQueue& queue, Position end,
-                                         std::uint64_t rings) {
-  const std::uint64_t wqebbs = (end.bits() >> Position::wqebb_shift) - rings * queue.pair.depth;
+BELFRY_INLINE hal::Watch watch_completed(const SendQueue& queue, Position end, std::uint64_t laps) {
+  const std::uint64_t wqebbs = (end.bits() >> Position::wqebb_shift) - laps * queue.pair.depth;
   return hal::Watch::count(&queue.cursors->completed, Position(wqebbs, 0).bits());
 }
 
@@ -100,7 +99,7 @@ BELFRY_INLINE Position acquire_completed(const SendQueue& queue) {
   return Position(hal::load_acquire<Scope::device>(&queue.cursors->completed));
 }
 
-/// `done` is from acquire_completed(), and is before `end`.
+/// The polling loop of await(). `done` is from acquire_completed(), and is before `end`.
 BELFRY_OUTLINED void await_from(const SendQueue& stored, Position done, Position end,
                                 const hal::ErrorChannel& errors) {
   // A local copy, because each acquire empties the nearest cache.

@@ -3,7 +3,7 @@
 // Each lane writes its own WQE, into WQEBBs that its group has reserved and that the NIC has
 // finished with. Nobody else touches those WQEBBs until the group publishes. The common puts go
 // from registers to the ring. Any other WQE is drafted on the lane's stack and then copied, so that
-// a kernel holds one copy of the posting code for all of them.
+// a kernel needs only one copy of the posting code for all drafted WQEs.
 //
 // A WQE is: control segment, address vector (DC only), remote address, body.
 #pragma once
@@ -178,7 +178,7 @@ struct ValueBody {
   }
 };
 
-/// The body of a write that is one segment: that of a ValueBody or of a TransferBody.
+/// A write's one-segment body, already encoded by a ValueBody or a TransferBody.
 struct ShortBody {
   mlx5::Segment segment;
 
@@ -351,7 +351,8 @@ BELFRY_INLINE std::uint32_t wqe_segments(const Destination& to, const Body& body
   return 2 + to.vector_segments + body.segments;
 }
 
-/// A control segment that does not yet know its place. `kind` holds the opmod and the opcode.
+/// A control segment without the WQE index, QPN and signalled flag, which placed() adds. `kind`
+/// holds the opmod and the opcode.
 BELFRY_INLINE mlx5::ControlSegment unplaced_control(std::uint32_t kind, std::uint32_t segments,
                                                     std::uint32_t fence) {
   return {mlx5::Be32(kind), mlx5::Be32(segments), mlx5::Be32(fence), mlx5::Be32(0)};
@@ -414,8 +415,8 @@ BELFRY_LONG_INLINE void build_wqe(const hal::QueuePair& pair, std::uint32_t wqeb
   append_after_control(out, to, body);
 }
 
-/// The same for a short write whose address vector has at most one segment, so that it takes one
-/// WQEBB.
+/// build_wqe() for a ShortBody. The address vector must have at most one segment, so that the WQE
+/// takes one WQEBB.
 BELFRY_INLINE void build_short_wqe(const hal::QueuePair& pair, std::uint32_t wqebb, bool signalled,
                                    Destination to, const ShortBody& body) {
   to.vector_segments = to.vector_segments != 0 ? 1 : 0;

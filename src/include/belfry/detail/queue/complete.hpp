@@ -63,19 +63,19 @@ BELFRY_INLINE mlx5::CqeKind read_cqe(const hal::QueuePair& pair, std::uint32_t t
        hal::load<Scope::system>(&cqe.syndrome));
 }
 
-/// Checks whether the first n groups after `done` are complete, where n is min(groups, depth).
-/// It reads only the last one's CQE. `done` is a value of `completed` that the caller has acquired.
-/// `border` is any Position between two groups; if it is where that last group ends, it saves a
-/// load. Gives the furthest Position now known to be complete.
+/// Checks whether the first n groups after `done` are complete, where n is min(groups, depth). It
+/// reads only the last one's CQE. `done` is a value of `completed` that the caller has acquired.
+/// `known_end` may be any Position. If it is the end of that last group, poll() need not load the
+/// group's end word. Gives the furthest Position now known to be complete.
 BELFRY_INLINE Position poll(const SendQueue& queue, Position done, std::uint32_t groups,
-                            Position border, const hal::ErrorChannel& errors) {
+                            Position known_end, const hal::ErrorChannel& errors) {
   const std::uint32_t ticket = done.ticket() + hal::smaller(groups, queue.pair.depth) - 1;
   const mlx5::CqeKind kind = read_cqe(queue.pair, ticket);
   if (kind == mlx5::CqeKind::never_written) return done;
   if (kind != mlx5::CqeKind::success) fail_queue(queue.pair, *queue.cursors, ticket, errors);
 
-  const Position end = border.ends_group(ticket)
-                           ? border
+  const Position end = known_end.ends_group(ticket)
+                           ? known_end
                            : Position(hal::load<Scope::device>(queue.group_end(ticket)));
   // A later lap has reused the end word. So `completed` is far ahead, as the next poll will see.
   if (!end.ends_group(ticket)) return done;
@@ -106,7 +106,7 @@ BELFRY_OUTLINED bool has_room(const SendQueue& queue, Position start, std::uint3
   const std::int32_t missing = wqebbs_missing(queue, end, done);
   if (missing <= 0) return true;
   // An earlier group is waiting for ring space too, and its polls will raise `completed`. Loads of
-  // one CQE in host memory are served one at a time, so the rest keep off it.
+  // one CQE in host memory are served one at a time, so this group does not poll as well.
   if (static_cast<std::uint32_t>(missing) > queue.pair.depth) return false;
   // To choose which CQE to poll, guess that earlier groups are the size of this one. A wrong guess
   // is harmless, because every earlier group completes without this one's help.

@@ -12,9 +12,9 @@
 namespace belfry::detail {
 inline namespace BELFRY_PLATFORM {
 
-/// Stores the doorbell. `rivals` are the leaders of the wave that are here together, if their
-/// queues may share one doorbell register, and otherwise none. They store one after another: if
-/// they stored at once, only one store would arrive.
+/// Stores the doorbell. If this queue may share its doorbell register with others, `rivals` are the
+/// wave's leaders that are ringing together. Otherwise `rivals` is 0. The rivals store one after
+/// another: if they stored at once, only one store would arrive.
 BELFRY_INLINE void write_doorbell_in_turn(const hal::QueuePair& pair, mlx5::Be64 value,
                                           hal::Lanes rivals) {
   BELFRY_ROLLED
@@ -24,14 +24,14 @@ BELFRY_INLINE void write_doorbell_in_turn(const hal::QueuePair& pair, mlx5::Be64
     }
     left &= hal::lanes_below(hal::highest_one(left));
     if (left == 0) return;
-    // Without this the compiler could move the stores out of the loop, into one instruction.
+    // Without this sync the compiler could move the stores out of the loop, into one instruction.
     hal::sync_wave(rivals);
   }
 }
 
 /// Tells the NIC that every WQE before `prefix` is written. The NIC may fetch them as soon as the
-/// doorbell record covers them. So the caller must first acquire those WQEs and the last doorbell,
-/// and then call publish_to_nic().
+/// doorbell record covers them. So the caller must first acquire the stores of those WQEs and of
+/// the previous doorbell, and then call publish_to_nic().
 BELFRY_LONG_INLINE void ring(const SendQueue& queue, Position prefix) {
   const hal::QueuePair& pair = queue.pair;
   const std::uint32_t index = prefix.wqebb() & 0xffff;

@@ -20,7 +20,8 @@ constexpr std::uint32_t max_merged_bytes = max_merged_segments * mlx5::segment_b
 /// another ends.
 class MergeKey {
  public:
-  /// `offset` is in the symmetric heap. One WQE cannot cross the start of a chunk.
+  /// `offset` is in the symmetric heap. Each chunk of the heap has its own rkey, so a put that
+  /// starts a chunk cannot join the previous put's WQE.
   BELFRY_HD MergeKey(std::uint64_t offset, std::uint32_t bytes, int pe, bool starts_chunk)
       : bits_(offset >> (offset_bits - 1) == 0 && pe >> pe_bits == 0
                   ? (std::uint64_t{bytes} << pe_bits | static_cast<std::uint32_t>(pe))
@@ -62,9 +63,9 @@ BELFRY_INLINE hal::Lanes followers_of(hal::Lanes together, hal::Lanes group, Mer
 struct ValueInGroup {
   Destination to{};
   ValueBody body{};
-  std::uint32_t offset = 0;  ///< Of its WQE in the group, in WQEBBs.
-  std::uint32_t values = 1;  ///< In that WQE.
-  std::uint32_t index = 0;   ///< Of this value among them.
+  std::uint32_t offset = 0;  ///< WQEBBs from the group's start to this value's WQE.
+  std::uint32_t values = 1;  ///< How many values that WQE carries.
+  std::uint32_t index = 0;   ///< This value's place in that WQE.
   bool ends_group = true;
 
   /// Writes the value, and if the lane is a head, the rest of its WQE.
@@ -88,7 +89,7 @@ BELFRY_LONG_INLINE std::uint32_t arrange_values(const SendQueue& queue, Posters&
   const Destination& to = value.to;
   const ValueBody& body = value.body;
   const hal::Lanes together = posters.together;
-  const hal::Lanes group = posters.group = group_of(together, queue, /*order=*/1);
+  const hal::Lanes group = posters.group = group_of(together, queue, /*log2_wqebbs=*/1);
   const std::uint32_t lane = hal::lane_id();
   const hal::Lanes followers =
       merges ? followers_of(together, group, key, body.bytes, to.vector_segments) : 0;

@@ -3,8 +3,8 @@
 //
 // A group's leader takes a lock in the block's shared memory. It keeps the lock until it has rung
 // for its group, and nobody else writes `reserved`, an end word, the doorbell record or the
-// doorbell meanwhile. So there is no doorbell token, and no atomic or acquire beyond the block.
-// Even a wave needs the lock, since its lanes may post from two branches at once.
+// doorbell meanwhile. So there is no doorbell token, and no atomic or acquire beyond the block. The
+// lock is needed even if the owner is one wave, whose lanes may post from two branches at once.
 //
 // Nobody waits while holding the lock: a group that finds the ring full unlocks, and reserves
 // nothing. tests/model/posting.pml checks this protocol too.
@@ -13,7 +13,6 @@
 #include <cstdint>
 
 #include <belfry/detail/queue/complete.hpp>
-#include <belfry/detail/queue/doorbell.hpp>
 #include <belfry/detail/queue/send_queue.hpp>
 #include <belfry/hal/base/atomic.hpp>
 #include <belfry/hal/gpu/block_locks.hpp>
@@ -22,8 +21,9 @@
 namespace belfry::detail {
 inline namespace BELFRY_PLATFORM {
 
-/// Reserves for a group and keeps the lock, unless the claim is blocked. `patient`: no other lane
-/// of the caller's wave is claiming, so the lock is worth some more tries.
+/// Takes the lock and reserves WQEBBs for a group. If the claim is blocked, the caller has neither.
+/// `patient` says that no other lane of the caller's wave is claiming, so a lock that is taken is
+/// worth trying again at once.
 BELFRY_INLINE Claim claim_owned(const SendQueue& queue, std::uint32_t wqebbs, bool patient) {
   bool locked = hal::try_lock_in_block(queue.owner_locks, queue.lock_bit);
   if (BELFRY_RARELY(!locked && patient)) {
@@ -32,7 +32,7 @@ BELFRY_INLINE Claim claim_owned(const SendQueue& queue, std::uint32_t wqebbs, bo
       locked = hal::try_lock_in_block(queue.owner_locks, queue.lock_bit);
     }
   }
-  hal::acquire<Scope::block>();  // Pairs with the release in finish_owned().
+  hal::acquire<Scope::block>();  // Pairs with the release in unlock_owned().
   const Position start(hal::load<Scope::block>(&queue.cursors->reserved));
   const Position done(hal::load<Scope::block>(&queue.cursors->completed));
   const Position end = start.after_group(wqebbs);
@@ -46,9 +46,8 @@ BELFRY_INLINE Claim claim_owned(const SendQueue& queue, std::uint32_t wqebbs, bo
   return {start, false};
 }
 
-/// Rings for a group whose WQEs are released, and gives the lock back.
-BELFRY_INLINE void finish_owned(const SendQueue& queue, Position end) {
-  ring(queue, end);
+/// Gives the lock back, once the caller has rung for its group.
+BELFRY_INLINE void unlock_owned(const SendQueue& queue) {
   // Pairs with the acquire in claim_owned(), so that the next doorbell comes after this one.
   hal::release<Scope::block>();
   hal::unlock_in_block(queue.owner_locks, queue.lock_bit);

@@ -7,6 +7,7 @@
 
 #include <belfry/detail/queue/await.hpp>
 #include <belfry/detail/queue/build.hpp>
+#include <belfry/detail/queue/doorbell.hpp>
 #include <belfry/detail/queue/owned.hpp>
 #include <belfry/detail/queue/publish.hpp>
 #include <belfry/detail/queue/send_queue.hpp>
@@ -28,18 +29,20 @@ struct Posters {
   [[nodiscard]] BELFRY_INLINE Claim from_leader(Claim claim) const {
     return Claim(hal::shuffle(together, claim.bits(), hal::highest_one(group)));
   }
-  /// Whether any group votes true. All lanes of a group must pass the same.
+  /// Whether any group votes true. All lanes of a group must pass the same vote.
   [[nodiscard]] BELFRY_INLINE bool any_group(bool vote) const {
     return one_group() ? vote : hal::ballot(together, vote) != 0;
   }
-  /// Gives the leaders that pass true, to each of those. No other lane may pass true.
+  /// Gives the mask of the leaders that vote true. Only leaders may vote true, and the result is
+  /// valid only in a lane that did.
   [[nodiscard]] BELFRY_INLINE hal::Lanes leaders_that(bool vote) const {
     return one_group() ? hal::Lanes{1} << hal::lane_id() : hal::ballot(together, vote);
   }
   BELFRY_INLINE void sync() const { hal::sync_wave(together); }
 };
 
-// These two are Posters that are known to be one group, and so need no mask.
+// WholeWave and LoneLane stand in for Posters when the lanes are known to be one group, so they
+// store no masks.
 
 struct WholeWave {
   BELFRY_INLINE static hal::Lanes lanes() { return hal::whole_wave(); }
@@ -65,22 +68,22 @@ struct LoneLane {
   BELFRY_INLINE static void sync() {}
 };
 
-/// The caller's group: the lanes of `together` that post to its queue and pass the same `order`.
-/// Each posts at most 2 ^ `order` WQEBBs. If the ring is too small for a whole wave's WQEs, the
-/// wave is cut into runs of lanes that fit, and each run is a group.
+/// The caller's group: the lanes of `together` that post to its queue and pass the same
+/// `log2_wqebbs`. Each lane posts at most 2 ^ `log2_wqebbs` WQEBBs. If the ring is too small for a
+/// whole wave's WQEs, the wave is cut into runs of lanes that fit, and each run is a group.
 BELFRY_INLINE hal::Lanes group_of(hal::Lanes together, const SendQueue& queue,
-                                  std::uint32_t order) {
+                                  std::uint32_t log2_wqebbs) {
   const hal::Lanes same_queue =
-      hal::match_any(together, reinterpret_cast<std::uintptr_t>(&queue) + order);
-  const std::uint32_t run = queue.pair.depth >> order;
+      hal::match_any(together, reinterpret_cast<std::uintptr_t>(&queue) + log2_wqebbs);
+  const std::uint32_t run = queue.pair.depth >> log2_wqebbs;
   if (run >= hal::most_lanes) return same_queue;
   return same_queue & hal::lanes_below(run) << (hal::lane_id() & ~(run - 1));
 }
 
 /// Reserves `wqebbs` WQEBBs for the caller's group. Every lane gets the claim. `idle` is set only
 /// in the leader.
-template <class Lanes>
-BELFRY_LONG_INLINE Claim claim_group(const SendQueue& queue, bool owned, Lanes posters,
+template <class PosterSet>
+BELFRY_LONG_INLINE Claim claim_group(const SendQueue& queue, bool owned, PosterSet posters,
                                      std::uint32_t wqebbs, Idle& idle) {
   Claim claim(0);
   if (posters.leads()) {
@@ -92,19 +95,24 @@ BELFRY_LONG_INLINE Claim claim_group(const SendQueue& queue, bool owned, Lanes p
 
 /// Publishes the WQEs of each group for which `written` is true. Gives a leader the doorbell token
 /// if it must call ring_as_holder(), and otherwise 0.
-template <class Lanes>
-BELFRY_LONG_INLINE std::uint64_t publish_group(const SendQueue& queue, bool owned, Lanes posters,
-                                               bool written, Position start, Position end,
-                                               const Idle& idle) {
+template <class PosterSet>
+BELFRY_LONG_INLINE std::uint64_t publish_group(const SendQueue& queue, bool owned,
+                                               PosterSet posters, bool written, Position start,
+                                               Position end, const Idle& idle) {
   posters.sync();
   if (!written) return 0;
   acquire_if_idle(idle);
   // Releases the group's WQEs and payloads to the NIC, and to whichever holder reads its end word.
   hal::publish_to_nic(queue.pair.nic_scope);
-  if (idle) return finish_when_idle(queue, start, end, idle);
   if (!posters.leads()) return 0;
-  if (!owned) return finish_group(queue, start, end);
-  finish_owned(queue, end);
+  if (!owned) {
+    if (!idle) return finish_group(queue, start, end);
+    finish_as_holder(queue, start, end);
+  }
+  // The leader holds the owner's lock or the doorbell token, so it rings at once.
+  ring(queue, end);
+  if (!owned) return hand_over_when_idle(queue, end, idle);
+  unlock_owned(queue);
   return 0;
 }
 
@@ -117,13 +125,13 @@ BELFRY_INLINE void ring_if_holder(const SendQueue& queue, Posters posters, std::
   posters.sync();
 }
 
-/// One lane's part in a post in which some group is blocked. It is on the stack, because a GPU adds
-/// up the registers of a function and of those that it calls.
+/// One lane's part in a post in which some group is blocked. This state is on the stack to save
+/// registers: a GPU kernel's register count adds up those of a function and of its callees.
 struct BlockedPost {
   const SendQueue* queue;
   const hal::ErrorChannel* errors;
   Posters posters;
-  std::uint32_t wqebbs;  ///< The group's.
+  std::uint32_t wqebbs;  ///< Of the whole group.
   Claim claim;
   Idle idle{};
   bool posted = false;
@@ -154,9 +162,9 @@ BELFRY_OUTLINED void claim_again(BlockedPost& post) {
   post.claim = post.posters.from_leader(post.claim);
 }
 
-/// All the wave's groups go round this loop together, and none blocks inside it. Under lockstep, a
-/// group that blocked for ring space would hold up the wave's other groups, and another wave may be
-/// waiting for their doorbells.
+/// All the wave's groups go round this loop together, and a blocked group tries once a round. Under
+/// lockstep, a group that spun for ring space would hold up the wave's other groups, and another
+/// wave may be waiting for their doorbells.
 template <class Write>
 BELFRY_OUTLINED Position post_in_rounds(BlockedPost& post, const Write& write) {
   for (;; claim_again(post)) {
@@ -194,16 +202,16 @@ struct Drafts {
   const mlx5::Segment* segments;
   std::uint32_t wqebbs;
   std::uint32_t offset = 0;
-  bool end_group = true;
+  bool ends_group = true;
 
   BELFRY_INLINE void operator()(const hal::QueuePair& pair, std::uint32_t first) const {
-    copy_wqes(pair, first + offset, end_group, segments, wqebbs);
+    copy_wqes(pair, first + offset, ends_group, segments, wqebbs);
   }
 };
 
 /// Posts each calling lane's drafts, which take at least one WQEBB and at most the ring's depth.
-/// Any set of lanes may call it, with any queues. The caller's WQEs are complete once the queue is
-/// complete up to the Position that it gives.
+/// Any set of lanes may call it, with any queues. Gives the end of the caller's group: await() that
+/// Position to know that the caller's WQEs are complete.
 BELFRY_OUTLINED Position post_drafts(const SendQueue& queue, const mlx5::Segment* segments,
                                      std::uint32_t wqebbs, const hal::ErrorChannel& errors) {
   const hal::Lanes together = hal::active_lanes();
@@ -212,7 +220,7 @@ BELFRY_OUTLINED Position post_drafts(const SendQueue& queue, const mlx5::Segment
   Drafts drafts{segments, wqebbs};
   if (!posters.alone()) {
     posters.group = group_of(together, queue, hal::highest_one(wqebbs < 2 ? 2 : 2 * wqebbs - 1));
-    drafts.end_group = posters.leads();
+    drafts.ends_group = posters.leads();
     wqebbs = 0;
     // Round n counts the lanes that have at least n WQEBBs.
     for (hal::Lanes lanes = together, n = 1; lanes != 0;

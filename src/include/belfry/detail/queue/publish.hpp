@@ -15,9 +15,9 @@
 //     unfinished group, or of the newest group.
 //   - Anything else. The leader is done. A holder will find this group finished and ring for it.
 //
-// A holder may leave the token before its doorbell is out, and on an idle queue even before its
-// WQEs are written. So the next holder first waits for `handover`. No other group waits for
-// another. Between leaving the token and writing `handover`, a holder never waits.
+// A holder may leave the token in an end word before it has rung, and on an idle queue even before
+// it has written its WQEs. So the next holder waits for `handover` before it rings. The only other
+// wait is for ring space. Between leaving the token and writing `handover`, a holder never waits.
 //
 // A count of finished WQEBBs could not replace the end words: it would not show that the finished
 // ones have no gap between them.
@@ -52,42 +52,46 @@ BELFRY_INLINE Position reserve(const SendQueue& queue, std::uint32_t wqebbs) {
   return start;
 }
 
-/// A name for the caller's block, or Handover::unknown_block. Blocks that run at the same time have
-/// different names, except that on AMD's GPUs kernels share theirs. A name's low 12 bits are never
-/// all ones, which leaves room for ContextHead's two special values.
-BELFRY_INLINE std::uint32_t block_name() {
+/// An ID for the caller's thread block, or Handover::unknown_block. Blocks that run at the same
+/// time have different IDs, except that on AMD's GPUs block n of every kernel has the same ID. An
+/// ID's low 12 bits are never all ones, so no ID equals ContextHead's `any_block` or `no_block`.
+BELFRY_INLINE std::uint32_t block_id() {
   constexpr unsigned block_bits = 12;
   const auto block = static_cast<std::uint32_t>(hal::block_in_grid()) + 1;
   if (!hal::in_kernel() || block >= (1U << block_bits) - 1) return Handover::unknown_block;
   return hal::launch_number() << block_bits | block;
 }
 
-/// Puts the token in a group's end word, and gives what it replaced. was_left() must follow.
+/// Puts the token in a group's end word, and gives the word's old value. The caller must later pass
+/// that value to settle_offer().
 BELFRY_INLINE std::uint64_t offer_token(const SendQueue& queue, std::uint32_t ticket,
                                         Position rung) {
   return hal::exchange<Scope::device>(queue.group_end(ticket), rung.doorbell_token());
 }
 
-/// Whether the group will find the token. If it had already finished it will not, so this function
-/// takes the token back. Only a holder reads the end word of a group that is not yet rung for.
-BELFRY_INLINE bool was_left(const SendQueue& queue, std::uint32_t ticket, std::uint64_t replaced) {
+/// Whether group `ticket` will find the token from offer_token(). A group that had already finished
+/// will not, so this function then takes the token back and restores the group's end. No poll()
+/// misses that end meanwhile: only a holder reads the end word of a group that is not yet rung for.
+BELFRY_INLINE bool settle_offer(const SendQueue& queue, std::uint32_t ticket,
+                                std::uint64_t replaced) {
   if (!BELFRY_RARELY(Position(replaced).ends_group(ticket))) return true;
   hal::exchange<Scope::device>(queue.group_end(ticket), replaced);
   return false;
 }
 
-/// What a leader has learnt if it found its queue idle. The token then lay in the group's end word,
-/// and the leader is the holder from its reservation on.
+/// Whether a leader found its queue idle: every earlier group had been rung for, and the ring had
+/// space. If so, the token was in the group's own end word, and the leader is the holder as soon as
+/// it has reserved.
 struct Idle {
-  /// Who held the token last.
+  /// Whether the previous holder was in the leader's thread block.
   // NOLINTNEXTLINE(performance-enum-size): a GPU's registers have 32 bits.
-  enum class After : std::uint32_t { not_idle, own_block, other_block };
+  enum class From : std::uint32_t { not_idle, own_block, other_block };
 
-  After after = After::not_idle;
+  From from = From::not_idle;
   /// What the token replaced in the next group's end word.
   std::uint64_t replaced = 0;
 
-  BELFRY_HD explicit operator bool() const { return after != After::not_idle; }
+  BELFRY_HD explicit operator bool() const { return from != From::not_idle; }
 };
 
 BELFRY_INLINE Claim claim_shared(const SendQueue& queue, std::uint32_t wqebbs, Idle& idle) {
@@ -95,42 +99,43 @@ BELFRY_INLINE Claim claim_shared(const SendQueue& queue, std::uint32_t wqebbs, I
   // acquire: only this group's stores to the ring depend on it, and no store is speculative.
   const Position done(hal::load<Scope::device>(&queue.cursors->completed));
   const Handover last(hal::load<Scope::device>(&queue.cursors->handover));
-  const std::uint32_t name = block_name();
+  const std::uint32_t block = block_id();
   const Position start = reserve(queue, wqebbs);
   const Position end = start.after_group(wqebbs);
   const bool blocked = wqebbs_missing(queue, end, done) > 0;
   if (last.is_at(start) && !blocked) {
-    // The token goes on at once, so that this trip to memory overlaps the writing of the WQEs.
+    // Pass the token to the next group now, so that the exchange overlaps the writing of the WQEs.
     idle.replaced = offer_token(queue, end.ticket(), end);
-    idle.after = last.is_from(name) ? Idle::After::own_block : Idle::After::other_block;
+    idle.from = last.is_from(block) ? Idle::From::own_block : Idle::From::other_block;
   }
   return {start, blocked};
 }
 
 /// Pairs with the release in hand_over(). An acquire at block scope does not empty the cache.
 BELFRY_INLINE void acquire_if_idle(const Idle& idle) {
-  if (idle.after == Idle::After::own_block) hal::acquire_from_posters<Scope::block>();
-  if (idle.after == Idle::After::other_block) hal::acquire_from_posters();
+  if (idle.from == Idle::From::own_block) hal::acquire_from_posters<Scope::block>();
+  if (idle.from == Idle::From::other_block) hal::acquire_from_posters();
 }
 
 /// Lets the next holder ring.
 BELFRY_INLINE void hand_over(const SendQueue& queue, Position rung) {
   // Pairs with the next holder's acquire, so that its doorbell comes after this holder's.
   hal::publish_to_posters();
-  hal::store<Scope::device>(&queue.cursors->handover, Handover(rung, block_name()).bits());
+  hal::store<Scope::device>(&queue.cursors->handover, Handover(rung, block_id()).bits());
 }
 
-/// Tries to leave the token with the newest group. On a busy queue the next group has always
-/// finished, and offering the token only to that one would keep one holder ringing for ever.
+/// Tries to leave the token with the newest group. On a busy queue, the group that starts at `rung`
+/// has always finished by the time the token reaches it. A holder that offered the token only to
+/// that group would ring for ever.
 ///
-/// Gives false if the newest group may be waiting for ring space: with the token, it would wait for
-/// a doorbell that only it could ring.
+/// Gives false if the caller still holds the token. Skips the newest group if it may be waiting for
+/// ring space: with the token, that group would wait for a doorbell that only it could ring.
 BELFRY_INLINE bool leave_token_ahead(const SendQueue& queue, Position rung) {
   const Position last(hal::load<Scope::device>(&queue.cursors->reserved));
   const Position done(hal::load<Scope::device>(&queue.cursors->completed));
   if (!last.is_after(rung) || wqebbs_missing(queue, last, done) > 0) return false;
   const std::uint32_t newest = last.ticket() - 1;
-  return was_left(queue, newest, offer_token(queue, newest, rung));
+  return settle_offer(queue, newest, offer_token(queue, newest, rung));
 }
 
 /// Moves `prefix` past the finished groups that follow it, up to `loads_in_flight` of them. Gives
@@ -159,7 +164,8 @@ BELFRY_OUTLINED void ring_as_holder(const SendQueue& stored, Position rung, hal:
   for (std::uint32_t attempt = 0;;) {
     const Handover last(holders != 0 ? hal::load<Scope::device>(&queue.cursors->handover) : 0);
     const bool caught_up = extend_prefix(queue, prefix);
-    // The holders leave this wait together. Under lockstep, one that waited while another had left
+    // Wait for the previous holder's `handover`, and for a finished group to ring for. The holders
+    // stop waiting together: under lockstep, a lane that still waited after another lane had left
     // its token would hold up that lane's hand_over().
     if (holders != 0 && hal::ballot(holders, !last.is_at(rung) || !prefix.is_after(rung)) != 0) {
       const hal::Watch watch = !last.is_at(rung)
@@ -175,39 +181,45 @@ BELFRY_OUTLINED void ring_as_holder(const SendQueue& stored, Position rung, hal:
     // whenever more than depth / 4 WQEBBs are waiting for a doorbell. Otherwise the NIC would sit
     // idle until the ring was full.
     if (prefix.wqebb() - rung.wqebb() > (caught_up ? 0 : queue.pair.depth / 4)) {
-      // Loading these again here, before the acquire, spares their registers during the scan.
+      // Loading `pair` again here, before the acquire, spares their registers during the scan.
       queue.pair = stored.pair;
-      // Pairs with the release in hand_over(), and with each group's in publish_group().
+      // Pairs with the release in hand_over(), and with each group's release in publish_group().
       hal::acquire_from_posters();
       // Passes those groups' WQEs on to the NIC.
       hal::publish_to_nic(queue.pair.nic_scope);
       ring(queue, prefix);
       rung = prefix;
     }
-    if (caught_up && (was_left(queue, rung.ticket(), replaced) || leave_token_ahead(queue, rung))) {
+    if (caught_up &&
+        (settle_offer(queue, rung.ticket(), replaced) || leave_token_ahead(queue, rung))) {
       hand_over(queue, rung);
       return;
     }
   }
 }
 
-/// Marks a group as finished, once its WQEs are released. Gives the doorbell token if the caller
-/// now holds it and must call ring_as_holder(). Otherwise it gives 0, and the WQEs will reach the
-/// NIC with no more help from the caller.
+/// Marks a group as finished. The caller must first release the group's WQEs. Gives the doorbell
+/// token if the caller now holds it and must call ring_as_holder(). Otherwise it gives 0, and the
+/// WQEs will reach the NIC with no more help from the caller.
 BELFRY_INLINE std::uint64_t finish_group(const SendQueue& queue, Position start, Position end) {
   const std::uint64_t found =
       hal::exchange<Scope::device>(queue.group_end(start.ticket()), end.bits());
   return (found & Position::spare_bit) != 0 ? found : 0;
 }
 
-/// finish_group() for a leader that found the queue idle. It acquired the last doorbell before it
-/// released its WQEs, so it rings at once.
-BELFRY_INLINE std::uint64_t finish_when_idle(const SendQueue& queue, Position start, Position end,
-                                             const Idle& idle) {
+/// Marks a group as finished, for a leader that found the queue idle. That leader is already the
+/// holder, so it has no use for the end word's old value.
+BELFRY_INLINE void finish_as_holder(const SendQueue& queue, Position start, Position end) {
   hal::store<Scope::device>(queue.group_end(start.ticket()), end.bits());
-  ring(queue, end);
+}
+
+/// A leader that found the queue idle calls this once it has rung. Gives the doorbell token back if
+/// the next group had finished before claim_shared() offered it the token. The caller must then
+/// call ring_as_holder().
+BELFRY_INLINE std::uint64_t hand_over_when_idle(const SendQueue& queue, Position end,
+                                                const Idle& idle) {
   hand_over(queue, end);
-  return was_left(queue, end.ticket(), idle.replaced) ? 0 : end.doorbell_token();
+  return settle_offer(queue, end.ticket(), idle.replaced) ? 0 : end.doorbell_token();
 }
 
 }  // namespace BELFRY_PLATFORM

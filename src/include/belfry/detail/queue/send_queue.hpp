@@ -1,4 +1,4 @@
-// The state that the posters of one queue share. docs/architecture.md has a picture of it.
+// The state that the posters of one queue share. docs/architecture.md has a picture.
 //
 //   WQEBB            one 64-byte block of the ring. A WQE takes one or more.
 //   group            the lanes of a wave that post to this queue together.
@@ -6,7 +6,7 @@
 //   ticket           a group's number. Groups take tickets and WQEBBs in the same order.
 //   end word         group_ends[t]. Holds group t's end Position once its WQEs are written.
 //   finished group   one whose end word holds its end. The NIC may not have seen its WQEs yet.
-//   doorbell token   the right to ring. It says how far the doorbell has been rung. Each queue has
+//   doorbell token   the right to ring. Its value is the Position to ring from. Each queue has
 //                    one, which is either held by a leader or lying in an end word.
 //   holder           the leader that has the doorbell token.
 //
@@ -26,7 +26,7 @@ class Position {
  public:
   static constexpr unsigned wqebb_shift = 24;
   /// The bit between the two counts. In `reserved` it catches the carry when the ticket wraps. In
-  /// an end word it marks the doorbell token.
+  /// an end word it marks the doorbell token, and in a Claim it means blocked.
   static constexpr std::uint64_t spare_bit = std::uint64_t{1} << (wqebb_shift - 1);
   static constexpr std::uint32_t ticket_mask = spare_bit - 1;
 
@@ -68,8 +68,8 @@ class Position {
   std::uint64_t bits_;
 };
 
-/// What a holder says once it has left the doorbell token and its doorbell is out: how far it has
-/// rung, and which block it is in.
+/// What a holder records once it has rung and has left the doorbell token in an end word: the
+/// position that it rang for, and its thread block's block_id().
 class Handover {
  public:
   /// Stands for a host thread, and for any block whose number does not fit.
@@ -96,7 +96,7 @@ class Handover {
 struct QueueCursors {
   /// The Position that the next group starts at. Every group's leader adds to it.
   alignas(128) std::uint64_t reserved;
-  /// The Position up to which the NIC is known to have finished. Whoever reads a CQE raises it.
+  /// Every WQE before this Position is known to be complete. Whoever reads a CQE raises it.
   alignas(128) std::uint64_t completed;
   /// The last holder's Handover.
   std::uint64_t handover;
@@ -109,17 +109,17 @@ struct QueueCursors {
   std::uint64_t doorbells;
 };
 
-/// The part of a SendQueue that a claim starts from.
+/// The part of a SendQueue that the short path loads first, to reserve WQEBBs.
 struct alignas(16) QueueHead {
   QueueCursors* cursors;
-  /// Null unless the queue has an owner. `lock_bit` says which of the owner's locks guards it.
+  /// Null unless the queue has an owner. `lock_bit` is this queue's lock in that word.
   std::uint32_t* owner_locks;
   /// The end words: 2 * depth of them, indexed by ticket. If there were only `depth` words, the
   /// doorbell token could overwrite a Position that poll() has yet to read.
   std::uint64_t* group_ends;
   std::uint32_t lock_bit;
   bool counts_doorbells;
-  bool releases_in_gpu;  ///< The `nic_scope` of its pair is the device.
+  bool releases_in_gpu;  ///< The queue pair's `nic_scope` is Scope::device.
 
   [[nodiscard]] BELFRY_HD bool owned() const { return owner_locks != nullptr; }
 };
@@ -132,7 +132,8 @@ struct SendQueue : QueueHead {
   }
 };
 
-/// A group's place in the ring, as its leader found it.
+/// The result of a leader's attempt to reserve: the group's start, and whether the group is
+/// blocked.
 class Claim {
  public:
   BELFRY_HD constexpr explicit Claim(std::uint64_t word) : bits_(word) {}
@@ -141,7 +142,8 @@ class Claim {
 
   [[nodiscard]] BELFRY_HD constexpr std::uint64_t bits() const { return bits_; }
   [[nodiscard]] BELFRY_HD constexpr Position start() const { return Position(bits_); }
-  /// The group may not write yet.
+  /// The group must not write its WQEs yet: the ring lacks space, or an owned queue's lock is
+  /// taken. On an owned queue a blocked claim has reserved nothing.
   [[nodiscard]] BELFRY_HD constexpr bool blocked() const {
     return (bits_ & Position::spare_bit) != 0;
   }

@@ -41,6 +41,7 @@ belfry_add_layer(sim ON hal SOURCES
   seeded/interpose_locks.cpp
   seeded/interpose_threads.cpp
   seeded/interpose_time.cpp
+  seeded/leak_check.cpp
   seeded/schedule.cpp
   seeded/scheduler.cpp
   seeded/watchdog.cpp

@@ -15,6 +15,7 @@
 #include <belfry/rendezvous.hpp>
 
 #include "sim/mpi/session.hpp"
+#include "sim/seeded/leak_check.hpp"
 #include "sim/seeded/scheduler.hpp"
 #include "sim/seeded/watchdog.hpp"
 #include "src/bootstrap/ending.hpp"
@@ -75,6 +76,8 @@ class SeededBootstrap final : public Bootstrap {
         placement_(joined_->placement()),
         exchange_(&spare_of(scheduler).exchange) {
     process().in_job = true;
+    // For an exit() from a thread other than the main one.
+    static_cast<void>(std::atexit(sim::check_leaks_keeping_turn));
   }
 
   /// For a job of some of the schedule's processes, which have an `exchange` of their own.
@@ -206,6 +209,7 @@ void enter(hal::Mapping memory, int rank) {
   active = latest->scheduler.get();
   __atomic_store_n(&active->schedule().process(rank).id, getpid(), __ATOMIC_RELEASE);
   pthread_atfork(nullptr, nullptr, run_freely);
+  sim::check_leaks_when_main_exits();
   hal::set_process_scheduler(*active);
   active->enter(rank);
   active->watch_this_task();

@@ -44,6 +44,8 @@ int main(int /*argc*/, char** argv) {
     runtime.free(middle);
     middle[index] = 1;
   }
+  // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks)
+  for (int i = 0; place == "leak" && i < index; ++i) *new int = i;
   const bool finished = hipDeviceSynchronize() == hipSuccess;
   context.barrier();
   return finished ? 0 : 2;

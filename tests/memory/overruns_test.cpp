@@ -1,4 +1,8 @@
 // The library need not have AddressSanitizer for a program that has it to see these.
+#include <fstream>
+#include <set>
+#include <sstream>
+
 #include "tests/cli/jobs.hpp"
 
 namespace belfry::test::overruns_test {
@@ -34,6 +38,27 @@ TEST_CASE("one element before or past a symmetric object is reported") {
 TEST_CASE("so is one in another PE's object, whether the NIC or a store would reach it") {
   check_bounds("put", {"-n", "2", "--pes-per-node", "1"});
   check_bounds("neighbour", {"-n", "2", "--pes-per-node", "2"});
+}
+
+TEST_CASE("under a seed the leak check at exit leaves the run repeatable, and still finds leaks") {
+  const ScratchDirectory scratch;
+  const std::string trace = scratch.path() + "/trace";
+  const auto leak = [&](const char* blocks) {
+    return run_process(
+        tool("run -n 4 --timeout 60 --seed 1 --trace") + Words{trace, OVERRUNS, "leak", blocks},
+        {.environment = {"ASAN_OPTIONS=symbolize=0"}});
+  };
+  std::set<std::string> traces;
+  for (int run = 0; run < 5; ++run) {
+    check_success(leak("0"));
+    std::ostringstream bytes;
+    bytes << std::ifstream(trace).rdbuf();
+    traces.insert(bytes.str());
+  }
+  CHECK(traces.size() == 1);
+  const ProcessResult leaked = leak("100");
+  CHECK(leaked.status != 0);
+  CHECK(contains(leaked.err, "LeakSanitizer: detected memory leaks"));
 }
 
 }  // namespace belfry::test::overruns_test

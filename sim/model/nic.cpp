@@ -324,6 +324,14 @@ void Nic::prepare_kernels(const hal::Processor& gpu) {
 
 void Nic::freeze() { environment_.frozen = true; }
 
+std::uint32_t Nic::look_for_stall() {
+  // Until then the tasks sleep between steps.
+  if (!polls_) return 0;
+  std::uint32_t most = 0;
+  for (Serving& server : serving_) most = std::max(most, ++server.looks);
+  return most;
+}
+
 void Nic::report_errors() {
   std::unique_lock lock(environment_.error_mutex);
   const std::string cause = environment_.error_cause;
@@ -382,6 +390,7 @@ void Nic::start_tasks(std::size_t count) {
 }
 
 hal::Scheduler::Duration Nic::work(std::size_t server, std::uint32_t& idle_polls) {
+  serving_[server].looks.store(0, std::memory_order_relaxed);
   const bool called = server == 0 && fabric_->serve(environment_.lid);
   const bool rung = serve_queues(server);
   auto idle_for = explorer_ ? explorer_->run() : hal::Scheduler::forever;

@@ -83,6 +83,25 @@ TEST_CASE("a doorbell's small writes to a GPU land together, before their CQEs a
   }
 }
 
+TEST_CASE("looks at a NIC add up only while it stays in one call of the GPU's runtime") {
+  BusyGpu gpu;
+  GpuBench bench(gpu);
+  std::vector<std::uint32_t> counts;
+  gpu.before_writing = [&] {
+    for (int i = 0; i < 2; ++i) counts.push_back(bench.sender.look_for_stall());
+  };
+  struct : hal::DoorbellTrap {
+    void rung() override {}
+  } nobody;
+  bench.pair.trap = &nobody;
+  for (std::uint32_t put = 0; put < 2; ++put) {
+    bench.place(put_word(bench, offset_of(put), put));
+    bench.ring();
+    CHECK(bench.await().kind == 0);
+  }
+  CHECK(counts == std::vector<std::uint32_t>{1, 2, 1, 2});
+}
+
 TEST_CASE("the small writes of queues whose doorbells are polled together land together") {
   BusyGpu gpu;
   GpuBench bench(gpu);

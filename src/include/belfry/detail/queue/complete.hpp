@@ -105,8 +105,9 @@ BELFRY_OUTLINED bool has_room(const SendQueue& queue, Position start, std::uint3
   const Position done(hal::load_acquire<Scope::device>(&queue.cursors->completed));
   const std::int32_t missing = wqebbs_missing(queue, end, done);
   if (missing <= 0) return true;
-  // An earlier group is waiting for ring space too, and its polls will raise `completed`. Loads of
-  // one CQE in host memory are served one at a time, so this group does not poll as well.
+  // An earlier group is waiting for ring space too, and its polls will raise `completed`. So this
+  // group does not poll: loads of one CQE in host memory are served one at a time, and more pollers
+  // would only slow each other.
   if (static_cast<std::uint32_t>(missing) > queue.pair.depth) return false;
   // To choose which CQE to poll, guess that earlier groups are the size of this one. A wrong guess
   // is harmless, because every earlier group completes without this one's help.

@@ -126,7 +126,8 @@ BELFRY_INLINE void ring_if_holder(const SendQueue& queue, Posters posters, std::
 }
 
 /// One lane's part in a post in which some group is blocked. This state is on the stack to save
-/// registers: a GPU kernel's register count adds up those of a function and of its callees.
+/// registers. A GPU kernel needs a function's registers plus its callees' registers, even for a
+/// call as rare as this one.
 struct BlockedPost {
   const SendQueue* queue;
   const hal::ErrorChannel* errors;

@@ -5,7 +5,7 @@
 //   group_ends[t]   written by the leader of group t, or by a holder who leaves the token there
 //   dbrec           written only by the holder of the doorbell token
 //   doorbell        written only by the holder of the doorbell token
-//   handover        written only by a holder that has left the token, as its last step
+//   handover        written only by a holder that has rung and has offered the token
 //
 // Groups write their WQEs in any order. Once a group's WQEs are written, its leader swaps
 // the group's end into the group's end word. The word's old value decides what happens next:
@@ -70,8 +70,9 @@ BELFRY_INLINE std::uint64_t offer_token(const SendQueue& queue, std::uint32_t ti
 }
 
 /// Whether group `ticket` will find the token from offer_token(). A group that had already finished
-/// will not, so this function then takes the token back and restores the group's end. No poll()
-/// misses that end meanwhile: only a holder reads the end word of a group that is not yet rung for.
+/// will not, so this function then takes the token back and restores the group's end. It is safe
+/// for the word to lack the end until then: poll() reads an end word only after the group's CQE has
+/// arrived, and this group has not been rung for.
 BELFRY_INLINE bool settle_offer(const SendQueue& queue, std::uint32_t ticket,
                                 std::uint64_t replaced) {
   if (!BELFRY_RARELY(Position(replaced).ends_group(ticket))) return true;
@@ -164,9 +165,10 @@ BELFRY_OUTLINED void ring_as_holder(const SendQueue& stored, Position rung, hal:
   for (std::uint32_t attempt = 0;;) {
     const Handover last(holders != 0 ? hal::load<Scope::device>(&queue.cursors->handover) : 0);
     const bool caught_up = extend_prefix(queue, prefix);
-    // Wait for the previous holder's `handover`, and for a finished group to ring for. The holders
-    // stop waiting together: under lockstep, a lane that still waited after another lane had left
-    // its token would hold up that lane's hand_over().
+    // Wait for the previous holder's `handover`, and for a finished group to ring for. A wave's
+    // holders, each on a different queue, leave this wait together. Under lockstep one waiting lane
+    // stalls the whole wave, and a holder must not stall between leaving its token and calling
+    // hand_over().
     if (holders != 0 && hal::ballot(holders, !last.is_at(rung) || !prefix.is_after(rung)) != 0) {
       const hal::Watch watch = !last.is_at(rung)
                                    ? hal::Watch::change(&queue.cursors->handover, last.bits())

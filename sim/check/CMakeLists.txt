@@ -15,7 +15,8 @@ list(FILTER sources EXCLUDE REGEX openmp)
 set_source_files_properties(${sources} PROPERTIES UNITY_GROUP common)
 set_target_properties(belfry_check_hooks PROPERTIES UNITY_BUILD_MODE GROUP)
 # Unoptimized, they would call the program's instrumented copies of inline functions, and so themselves.
-target_compile_options(belfry_check_hooks PRIVATE -O2)
+# ThreadSanitizer's instrumentation would call them too.
+target_compile_options(belfry_check_hooks PRIVATE -O2 -fno-sanitize=thread)
 
 belfry_add_part(belfry_analysis STATIC
   analysis.cpp

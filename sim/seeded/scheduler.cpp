@@ -267,6 +267,7 @@ int SeededScheduler::futex_operation(int operation) const {
 }
 
 void SeededScheduler::hand_to(TaskId id) {
+  handed_on_.store(true, std::memory_order_release);
   schedule_->turn(id) = 1;
   syscall(SYS_futex, schedule_->turn_word(id), futex_operation(FUTEX_WAKE), 1);
 }
@@ -276,6 +277,7 @@ void SeededScheduler::await_turn(TaskId id) {
   while (schedule_->turn(id).exchange(0) == 0 && !schedule_->released) {
     syscall(SYS_futex, schedule_->turn_word(id), futex_operation(FUTEX_WAIT), 0, nullptr);
   }
+  static_cast<void>(handed_on_.load(std::memory_order_acquire));
 }
 
 }  // namespace belfry::sim

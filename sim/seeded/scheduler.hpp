@@ -106,6 +106,9 @@ class SeededScheduler final : public hal::Scheduler,
   int process_;
   HangHandler on_hang_;
   bool has_threads_ = false;
+  /// Released by hand_to() and acquired by await_turn(). The turn may pass through other processes
+  /// in between, and ThreadSanitizer cannot follow it there.
+  std::atomic<bool> handed_on_{false};
   /// By task. The holder runs these itself, which saves two switches of thread.
   std::vector<Stepper*> steppers_;
   std::mutex threadless_mutex_;

@@ -2,6 +2,7 @@
 #include <doctest/doctest.h>
 
 #include "tests/cc/sandbox.hpp"
+#include "tests/support/skip.hpp"
 
 namespace belfry::test::cuda_test {
 namespace {
@@ -169,6 +170,7 @@ TEST_CASE("CUDA source has no vote or shuffle without a mask") {
 }
 
 TEST_CASE("the checker names CUDA's calls and lines, and a seed runs the corrected program") {
+  if (skip_unless_checkable()) return;
   const Sandbox box;
   box.write("a.cu", R"(#include <shmem.h>
     __global__ void store(int* word) {

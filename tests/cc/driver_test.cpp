@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "tests/cc/sandbox.hpp"
+#include "tests/support/skip.hpp"
 
 namespace {
 
@@ -123,10 +124,10 @@ TEST_CASE("a lane in a bare volatile loop lets the lane that it waits for run") 
 }
 
 TEST_CASE("--check sees loads and stores whatever options come with it") {
+  if (belfry::test::skip_unless_checkable()) return;
   const Sandbox box;
   box.write("a.c", "void set(int* word) { *word = 1; }");
-  const Outcome outcome = box.run(cc({"--check", "-flto", "-fno-sanitize=all", "-c", "a.c"}));
-  if (outcome.says("cannot be combined")) return;  // Belfry was built with a sanitizer.
+  box.must_run(cc({"--check", "-flto", "-fno-sanitize=all", "-c", "a.c"}));
   CHECK(box.must_run({"objdump", "-r", "a.o"}).find("__tsan_write4") != std::string::npos);
 }
 

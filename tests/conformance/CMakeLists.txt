@@ -67,9 +67,11 @@ if(BELFRY_KERNELS_RUN)
     FAIL_REGULAR_EXPRESSION "FAILURE")
 endif()
 
-# The whole suite takes minutes under the fuzz preset's sanitizers. So that preset runs the jobs of two
-# PEs and one job of three, without the cases that repeat a few calls many times.
-if(CMAKE_CXX_FLAGS MATCHES fuzzer-no-link)
+# The whole suite takes minutes under the fuzz preset's sanitizers, and longer under ThreadSanitizer. So
+# those presets run the jobs of two PEs and one job of three, without the cases that repeat a few calls
+# many times.
+if(CMAKE_CXX_FLAGS MATCHES "fuzzer-no-link|-fsanitize=thread")
+  set_tests_properties(conformance PROPERTIES DISABLED ON)
   add_dependencies(core_tests conformance)
   foreach(job "pes=2" "pes=3,per-node=2")
     add_test(NAME conformance.${job}

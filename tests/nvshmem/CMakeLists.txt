@@ -15,7 +15,12 @@ if(BELFRY_GPU STREQUAL cpu)
     COMMAND belfry_cli run -n 3 --seed 1 --timeout 200 $<TARGET_FILE:nvshmem_pe>)
 endif()
 
-belfry_kernel_program(nvshmem_scripted_pe CHECK BRIEF scripted_pe.hip)
+# --check cannot be combined with a sanitizer.
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  belfry_kernel_program(nvshmem_scripted_pe CPU_ONLY BRIEF scripted_pe.hip)
+else()
+  belfry_kernel_program(nvshmem_scripted_pe CHECK BRIEF scripted_pe.hip)
+endif()
 belfry_host_test(nvshmem_jobs_test jobs_test.cpp settings_test.cpp)
 target_link_libraries(nvshmem_jobs_test PRIVATE test_process)
 target_compile_definitions(nvshmem_jobs_test PRIVATE

@@ -3,6 +3,7 @@
 
 #ifdef MPIRUN
 #include "tests/support/mpirun.hpp"
+#include "tests/support/skip.hpp"
 #endif
 
 namespace belfry::test::jobs_test {
@@ -49,6 +50,7 @@ TEST_CASE("a mistake is named with its remedy") {
 }
 
 TEST_CASE("the checker names NVSHMEM's calls, and sees a put to the caller's own plain memory") {
+  if (skip_unless_checkable()) return;
   for (const char* script : {"plain pass", "plain own"}) {
     const ProcessResult result = check(script);
     CHECK_MESSAGE(result.status == 0, result.err);
@@ -63,6 +65,7 @@ TEST_CASE("the checker names NVSHMEM's calls, and sees a put to the caller's own
 }
 
 TEST_CASE("the heap is device memory, which the host reaches only through calls") {
+  if (skip_unless_checkable()) return;
   const ProcessResult calls = check("plain host-calls");
   CHECK_MESSAGE(calls.status == 0, calls.err);
   const ProcessResult store = check("plain host-store");
@@ -79,6 +82,7 @@ TEST_CASE("a job starts on a communicator, or by a unique ID") {
 }
 
 TEST_CASE("the checker follows a job that starts through MPI") {
+  if (skip_unless_checkable()) return;
   for (const char* script : {"mpi-world pass", "mpi-id pass"}) {
     const ProcessResult result = check(script);
     CHECK_MESSAGE(result.status == 0, result.err);

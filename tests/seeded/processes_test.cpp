@@ -5,6 +5,10 @@
 
 #include "tests/seeded/support.hpp"
 
+#ifdef MPIRUN
+#include "tests/support/mpirun.hpp"
+#endif
+
 namespace belfry::test::processes_test {
 namespace {
 
@@ -122,12 +126,10 @@ TEST_CASE("the C library's functions are not looked up while the program runs") 
 TEST_CASE("under mpirun a seed fixes the trace") {
   const ScratchDirectory scratch;
   const std::string trace = scratch.path() + "/trace";
-  const Words command{
-      MPIRUN, "--allow-run-as-root",   "--oversubscribe", "-n",  "3", "-x", "BELFRY_SEED=4",
-      "-x",   "BELFRY_TRACE=" + trace, SEEDED_PE,         "race"};
-  check_success(run_process(command));
+  const Words command{"-x", "BELFRY_SEED=4", "-x", "BELFRY_TRACE=" + trace, SEEDED_PE, "race"};
+  check_success(mpirun(3, command));
   const std::string first = read_file(trace);
-  check_success(run_process(command));
+  check_success(mpirun(3, command));
   CHECK((read_file(trace) == first));
   CHECK(replay(first).wqes > 0);
 }

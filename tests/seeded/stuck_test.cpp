@@ -22,7 +22,7 @@ void check_lines(const std::string& text, const Words& parts) {
   CHECK_MESSAGE(!std::ranges::search(lines, parts, contains).empty(), parts.front(), " in ", text);
 }
 
-void check_waiters(const std::string& text) {
+[[maybe_unused]] void check_waiters(const std::string& text) {
   check_lines(text, {"12 threads (blocks 0-3; threads 0-2) polling in rocshmem_long_wait_until",
                      place("In await_flag"), place("Calls await_flag")});
   check_lines(text, {"      await_flag at ", "      stuck at "});

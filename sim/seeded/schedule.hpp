@@ -93,8 +93,8 @@ class Schedule {
   struct Task {
     std::uint32_t turn;
     State state;
-    int process;
-    TaskId next_waiter;  ///< Plus one, as is Event::first_waiter.
+    std::atomic<int> process;  ///< Watchdogs read it too.
+    TaskId next_waiter;        ///< Plus one, as is Event::first_waiter.
     std::uint32_t last_attempt;
     std::uint32_t vain_polls;  ///< In one wait, with no progress in between.
     std::int64_t priority;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "tests/seeded/support.hpp"
+#include "tests/support/skip.hpp"
 
 #ifdef MPIRUN
 #include "tests/support/mpirun.hpp"
@@ -46,6 +47,16 @@ void check_warns(const char* mode, const char* warning) {
   CHECK(contains(result.out, "PE 2 ends"));
 }
 
+/// Skips the running case and gives true if Belfry cannot recognise a bare spin loop in this build.
+bool skip_unless_probed() {
+#if defined(__SANITIZE_THREAD__)
+  skip("ThreadSanitizer delays the signal with which Belfry examines a spinning thread");
+  return true;
+#else
+  return false;
+#endif
+}
+
 }  // namespace
 
 TEST_CASE("a seed fixes the output and the trace of processes, streams and kernels") {
@@ -59,6 +70,7 @@ TEST_CASE("a seed fixes the program's threads, however they wait") {
 }
 
 TEST_CASE("a host's bare spin loop, or one that sleeps, ends and is repeatable") {
+  if (skip_unless_probed()) return;
   check_repeatable("spin", static_cast<int>(seed_count(3, 30)), 3 * 3, 2);
   check_repeatable("nap", 3, 3 * 3, 2);
 }
@@ -76,6 +88,10 @@ TEST_CASE("what stays outside the seed gets one warning, and the job still ends"
 TEST_CASE("a seeded job that hangs says so") {
   check_failure(run_process(seeded(5, "hang")), 1,
                 {"hangs under seed 5", "the main thread of PE 1"});
+}
+
+TEST_CASE("a seeded job that hangs in a bare spin loop says so") {
+  if (skip_unless_probed()) return;
   check_failure(run_process(seeded(5, "spin-hang")), 1, {"hangs under seed 5"});
 }
 

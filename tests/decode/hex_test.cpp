@@ -94,6 +94,8 @@ TEST_CASE("the column of characters is never read, whatever it spells") {
   CHECK(read("00000000: 6120 6572 726f 7220 6371 6520 6865 7265  a error cqe here\n"
              "00000010: 6120 6572 726f 7220 6371 6520 6865 7265  a error cqe here") ==
         heading + heading);
+  CHECK(read("00000000: 3030 5b31 635d 2031 3030 3030 3030 300a  00[1c] 10000000.") ==
+        "30305b31635d2031303030303030300a");
   CHECK(read("33333333  33333333  33333333  33333333") == std::string(32, '3'));
 }
 

@@ -163,7 +163,9 @@ bool spells(std::string_view text, std::string_view digits) {
 
 /// The same for a column between bars or angles. `digits` may start with the row's offset.
 bool is_framed_column(std::string_view text, std::string_view digits) {
-  if (text.size() < 3 || 2 * (text.size() - 2) > digits.size()) return false;
+  if (text.size() < 3 || !(text.ends_with('|') || text.ends_with('<')) ||
+      2 * (text.size() - 2) > digits.size())
+    return false;
   const std::string_view column = text.substr(1, text.size() - 2);
   return spells(column, digits.substr(digits.size() - 2 * column.size()));
 }
@@ -187,8 +189,8 @@ const Word* take_numbers(Words words, HexLine& line) {
   for (const Word& word : words) {
     if (!numbers.empty() &&
         (starts_column(word) || shows_as_characters(word, digits, numbers.back().digits.size()))) {
-      line.ends_in_characters =
-          starts_column(word) ? is_framed_column(word.rest, digits) : spells(word.rest, digits);
+      if (spells(word.rest, digits) || is_framed_column(word.rest, digits))
+        line.characters = word.rest.size();
       break;
     }
     auto found = numbers_of(word.text);

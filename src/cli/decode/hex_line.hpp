@@ -34,8 +34,8 @@ struct HexLine {
   /// The tool that prints such lines shows words as the host's integers.
   bool host_order = false;
   std::vector<Number> numbers{};
-  /// All that follows the numbers is the same bytes as characters.
-  bool ends_in_characters = false;
+  /// The length of the column that shows the same bytes as characters, or 0.
+  std::size_t characters = 0;
   Subject subject = Subject::unknown;  ///< A heading's.
   bool by_driver = false;              ///< The heading is one that a driver prints.
   std::string flaw{};                  ///< With its remedy.

@@ -29,9 +29,8 @@ bool is_regular(const HexLine& line) {
 
 /// What `whole` holds if its rows are found by their shape. Nothing if that reading is no better.
 std::vector<HexLine> read_rows(std::string_view text, const HexLine& whole, bool is_log) {
-  std::vector<Piece> pieces = split_at_rows(text);
-  // Those characters may spell anything, even a driver's heading.
-  if (whole.ends_in_characters && !pieces.empty()) pieces.pop_back();
+  // The column of characters may spell anything, even a row or a driver's heading.
+  const std::vector<Piece> pieces = split_at_rows(text.substr(0, text.size() - whole.characters));
   std::vector<HexLine> lines;
   std::size_t rows = 0;
   std::size_t digits = 0;

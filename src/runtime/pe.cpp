@@ -266,7 +266,7 @@ void Pe::watch_gpu() {
     if (nic_->look_for_stall() == longest_step / interval) {
       fmt::print(stderr,
                  "belfry: warning: PE {}: the simulated NIC has waited {} s for the GPU's runtime. "
-                 "A call that frees or pins memory, loads a kernel or finds the launch queue full "
+                 "A cudaMemcpy, a cudaFree, the loading of a kernel or a full launch queue "
                  "can hold up the NIC until running kernels end. If a kernel is waiting for the "
                  "NIC, synchronize its stream before such a call, or use --heap-memory host\n",
                  placement().rank, longest_step.count());

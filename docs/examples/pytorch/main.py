@@ -41,8 +41,7 @@ def main() -> int:
         mistakes += (output != wanted).sum()
 
     if job.device.type == "cuda":
-        # PyTorch may allocate pinned memory to read a number. Work that is queued after such an
-        # allocation may wait for running kernels, and the simulated NIC's copies are such work.
+        # A copy that waits for a kernel can hold up the simulated NIC, which that kernel needs.
         torch.cuda.current_stream().synchronize()
     wrong = int(mistakes)
     total = ROUNDS * output.numel()

@@ -1,11 +1,17 @@
 #include "hal/base/thread_state.hpp"
 
 #include <ucontext.h>
+#include <unistd.h>
 
 #include <cstddef>
 
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::visibility("default")]] void* __libc_stack_end;
+
 namespace belfry::hal {
 namespace {
+
+constinit thread_local std::uintptr_t stack_start = 0;
 
 // FNV-1a. The stack has red zones and bytes that were never written.
 __attribute__((no_sanitize("address", "thread"))) void mix(std::uint64_t& hash, const void* bytes,
@@ -15,20 +21,32 @@ __attribute__((no_sanitize("address", "thread"))) void mix(std::uint64_t& hash, 
   }
 }
 
+/// A loop's counter may be in any frame, far above the function that was interrupted.
+void mix_stack(std::uint64_t& hash, std::uintptr_t lowest) {
+  constexpr std::size_t least = 512;
+  constexpr std::size_t most = 64 << 10;
+  const std::size_t depth = stack_start - lowest;
+  mix(hash, reinterpret_cast<const void*>(lowest), depth > least && depth <= most ? depth : least);
+}
+
 }  // namespace
 
+[[gnu::noinline]] void note_stack_start() {
+  stack_start = reinterpret_cast<std::uintptr_t>(gettid() == getpid() ? __libc_stack_end
+                                                                      : __builtin_frame_address(0));
+}
+
 std::uint64_t hash_interrupted_state(const void* context) {
-  constexpr std::size_t frame_bytes = 512;
   const mcontext_t& machine = static_cast<const ucontext_t*>(context)->uc_mcontext;
   std::uint64_t hash = 0xcbf29ce484222325;
 #if defined(__x86_64__)
   constexpr std::size_t red_zone = 128;
   mix(hash, machine.gregs, (REG_RIP + 1) * sizeof(greg_t));
   if (machine.fpregs != nullptr) mix(hash, machine.fpregs->_xmm, sizeof machine.fpregs->_xmm);
-  mix(hash, reinterpret_cast<const void*>(machine.gregs[REG_RSP] - red_zone), frame_bytes);
+  mix_stack(hash, machine.gregs[REG_RSP] - red_zone);
 #elif defined(__aarch64__)
   mix(hash, &machine, sizeof machine);
-  mix(hash, reinterpret_cast<const void*>(machine.sp), frame_bytes);
+  mix_stack(hash, machine.sp);
 #else
 #error "Belfry runs on x86-64 and AArch64"
 #endif

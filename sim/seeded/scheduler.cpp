@@ -11,6 +11,7 @@
 
 #include <belfry/hal/base/error.hpp>
 
+#include "hal/base/thread_state.hpp"
 #include "sim/seeded/interpose.hpp"
 #include "sim/seeded/tasks.hpp"
 
@@ -75,7 +76,10 @@ void SeededScheduler::enter(TaskId id) {
   await_turn(id);
 }
 
-void SeededScheduler::watch_this_task() { watched_.add_this_thread(membership.task); }
+void SeededScheduler::watch_this_task() {
+  watched_.add_this_thread(membership.task);
+  hal::note_stack_start();
+}
 
 void SeededScheduler::exit() {
   if (membership.scheduler != this) return;

@@ -75,6 +75,10 @@ TEST_CASE("a host's bare spin loop, or one that sleeps, ends and is repeatable")
   check_repeatable("nap", 3, 3 * 3, 2);
 }
 
+TEST_CASE("a loop that counts in an outer frame is not taken for a spin") {
+  check_repeatable("count", 2, 3 * 11, 2);
+}
+
 TEST_CASE("a sleeping thread can be cancelled") { check_repeatable("cancel", 2, 3 * 3, 1); }
 
 TEST_CASE("a forked child is not scheduled") { check_repeatable("fork", 2, 3 * 3, 1); }

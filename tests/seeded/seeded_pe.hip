@@ -25,6 +25,7 @@
 
 // In a file of its own, since `belfry cc` pre-empts all the code of one that has kernels.
 void spin_until_set(const volatile long* flag);
+void count_in_outer_frame();
 
 namespace {
 
@@ -157,6 +158,11 @@ int main(int /*argc*/, char** argv) {
          pass_token([] {
            while (shmem_long_g(&flag, shmem_my_pe()) == 0) usleep(100);
          });
+       }},
+      {"count",
+       [] {
+         count_in_outer_frame();
+         race();
        }},
       {"hang",
        [] {

@@ -134,7 +134,7 @@ TEST_CASE("a doorbell that lacks its barrier, even on one path only, is rejected
   }
 }
 
-TEST_CASE("the library's doorbells are rejected once the write-back or the wait is struck out") {
+TEST_CASE("the library's records and doorbells are rejected without the write-back or the wait") {
   for (const auto& program : programs()) {
     for (const std::string half : {"buffer_wbl2", "s_waitcnt"}) {
       if (half == "buffer_wbl2" && program.first.starts_with("gfx10")) continue;
@@ -143,10 +143,10 @@ TEST_CASE("the library's doorbells are rejected once the write-back or the wait 
         for (Instruction& instruction : function.code) {
           if (instruction.text.starts_with(half)) instruction.text = "s_nop 0";
         }
-        const auto doorbells = [](const std::vector<Instruction>& code) {
-          return std::ranges::count(code, QueueStore::doorbell, &Instruction::store);
-        };
-        CHECK(doorbells(early_stores(function, program.first)) == doorbells(function.code));
+        for (const QueueStore kind : {QueueStore::dbrec, QueueStore::doorbell}) {
+          CHECK(std::ssize(early_stores(function, program.first, kind)) ==
+                std::ranges::count(function.code, kind, &Instruction::store));
+        }
       }
     }
   }

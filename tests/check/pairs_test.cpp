@@ -131,10 +131,9 @@ TEST_CASE("a checked run's schedule does not depend on where the stack begins") 
                     tool("check -n 3 --seed 4 --trace trace") +
                     Words{PAIRS, "host/wait_any_index_ignored", "fixed"},
                 {.directory = scratch.path()});
-    std::ostringstream trace;
-    trace << std::ifstream(scratch.path() + "/trace").rdbuf();
-    REQUIRE(!trace.str().empty());
-    traces.insert(trace.str());
+    const std::string trace = read_file(scratch.path() + "/trace");
+    REQUIRE(!trace.empty());
+    traces.insert(trace);
   }
   CHECK(traces.size() == 1);
 }

@@ -1,7 +1,5 @@
 // The library need not have AddressSanitizer for a program that has it to see these.
-#include <fstream>
 #include <set>
-#include <sstream>
 
 #include "tests/cli/jobs.hpp"
 
@@ -51,9 +49,7 @@ TEST_CASE("under a seed the leak check at exit leaves the run repeatable, and st
   std::set<std::string> traces;
   for (int run = 0; run < 5; ++run) {
     check_success(leak("0"));
-    std::ostringstream bytes;
-    bytes << std::ifstream(trace).rdbuf();
-    traces.insert(bytes.str());
+    traces.insert(read_file(trace));
   }
   CHECK(traces.size() == 1);
   const ProcessResult leaked = leak("100");

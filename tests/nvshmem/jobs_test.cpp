@@ -1,9 +1,9 @@
 // Whole jobs: the ways to start and to end, mistakes, and the checker.
 #include "tests/cli/jobs.hpp"
+#include "tests/support/skip.hpp"
 
 #ifdef MPIRUN
 #include "tests/support/mpirun.hpp"
-#include "tests/support/skip.hpp"
 #endif
 
 namespace belfry::test::jobs_test {

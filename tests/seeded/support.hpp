@@ -19,12 +19,6 @@ inline std::uint64_t seed_count(std::uint64_t quick, std::uint64_t thorough) {
   return std::getenv("MANY_SEEDS") != nullptr ? thorough : quick;
 }
 
-inline std::string read_file(const std::string& path) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(path, std::ios::binary).rdbuf();
-  return bytes.str();
-}
-
 inline sim::trace::Verdict replay(const std::string& trace,
                                   const std::function<void(const sim::trace::Record&)>& each = {}) {
   std::istringstream in(trace);

@@ -1,4 +1,6 @@
 belfry_add_layer(hal SOURCES
+  base/call_thread.cpp
+  base/descriptor_server.cpp
   base/error_channel.cpp
   base/mapping.cpp
   base/process.cpp
@@ -36,6 +38,9 @@ belfry_add_layer(hal SOURCES
   gpu/cpu/survey_text.cpp
   gpu/cpu/variables.cpp
   gpu/cpu/wave.cpp
+  gpu/cuda/cuda_memory.cpp
+  gpu/cuda/dma_engine.cpp
+  gpu/cuda/driver.cpp
   gpu/device_memory.cpp
   gpu/side_launches.cpp
   nic/mlx5/capabilities.cpp

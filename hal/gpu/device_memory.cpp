@@ -28,7 +28,7 @@ DeviceBytes DeviceBytes::shared(const Processor& processor, std::size_t bytes) {
   const GpuCalls& calls = calls_of(processor);
   DeviceBytes made;
   made.processor_ = processor;
-  made.memory_ = {calls.allocate_shared(processor.device, bytes), calls.release};
+  made.memory_ = {calls.allocate_shared(processor.device, bytes), calls.release_shared};
   return made;
 }
 

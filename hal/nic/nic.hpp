@@ -152,9 +152,6 @@ class Nic {
   /// While this is on, a peer that stops answering is an error even if nothing is sent to it. It is
   /// on only while every PE's NIC has met its peers and has yet to stop.
   virtual void watch_peers(bool /*on*/) {}
-  /// Counts one look at a software NIC that serves a real GPU. Gives the number of looks in a row
-  /// that have found one of its tasks in the same step.
-  virtual std::uint32_t look_for_stall() { return 0; }
   /// A poster has met an error completion. The ErrorSink gets it before this returns, if it can be
   /// found.
   virtual void report_errors() {}

@@ -12,6 +12,8 @@
 
 #include <belfry/hal/base/error.hpp>
 
+#include "hal/nic/soft/atomic_unit.hpp"
+#include "hal/nic/soft/dma.hpp"
 #include "hal/nic/soft/queue_memory.hpp"
 #include "sim/model/address.hpp"
 #include "sim/model/withheld.hpp"
@@ -284,6 +286,8 @@ hal::mlx5::AddressVector Nic::address_vector(int peer) const {
 }
 
 std::unique_ptr<hal::Registration> Nic::register_memory(const hal::Region& region) {
+  hal::prepare_dma(region.owner, region.bytes.data());
+  hal::prepare_atomics(region.owner, region.shares_atomics);
   Port& port = *environment_.port;
   Withheld* withheld = port.withheld_for(region);
   hal::Region shown = region;
@@ -323,14 +327,6 @@ void Nic::prepare_kernels(const hal::Processor& gpu) {
 }
 
 void Nic::freeze() { environment_.frozen = true; }
-
-std::uint32_t Nic::look_for_stall() {
-  // Until then the tasks sleep between steps.
-  if (!polls_) return 0;
-  std::uint32_t most = 0;
-  for (Serving& server : serving_) most = std::max(most, ++server.looks);
-  return most;
-}
 
 void Nic::report_errors() {
   std::unique_lock lock(environment_.error_mutex);
@@ -390,7 +386,6 @@ void Nic::start_tasks(std::size_t count) {
 }
 
 hal::Scheduler::Duration Nic::work(std::size_t server, std::uint32_t& idle_polls) {
-  serving_[server].looks.store(0, std::memory_order_relaxed);
   const bool called = server == 0 && fabric_->serve(environment_.lid);
   const bool rung = serve_queues(server);
   auto idle_for = explorer_ ? explorer_->run() : hal::Scheduler::forever;

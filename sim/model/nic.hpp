@@ -36,7 +36,6 @@ class Nic final : public hal::Nic {
   std::unique_ptr<hal::Registration> register_memory(const hal::Region& region) override;
   void view_gpu_memory(int peer, const hal::GpuView& view) override;
   std::unique_ptr<hal::QueueSet> create_queues(const hal::QueueRequest& request) override;
-  std::uint32_t look_for_stall() override;
   void report_errors() override;
   void stop() override;
 
@@ -56,7 +55,6 @@ class Nic final : public hal::Nic {
   struct alignas(64) Serving {
     std::mutex mutex;
     std::optional<hal::Scatter> scatter;  ///< For the queues that the task polls.
-    std::atomic<std::uint32_t> looks{0};  ///< Since the task began its last step.
   };
 
   std::uint32_t take_numbers(std::uint32_t count);

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "hal/nic/soft/dma.hpp"
 #include "sim/model/trace_hooks.hpp"
 #include "sim/model/withheld.hpp"
 
@@ -205,7 +206,7 @@ void move_bytes(const Window& to, const Window& from, std::size_t bytes) {
   if (to.withheld != nullptr) {
     to.withheld->write(to.bytes, {from.bytes, bytes});
   } else if (to.owner.is_real_gpu() || from.owner.is_real_gpu()) {
-    hal::copy_with(to.owner.is_real_gpu() ? to.owner : from.owner, to.bytes, from.bytes, bytes);
+    hal::dma_copy(to.owner.is_real_gpu() ? to.owner : from.owner, to.bytes, from.bytes, bytes);
   } else {
     move_on_host(to.bytes, from.bytes, bytes);
   }

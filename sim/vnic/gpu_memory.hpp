@@ -2,8 +2,10 @@
 // through the GPU's own driver.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 #include <belfry/hal/gpu/gpu_calls.hpp>
 
@@ -15,9 +17,7 @@ struct GpuGone {};
 
 /// The GPU that has all these bytes. Of its calls only `copy` works. Nothing if no GPU has them, as
 /// in a process that has not loaded NVIDIA's driver, which this never does.
-std::optional<hal::Processor> gpu_owning(std::uint64_t address, std::uint64_t bytes);
-
-bool has_loaded_gpu_driver();
+std::optional<hal::Processor> gpu_owning(std::span<const std::byte> memory);
 
 /// What the device has copied so far.
 struct GpuCopies {

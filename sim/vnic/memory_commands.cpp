@@ -5,6 +5,7 @@
 #include <rdma/mlx5_user_ioctl_cmds.h>
 #include <rdma/mlx5_user_ioctl_verbs.h>
 
+#include "hal/gpu/cuda/driver.hpp"
 #include "sim/vnic/gpu_memory.hpp"
 #include "sim/vnic/ioctl_commands.hpp"
 #include "sim/vnic/keys.hpp"
@@ -114,7 +115,7 @@ void query_region(Context& context, const Attributes& attributes) {
 void register_dma_buf(Context& context, const Attributes& attributes) {
   const auto descriptor = static_cast<int>(attributes.number(UVERBS_ATTR_REG_DMABUF_MR_FD));
   // Stacks ask in this way whether dma-bufs work, and then do not fall back on peer memory.
-  if (descriptor < 0 && has_loaded_gpu_driver())
+  if (descriptor < 0 && hal::cuda_driver::is_loaded())
     refuse(EOPNOTSUPP, "the device cannot map the dma-bufs of NVIDIA's driver");
   auto key = make_key(context, attributes.handle(UVERBS_ATTR_REG_DMABUF_MR_PD_HANDLE),
                       {attributes.number(UVERBS_ATTR_REG_DMABUF_MR_OFFSET),

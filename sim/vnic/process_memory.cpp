@@ -46,7 +46,7 @@ Pinned ProcessMemory::pin(std::uint64_t address, std::uint64_t bytes, bool writa
     const char* rights = std::from_chars(dash + 1, last, end, 16).ptr + 1;
     if (start >= address + bytes) break;
     if (end > address && (rights[0] != 'r' || (writable && rights[1] != 'w'))) {
-      if (const auto gpu = gpu_owning(address, bytes)) return {memory, *gpu};
+      if (const auto gpu = gpu_owning(memory)) return {memory, *gpu};
       refuse(EFAULT, "the processor cannot {} the memory at {:#x}",
              rights[0] != 'r' ? "read" : "write", std::max(start, address));
     }

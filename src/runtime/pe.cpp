@@ -250,7 +250,6 @@ hal::ErrorWords& Pe::error_words() const {
 /// A real GPU cannot call the host, so the host looks for its report.
 void Pe::watch_gpu() {
   constexpr std::chrono::milliseconds interval{5};
-  constexpr std::chrono::seconds longest_step{10};
   for (bool last_look = false; !last_look;) {
     last_look = stopped_.count != 0;
     const hal::ErrorWords& words = error_words();
@@ -261,15 +260,6 @@ void Pe::watch_gpu() {
     if (__atomic_load_n(&words.reported, __ATOMIC_ACQUIRE) != 0) {
       raise(words.error);
       return;
-    }
-    // Counting looks, not time, leaves out any stop in a debugger.
-    if (nic_->look_for_stall() == longest_step / interval) {
-      fmt::print(stderr,
-                 "belfry: warning: PE {}: the simulated NIC has waited {} s for the GPU's runtime. "
-                 "A cudaMemcpy, a cudaFree, the loading of a kernel or a full launch queue "
-                 "can hold up the NIC until running kernels end. If a kernel is waiting for the "
-                 "NIC, synchronize its stream before such a call, or use --heap-memory host\n",
-                 placement().rank, longest_step.count());
     }
     hal::scheduler().wait(stopped_, 0, interval);
   }

@@ -21,6 +21,7 @@ belfry_kernel_test(conformance ${brief}
   collectives_test.hip
   context_test.hip
   errors_test.hip
+  gpu_heap_blocking_test.hip
   gpu_heap_test.hip
   ${harness}
   heap_test.hip
@@ -51,13 +52,18 @@ if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   target_link_libraries(huge_transfer_test PRIVATE conformance_jobs)
 endif()
 
-# Processes of one node reach each other's GPU heaps through IPC handles.
+# Processes of one node reach each other's GPU heaps through mappings of them.
 if(BELFRY_KERNELS_RUN)
   foreach(pes 2 3)
     add_test(NAME conformance.gpu_heap.${pes}
       COMMAND belfry_cli run -n ${pes} --nic sim --heap-memory gpu --pes-per-node 2 --timeout 120
-              $<TARGET_FILE:conformance> --source-file=*gpu_heap_test*)
+              $<TARGET_FILE:conformance> --source-file=*gpu_heap_*)
   endforeach()
+
+  # On a real GPU the rings are otherwise the host's.
+  add_test(NAME conformance.gpu_rings
+    COMMAND belfry_cli run -n 2 --nic sim --heap-memory gpu --ring-memory gpu --timeout 120
+            $<TARGET_FILE:conformance> --source-file=*gpu_heap_*)
 
   add_test(NAME conformance.stats
     COMMAND belfry_cli run -n 2 --nic sim --stats --timeout 120

@@ -1,5 +1,5 @@
 belfry_host_test(memory_test
-  allocator_test.cpp pinning_test.cpp pool_test.cpp range_allocator_test.cpp spares_test.cpp)
+  allocator_test.cpp descriptor_server_test.cpp pinning_test.cpp pool_test.cpp range_allocator_test.cpp spares_test.cpp)
 target_compile_options(memory_test PRIVATE -O1) # Its bitmap is ten times as slow without.
 set_target_properties(memory_test PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 belfry_kernel_test(gpu_pool_test CXX17 gpu_pool_test.hip)

@@ -28,14 +28,6 @@ void unpin(void* memory) noexcept {
   if (page) mprotect(page.mapped(), hal::page_bytes(), PROT_NONE);
 }
 
-void release(void* memory) noexcept {
-  if (stand_in::owns(memory)) {
-    stand_in::release(memory);
-  } else {
-    hal::emulated_gpu_calls().release(memory);
-  }
-}
-
 }  // namespace
 
 const hal::GpuCalls& stand_in_gpu(std::string_view kind) {
@@ -43,7 +35,7 @@ const hal::GpuCalls& stand_in_gpu(std::string_view kind) {
   calls.emulated = false;
   calls.allocate_shared = [](int, std::size_t bytes) { return stand_in::allocate(bytes, false); };
   calls.host_reaches_shared = [](int) { return false; };
-  calls.release = release;
+  calls.release_shared = [](void* memory) noexcept { stand_in::release(memory); };
   calls.unpin = unpin;
   calls.is_gpu_memory = stand_in::owns;
   calls.bus_id = [](int) { return hal::BusId{"0000:FF:1F.7"}; };

@@ -1,8 +1,11 @@
 // Stands in for a real GPU's runtime. It runs the NIC's kernels on the host, when a test lets it.
 #pragma once
 
+#include <atomic>
+#include <cstdint>
 #include <cstring>
 #include <functional>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -18,44 +21,45 @@ class BusyGpu {
  public:
   enum class Room : std::uint8_t {
     plenty,
+    /// A kernel starts only once the host has withdrawn it.
     none,
     /// A kernel starts, but asks for its permit only once the host has withdrawn it.
     too_late,
+    /// The launch does not return until there is another kind of room.
+    locked,
   };
 
-  BusyGpu() { current = this; }
+  BusyGpu() {
+    current = this;
+    set(Room::plenty);
+    set_copies_slow(false);
+  }
   ~BusyGpu() { current = nullptr; }
   BusyGpu(const BusyGpu&) = delete;
   BusyGpu& operator=(const BusyGpu&) = delete;
 
   static hal::Processor processor() {
-    static const hal::SideCalls side{.open = [](int) -> void* { return current; },
-                                     .scatter = launch<hal::ScatterTask>,
-                                     .copy = launch<hal::CopyTask>,
-                                     .await = [](void*) { current->run_queued(); },
-                                     .close = [](void*) noexcept { current->run_queued(); },
-                                     .copy_each =
-                                         [](int, void* const* to, const void* const* from,
-                                            const std::size_t* bytes, std::size_t count) {
-                                           while (count-- > 0)
-                                             copy(0, to[count], from[count], bytes[count]);
-                                         }};
     static const hal::GpuCalls calls = [] {
       hal::GpuCalls made = hal::emulated_gpu_calls();
       made.emulated = false;
       made.copy = copy;
-      made.side = &side;
+      made.side = &side();
       return made;
     }();
     return {&calls};
   }
 
-  void run_queued() {
-    for (const auto& kernel : std::exchange(queued_, {})) kernel();
+  void set(Room room) {
+    room_ = room;
+    // No outcome depends on how soon the launching thread runs.
+    side().patience_us = room == Room::none || room == Room::locked ? 0 : UINT32_MAX;
   }
 
-  Room room = Room::plenty;
-  int launches = 0;
+  /// Slow copies take longer than a kernel in another context waits for its turn.
+  static void set_copies_slow(bool slow) { side().turn_us = slow ? 0 : UINT32_MAX; }
+
+  std::atomic<int> launches{0};
+  std::atomic<int> ended_launches{0};
   /// The destination and the length of each copy that the runtime has made.
   std::vector<std::pair<void*, std::size_t>> copies;
   /// Called before each copy, and before each kernel that has its permit.
@@ -63,6 +67,16 @@ class BusyGpu {
 
  private:
   static inline BusyGpu* current = nullptr;
+
+  static hal::SideCalls& side() {
+    static hal::SideCalls calls{.open = [](int) -> void* { return current; },
+                                .scatter = launch<hal::ScatterTask>,
+                                .copy = launch<hal::CopyTask>,
+                                .update = launch<hal::UpdateTask>,
+                                .await = [](void*) {},
+                                .close = [](void*) noexcept {}};
+    return calls;
+  }
 
   static void copy(int /*device*/, void* to, const void* from, std::size_t bytes) {
     current->before_writing();
@@ -74,23 +88,28 @@ class BusyGpu {
   template <class Task>
   static void launch(int /*device*/, void* /*stream*/, const hal::Permit& permit,
                      const Task& task) {
+    if (permit.board == nullptr) {
+      hal::do_share(task, 0, 1);
+      return;
+    }
     ++current->launches;
-    current->queued_.emplace_back([permit, task, late = current->room == Room::too_late] {
-      if (late) permit.board->wanted = 0;
-      constexpr std::uint32_t blocks = 3;
-      for (std::uint32_t block = blocks; block-- > 0;) {
-        if (!hal::is_permitted(permit)) continue;
-        current->before_writing();
-        hal::do_share(task, block, blocks);
-      }
-    });
-    if (current->room == Room::plenty) current->run_queued();
-    if (current->room == Room::too_late) permit.board->progress = hal::Permit::entered;
+    while (current->room_ == Room::locked) std::this_thread::yield();
+    if (current->room_ == Room::too_late) permit.board->wanted = 0;
+    while (current->room_ == Room::none &&
+           hal::load<hal::Scope::system>(&permit.board->wanted) != 0)
+      std::this_thread::yield();
+    constexpr std::uint32_t blocks = 3;
+    for (std::uint32_t block = blocks; block-- > 0;) {
+      if (!hal::is_permitted(permit)) continue;
+      current->before_writing();
+      hal::do_share(task, block, blocks);
+    }
+    ++current->ended_launches;
   }
 
   sim::ManualScheduler scheduler_;
   sim::ManualScheduler::InUse in_use_{scheduler_};
-  std::vector<std::function<void()>> queued_;
+  std::atomic<Room> room_{};
 };
 
 }  // namespace belfry::test

@@ -3,7 +3,9 @@
 #include <endian.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
+#include <thread>
 #include <utility>
 
 #include "hal/nic/soft/gpu_copier.hpp"
@@ -62,7 +64,7 @@ TEST_CASE("a doorbell's small writes to a GPU land together, before their CQEs a
   for (const Room room : {Room::plenty, Room::none, Room::too_late}) {
     BusyGpu gpu;
     GpuBench bench(gpu);
-    gpu.room = room;
+    gpu.set(room);
     bench.place_puts(1000);
     const std::uint32_t last = remote_address + offset_of(puts - 1);
     bench.place(bench.wqe(Op::fetch_add,
@@ -72,7 +74,6 @@ TEST_CASE("a doorbell's small writes to a GPU land together, before their CQEs a
       early_writes += bench.pair.completions[1].tail >> 28 == 15 ? 1 : 0;
     };
     bench.ring();
-    CHECK(gpu.launches == 1);
     CHECK(early_writes == (room == Room::plenty ? 3 : puts));
     CHECK(Bench::read<Word>(bench.local, 0) == 1000 + puts - 1);
     // Each word is one copy, so it lands whole.
@@ -81,25 +82,6 @@ TEST_CASE("a doorbell's small writes to a GPU land together, before their CQEs a
                  Bench::read<Word>(bench.target, offset_of(puts - 1)) - 5);
     bench.check_puts(1000);
   }
-}
-
-TEST_CASE("looks at a NIC add up only while it stays in one call of the GPU's runtime") {
-  BusyGpu gpu;
-  GpuBench bench(gpu);
-  std::vector<std::uint32_t> counts;
-  gpu.before_writing = [&] {
-    for (int i = 0; i < 2; ++i) counts.push_back(bench.sender.look_for_stall());
-  };
-  struct : hal::DoorbellTrap {
-    void rung() override {}
-  } nobody;
-  bench.pair.trap = &nobody;
-  for (std::uint32_t put = 0; put < 2; ++put) {
-    bench.place(put_word(bench, offset_of(put), put));
-    bench.ring();
-    CHECK(bench.await().kind == 0);
-  }
-  CHECK(counts == std::vector<std::uint32_t>{1, 2, 1, 2});
 }
 
 TEST_CASE("the small writes of queues whose doorbells are polled together land together") {
@@ -128,23 +110,37 @@ TEST_CASE("the small writes of queues whose doorbells are polled together land t
     CHECK(Bench::read<Word>(bench.target, offset_of(put)) == 1000 + put);
 }
 
-TEST_CASE("a withdrawn launch writes nothing, and there is no other until it has ended") {
+TEST_CASE("a launch that is held up holds up no write, and writes nothing when it runs at last") {
   BusyGpu gpu;
   GpuBench bench(gpu);
-  gpu.room = Room::none;
+  gpu.set(Room::locked);
   bench.run_puts(1000);
   bench.run_puts(2000);
-  CHECK(gpu.launches == 1);
 
   std::ranges::fill(bench.target, 0);
-  gpu.room = Room::plenty;
-  gpu.run_queued();
+  gpu.set(Room::plenty);
+  while (gpu.ended_launches == 0) std::this_thread::yield();
+  CHECK(gpu.launches == 1);
   CHECK(std::ranges::count(bench.target, 0) == bench.target.size());
 
-  gpu.copies.clear();
-  bench.run_puts(3000);
-  CHECK(gpu.launches == 2);
+  // Kernels are used again once the launching thread has returned.
+  for (std::uint32_t first_value = 3000; gpu.launches == 1; ++first_value) {
+    gpu.copies.clear();
+    bench.run_puts(first_value);
+  }
   CHECK(gpu.copies.empty());
+}
+
+TEST_CASE("a kernel's atomic touches just its word, and gives the old value") {
+  BusyGpu gpu;
+  hal::SideLaunches launches(BusyGpu::processor());
+  Word word = 0x1'ffff'ffff;
+  Word old = 0;
+  REQUIRE(launches.run(hal::UpdateTask{&word, {.adds = true, .bytes = 4, .value = 3}, &old}));
+  CHECK(old == 0xffff'ffff);
+  REQUIRE(launches.run(hal::UpdateTask{&word, {.adds = true, .bytes = 8, .value = 3}, &old}));
+  CHECK(old == 0x1'0000'0002);
+  CHECK(word == 0x1'0000'0005);
 }
 
 TEST_CASE("on a fabric that keeps a queue's order, so do small writes to a GPU") {
@@ -156,7 +152,7 @@ TEST_CASE("on a fabric that keeps a queue's order, so do small writes to a GPU")
   CHECK(gpu.copies.empty());
 
   gpu.before_writing = [] {};
-  gpu.room = Room::none;
+  gpu.set(Room::none);
   bench.run_puts(2000);
   REQUIRE(gpu.copies.size() == puts);
   for (std::uint32_t i = 0; i < puts; ++i)
@@ -201,10 +197,35 @@ TEST_CASE("a scatter takes more words than its list has, and the last write to e
   CHECK(gpu.launches > 1);
 }
 
+TEST_CASE("when copies are slow, a kernel in another context writes just the bytes that are left") {
+  for (const bool in_order : {false, true}) {
+    BusyGpu gpu;
+    gpu.set(Room::none);
+    BusyGpu::set_copies_slow(true);
+    hal::Scatter scatter(BusyGpu::processor(), in_order);
+    // Three runs to a word, so that the copies stop within one.
+    std::array<Word, 20> words{};
+    const auto bytes = std::as_writable_bytes(std::span(words));
+    for (std::size_t i = 0; i < bytes.size(); ++i) {
+      if (i % 8 % 3 == 0) scatter.add(&bytes[i], std::array{std::byte{1}});
+    }
+    // What a copy has written is consumed at once.
+    std::size_t consumed = 0;
+    gpu.before_writing = [&] {
+      consumed += std::ranges::count(bytes, std::byte{1});
+      words = {};
+    };
+    scatter.land();
+    CHECK(gpu.copies.size() == 8);
+    CHECK(consumed + std::ranges::count(bytes, std::byte{1}) == 3 * words.size());
+    CHECK(words.back() == 0x01'0000'01'0000'01);
+  }
+}
+
 TEST_CASE("a copy within a GPU moves just its bytes, at any alignment, with or without room") {
   for (const Room room : {Room::plenty, Room::none}) {
     BusyGpu gpu;
-    gpu.room = room;
+    gpu.set(room);
     hal::GpuCopier copier(BusyGpu::processor());
     const auto is_right = [&](std::size_t to, std::size_t from, std::size_t bytes) {
       std::vector<std::uint8_t> source(from + bytes);
@@ -228,7 +249,7 @@ TEST_CASE("a copy within a GPU moves just its bytes, at any alignment, with or w
 TEST_CASE("the runtime is never asked for a copy within the GPU, which would need room") {
   BusyGpu gpu;
   GpuBench bench(gpu);
-  gpu.room = Room::none;
+  gpu.set(Room::none);
   for (const Op op : {Op::write, Op::read}) {
     std::ranges::fill(op == Op::write ? bench.local : bench.target, static_cast<std::uint8_t>(op));
     gpu.copies.clear();

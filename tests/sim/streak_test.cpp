@@ -75,7 +75,8 @@ TEST_CASE("so does a streak to a real GPU's memory, in either order and with or 
   for (std::uint32_t seed = 0; seed < 120; ++seed) {
     INFO(seed);
     BusyGpu gpu;
-    gpu.room = static_cast<BusyGpu::Room>(seed % 3);
+    gpu.set(static_cast<BusyGpu::Room>(seed % 3));
+    BusyGpu::set_copies_slow(seed % 5 == 0);
     Setup setup{.options = {.first_count = 0xfff0, .queue_order = seed % 2 == 0},
                 .depth = 32,
                 .bytes = 512};

@@ -40,9 +40,6 @@ def main() -> int:
         torch.ops.belfry.all_to_all(output, source)
         mistakes += (output != wanted).sum()
 
-    if job.device.type == "cuda":
-        # A copy that waits for a kernel can hold up the simulated NIC, which that kernel needs.
-        torch.cuda.current_stream().synchronize()
     wrong = int(mistakes)
     total = ROUNDS * output.numel()
     print(f"PE {job.rank} of {job.size} on {job.device}: {wrong} of {total} values wrong\n", end="")

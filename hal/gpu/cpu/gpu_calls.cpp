@@ -76,6 +76,7 @@ const GpuCalls& emulated_gpu_calls() {
       .close = nullptr,
       .update = nullptr,
       .allocate_shared = allocate_on_host,
+      .release_shared = release_on_host,
       .count_as_gpu_memory = executor::count_as_gpu_memory,
   };
   return table;

@@ -1,8 +1,11 @@
 #include "hal/nic/soft/atomic_unit.hpp"
 
 #include <atomic>
+#include <map>
+#include <mutex>
 
-#include "hal/gpu/device_memory.hpp"
+#include "hal/gpu/side_launches.hpp"
+#include "hal/nic/soft/dma.hpp"
 
 namespace belfry::hal {
 namespace {
@@ -18,7 +21,38 @@ std::uint64_t apply_on_host(std::byte* place, const AtomicUpdate& update) {
   }
 }
 
+/// Atomics by a kernel, which are atomic against the program's kernels on an NVIDIA GPU.
+class KernelAtomics {
+ public:
+  /// None is ever destroyed, so that no NIC waits for kernels as it ends.
+  static KernelAtomics& of(const Processor& gpu) {
+    static std::mutex mutex;
+    static auto* const all = new std::map<int, KernelAtomics>;
+    const std::scoped_lock lock(mutex);
+    return all->try_emplace(gpu.device, gpu).first->second;
+  }
+
+  explicit KernelAtomics(const Processor& gpu)
+      : launches_(gpu), old_(Mapping::pinned(gpu, page_bytes())) {}
+
+  std::uint64_t apply(std::byte* word, const AtomicUpdate& update) {
+    const std::scoped_lock lock(mutex_);
+    const UpdateTask task{word, update, reinterpret_cast<std::uint64_t*>(old_.data())};
+    if (!launches_.run(task)) run_apart(launches_.gpu(), task);
+    return *task.old;
+  }
+
+ private:
+  std::mutex mutex_;
+  SideLaunches launches_;
+  Mapping old_;
+};
+
 }  // namespace
+
+void prepare_atomics(const Processor& owner, bool shares_atomics) {
+  if (shares_atomics && owner.is_cuda()) KernelAtomics::of(owner);
+}
 
 std::uint64_t apply_atomic(std::byte* word, const AtomicUpdate& update, const Processor& owner,
                            bool shares_atomics) {
@@ -26,12 +60,13 @@ std::uint64_t apply_atomic(std::byte* word, const AtomicUpdate& update, const Pr
     return update.bytes == 4 ? apply_on_host<std::uint32_t>(word, update)
                              : apply_on_host<std::uint64_t>(word, update);
   }
+  if (shares_atomics && owner.is_cuda()) return KernelAtomics::of(owner).apply(word, update);
   if (shares_atomics) return owner.calls->update(owner.device, word, update);
   // Copies need no room on the GPU.
   std::uint64_t old = 0;
-  copy_with(owner, &old, word, update.bytes);
+  dma_copy(owner, &old, word, update.bytes);
   const std::uint64_t next = update.applied_to(old);
-  if (next != old) copy_with(owner, word, &next, update.bytes);
+  if (next != old) dma_copy(owner, word, &next, update.bytes);
   return old;
 }
 

@@ -8,6 +8,9 @@
 
 namespace belfry::hal {
 
+/// Call it before kernels can wait for an atomic with these arguments.
+void prepare_atomics(const Processor& owner, bool shares_atomics);
+
 /// Carries out a software NIC's atomic on an aligned word of `owner`, touching exactly its bytes,
 /// and gives the old value. On a real GPU without `shares_atomics` (see Region) it is atomic only
 /// against calls that the caller keeps from running at the same time.

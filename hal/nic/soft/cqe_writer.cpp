@@ -8,6 +8,7 @@
 #include <chrono>
 #include <cstddef>
 
+#include "hal/nic/soft/dma.hpp"
 #include "hal/nic/soft/ring_copy.hpp"
 
 namespace belfry::hal {
@@ -68,7 +69,7 @@ void write_unwritten(const Processor& owner, std::span<mlx5::Cqe> entries) {
 
 std::uint32_t CqeWriter::unconsumed() const {
   if (layout_.dbrec == nullptr) return 0;
-  return (next_ - be32toh(load_with(layout_.dbrec_owner, layout_.dbrec))) & 0xffffff;
+  return (next_ - be32toh(dma_load(layout_.dbrec_owner, layout_.dbrec))) & 0xffffff;
 }
 
 bool CqeWriter::would_overrun() {

@@ -9,6 +9,7 @@
 #include <belfry/hal/base/error.hpp>
 
 #include "hal/nic/soft/cqe_writer.hpp"
+#include "hal/nic/soft/dma.hpp"
 
 namespace belfry::hal {
 namespace {
@@ -42,6 +43,7 @@ QueueMemory::QueueMemory(const QueueRequest& request, std::uint32_t first_number
                             round_up(word_bytes + (in_real_gpu ? 0 : ring_bytes), page_bytes()));
   if (in_real_gpu) {
     in_gpu_ = NicPages(request.poster, true, ring_bytes + word_bytes + completion_bytes);
+    prepare_dma(request.poster, in_gpu_.data());
   } else {
     // The shape says where the queues lie, and at which entry each starts.
     completions_ = Mapping::reuse({.use = Spares::Use::completions,

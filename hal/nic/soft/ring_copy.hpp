@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "hal/gpu/device_memory.hpp"
+#include "hal/nic/soft/dma.hpp"
 
 namespace belfry::hal {
 
@@ -21,9 +21,9 @@ inline void copy_ring_entries(const Processor& gpu, void* to, const void* from, 
   const std::size_t all = count * shape.entry_bytes;
   const std::size_t before_end = std::min(all, shape.depth * shape.entry_bytes - start);
   if (all == 0) return;
-  copy_with(gpu, static_cast<std::byte*>(to) + start, static_cast<const std::byte*>(from) + start,
-            before_end);
-  copy_with(gpu, to, from, all - before_end);
+  dma_copy(gpu, static_cast<std::byte*>(to) + start, static_cast<const std::byte*>(from) + start,
+           before_end);
+  dma_copy(gpu, to, from, all - before_end);
 }
 
 }  // namespace belfry::hal

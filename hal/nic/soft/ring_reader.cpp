@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 
+#include "hal/nic/soft/dma.hpp"
 #include "hal/nic/soft/ring_copy.hpp"
 
 namespace belfry::hal {
@@ -50,7 +51,7 @@ RingReader::Mistake RingReader::take_doorbell() {
 
 RingReader::Mistake RingReader::take_dbrec() {
   // Pairs with the fence before the poster's store to the record.
-  last_dbrec_ = load_with(owners_.dbrec, pair_.dbrec);
+  last_dbrec_ = dma_load(owners_.dbrec, pair_.dbrec);
   const std::uint32_t dbrec = be32toh(last_dbrec_);
   const auto added = static_cast<std::uint16_t>(dbrec - limit_);
   if (added > mlx5::max_depth) {

@@ -1,6 +1,7 @@
 #include "hal/nic/soft/scatter.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
 #include <utility>
 
@@ -56,44 +57,62 @@ void Scatter::land() {
     copy_runs(count);
 }
 
-/// One copy is quicker than a kernel.
+/// One copy is quicker than a kernel, unless a piece of it has fewer than 4 bytes.
 bool Scatter::is_one_run(std::uint32_t count) const {
-  if (count == 1) return true;
+  if (count == 1 && (list_->masks[0] == 0x0f || list_->masks[0] == 0xf0)) return true;
   for (std::uint32_t i = 0; i < count; ++i) {
     if (list_->words[i] != list_->words[0] + i || list_->masks[i] != ScatterList::whole)
       return false;
   }
-  return !in_order_;
+  return count == 1 || !in_order_;
 }
 
-void Scatter::copy_runs(std::uint32_t count) {
-  std::vector<void*> to;
-  std::vector<const void*> from;
-  std::vector<std::size_t> bytes;
-  const auto ends_at = [&](const void* start, const std::byte* end) {
-    return static_cast<const std::byte*>(start) + bytes.back() == end;
-  };
+std::vector<GpuWrite> Scatter::runs_of(std::uint32_t count) const {
+  std::vector<GpuWrite> runs;
   for (std::uint32_t entry = 0; entry < count; ++entry) {
     for (std::uint32_t i = 0; i < ScatterList::word_bytes; ++i) {
       if ((list_->masks[entry] >> i & 1) == 0) continue;
       std::byte* place = reinterpret_cast<std::byte*>(list_->words[entry]) + i;
       const std::byte* value = reinterpret_cast<std::byte*>(&list_->values[entry]) + i;
-      // The words of one copy may land in any order.
-      if (!to.empty() && ends_at(to.back(), place) && ends_at(from.back(), value) &&
-          (i != 0 || !in_order_)) {
-        ++bytes.back();
-        continue;
+      // The words of one run may land in any order.
+      if (!runs.empty() && (i != 0 || !in_order_)) {
+        auto& [to, bytes] = runs.back();
+        if (to + bytes.size() == place && bytes.data() + bytes.size() == value) {
+          bytes = {bytes.data(), bytes.size() + 1};
+          continue;
+        }
       }
-      to.push_back(place);
-      from.push_back(value);
-      bytes.push_back(1);
+      runs.push_back({place, {value, 1}});
     }
   }
-  if (!in_order_ && to.size() > 1) {
-    gpu().calls->side->copy_each(gpu().device, to.data(), from.data(), bytes.data(), to.size());
+  return runs;
+}
+
+// A copy takes microseconds, or far longer while many threads poll host memory. So a few copies
+// show whether the rest would take longer than the wait for a kernel in another context.
+void Scatter::copy_runs(std::uint32_t count) {
+  constexpr std::size_t runs_at_once = 8;
+  const std::chrono::microseconds turn{gpu().calls->side->turn_us};
+  const std::vector<GpuWrite> runs = runs_of(count);
+  for (std::span left(runs);;) {
+    const Scheduler::Duration start = free_running().now();
+    const std::size_t taken = std::min(left.size(), runs_at_once);
+    dma_write(gpu(), left.first(taken));
+    left = left.subspan(taken);
+    if (left.empty()) return;
+    if ((free_running().now() - start) * std::ssize(left) / std::ptrdiff_t{runs_at_once} < turn)
+      continue;
+
+    // No byte is written twice, since a kernel may have changed it in between.
+    const std::size_t done =
+        left.front().bytes.data() - reinterpret_cast<std::byte*>(list_->values);
+    const std::size_t entry = done / ScatterList::word_bytes;
+    std::fill_n(list_->masks, entry, 0);
+    list_->masks[entry] &=
+        static_cast<std::uint8_t>(ScatterList::whole << done % ScatterList::word_bytes);
+    run_apart(gpu(), ScatterTask{list_, count, in_order_});
     return;
   }
-  for (std::size_t i = 0; i < to.size(); ++i) copy_with(gpu(), to[i], from[i], bytes[i]);
 }
 
 }  // namespace belfry::hal

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "hal/gpu/side_launches.hpp"
+#include "hal/nic/soft/dma.hpp"
 
 namespace belfry::hal {
 
@@ -30,6 +31,7 @@ class Scatter {
  private:
   /// The entry that takes the next write to a word.
   std::uint32_t entry_for(std::uint64_t* word);
+  [[nodiscard]] std::vector<GpuWrite> runs_of(std::uint32_t count) const;
   void copy_runs(std::uint32_t count);
   [[nodiscard]] bool is_one_run(std::uint32_t count) const;
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
-#include "hal/gpu/device_memory.hpp"
+#include "hal/nic/soft/dma.hpp"
 
 namespace belfry::hal::verbs {
 namespace {
@@ -145,7 +145,7 @@ bool Link::write_inline(const Piece& piece, std::span<const std::byte> data) {
 bool Link::request(const Piece& piece, const Processor& owner, std::span<const std::byte> payload) {
   if (!has_room(true) || unanswered_.size() == window) return false;
   if (!payload.empty()) {
-    copy_with(owner, &next_send_buffer()[sizeof(Header)], payload.data(), payload.size());
+    dma_copy(owner, &next_send_buffer()[sizeof(Header)], payload.data(), payload.size());
   }
   const Header::Kind kind = piece.verb == Verb::atomic ? Header::Kind::atomic
                             : piece.verb == Verb::read ? Header::Kind::read

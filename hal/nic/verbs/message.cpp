@@ -6,8 +6,8 @@
 
 #include <belfry/hal/nic/barriers.hpp>
 
-#include "hal/gpu/device_memory.hpp"
 #include "hal/nic/soft/atomic_unit.hpp"
+#include "hal/nic/soft/dma.hpp"
 
 namespace belfry::hal::verbs {
 namespace {
@@ -46,12 +46,12 @@ Answer serve(const Keys& keys, const Header& request, std::span<const std::byte>
   if (place.refusal != Refusal::none) return {place.refusal};
   const Processor& owner = place.memory->region.owner;
   if (!writes) {
-    copy_with(owner, room.data(), place.bytes, remote.bytes);
+    dma_copy(owner, room.data(), place.bytes, remote.bytes);
     return {.bytes = remote.bytes};
   }
   // Pairs with the acquire of whoever waits for this write, and then reads earlier ones.
   fence<Scope::system>();
-  copy_with(owner, place.bytes, payload.data(), remote.bytes);
+  dma_copy(owner, place.bytes, payload.data(), remote.bytes);
   return {};
 }
 

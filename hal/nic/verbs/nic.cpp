@@ -9,6 +9,8 @@
 #include <belfry/hal/base/error.hpp>
 
 #include "hal/nic/mlx5/gpu_memory.hpp"
+#include "hal/nic/soft/atomic_unit.hpp"
+#include "hal/nic/soft/dma.hpp"
 #include "hal/nic/soft/queue_memory.hpp"
 #include "hal/nic/verbs/proxy.hpp"
 
@@ -146,6 +148,8 @@ class ProxyNic final : public Nic {
   }
 
   std::unique_ptr<Registration> register_memory(const Region& region) override {
+    prepare_dma(region.owner, region.bytes.data());
+    prepare_atomics(region.owner, region.shares_atomics);
     Registered memory{region, nullptr, marker_->rkey};
     try {
       memory.with_device = mlx5::register_region(port_, region);

@@ -7,7 +7,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "hal/gpu/device_memory.hpp"
+#include "hal/nic/soft/dma.hpp"
 
 namespace belfry::hal::verbs {
 namespace {
@@ -27,7 +27,7 @@ Defect local_defect(Refusal refusal, const Buffer& buffer) {
 /// The device's writes to a GPU may still be on their way. A copy by the GPU comes after them.
 void await_device_writes(const Processor& owner, const std::byte* any_byte) {
   std::byte copy{};
-  if (owner.is_real_gpu()) copy_with(owner, &copy, any_byte, 1);
+  if (owner.is_real_gpu()) dma_copy(owner, &copy, any_byte, 1);
 }
 
 }  // namespace
@@ -210,8 +210,8 @@ void Ring::settle(const Piece& piece, std::span<const std::byte> reply) {
   }
   const Processor& owner = local.memory->region.owner;
   if (piece.by_message) {
-    copy_with(owner, local.bytes, reply.data(),
-              std::min<std::size_t>(reply.size(), piece.local.bytes));
+    dma_copy(owner, local.bytes, reply.data(),
+             std::min<std::size_t>(reply.size(), piece.local.bytes));
   } else {
     await_device_writes(owner, local.bytes + piece.local.bytes - 1);
   }

@@ -10,6 +10,7 @@ struct AtomicUpdate;
 struct CopyTask;
 struct Permit;
 struct ScatterTask;
+struct UpdateTask;
 
 /// Lets another process of the same node map an allocation of GPU memory.
 using GpuMemoryName = std::array<std::byte, 64>;
@@ -25,17 +26,20 @@ struct DmaBuffer {
 
 /// The part of GpuCalls that runs a software NIC's kernels: see side_work.hpp.
 struct SideCalls {
-  /// Loads the kernels, and gives a stream for them.
+  /// Loads the kernels into the thread's context, and gives a stream for them.
   void* (*open)(int device);
-  // These two return at once. The kernel starts when the GPU has room for it.
+  // These three queue a kernel, which starts when the GPU has room for it. A call of the program's
+  // can hold them up.
   void (*scatter)(int device, void* stream, const Permit& permit, const ScatterTask& task);
   void (*copy)(int device, void* stream, const Permit& permit, const CopyTask& task);
+  void (*update)(int device, void* stream, const Permit& permit, const UpdateTask& task);
   /// Waits for the stream's kernels, and so does close().
   void (*await)(void* stream);
   void (*close)(void* stream) noexcept;
-  /// As GpuCalls::copy for each, from pinned memory and in any order. It needs no room on the GPU.
-  void (*copy_each)(int device, void* const* to, const void* const* from, const std::size_t* bytes,
-                    std::size_t count);
+  /// How long a kernel may take to start. It is about what a full ring's writes cost without one.
+  std::uint32_t patience_us = 500;
+  /// How long a context waits for its turn on a GPU that another context keeps busy.
+  std::uint32_t turn_us = 2400;
 };
 
 /// The library links no GPU runtime. A program lends it this table instead (see gpu_runtime.hpp).
@@ -65,11 +69,12 @@ struct GpuCalls {
 
   /// Whether the host's processor is unable to follow this pointer.
   bool (*is_gpu_memory)(const void* pointer);
+  /// Of what allocate_shared() gave.
   GpuMemoryName (*name_of)(int device, void* allocation);
   void* (*open)(int device, const GpuMemoryName& name);
   void (*close)(void* opened) noexcept;
   /// Updates a word of GPU memory atomically against kernels, and gives its old value. It runs a
-  /// kernel of one thread, so it waits if the GPU has no room for one.
+  /// kernel of one thread, so it waits if the GPU has no room for one. Null if `is_cuda`.
   std::uint64_t (*update)(int device, void* word, const AtomicUpdate& update);
 
   BusId (*bus_id)(int device) = nullptr;
@@ -82,6 +87,8 @@ struct GpuCalls {
   bool (*orders_nic_writes)(int device) = nullptr;
   /// As allocate(), for memory that a NIC or the host reads and writes while kernels run.
   void* (*allocate_shared)(int device, std::size_t bytes) = nullptr;
+  /// As release(), for that memory.
+  void (*release_shared)(void* memory) noexcept = nullptr;
   /// Whether the host's loads and stores reach what allocate_shared() gives.
   bool (*host_reaches_shared)(int device) = nullptr;
   /// Whether pin() may give another address than the host's.
@@ -94,6 +101,8 @@ struct GpuCalls {
   bool (*is_chosen)() = nullptr;
   /// Null on AMD's GPUs.
   const SideCalls* side = nullptr;
+  /// The library may call NVIDIA's driver, which the program has loaded.
+  bool is_cuda = false;
 
   /// Only the CPU executor has this. It learns that `owner` takes these bytes of the host's for GPU
   /// memory. A null `base` takes back all of that owner's.
@@ -110,6 +119,7 @@ struct Processor {
 
   /// It has memory of its own, and its stores cannot be trapped or observed.
   [[nodiscard]] bool is_real_gpu() const { return calls != nullptr && !calls->emulated; }
+  [[nodiscard]] bool is_cuda() const { return calls != nullptr && calls->is_cuda; }
   [[nodiscard]] bool is(const Processor& other) const {
     return calls == other.calls && device == other.device;
   }

@@ -145,6 +145,9 @@ Call driver_call(const char* name) {
   return nullptr;
 }
 
+/// The driver's calls need that, and the thread may not have used its GPU yet.
+inline void make_context_current(int device) { check(hipSetDevice(device), "select a GPU"); }
+
 /// A thread has no context until it selects a GPU or uses one.
 inline bool is_chosen() {
   const auto device_of_context = driver_call<int (*)(int*)>("cuCtxGetDevice");
@@ -157,10 +160,10 @@ inline DmaBuffer export_memory(int device, void* memory, std::size_t bytes) {
   constexpr int sync_memops = 6;     // CU_POINTER_ATTRIBUTE_SYNC_MEMOPS
   constexpr int dma_buf_handle = 1;  // CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD
   const OnDevice on(device);
-  // The driver's calls need the GPU's context to be current on this thread.
-  check(hipSetDevice(device), "select a GPU");
+  make_context_current(device);
   const auto address = reinterpret_cast<Address>(memory);
-  // Otherwise a copy by the runtime may return before the NIC can see what it wrote.
+  // Otherwise a copy by the runtime may return before the NIC can see what it wrote. The heap
+  // refuses this, and has its context's setting instead: see cuda_driver::allocate_shared().
   if (const auto set = driver_call<int (*)(const void*, int, Address)>("cuPointerSetAttribute")) {
     const unsigned yes = 1;
     set(&yes, sync_memops, address);
@@ -183,10 +186,6 @@ inline bool orders_nic_writes(int device) {
   check(hipDeviceGetAttribute(&coherent_link, hipDeviceAttributeHostNativeAtomicSupported, device),
         "describe a GPU");
   return ordering >= cudaGPUDirectRDMAWritesOrderingOwner && coherent_link == 0;
-}
-
-inline hipError_t malloc_shared(void** memory, std::size_t bytes) {
-  return hipMalloc(memory, bytes);
 }
 
 inline hipError_t malloc_state(void** memory, std::size_t bytes) {

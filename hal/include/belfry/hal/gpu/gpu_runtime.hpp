@@ -9,10 +9,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <map>
-#include <mutex>
 #include <string>
 
+#include <belfry/hal/gpu/cuda_memory.hpp>
 #include <belfry/hal/gpu/gpu_direct.hpp>
 #include <belfry/hal/gpu/hip_device.hpp>
 #include <belfry/hal/gpu/launch.hpp>
@@ -80,47 +79,16 @@ inline void copy(int device, void* to, const void* from, std::size_t bytes) {
   check(hipStreamSynchronize(stream), "copy memory");
 }
 
-template <class Word>
-__global__ void update_kernel(Word* word, AtomicUpdate update, std::uint64_t* result) {
-  Word old = load<Scope::system>(word);
-  for (Word seen = ~old; seen != old;) {
-    seen = old;
-    old = compare_swap<Scope::system>(word, seen, static_cast<Word>(update.applied_to(seen)));
-  }
-  *result = old;
-}
-
-inline std::uint64_t update(int device, void* word, const AtomicUpdate& update) {
-  static std::mutex mutex;
-  static std::map<int, std::uint64_t*> results;
-  const std::lock_guard<std::mutex> lock(mutex);
-  const OnDevice on(device);
-  std::uint64_t*& result = results[device];
-  const BesideCapture beside;
-  if (result == nullptr) check(hipMalloc(&result, sizeof *result), "allocate a word");
-  // The launch's own status, since hipGetLastError() may hold an older error of the program's.
-  AtomicUpdate operands = update;
-  void* arguments[]{static_cast<void*>(&word), &operands, static_cast<void*>(&result)};
-  hipStream_t stream = side_stream(device);
-  check(update.bytes == sizeof(std::uint32_t)
-            ? launch_block(update_kernel<std::uint32_t>, 1, arguments, stream)
-            : launch_block(update_kernel<std::uint64_t>, 1, arguments, stream),
-        "run an atomic for the host");
-  std::uint64_t old = 0;
-  check(hipMemcpyAsync(&old, result, sizeof old, hipMemcpyDefault, stream), "copy memory");
-  check(hipStreamSynchronize(stream), "copy memory");
-  return old;
-}
+inline constexpr decltype(GpuCalls::update) update = nullptr;
 
 #endif
 
-template <bool Shared>
+template <hipError_t (*Malloc)(void**, std::size_t)>
 void* allocate(int device, std::size_t bytes) {
   const OnDevice on(device);
   const BesideCapture beside;
   void* memory = nullptr;
-  check(Shared ? malloc_shared(&memory, bytes) : malloc_state(&memory, bytes),
-        ("allocate " + std::to_string(bytes) + " bytes").c_str());
+  check(Malloc(&memory, bytes), ("allocate " + std::to_string(bytes) + " bytes").c_str());
   clear(device, memory, bytes);
   return memory;
 }
@@ -154,6 +122,12 @@ inline bool has_host_atomics(int device) {
 
 inline bool is_gpu_memory(const void* pointer) { return gpu_named_for(pointer).has_value(); }
 
+#if defined(__HIP__)
+
+inline constexpr bool is_cuda = false;
+inline constexpr auto allocate_shared = allocate<malloc_shared>;
+inline constexpr auto release_shared = release;
+
 inline GpuMemoryName name_of(int device, void* allocation) {
   const OnDevice on(device);
   hipIpcMemHandle_t handle{};
@@ -172,13 +146,37 @@ inline void* open(int device, const GpuMemoryName& name) {
 
 inline void close(void* opened) noexcept { static_cast<void>(hipIpcCloseMemHandle(opened)); }
 
+#else
+
+inline constexpr bool is_cuda = true;
+inline constexpr auto release_shared = cuda_driver::release_shared;
+inline constexpr auto name_of = cuda_driver::name_shared;
+inline constexpr auto close = cuda_driver::release_shared;
+
+inline void* allocate_shared(int device, std::size_t bytes) {
+  const OnDevice on(device);
+  const BesideCapture beside;
+  make_context_current(device);
+  void* memory = cuda_driver::allocate_shared(device, bytes);
+  clear(device, memory, bytes);
+  return memory;
+}
+
+inline void* open(int device, const GpuMemoryName& name) {
+  const OnDevice on(device);
+  make_context_current(device);
+  return cuda_driver::open_shared(device, name);
+}
+
+#endif
+
 }  // namespace gpu_runtime
 
 inline const GpuCalls& gpu_calls() {
   namespace calls = gpu_runtime;
   static const GpuCalls table{false,
                               calls::current_device,
-                              calls::allocate<false>,
+                              calls::allocate<calls::malloc_state>,
                               calls::release,
                               calls::pin,
                               calls::unpin,
@@ -195,13 +193,15 @@ inline const GpuCalls& gpu_calls() {
                               calls::map_doorbell,
                               calls::export_memory,
                               calls::orders_nic_writes,
-                              calls::allocate<true>,
+                              calls::allocate_shared,
+                              calls::release_shared,
                               calls::host_reaches_shared,
                               calls::pins_may_move,
                               calls::doorbell_remedy,
                               nullptr,
                               calls::is_chosen,
-                              calls::side_calls};
+                              calls::side_calls,
+                              calls::is_cuda};
   return table;
 }
 

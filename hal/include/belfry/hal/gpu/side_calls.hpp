@@ -41,6 +41,7 @@ inline void* open_side(int device) {
   cudaFuncAttributes attributes{};
   check(cudaFuncGetAttributes(&attributes, side_kernel<ScatterTask>), "load a kernel");
   check(cudaFuncGetAttributes(&attributes, side_kernel<CopyTask>), "load a kernel");
+  check(cudaFuncGetAttributes(&attributes, side_kernel<UpdateTask>), "load a kernel");
   return create_urgent_stream();
 }
 
@@ -55,9 +56,12 @@ inline unsigned blocks_for(const CopyTask& task) {
   return static_cast<unsigned>(smaller((task.bytes - 1) / block_bytes + 1, most));
 }
 
+inline unsigned blocks_for(const UpdateTask& /*task*/) { return 1; }
+
 template <class Task>
 void launch_side(int device, void* stream, const Permit& permit, const Task& task) {
-  const OnDevice on(device);
+  // The thread is the library's. Going back to GPU 0 afterwards would create a context there.
+  if (current_device() != device) make_context_current(device);
   const BesideCapture beside;
   const void* arguments[]{&permit, &task};
   check(hipLaunchKernel(reinterpret_cast<const void*>(side_kernel<Task>), dim3(blocks_for(task)),
@@ -77,28 +81,9 @@ inline void close_side(void* stream) noexcept {
   static_cast<void>(hipStreamDestroy(static_cast<hipStream_t>(stream)));
 }
 
-inline void copy_each(int device, void* const* to, const void* const* from,
-                      const std::size_t* bytes, std::size_t count) {
-  const OnDevice on(device);
-  const BesideCapture beside;
-  hipStream_t stream = side_stream(device);
-#if CUDART_VERSION >= 13000
-  cudaMemcpyAttributes attributes{};
-  attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
-  attributes.flags = cudaMemcpyFlagPreferOverlapWithCompute;
-  std::size_t first = 0;
-  check(cudaMemcpyBatchAsync(to, from, bytes, count, &attributes, &first, 1, stream),
-        "copy memory");
-#else
-  for (std::size_t i = 0; i < count; ++i) {
-    check(hipMemcpyAsync(to[i], from[i], bytes[i], hipMemcpyDefault, stream), "copy memory");
-  }
-#endif
-  check(hipStreamSynchronize(stream), "copy memory");
-}
-
 inline constexpr SideCalls side_table{
-    open_side, launch_side<ScatterTask>, launch_side<CopyTask>, await_side, close_side, copy_each};
+    open_side, launch_side<ScatterTask>, launch_side<CopyTask>, launch_side<UpdateTask>, await_side,
+    close_side};
 inline constexpr const SideCalls* side_calls = &side_table;
 
 #endif

@@ -1,7 +1,9 @@
-// What a software NIC's kernels do on an NVIDIA GPU: many small writes, or a copy within the GPU.
+// What a software NIC's kernels do on an NVIDIA GPU: many small writes, a copy within the GPU, or
+// an atomic.
 //
-// The program's kernels may leave no room for such a kernel, and may be waiting for its work. So
-// the host can withdraw a launch that has not started, and do the work without a kernel.
+// The program's kernels may be waiting for such a kernel's work, and yet leave it no room. A call
+// of the program's may hold up its launch too. So the host can withdraw a launch that has not
+// started, and do the work another way.
 //
 //   wanted     written by the host
 //   progress   set to `queued` by the host before a launch, and after that written by the kernel
@@ -16,6 +18,7 @@
 #include <belfry/hal/base/atomic.hpp>
 #include <belfry/hal/base/copy.hpp>
 #include <belfry/hal/base/platform.hpp>
+#include <belfry/hal/nic/atomic_update.hpp>
 #include <belfry/hal/nic/barriers.hpp>
 
 namespace belfry::hal {
@@ -35,7 +38,7 @@ struct Permit {
     std::uint64_t answer;   ///< The same, plus 1 if the work is wanted.
   };
 
-  Board* board;
+  Board* board;  ///< Null for a launch that is never withdrawn.
   Gate* gate;
   std::uint64_t ticket;  ///< An even number that no earlier launch had.
 };
@@ -64,10 +67,17 @@ struct CopyTask {
   std::size_t bytes;
 };
 
+struct UpdateTask {
+  void* word;
+  AtomicUpdate update;
+  std::uint64_t* old;  ///< In pinned memory.
+};
+
 inline namespace BELFRY_PLATFORM {
 
 /// One thread of each block calls this first. If it gives false, the block must end at once.
 BELFRY_INLINE bool is_permitted(const Permit& permit) {
+  if (permit.board == nullptr) return true;
   if (exchange<Scope::device>(&permit.gate->arrived, permit.ticket) == permit.ticket) {
     std::uint64_t answer = 0;
     do answer = load<Scope::device>(&permit.gate->answer);
@@ -75,7 +85,7 @@ BELFRY_INLINE bool is_permitted(const Permit& permit) {
     return answer != permit.ticket;
   }
   store<Scope::system>(&permit.board->progress, Permit::entered);
-  complete_stores();  // Pairs with the order of the host's accesses in SideLaunches::finish().
+  complete_stores();  // Pairs with the order of the host's accesses in SideLaunches::offer().
   const bool wanted = load<Scope::system>(&permit.board->wanted) != 0;
   store<Scope::device>(&permit.gate->answer, permit.ticket + (wanted ? 1 : 0));
   if (!wanted) store<Scope::system>(&permit.board->progress, Permit::declined);
@@ -162,6 +172,24 @@ BELFRY_INLINE void do_share(const CopyTask& task, std::uint32_t thread, std::uin
   copy_by_words(task, 0, head, thread, threads);
   copy(task.to + head, task.from + head, body, thread, threads);
   copy_by_words(task, head + body, task.bytes, thread, threads);
+}
+
+template <class Word>
+BELFRY_INLINE Word update_word(Word* word, const AtomicUpdate& update) {
+  Word old = load<Scope::system>(word);
+  for (Word seen = ~old; seen != old;) {
+    seen = old;
+    old = compare_swap<Scope::system>(word, seen, static_cast<Word>(update.applied_to(seen)));
+  }
+  return old;
+}
+
+BELFRY_INLINE void do_share(const UpdateTask& task, std::uint32_t thread,
+                            std::uint32_t /*threads*/) {
+  if (thread != 0) return;
+  *task.old = task.update.bytes == sizeof(std::uint32_t)
+                  ? update_word(static_cast<std::uint32_t*>(task.word), task.update)
+                  : update_word(static_cast<std::uint64_t*>(task.word), task.update);
 }
 
 }  // namespace BELFRY_PLATFORM

@@ -81,6 +81,8 @@ add_subdirectory(reference)
 add_library(stand_in_driver SHARED EXCLUDE_FROM_ALL mlx5/stand_in_driver.cpp)
 target_include_directories(stand_in_driver PUBLIC ${PROJECT_SOURCE_DIR} PRIVATE ${PROJECT_SOURCE_DIR}/hal/include)
 set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+# As with the real driver, its callers spell its parameters' types in their own way.
+target_compile_options(stand_in_driver PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
 add_subdirectory(cli)
 add_subdirectory(executor)
 add_subdirectory(memory)
